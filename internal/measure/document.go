@@ -77,8 +77,11 @@ func (s *scanner) openDocument(row []byte) int {
 		s.json.reset()
 		s.open = &s.json
 	} else if bytes.HasPrefix(row, []byte("<")) {
-		if at = bytes.Index(row, []byte("<testsuite")); at >= 0 {
-			s.xml, s.open = xmlLexer{}, &s.xml
+		for _, f := range xmlFormats {
+			if at = bytes.Index(row, []byte(f.root)); at >= 0 {
+				s.xml, s.open = xmlLexer{format: f}, &s.xml
+				break
+			}
 		}
 	}
 	s.openedAt = s.line

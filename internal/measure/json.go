@@ -24,35 +24,6 @@ type jsonFormat struct {
 	vague bool
 }
 
-// jsonFormats are tried in order.
-var jsonFormats = []jsonFormat{
-	{name: formatGoTestJSON, marks: "{Action", read: readGoEvent, vague: true},
-	{name: formatKubernetes, marks: "{dataItems", read: readDataItems},
-	{name: formatKubernetes, marks: "{[{Name {[{Mem", read: readResourceUsage},
-	{name: formatKubernetes, marks: "{perc50 {perc99", read: readSchedulingThroughput},
-	{name: formatPrometheusQuery, marks: "{{resultType", read: readPrometheusQuery},
-	{name: formatPrometheusQuery, marks: "{status {errorType", read: readPrometheusQuery, vague: true},
-	{name: formatHyperfine, marks: "{results {[{command", read: readHyperfine},
-	{name: formatHyperfine, marks: "{results {[{[{time_wall_clock", read: readHyperfine},
-	{name: formatPytestBenchmark, marks: "{benchmarks {[{stats", read: readPytestBenchmark},
-	{name: formatPytestBenchmark, marks: "{machine_info {benchmarks", read: readPytestBenchmark},
-	{name: formatGoogleBenchmark, marks: "{benchmarks {[{real_time", read: readGoogleBenchmark},
-	{name: formatGoogleBenchmark, marks: "{context {benchmarks {{num_cpus", read: readGoogleBenchmark},
-	{name: formatJMH, marks: "[{primaryMetric", read: readJMH},
-	{name: formatK6, marks: "{metrics {root_group", read: readK6},
-	{name: formatK6, marks: "{metrics {{{contains", read: readK6},
-	{name: formatK6, marks: "{metrics {{iteration_duration", read: readK6},
-	{name: formatK6, marks: "{results {{metrics {{[{contains", read: readK6Results},
-	{name: formatProw, marks: "{timestamp {passed", read: readProwFinished, vague: true},
-	{name: formatProw, marks: "{timestamp {result", read: readProwFinished, vague: true},
-	{name: formatProw, marks: "{timestamp {repos", read: readProwStarted, vague: true},
-	{name: formatProw, marks: "{timestamp {repo-version", read: readProwStarted, vague: true},
-	{name: formatProw, marks: "{timestamp {repo-commit", read: readProwStarted, vague: true},
-	{name: formatActionBenchmark, marks: "[{name [{value [{unit", read: readActionBenchmark},
-	{name: formatBencher, marks: "{[{measures {[{{{value", read: readBencherLists},
-	{name: formatBencher, marks: "{{{value", read: readBencher, vague: true},
-}
-
 // markBits gives each mark a bit, and formatBits holds those of each format.
 var markBits, formatBits = func() (map[string]uint64, []uint64) {
 	marks, formats := map[string]uint64{}, make([]uint64, len(jsonFormats))

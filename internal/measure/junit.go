@@ -13,15 +13,6 @@ import (
 
 const formatJUnit = "junit"
 
-func (x *xmlLexer) read(s *scanner) {
-	err := readJUnit(s.collector(formatJUnit), xml.NewDecoder(&x.blocks))
-	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		s.fault(s.openedAt+syntax.Line-1, "the JUnit XML is damaged: %s", syntax.Msg)
-	} else if err != nil {
-		s.fault(s.openedAt, "the JUnit XML is damaged: %v", err)
-	}
-}
-
 type junitCase struct {
 	name   string
 	status Status

@@ -22,11 +22,6 @@ const FileMemory = 400 << 20
 
 var fileLimits = limits{names: 1_000_000, values: 10_000_000, document: MaxFile}
 
-// Formats names the known formats for people.
-const Formats = "Kubernetes perf data, Go benchmarks, go test -v and -json, JUnit XML, Prometheus text and query replies, " +
-	"hyperfine, Google Benchmark, pytest-benchmark, JMH, k6, cargo bench and Criterion, Bencher, github-action-benchmark, " +
-	"Prow's started.json and finished.json, CSV with a header, and lines such as `latency: 2.63 s`"
-
 // Parse reads one result file in any known format. A file that is unknown, cut
 // short, ambiguous or too large is refused.
 func Parse(r io.Reader) (Report, error) {

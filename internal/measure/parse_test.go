@@ -133,7 +133,7 @@ func TestDocumentsCutAnywhereAreRefused(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for file, want := range map[string]string{
 		" \n":                                             "empty",
-		"Dear reader,\nhello.\n":                          "the known formats are Kubernetes perf data",
+		"Dear reader,\nhello.\n":                          "Kubernetes perf data",
 		"\x89PNG\r\n\x1a\n\x00":                           "the known formats",
 		"\n{\"latency\": 2}\n":                            "line 2: this JSON is in no known format",
 		"{\n\"dataItems\": [\n{}":                         "line 3: the JSON that starts on line 1 is cut short",

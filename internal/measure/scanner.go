@@ -17,16 +17,12 @@ import (
 // pieces, which only documents and patterns read.
 const maxLine = 60 << 10
 
-// lineReader reads a format whose results are lines among others. It takes a
-// line that is trimmed and not empty, and reports whether that was its own.
-type lineReader func(text []byte) bool
-
 // scanner finds results in a stream of text. It holds one line, or one JSON or
 // XML document, at a time.
 type scanner struct {
 	limits  limits
 	readers []lineReader
-	// The readers that have something to do at the end.
+	// The readers that others call on.
 	goBench    goBenchReader
 	goTest     goTestReader
 	goTestJSON goEventReader
@@ -41,6 +37,8 @@ type scanner struct {
 
 	partial []byte
 	line    int
+	// indent counts the spaces and tabs that were trimmed from the start of the row in hand.
+	indent int
 	// midLine says that partial continues a line that was too long.
 	midLine bool
 	// atEnd says that the line in hand is the last, and has no line end.
@@ -60,13 +58,10 @@ func newScanner(l limits, patterns []Pattern) *scanner {
 	s.goTestJSON = goEventReader{scanner: s, packages: map[string]*goPackage{}}
 	s.lines = linesReader{s, numberQueue{into: newCollector(l)}}
 	s.patterns = patternReader{patterns: patterns, numbers: numberQueue{into: newCollector(l)}, unread: map[string]string{}}
-	s.readers = []lineReader{
-		(&criterionReader{scanner: s}).read, // First, since it remembers the line before.
-		(&hyperfineTextReader{scanner: s}).read,
-		s.goBench.read, s.goTest.read, s.readLibtest,
-		(&googleTextReader{scanner: s}).read,
-		newPrometheusReader(s).read,
-		s.lines.read,
+	for _, f := range formats {
+		if f.lines != nil {
+			s.readers = append(s.readers, f.lines(s))
+		}
 	}
 	return s
 }
@@ -143,7 +138,9 @@ func (s *scanner) take(text []byte, ends bool) {
 		}
 		if starts {
 			// A command that prints a file brings that file's byte order mark along.
-			row = bytes.TrimLeft(withoutTimestamp(bytes.TrimPrefix(row, []byte("\uFEFF"))), " \t")
+			indented := withoutTimestamp(bytes.TrimPrefix(row, []byte("\uFEFF")))
+			row = bytes.TrimLeft(indented, " \t")
+			s.indent = len(indented) - len(row)
 		}
 		if ends || more {
 			row = bytes.TrimRight(row, " \t")
@@ -159,8 +156,8 @@ func (s *scanner) takeRow(row []byte, starts, ends bool) {
 	if row = s.gather(row, starts, ends); len(row) == 0 || !starts || !ends {
 		return
 	}
-	for _, read := range s.readers {
-		if read(row) {
+	for _, r := range s.readers {
+		if r.read(row) {
 			return
 		}
 	}
@@ -185,7 +182,11 @@ func (s *scanner) end() {
 	if s.open != nil {
 		s.fault(last, "the %s that starts on line %d is cut short", s.open.language(), s.openedAt)
 	}
-	s.goTest.finish()
+	for _, r := range s.readers {
+		if f, ok := r.(finisher); ok {
+			f.finish()
+		}
+	}
 	s.goTestJSON.finish(last)
 	s.lines.numbers.flush()
 }

@@ -2,6 +2,8 @@ package measure
 
 import (
 	"bytes"
+	"encoding/xml"
+	"errors"
 	"net"
 	"regexp"
 )
@@ -9,6 +11,7 @@ import (
 // xmlLexer gathers the tags of an XML element, and its line ends. Text is
 // dropped: it is logs, which are large and often hold what XML forbids.
 type xmlLexer struct {
+	format xmlFormat
 	// blocks are freed one by one as they are decoded.
 	blocks net.Buffers
 	kept   int
@@ -23,6 +26,15 @@ type xmlLexer struct {
 func (x *xmlLexer) language() string { return "XML" }
 func (x *xmlLexer) size() int        { return x.kept }
 func (x *xmlLexer) known() bool      { return true }
+
+func (x *xmlLexer) read(s *scanner) {
+	err := x.format.read(s, xml.NewDecoder(&x.blocks))
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		s.fault(s.openedAt+syntax.Line-1, "the %s XML is damaged: %s", x.format.title, syntax.Msg)
+	} else if err != nil {
+		s.fault(s.openedAt, "the %s XML is damaged: %v", x.format.title, err)
+	}
+}
 
 func (x *xmlLexer) feed(text []byte, endsLine bool) (int, progress) {
 	for i := 0; i < len(text); {
