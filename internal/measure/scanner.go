@@ -45,6 +45,7 @@ type scanner struct {
 	atEnd bool
 
 	collectors map[string]*collector
+	sections   map[string]*sectionNames
 	// err is the first result that could not be read.
 	err error
 	// hint may explain why no results were found.
@@ -52,7 +53,7 @@ type scanner struct {
 }
 
 func newScanner(l limits, patterns []Pattern) *scanner {
-	s := &scanner{limits: l, line: 1, collectors: map[string]*collector{}}
+	s := &scanner{limits: l, line: 1, collectors: map[string]*collector{}, sections: map[string]*sectionNames{}}
 	s.goBench = goBenchReader{scanner: s, worse: map[string]bisect.Direction{}}
 	s.goTest = goTestReader{scanner: s, running: map[string]bool{}}
 	s.goTestJSON = goEventReader{scanner: s, packages: map[string]*goPackage{}}
@@ -199,7 +200,7 @@ func (s *scanner) report() Report {
 	}
 	var reports []Report
 	for format, c := range s.collectors {
-		r := c.report(format)
+		r := s.sections[format].qualify(c.report(format))
 		if format == formatGoBench {
 			s.goBench.dropProcs(r)
 		} else if format == formatLines && len(s.collectors) > 1 {
