@@ -2,7 +2,6 @@ package attempt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"bisectd/internal/keeper"
 )
 
 // lateOutput is how long the command's output is awaited after its end, where
@@ -34,7 +35,7 @@ type ending struct {
 }
 
 func (a *attempt) shellStep(phase Phase, script string) step {
-	return step{phase: phase, args: []string{shell, "-c", script}, timeout: a.order.Timeouts[phase]}
+	return step{phase: phase, args: []string{keeper.Shell, "-c", script}, timeout: a.order.Timeouts[phase]}
 }
 
 // runPhase runs a step and adds it to the result. An error is a fault, or the end of ctx.
@@ -79,17 +80,22 @@ func (a *attempt) execute(ctx context.Context, s step) (ending, error) {
 		return ending{PhaseResult: PhaseResult{Phase: s.phase, Started: time.Now(), ExitCode: problem.exitCode}}, nil
 	}
 	kills := memoryKills()
-	first, err := a.start(s, path)
+	k, err := a.keeperOf(s.phase)
+	if err != nil {
+		return ending{}, err
+	}
+	first, err := a.start(k, s, path)
 	if err != nil {
 		return ending{}, err
 	}
 	group := Group{
-		Phase: s.phase, Sessions: []int{first.session, first.Pid},
-		Births: map[int]string{first.Pid: born(first.Pid)}, Mark: a.env.mark(),
+		Phase: s.phase, Sessions: []int{first.Session, first.Pid},
+		Births: map[int]string{first.Pid: keeper.Born(first.Pid)}, Mark: a.env.mark(), Keeper: k.Trace(),
 	}
 	// A teardown runs even where a full disk keeps it off the record.
 	if err := a.record(group); err != nil && s.phase != Teardown {
-		return ending{}, errors.Join(err, first.abandon())
+		first.Kill()
+		return ending{}, err
 	}
 	end, err := await(ctx, first, group, s.timeout)
 	if group = group.survivors(); len(group.Births) > 0 {
@@ -109,7 +115,7 @@ func (a *attempt) record(group Group) error {
 	return a.place.OnGroup(group)
 }
 
-func (a *attempt) start(s step, path string) (*process, error) {
+func (a *attempt) start(k *keeper.Keeper, s step, path string) (*keeper.Process, error) {
 	stdout, err := a.openOutput(s.phase, Stdout, s.stdout)
 	if err != nil {
 		return nil, err
@@ -120,10 +126,7 @@ func (a *attempt) start(s step, path string) (*process, error) {
 		return nil, err
 	}
 	defer stderr.Close()
-	return startProcess(program{
-		path: path, args: s.args, env: a.env.list(), unusual: a.env.unusual(),
-		dir: a.place.Dir, stdout: stdout, stderr: stderr,
-	})
+	return k.Launch(keeper.Program{Path: path, Args: s.args, Env: a.env.list(), Unusual: a.env.unusual(), Dir: a.place.Dir}, stdout, stderr)
 }
 
 func (a *attempt) openOutput(phase Phase, stream Stream, tap io.Writer) (*os.File, error) {
@@ -155,48 +158,44 @@ func (a *attempt) catchUp(ended Phase) {
 }
 
 // await releases a process and waits for it. At the timeout, or when ctx ends, it ends the whole group.
-func await(ctx context.Context, first *process, group Group, timeout time.Duration) (ending, error) {
-	type exit struct {
-		state *os.ProcessState
-		at    time.Time
-		err   error
-	}
+func await(ctx context.Context, first *keeper.Process, group Group, timeout time.Duration) (ending, error) {
 	end := ending{PhaseResult: PhaseResult{Phase: group.Phase, Started: time.Now()}}
-	first.release()
-	exited := make(chan exit, 1)
+	first.Release()
+	var (
+		exit keeper.Exit
+		lost error
+	)
+	exited := make(chan struct{})
 	go func() {
-		state, err := first.Wait()
-		exited <- exit{state, time.Now(), err}
+		exit, lost = first.Wait()
+		close(exited)
 	}()
 	var deadline <-chan time.Time
 	if timeout > 0 {
 		deadline = time.After(timeout)
 	}
-	var e exit
+	cutShort := true
 	select {
-	case e = <-exited:
+	case <-exited:
+		cutShort = lost != nil
 	case <-deadline:
 		end.TimedOut = true
 	case <-ctx.Done():
 	}
-	if e.at.IsZero() {
+	if cutShort {
 		if err := group.end(); err != nil {
 			return end, err
 		}
-		_ = first.Kill() // where processes cannot be listed, it is still there
-		e = <-exited
+		first.Kill() // where processes cannot be listed, it is still there
+		<-exited
 	}
-	if e.err != nil {
-		return end, e.err
+	if lost != nil {
+		return end, lost
 	}
-	end.Seconds = e.at.Sub(end.Started).Seconds()
-	end.ExitCode = e.state.ExitCode()
-	if status := e.state.Sys().(syscall.WaitStatus); status.Signaled() {
-		end.ExitCode, end.Signal = 128+int(status.Signal()), unix.SignalName(status.Signal())
-	}
-	end.cpu = e.state.UserTime() + e.state.SystemTime()
-	if first.ownPeak {
-		end.peak = e.state.SysUsage().(*syscall.Rusage).Maxrss * peakUnit
+	end.Seconds, end.cpu, end.peak = exit.Elapsed.Seconds(), exit.CPU, exit.Peak
+	end.ExitCode = exit.Status.ExitStatus()
+	if exit.Status.Signaled() {
+		end.ExitCode, end.Signal = 128+int(exit.Status.Signal()), unix.SignalName(exit.Status.Signal())
 	}
 	return end, nil
 }

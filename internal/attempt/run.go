@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"bisectd/internal/keeper"
 	"bisectd/internal/measure"
 )
 
@@ -33,6 +34,8 @@ type Place struct {
 	Scratch string
 	// Environ is the environment that the order's variables are added to.
 	Environ []string
+	// Confinement, if set, is what every phase is shut out of.
+	Confinement *keeper.Confinement
 
 	// Built says that an earlier attempt built this checkout, and BuildEnv is
 	// what that build wrote to BISECTD_ENV.
@@ -64,6 +67,8 @@ type attempt struct {
 	needsTeardown bool
 	background    []Group
 	outputs       []*output
+	// Each keeper is nil until a phase needs it.
+	buildKeeper, runKeeper *keeper.Keeper
 }
 
 // Run carries out an order, and hands its Result to the reporter's Finish. What
@@ -178,7 +183,12 @@ func (a *attempt) runToCommand(ctx context.Context) (err error) {
 		return err
 	}
 	if a.order.Build != "" && !a.place.Built {
-		if passed, err := a.runScript(ctx, Build, a.order.Build); !passed {
+		passed, err := a.runScript(ctx, Build, a.order.Build)
+		// A confined daemon could build in no other checkout, and one that was cut short may still be building.
+		if built, _ := a.result.Ended(Build); a.place.Confinement != nil || built.TimedOut || err != nil {
+			a.closeKeeper(&a.buildKeeper)
+		}
+		if !passed {
 			return err
 		}
 		if a.place.OnBuilt != nil {
@@ -226,20 +236,6 @@ func (a *attempt) tearDown(ctx context.Context) {
 		a.warn("%v", err)
 		a.result.Phases = append(a.result.Phases, PhaseResult{Phase: Teardown, Started: time.Now(), ExitCode: exitNotExecutable})
 	}
-}
-
-// endProcesses ends what the phases left in the background, and takes its last output.
-func (a *attempt) endProcesses() {
-	for _, group := range slices.Backward(a.background) {
-		// The ids of a phase that ended hours ago may be another's by now.
-		if err := group.End(); err != nil {
-			a.warn("%v", err)
-		}
-	}
-	for _, o := range a.outputs {
-		o.close()
-	}
-	a.progress.log.release()
 }
 
 func (a *attempt) sendMeasured(ctx context.Context) error {

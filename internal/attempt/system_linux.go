@@ -1,7 +1,6 @@
 package attempt
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -10,102 +9,7 @@ import (
 	"sync"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
-
-// Linux counts, in a process's peak memory, the peak of what it was before its
-// exec. A child of bisectd would never measure less than bisectd. So a small
-// shell forks the command, and bisectd adopts it.
-const peakIsInherited = true
-
-// peakUnit is the unit of ru_maxrss, in bytes.
-const peakUnit = 1 << 10
-
-// adopting guards the moment in which this process inherits orphans.
-var adopting sync.Mutex
-
-var canAdopt = sync.OnceValue(func() bool { return inheritOrphans(0) == nil })
-
-func inheritOrphans(on uintptr) error {
-	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, on, 0, 0, 0))
-}
-
-// adopt ends parent, and makes its child a child of this process.
-func adopt(parent *os.Process, child int) (*os.Process, error) {
-	adopting.Lock()
-	defer adopting.Unlock()
-	err := inheritOrphans(1)
-	defer func() { _ = inheritOrphans(0) }() // canAdopt did the same
-	_ = parent.Kill()                        // it may have ended by itself
-	if _, waitErr := parent.Wait(); waitErr != nil {
-		return nil, waitErr
-	}
-	if err != nil {
-		return nil, err
-	}
-	return os.FindProcess(child)
-}
-
-func processIDs() []int {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return nil
-	}
-	defer proc.Close()
-	names, _ := proc.Readdirnames(0)
-	var pids []int
-	for _, name := range names {
-		if name[0] > '9' {
-			continue
-		}
-		if pid, err := strconv.Atoi(name); err == nil {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
-// The fields of /proc/PID/stat, counted from the one after the name.
-const (
-	statState   = 0
-	statThreads = 17
-	statStarted = 19
-)
-
-// processStat returns nil for a process that is gone.
-func processStat(pid int) []string {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(text)[strings.LastIndexByte(string(text), ')')+1:])
-	if len(fields) <= statStarted {
-		return nil
-	}
-	return fields
-}
-
-func isZombie(pid int) bool {
-	stat := processStat(pid)
-	// A process shows as a zombie as soon as its first thread has ended.
-	return stat == nil || stat[statState] == "Z" && stat[statThreads] == "1"
-}
-
-var bootID = sync.OnceValue(func() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
-})
-
-func born(pid int) string {
-	if stat := processStat(pid); stat != nil {
-		return bootID() + "+" + stat[statStarted]
-	}
-	return ""
-}
-
-// startEnvironment holds the variables that a process began with, each ended by a zero byte.
-func startEnvironment(pid int) []byte {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-	return text
-}
 
 func changeTime(info fs.FileInfo) time.Time {
 	return time.Unix(info.Sys().(*syscall.Stat_t).Ctim.Unix())

@@ -98,8 +98,11 @@ func (b *bench) expectStage(launch runner.Launch, want runner.Stage) {
 func TestRemoveCleansUpAfterAKilledProcess(t *testing.T) {
 	b := newBench(t, local.Options{})
 	launch := b.launch(1, lingering)
+	launch.Order.Teardown = `test -n "$SERVER" && cat built >>"$OUT/torn"`
 	b.elsewhere(launch)()
-	b.expectLingering(true)
+	attempttest.WaitFor(t, "its processes to end by themselves", func() bool {
+		return !attempttest.Alive(t, b.out("server")) && !attempttest.Alive(t, b.out("ready"))
+	})
 	b.expectStage(launch, runner.Ended)
 	b.must(b.Remove(t.Context(), launch))
 	b.must(b.Remove(t.Context(), launch))

@@ -76,7 +76,7 @@ func readEntries(dir string) ([]entry, error) {
 func endGroups(dir string) error {
 	entries, err := readEntries(dir)
 	for _, e := range slices.Backward(entries) {
-		err = errors.Join(err, e.End())
+		err = errors.Join(err, e.End(), e.Keeper.End())
 	}
 	return err
 }
@@ -98,8 +98,7 @@ func (r *Runner) removeAbandoned(ctx context.Context, launch runner.Launch, dir 
 		return err
 	}
 	if n := len(entries); n > 0 && entries[n-1].Phase != attempt.Build && launch.Order.Teardown != "" {
-		// As on a cancel, only the phase under way is ended before the teardown.
-		err = errors.Join(endCurrent(entries), r.tearDownAbandoned(ctx, launch, record{folder}, entries[n-1]))
+		err = errors.Join(endGroups(dir), r.tearDownAbandoned(ctx, launch, record{folder}, entries[n-1]))
 	}
 	if err := endGroups(dir); err != nil {
 		return err
