@@ -14,7 +14,7 @@ import (
 
 // layers orders the packages. One imports only from the layers before its own.
 var layers = [][]string{
-	{"plain", "pause", "refusal", "stats", "plot", "migrations", "ci"},
+	{"plain", "pause", "refusal", "stats", "plot", "migrations", "ci", "keeper"},
 	{"bisect", "postgres", "schedule"},
 	{"hunt", "quantity", "advise", "simulate"},
 	{"table", "gitrepo", "simulate/report"},
