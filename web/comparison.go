@@ -96,7 +96,7 @@ func gaugeOf(c *api.Comparison) *gauge {
 	if e == nil || e.Size == nil || e.SizeInterval == nil {
 		return nil
 	}
-	margin := float64(c.Spec.MinEffect)
+	margin := c.Spec.MinEffect.ShareOf(e.Before)
 	// The widest of them leaves room for its label.
 	perUnit := 38 / max(math.Abs(e.SizeInterval.Low), math.Abs(e.SizeInterval.High), margin, 1e-9)
 	at := func(size float64) float64 { return 50 + size*perUnit }

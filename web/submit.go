@@ -115,8 +115,6 @@ func readRequest(r *http.Request) engine.Request {
 			request.Keys[key.Name] = json.RawMessage("null")
 		case kind == reflect.Slice:
 			request.Keys.Set(key.Name, lines(text))
-		case (kind == reflect.Int || kind == reflect.Bool) && json.Valid([]byte(text)):
-			request.Keys[key.Name] = json.RawMessage(text)
 		default:
 			request.Keys.Set(key.Name, text)
 		}

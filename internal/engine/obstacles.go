@@ -36,6 +36,9 @@ type obstacle struct {
 
 // obstacle says what is wrong with the job or its infrastructure, if the runs show that anything is.
 func (s *situation) obstacle() *obstacle {
+	if found := s.unfitEffect(); found != nil {
+		return found
+	}
 	runs := slices.DeleteFunc(s.counted(), func(run store.Run) bool { return run.Reused })
 	for _, run := range runs {
 		if found := s.flawed(run); found != nil {

@@ -90,6 +90,10 @@ func (s *situation) settings(shown int) bisect.Settings {
 	settings := searchSettings(s.Spec)
 	// The search charges the runs that it is shown, which may be fewer or more than were made.
 	settings.MaxRuns = max(1, s.Spec.MaxRuns-s.made()+shown)
+	if s.Spec.MinEffect.IsAmount() {
+		level, _ := s.baseLevel()
+		settings.MinEffect = s.Spec.MinEffect.ShareOf(level)
+	}
 	if s.Standing.Metric != nil {
 		settings.Worse = s.Standing.Metric.Worse
 	}
@@ -101,7 +105,7 @@ func (s *situation) settings(shown int) bisect.Settings {
 
 func searchSettings(spec job.Spec) bisect.Settings {
 	return bisect.Settings{
-		Kind: spec.Kind(), Worse: cmp.Or(spec.Worse, bisect.Higher), MinEffect: float64(spec.MinEffect), Confidence: float64(spec.Confidence),
+		Kind: spec.Kind(), Worse: cmp.Or(spec.Worse, bisect.Higher), MinEffect: spec.MinEffect.ShareOf(0), Confidence: float64(spec.Confidence),
 		MaxRuns: spec.MaxRuns, MinRuns: spec.MinRuns, Slots: spec.Slots, Deterministic: spec.Deterministic,
 	}
 }
@@ -182,7 +186,7 @@ func (s *situation) evidence(hints [][]string) (evidence hunt.Evidence, shown in
 func (s *situation) standing() store.Standing {
 	standing := store.Standing{Metric: s.Standing.Metric, Runs: s.made()}
 	_, _, standing.RunSeconds = s.costs()
-	standing.Notes = slices.Concat(s.patchNotes(), s.teardownNotes())
+	standing.Notes = slices.Concat(s.patchNotes(), s.teardownNotes(), s.effectNotes())
 	return standing
 }
 

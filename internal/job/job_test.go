@@ -37,7 +37,7 @@ func mustParse(t *testing.T, keys string) Spec {
 
 func TestSharesAndDurationsAreReadAsPeopleWriteThem(t *testing.T) {
 	spec := mustParse(t, `{"min_effect": "5 %", "confidence": 0.99, "max_time": "1h 30m", "timeout": "2d", "retries": 0, "slots": null}`)
-	if spec.MinEffect != 0.05 || spec.Confidence != 0.99 || spec.MaxTime != Duration(90*time.Minute) || spec.Timeout != Duration(48*time.Hour) || spec.Retries != 0 || spec.Slots != 1 {
+	if spec.MinEffect.Size != 0.05 || spec.Confidence != 0.99 || spec.MaxTime != Duration(90*time.Minute) || spec.Timeout != Duration(48*time.Hour) || spec.Retries != 0 || spec.Slots != 1 {
 		t.Errorf("got %+v", spec)
 	}
 	again, err := Default().With(spec.Overrides())
@@ -50,7 +50,7 @@ func TestALargeShareIsWrittenSoThatItCanBeReadAgain(t *testing.T) {
 	for text, want := range map[string]Share{"100%": 1, "115%": 1.15, "500%": 5} {
 		spec := mustParse(t, `{"metric": "m", "min_effect": "`+text+`"}`)
 		stored, _ := json.Marshal(spec)
-		if again, err := Decode(stored); err != nil || again.MinEffect != want || again.MinEffect.String() != text {
+		if again, err := Decode(stored); err != nil || Share(again.MinEffect.Size) != want || again.MinEffect.String() != text {
 			t.Errorf("%s came back as %v: %v", text, again.MinEffect, err)
 		}
 	}

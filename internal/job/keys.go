@@ -111,7 +111,7 @@ func (s Spec) With(overrides Overrides) (Spec, error) {
 		if string(raw) == "null" {
 			continue
 		}
-		if err := decodeStrictly(raw, field.Addr().Interface()); err != nil {
+		if err := decodeStrictly(Unquoted(raw, field.Kind()), field.Addr().Interface()); err != nil {
 			return Spec{}, refusal.Invalid(name, "%s cannot be %.60s; %s", name, raw, remedy(err))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -43,6 +44,10 @@ func (m *Member) UnmarshalJSON(data []byte) error {
 
 // DecodePool reads a pool from JSON. It does not validate values.
 func DecodePool(data []byte) (pool Pool, err error) {
+	if keys := (Overrides{}); json.Unmarshal(data, &keys) == nil && keys["quarantine_after"] != nil {
+		keys["quarantine_after"] = Unquoted(keys["quarantine_after"], reflect.Int)
+		data, _ = json.Marshal(keys) // It was JSON a moment ago.
+	}
 	if err := decodeStrictly(data, &pool); err != nil {
 		return pool, refusal.Invalid("", "the pool is not valid: %s; a pool has members, clean_up, clean_up_timeout and quarantine_after, and a member has name, env, kubeconfig, kube_context, namespace and node_selector", remedy(err))
 	}

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strconv"
 	"strings"
 	"time"
 
+	"bisectd/internal/quantity"
 	"bisectd/internal/schedule"
 )
 
@@ -19,13 +21,15 @@ type Share float64
 // largestPercentage keeps a share from overflowing when it is written again.
 const largestPercentage = 1e100
 
+var errNoShare = errors.New("write a share as 0.05 or 5%")
+
 // Set reads a share.
 func (s *Share) Set(text string) error {
 	number, percent := strings.CutSuffix(strings.TrimSpace(text), "%")
-	value, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	value, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(number), ",", ".", 1), 64)
 	switch {
 	case err != nil || math.IsNaN(value) || math.Abs(value) > largestPercentage:
-		return errors.New("write a share as 0.05 or 5%")
+		return errNoShare
 	case percent:
 		value /= 100
 	case value >= 1:
@@ -52,7 +56,7 @@ func (s Share) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads a number or a string.
 func (s *Share) UnmarshalJSON(data []byte) error {
-	return s.Set(strings.Trim(string(data), `"`))
+	return s.Set(textOf(data))
 }
 
 // Duration is a length of time, written as "90m" or "2d".
@@ -86,5 +90,33 @@ func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(d.String()
 
 // UnmarshalJSON reads a string.
 func (d *Duration) UnmarshalJSON(data []byte) error {
-	return d.Set(strings.Trim(string(data), `"`))
+	return d.Set(textOf(data))
+}
+
+// textOf returns the content of a JSON string, and any other value as it is written.
+func textOf(data []byte) (text string) {
+	if json.Unmarshal(data, &text) != nil {
+		return string(data)
+	}
+	return text
+}
+
+// Unquoted returns the JSON of a whole number or a boolean that was given as
+// text, as templates, forms and CI variables give it. Any other value stays as it is.
+func Unquoted(raw json.RawMessage, kind reflect.Kind) json.RawMessage {
+	text := strings.ToLower(strings.TrimSpace(textOf(raw)))
+	if kind == reflect.Bool {
+		// These are the words that YAML takes for booleans without quotes.
+		switch text {
+		case "true", "yes", "on":
+			return json.RawMessage("true")
+		case "false", "no", "off":
+			return json.RawMessage("false")
+		}
+	} else if q, ok := quantity.Parse(text); ok && kind == reflect.Int && q.Unit.Base == "" && q.Doubt != quantity.Point {
+		if whole, err := json.Marshal(q.Value(quantity.Point)); err == nil {
+			return whole
+		}
+	}
+	return raw
 }

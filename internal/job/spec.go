@@ -52,7 +52,7 @@ type Work struct {
 type Search struct {
 	Metric         string           `json:"metric,omitempty" flag:"NAME" doc:"Judge this number, not the exit code; duration, cpu_time and max_rss are built in"`
 	Worse          bisect.Direction `json:"worse,omitempty" flag:"higher|lower" doc:"Which way the metric gets worse; by default what its format or unit implies"`
-	MinEffect      Share            `json:"min_effect,omitempty" flag:"SIZE" doc:"The smallest change that matters, such as 5%; by default scaled to the noise"`
+	MinEffect      Effect           `json:"min_effect,omitzero" flag:"SIZE" doc:"The smallest change that matters, such as 5% or 5ms; by default scaled to the noise"`
 	Confidence     Share            `json:"confidence" flag:"P" doc:"A named culprit is right at least this often"`
 	MaxRuns        int              `json:"max_runs" flag:"N" doc:"The budget in runs"`
 	MaxTime        Duration         `json:"max_time,omitempty" flag:"D" doc:"The budget in time; a run still in flight then is ended"`

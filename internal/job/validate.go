@@ -127,9 +127,11 @@ func (s Search) validate() error {
 	switch {
 	case s.Confidence < 0.5 || s.Confidence > 0.999999:
 		return refusal.Invalid("confidence", "confidence %v is out of range; give a share from 0.5 to 0.999999, such as 0.95 or 95%%", s.Confidence)
-	case s.MinEffect < 0:
+	case s.MinEffect.Size < 0:
 		return refusal.Invalid("min_effect", "min_effect %v is negative; give its size, such as 5%%, and its direction with worse", s.MinEffect)
-	case s.Metric == "" && s.MinEffect > 1:
+	case s.Metric == "" && s.MinEffect.IsAmount():
+		return refusal.Invalid("min_effect", "min_effect %v has a unit, and a failure rate has none; name a metric, such as duration, or give a share such as 5%%", s.MinEffect)
+	case s.Metric == "" && s.MinEffect.Size > 1:
 		return refusal.Invalid("min_effect", "min_effect %v is more than a failure rate can change; give a share such as 5%%, or name a metric", s.MinEffect)
 	case s.Metric == "" && s.Worse != "":
 		return refusal.Invalid("worse", "worse is set but no metric is; name the metric, or leave worse out")

@@ -31,7 +31,7 @@ func read(t *testing.T, text string) job.Spec {
 
 func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	want := read(t, nightly)
-	if want.MinEffect != 0.05 || want.Build != "make\nmake bench\n" || len(want.Command) != 3 {
+	if want.MinEffect.Size != 0.05 || want.Build != "make\nmake bench\n" || len(want.Command) != 3 {
 		t.Fatalf("read %+v", want)
 	}
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(nightly)

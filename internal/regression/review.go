@@ -2,7 +2,10 @@ package regression
 
 import (
 	"cmp"
+	"math"
 	"slices"
+
+	"bisectd/internal/job"
 )
 
 // leastEffect keeps a metric without noise, such as a binary's size, from opening a regression at every commit.
@@ -11,7 +14,7 @@ const leastEffect = 0.005
 // Settings are what a job allows.
 type Settings struct {
 	// MinEffect is the smallest change that opens a regression, or 0 for leastEffect.
-	MinEffect       float64
+	MinEffect       job.Effect
 	Recheck, Bisect bool
 	// MaxRuns is the budget of one bisection.
 	MaxRuns int
@@ -42,7 +45,7 @@ func Review(settings Settings, series []Series, known []Regression) []Update {
 		r.Shifts = slices.Clone(r.Shifts)
 		files[i] = &file{Regression: r}
 	}
-	news := slices.DeleteFunc(unexplained(all, files), func(s sighting) bool { return s.size() < cmp.Or(settings.MinEffect, leastEffect) || !s.isNews() })
+	news := slices.DeleteFunc(unexplained(all, files), func(s sighting) bool { return s.isBelow(settings.MinEffect) || !s.isNews() })
 	files = group(files, news, all)
 
 	var updates []Update
@@ -54,6 +57,13 @@ func Review(settings Settings, series []Series, known []Regression) []Update {
 		}
 	}
 	return updates
+}
+
+func (s sighting) isBelow(least job.Effect) bool {
+	if least.IsAmount() {
+		return math.Abs(s.after-s.before) < least.Size
+	}
+	return s.size() < cmp.Or(least.Size, leastEffect)
 }
 
 func (r Regression) sameAs(other Regression) bool {

@@ -199,8 +199,13 @@ func TestWhatIsNoRegression(t *testing.T) {
 			w.nights(0, 50)
 		},
 		"less than min_effect": func(w *world) {
-			w.settings.MinEffect = 0.3
+			w.settings.MinEffect.Size = 0.3
 			w.add(1, Metric, noisy(map[int]float64{304: 1.15}))
+			w.nights(0, 50)
+		},
+		"less than an amount": func(w *world) {
+			w.settings.MinEffect.Size, w.settings.MinEffect.Unit = 200, "B"
+			w.add(1, Metric, func(_ *rand.Rand, position int, _ bool) float64 { return 100 + float64(min(position/304, 1)*150) })
 			w.nights(0, 50)
 		},
 		"a few more bytes": func(w *world) {

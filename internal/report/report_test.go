@@ -46,7 +46,7 @@ func TestShellReadsTheCommandBackAsItWasGiven(t *testing.T) {
 	b := bisection()
 	spec := &b.Spec
 	spec.Repo, spec.Command = "/srv/my repo", []string{"sh", "-c", `echo "$HOME" 'it''s' $(date) *`, "", "two\nlines"}
-	spec.Env, spec.Build, spec.MinEffect, spec.FirstParent = []string{"A=b c", "API_TOKEN=" + job.Masked}, "make && make `x`", 0.05, true
+	spec.Env, spec.Build, spec.MinEffect.Size, spec.FirstParent = []string{"A=b c", "API_TOKEN=" + job.Masked}, "make && make `x`", 0.05, true
 	spec.Retries, spec.RepoToken = 0, "TOKEN"
 	line, withoutFlag := command(api.Result{Bisection: b})
 	out, err := exec.Command("bash", "-c", `bisectd() { printf '%s\0' "$@"; }; `+line).Output()

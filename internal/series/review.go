@@ -57,16 +57,30 @@ func (w Watcher) readRecent(ctx context.Context, watch store.Watch) (r recent, e
 	return r, err
 }
 
+// checkUnit refuses an effect that does not fit the series that the job names.
+func (r recent) checkUnit(effect job.Effect) error {
+	for _, s := range r.all {
+		if len(r.watched) > 0 && s.ID == r.watched[0].ID {
+			return effect.CheckUnit(s.Name, s.Unit)
+		}
+	}
+	return nil
+}
+
 // review looks at the job's newest points, and stores what package regression makes of them.
 func (w Watcher) review(ctx context.Context, watch store.Watch) error {
 	if !watch.ReviewDue {
 		return nil
 	}
-	db, spec := w.Engine.Store, watch.Spec
 	recent, err := w.readRecent(ctx, watch)
 	if err != nil {
 		return err
 	}
+	// A mistake in min_effect must not hide a regression.
+	if err := recent.checkUnit(watch.Spec.MinEffect); err != nil {
+		watch.Spec.MinEffect, recent.problem = job.Effect{}, cmp.Or(recent.problem, "changes of any size are watched: "+err.Error())
+	}
+	db, spec := w.Engine.Store, watch.Spec
 	review := store.Review{Problem: recent.problem}
 	// While a job's first files arrive, its metric may be in one that is still to come.
 	if recent.problem != "" && watch.ReviewProblem == "" && recent.commits >= silentCommits {
@@ -81,7 +95,7 @@ func (w Watcher) review(ctx context.Context, watch store.Watch) error {
 		return err
 	}
 	settings := regression.Settings{
-		MinEffect: float64(spec.MinEffect), Recheck: spec.Rechecks(), Bisect: spec.AutoBisect, MaxRuns: spec.MaxRuns,
+		MinEffect: spec.MinEffect, Recheck: spec.Rechecks(), Bisect: spec.AutoBisect, MaxRuns: spec.MaxRuns,
 		Budget: regression.Budget{Runs: spec.AutoRuns, Spent: spent},
 	}
 	regressions := make([]regression.Regression, len(known))
@@ -237,7 +251,7 @@ func taskFor(spec job.Spec, series store.Series, good, bad regression.Commit, or
 		keys.Set("min_runs", 1)
 		keys["notify"] = nil // People hear of a confirmed regression, and not of each suspect.
 	}
-	if order.Purpose == regression.Recheck || spec.MinEffect == 0 {
+	if order.Purpose == regression.Recheck || spec.MinEffect.Size == 0 {
 		keys.Set("min_effect", order.MinEffect)
 	}
 	return store.Task{Purpose: order.Purpose, Good: good.Hash, Bad: bad.Hash, Overrides: keys, Lasting: order.Lasting, MaxRuns: order.MaxRuns, CreatedBy: actor}

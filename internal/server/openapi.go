@@ -23,6 +23,7 @@ func init() { huma.DefaultArrayNullable = false }
 func (s *Server) newAPI() huma.API {
 	schemas := huma.NewMapRegistry(schemaPrefix, schemaName)
 	schemas.RegisterTypeAlias(reflect.TypeFor[job.Share](), reflect.TypeFor[shareSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[job.Effect](), reflect.TypeFor[effectSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[job.Duration](), reflect.TypeFor[durationSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[api.Quantity](), reflect.TypeFor[quantitySchema]())
 	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshal}
@@ -63,6 +64,7 @@ func schemaName(t reflect.Type, hint string) string {
 
 type (
 	shareSchema    struct{}
+	effectSchema   struct{}
 	durationSchema struct{}
 	quantitySchema struct{}
 )
@@ -72,6 +74,7 @@ func numberOrText(examples ...any) *huma.Schema {
 }
 
 func (shareSchema) Schema(huma.Registry) *huma.Schema    { return numberOrText(0.05, "5%") }
+func (effectSchema) Schema(huma.Registry) *huma.Schema   { return numberOrText(0.05, "5%", "5ms") }
 func (quantitySchema) Schema(huma.Registry) *huma.Schema { return numberOrText(2.63, "2.63 s") }
 func (durationSchema) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{Type: huma.TypeString, Examples: []any{"90m"}}
