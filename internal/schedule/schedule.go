@@ -6,6 +6,9 @@
 package schedule
 
 import (
+	"cmp"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // A container may have no zone files.
@@ -56,24 +59,57 @@ func Parse(line string) (Schedule, error) {
 	if !ok {
 		return refuse("is not valid (" + err.Error() + "); " + example)
 	}
-	fields.Location = zone
-	if fields.Next(time.Unix(0, 0)).IsZero() {
+	if fields.Location = zone; len(words) == 5 {
+		fields.Dom, fields.Dow = starred(fields.Dom, words[2]), starred(fields.Dow, words[4])
+	}
+	if nextMatch(*fields, time.Unix(0, 0)).IsZero() {
 		return refuse("never ticks; give a day that its month has")
 	}
 	return Schedule{fields: *fields}, nil
 }
 
-// sundayAsZero rewrites the 7 that crontabs allow and the parser does not.
+// starred marks a field of days as cron does, by its first character alone. A day must
+// match both fields if either is marked, as */2 is, and otherwise one of them.
+func starred(days uint64, field string) uint64 {
+	const star = 1 << 63 // The parser's mark
+	if strings.IndexAny(field, "*?") == 0 {
+		return days | star
+	}
+	return days &^ star
+}
+
+var (
+	weekdayNumbers = strings.NewReplacer("-sun", "-7", "sun", "0", "mon", "1", "tue", "2", "wed", "3", "thu", "4", "fri", "5", "sat", "6")
+	untilSunday    = regexp.MustCompile(`^(?:0*([0-7])-)?0*7(?:/0*([1-9]\d?))?$`)
+)
+
+// sundayAsZero spells out the weekdays that end on 7, which crontabs allow and the parser does not.
 func sundayAsZero(weekdays string) string {
-	parts := strings.Split(weekdays, ",")
-	for i, part := range parts {
-		if part == "7" || part == "7-7" {
-			parts[i] = "0"
-		} else if first, ok := strings.CutSuffix(part, "-7"); ok {
-			parts[i] = first + "-6,0"
+	var parts []string
+	for part := range strings.SplitSeq(strings.ToLower(weekdays), ",") {
+		match := untilSunday.FindStringSubmatch(weekdayNumbers.Replace(part))
+		if match == nil || part == "sun-sun" || part == "0-sun" {
+			parts = append(parts, part)
+			continue
+		}
+		first, _ := strconv.Atoi(cmp.Or(match[1], "7")) // Both are digits.
+		step, _ := strconv.Atoi(cmp.Or(match[2], "1"))
+		for day := first; day <= 7; day += step {
+			parts = append(parts, strconv.Itoa(day%7))
 		}
 	}
 	return strings.Join(parts, ",")
+}
+
+// nextMatch looks further than the parser's five years, since a date may take 40 to fall on a weekday again.
+func nextMatch(fields cron.SpecSchedule, after time.Time) (match time.Time) {
+	for range 9 {
+		if match = fields.Next(after); !match.IsZero() {
+			break
+		}
+		after = after.AddDate(5, 0, 0)
+	}
+	return match
 }
 
 // Next returns the first tick after now. Since is any tick up to now, or the
@@ -84,13 +120,13 @@ func (s Schedule) Next(since, now time.Time) time.Time {
 	}
 	const everyHour = 1<<24 - 1
 	if s.fields.Hour&everyHour == everyHour {
-		return s.fields.Next(now)
+		return nextMatch(s.fields, now)
 	}
 	// What a clock on the wall shows is written as a time in UTC, which has no jumps.
 	zone, onWall := s.fields.Location, s.fields
 	onWall.Location = time.UTC
 	for wall := now.Add(offset(now, zone)); ; {
-		wall = onWall.Next(wall)
+		wall = nextMatch(onWall, wall)
 		if tick := firstShowing(wall, zone); tick.After(now) || wall.IsZero() {
 			return tick
 		}
