@@ -151,6 +151,18 @@ func (c *course) isBack(index int, before, after float64, wanted certainty) bool
 	return needed <= float64(len(since)) && c.level(since[len(since)-int(needed):]) < before+within
 }
 
+// firstReturn returns how many points the series had when it was first back
+// from a step at an index, if that was within so many points.
+func (c *course) firstReturn(index, within int, before, after float64) (end int, ok bool) {
+	then := *c
+	for end = index + 2; end <= min(index+within, len(c.values)); end++ {
+		if then.values = c.values[:end]; then.isBack(index, before, after, likely) {
+			return end, true
+		}
+	}
+	return 0, false
+}
+
 // spread estimates the standard deviation of residuals in a way that spikes do not move.
 func spread(residuals []float64) float64 {
 	sizes := make([]float64, len(residuals))

@@ -11,10 +11,24 @@ type file struct {
 	Regression
 	sightings []sighting
 	courses   map[int64]*course
+	// passed says that a person closed it, and its first series then went back.
+	passed bool
 }
 
 // inEffect says that, as far as is known, its series are still on their new levels.
-func (f *file) inEffect() bool { return !f.Rewritten && f.Status != Refuted && f.Status != Recovered }
+func (f *file) inEffect() bool {
+	return !f.Rewritten && !f.passed && f.Status != Refuted && f.Status != Recovered
+}
+
+// wentBack says that a person closed it, and a series soon returned to its old level.
+// Their word was on that change, and covers none that follows.
+func (f *file) wentBack(c *course, shift Shift) bool {
+	if f.Status != Accepted && f.Status != Dismissed {
+		return false
+	}
+	_, back := c.firstReturn(c.from(f.Bad), nearPoints, c.turn(shift.Before), c.turn(shift.After))
+	return back
+}
 
 // lookedHard says that it was run knowing that its series had stayed worse, so a refutation is final.
 func (f *file) lookedHard() bool {
@@ -44,12 +58,18 @@ func unexplained(courses []*course, files []*file) []sighting {
 	for _, c := range courses {
 		sightings := c.sightings()
 		for _, p := range bySeries[c.ID] {
-			at := p.nearest(sightings, p.Shifts[p.shift])
+			wentBack := p.wentBack(c, p.Shifts[p.shift])
+			p.passed = p.passed || wentBack && p.shift == 0
+			at := p.nearest(sightings, p.Shifts[p.shift], wentBack)
 			if at < 0 || p.Status == Refuted && !p.lookedHard() && slices.ContainsFunc(files, sightings[at].fits) {
 				continue
 			}
 			s := sightings[at]
 			sightings = slices.Delete(sightings, at, at+1)
+			if later, ok := s.afterSpike(p.Bad); ok && wentBack && p.Status == Dismissed {
+				sightings = append(sightings, later)
+				continue
+			}
 			if first, second, ok := s.split(p.span()); ok && p.inEffect() {
 				s, sightings = first, append(sightings, second)
 			}
@@ -65,11 +85,11 @@ func unexplained(courses []*course, files []*file) []sighting {
 // nearest returns the index of the sighting that is this regression, or -1. That
 // is one at its commits or, while it is in effect, one a few points away that
 // starts from the same level: more points may move a step, but not double it.
-func (f *file) nearest(sightings []sighting, shift Shift) int {
+func (f *file) nearest(sightings []sighting, shift Shift, wentBack bool) int {
 	best, least := -1, 0
 	for i, s := range sightings {
-		same := s.likeliest.overlaps(f.span()) || f.Status != Refuted && s.span.overlaps(f.span())
-		if f.inEffect() {
+		same := s.likeliest.overlaps(f.span()) || f.Status != Refuted && !wentBack && s.span.overlaps(f.span())
+		if !wentBack && (f.inEffect() || f.passed) {
 			sameStart := s.before < s.turn(shift.Before)/2+s.turn(shift.After)/2
 			same = same || sameStart && s.isNear(f.Bad)
 		}

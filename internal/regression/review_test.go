@@ -178,6 +178,51 @@ func TestWhatPeopleClosedIsNotRaisedAgain(t *testing.T) {
 	}
 }
 
+func TestADismissedSpikeHidesNoLaterStep(t *testing.T) {
+	for _, c := range []struct{ spike, step float64 }{{1.3, 1.6}, {1.6, 1.6}, {2, 1.3}} {
+		for _, culprit := range []int{324, 334, 394, 444} {
+			mostly(t, 0.9, func(w *world) bool {
+				w.settings.Recheck = false
+				w.add(1, Metric, inCIOnly(310, 310, c.spike, noisy(map[int]float64{culprit: c.step})))
+				w.culprits = []int{culprit}
+				w.history(31)
+				w.nights(31, 31)
+				w.regressions[0].Status = Dismissed
+				w.nights(32, 60)
+				return w.foundOnce()
+			})
+		}
+	}
+}
+
+func TestADismissedFailureHidesNoLaterBreak(t *testing.T) {
+	for _, culprit := range []int{334, 394} {
+		w := newWorld(t, 0)
+		w.settings.Recheck = false
+		w.add(1, Test, failing(0, 310, 1))
+		w.culprits = []int{culprit}
+		w.history(31)
+		w.nights(31, 31)
+		w.regressions[0].Status, w.laws[0] = Dismissed, failing(0, culprit, 1)
+		if w.nights(32, 60); !w.foundOnce() {
+			t.Errorf("%d: %v", culprit, w)
+		}
+	}
+}
+
+func TestAnAcceptedStepThatWasRevertedHidesNoLaterOne(t *testing.T) {
+	mostly(t, 0.9, func(w *world) bool {
+		w.settings.Recheck = false
+		w.add(1, Metric, noisy(map[int]float64{304: 1.25, 334: 0.8, 404: 1.5}))
+		w.culprits = []int{404}
+		w.history(31)
+		w.nights(31, 31)
+		w.regressions[0].Status = Accepted
+		w.nights(32, 60)
+		return w.foundOnce()
+	})
+}
+
 func TestWithoutRunsTheSeriesConfirms(t *testing.T) {
 	mostly(t, 0.9, func(w *world) bool {
 		w.settings.Recheck, w.settings.Bisect = false, false

@@ -10,6 +10,8 @@ import (
 const (
 	// lastingPoints on a new level make a change last, as stats.DetectChanges has it.
 	lastingPoints = 5
+	// nearPoints is how far more points may move a step.
+	nearPoints = 3 * lastingPoints
 	// plausible is the log-likelihood by which a step's place may trail the best and stay in its range.
 	plausible = 6.0
 )
@@ -130,9 +132,8 @@ func (s sighting) clarity() float64 {
 
 // isNear says that a commit lies within a few points of the step.
 func (s sighting) isNear(commit Commit) bool {
-	const few = 3 * lastingPoints
 	apart := s.index - s.from(commit)
-	return max(apart, -apart) <= few
+	return max(apart, -apart) <= nearPoints
 }
 
 // mayBeginAt says that a metric's step might as well lie just before a commit
@@ -172,4 +173,24 @@ func (s sighting) split(known span) (first, second sighting, ok bool) {
 		return first, second, true
 	}
 	return first, second, false
+}
+
+// afterSpike returns the step that follows a spike at a commit, where the
+// series shows them as one, since too few points on the old level lie between.
+func (s sighting) afterSpike(spike Commit) (later sighting, ok bool) {
+	// Passes among the failures of a flaky test are no return.
+	const alwaysFails = 0.75
+	index, back := s.firstReturn(s.from(spike), lastingPoints, s.before, s.after)
+	if !back || s.Kind != Metric && s.after < alwaysFails {
+		return later, false
+	}
+	for index < s.end && s.values[index] < s.before/2+s.after/2 {
+		index++
+	}
+	if index >= s.end {
+		return later, false
+	}
+	later, next := s, s.between(index, index)
+	later.index, later.likeliest, later.span, later.lasting = index, next, next, s.lasting && s.end-index >= lastingPoints
+	return later, !next.empty()
 }
