@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"bisectd/internal/pause"
 )
@@ -37,8 +38,28 @@ func Unavailable(err error) bool {
 		const readOnly = "25006" // A standby, during a failover.
 		return slices.Contains(passing, refused.Code[:2]) || refused.Code == readOnly
 	}
-	_, network := errors.AsType[*net.OpError](err)
-	return network || pgconn.SafeToRetry(err) || errors.Is(err, pgconn.ErrConnClosed) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	// pgx writes some batches past its frontend.
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op == "write" {
+		return true
+	}
+	return errors.Is(err, errConnectionLost) || pgconn.SafeToRetry(err) || errors.Is(err, pgconn.ErrConnClosed)
+}
+
+var errConnectionLost = errors.New("the connection to Postgres was lost")
+
+// connectionReader marks the errors of a connection, since the end of any file looks the same.
+type connectionReader struct{ io.Reader }
+
+func (r connectionReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil {
+		err = fmt.Errorf("%w: %w", errConnectionLost, err)
+	}
+	return n, err
+}
+
+func newFrontend(r io.Reader, w io.Writer) *pgproto3.Frontend {
+	return pgproto3.NewFrontend(connectionReader{r}, w)
 }
 
 // Patiently repeats work until the database lets it through, or ctx ends.
