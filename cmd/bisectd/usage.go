@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ var habits = map[string]string{"bisect": "run", "start": "run", "status": "list"
 // explainUsage has a command and those below it say what they take, in place of cobra's counts.
 func explainUsage(cmd *cobra.Command) {
 	cmd.SetFlagErrorFunc(explainFlag)
+	cmd.Flags().VisitAll(refuseRepeats)
 	if accepts := cmd.Args; accepts != nil {
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
 			err := accepts(cmd, args)
@@ -66,7 +68,37 @@ func unknownCommand(parent *cobra.Command, typed string) error {
 	return fmt.Errorf("unknown command %q (did you mean `%s %s`?)", typed, parent.CommandPath(), meant)
 }
 
+// singleValue is a flag that holds one value, so that a second would replace the first.
+type singleValue struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+var errRepeated = errors.New("the flag is repeated")
+
+func (v singleValue) Set(text string) error {
+	first := v.String()
+	if err := v.Value.Set(text); err != nil || !v.flag.Changed || v.String() == first {
+		return err
+	}
+	return errRepeated
+}
+
+func refuseRepeats(flag *pflag.Flag) {
+	_, list := flag.Value.(pflag.SliceValue)
+	if key, ok := flag.Value.(keyValue); ok {
+		list = key.field.Kind() == reflect.Slice
+	}
+	// A switch has no value to lose.
+	if !list && flag.NoOptDefVal == "" {
+		flag.Value = singleValue{flag.Value, flag}
+	}
+}
+
 func explainFlag(cmd *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.Is(err, errRepeated) {
+		return fmt.Errorf("--%s is given twice, and takes one value; leave one of them out", invalid.GetFlag().Name)
+	}
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	switch {
 	case !ok:
