@@ -49,7 +49,8 @@ runs:
   steps:
     - id: bisectd
       shell: bash
-      run: '"$GITHUB_ACTION_PATH/scripts/action"'
+      # A cancel is sent to the step's first process alone.
+      run: 'exec "$GITHUB_ACTION_PATH/scripts/action"'
       # Inputs travel as variables, so that no shell reads them as code.
       env:
         INPUT_MODE: ${{ inputs.mode }}
@@ -60,3 +61,7 @@ runs:
         INPUT_MAX_TIME: ${{ inputs.max-time }}
         INPUT_SERVER: ${{ inputs.server }}
         INPUT_TOKEN: ${{ inputs.token }}
+    # A canceled step has ten seconds, and the steps after it five minutes.
+    - if: always()
+      shell: bash
+      run: '"$GITHUB_ACTION_PATH/scripts/action" finish'

@@ -7,7 +7,7 @@ bisect:
   variables:
     GIT_DEPTH: "0"
   script:
-    - git fetch --quiet --tags origin # The runner may fetch only the pipeline's own ref.
+    - git fetch --force --tags origin # The runner may fetch only the pipeline's own ref, and keep a tag that has moved.
     - bisectd run --good "$GOOD" --metric latency --max-time 170m --json -- ./bench.sh >bisection.json
   allow_failure:
     exit_codes: [3, 4] # nothing regressed; inconclusive
