@@ -16,6 +16,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"bisectd/internal/pause"
 	"bisectd/internal/store"
 	"bisectd/internal/view"
 )
@@ -35,8 +36,15 @@ const (
 	leastWait  = 50 * time.Millisecond
 )
 
-// errGone is a receiver's way to say that it wants no more tries.
-var errGone = errors.New("the receiver answered 410 Gone")
+// rejection is a receiver's answer that is no success.
+type rejection struct {
+	status     int
+	retryAfter time.Duration
+}
+
+func (r rejection) Error() string {
+	return fmt.Sprintf("the receiver answered %d %s", r.status, http.StatusText(r.status))
+}
 
 // poster does not follow a redirect, which would drop the body.
 var poster = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -93,10 +101,13 @@ func (s Sender) Run(ctx context.Context) {
 // deliver makes one try, and records it even if the server is stopping.
 func (s Sender) deliver(ctx context.Context, n store.Notification) {
 	n.State, n.Error = store.Delivered, ""
-	pause := pauseAfter(n.Tries)
+	wait := pauseAfter(n.Tries)
 	if err := s.try(ctx, &n); err != nil {
 		n.State, n.Error = store.Pending, err.Error()
-		if errors.Is(err, errGone) || time.Since(n.CreatedAt)+pause > giveUpAfter && n.Tries > 1 {
+		refused, _ := errors.AsType[rejection](err)
+		wait = max(wait, refused.retryAfter)
+		// Gone is a receiver's way to say that it wants no more tries.
+		if refused.status == http.StatusGone || time.Since(n.CreatedAt)+wait > giveUpAfter && n.Tries > 1 {
 			n.State = store.Abandoned
 		}
 		s.Log.Warn("cannot deliver a notification", "hook", n.Hook.Shown(), "event", n.News.Event, "tries", n.Tries, "state", n.State, "cause", err)
@@ -105,7 +116,7 @@ func (s Sender) deliver(ctx context.Context, n store.Notification) {
 	settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTime)
 	defer cancel()
 	db := s.View.Store
-	_ = db.Patiently(ctx, func() error { return db.SettleNotification(settling, n, pause) }) // Otherwise it is tried again after its term.
+	_ = db.Patiently(ctx, func() error { return db.SettleNotification(settling, n, wait) }) // Otherwise it is tried again after its term.
 }
 
 func pauseAfter(tries int) time.Duration { return min(firstPause<<min(tries-1, 20), longestPause) }
@@ -141,11 +152,8 @@ func post(request *http.Request) error {
 		return err
 	}
 	defer response.Body.Close()
-	switch status := response.StatusCode; {
-	case status == http.StatusGone:
-		return errGone
-	case status >= http.StatusMultipleChoices:
-		return fmt.Errorf("the receiver answered %d %s", status, http.StatusText(status))
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return rejection{response.StatusCode, pause.Asked(response.Header, time.Now())}
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"bisectd/internal/api"
 	"bisectd/internal/gitrepo/gittest"
@@ -43,6 +44,9 @@ func newReceiver(t *testing.T, statuses ...int) *receiver {
 		r.Lock()
 		defer r.Unlock()
 		if r.got = append(r.got, delivery{request.Header, string(body)}); len(r.got) <= len(r.statuses) {
+			if r.statuses[len(r.got)-1] == http.StatusTooManyRequests {
+				w.Header().Set("Retry-After", "7200")
+			}
 			w.WriteHeader(r.statuses[len(r.got)-1])
 		}
 	}))
@@ -134,5 +138,19 @@ func TestNewsOutlivesTheServerThatWroteIt(t *testing.T) {
 	settled(t, servertest.Start(t, servertest.Options{DatabaseURL: s.DatabaseURL}), 1)
 	if got := hook.deliveries(); len(got) != 1 || !strings.Contains(got[0].body, "Bisection 1 of unit has ended. Canceled.") {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestAReceiverIsLeftAloneForAsLongAsItAsks(t *testing.T) {
+	hook := newReceiver(t, http.StatusTooManyRequests)
+	s := servertest.Start(t, servertest.Options{})
+	_, commits := s.Plant("unit", keys{"notify": []string{hook.url}})
+	servertest.Call[api.Bisection](s, "POST", "/bisections", keys{"job": "unit", "good": commits[0], "max_runs": 1})
+	servertest.Eventually(t, "the next try to be two hours off", func() bool {
+		list := servertest.Call[api.Page[api.Notification]](s, "GET", "/notifications", nil).Items
+		return len(list) == 1 && list[0].NextTryAt != nil && time.Until(*list[0].NextTryAt) > 110*time.Minute
+	})
+	if got := hook.deliveries(); len(got) != 1 {
+		t.Errorf("got %d tries", len(got))
 	}
 }

@@ -17,9 +17,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"bisectd/internal/job"
+	"bisectd/internal/pause"
 	"bisectd/internal/plain"
 	"bisectd/internal/refusal"
 	"bisectd/internal/runner"
@@ -41,6 +43,9 @@ var _ runner.Runner = Runner{}
 // client follows no redirect, which would turn the POST into a GET or carry its credentials elsewhere.
 var client = &http.Client{Timeout: callTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 
+// retryAt holds, by host, the time that a Retry-After header named. It binds every attempt, since a rate limit counts them all.
+var retryAt sync.Map
+
 // Check refuses a job whose request cannot be made for one of these members. It sends nothing.
 func Check(place job.Place, members []job.Member) error {
 	for _, member := range members {
@@ -57,6 +62,9 @@ func (Runner) Start(ctx context.Context, launch runner.Launch) error {
 	if err != nil {
 		return err
 	}
+	if until, ok := retryAt.Load(r.URL.Host); ok && time.Now().Before(until.(time.Time)) {
+		return fmt.Errorf("the webhook at %s asked for no request before %s", r.URL.Host, until.(time.Time).UTC().Format("15:04:05 MST"))
+	}
 	response, err := client.Do(r)
 	if err != nil {
 		return fmt.Errorf("cannot reach the webhook at %s: %s", r.URL.Host, mask(errors.Unwrap(err).Error(), secrets))
@@ -67,6 +75,9 @@ func (Runner) Start(ctx context.Context, launch runner.Launch) error {
 	queued := response.StatusCode == http.StatusSeeOther && strings.Contains(response.Header.Get("Location"), "/queue/")
 	if response.StatusCode/100 == 2 || queued {
 		return nil
+	}
+	if wait := pause.Asked(response.Header, time.Now()); wait > 0 {
+		retryAt.Store(r.URL.Host, time.Now().Add(wait))
 	}
 	said := fmt.Sprintf("%.300s", plain.Line(mask(cmp.Or(response.Header.Get("Location"), string(answer)), secrets)))
 	return errors.New(strings.TrimSuffix(fmt.Sprintf("the webhook at %s answered %s: %s", r.URL.Host, response.Status, said), ": "))

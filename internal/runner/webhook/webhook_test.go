@@ -144,3 +144,20 @@ func TestCheckRefusesARequestThatCannotBeMade(t *testing.T) {
 		}
 	}
 }
+
+func TestRetryAfterHoldsBackEveryAttempt(t *testing.T) {
+	requests := make(chan struct{}, 2)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests <- struct{}{}
+		w.Header().Set("Retry-After", "3600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	// It stays open, so that no other test is given its port.
+	launch := runner.Launch{Place: job.Place{Webhook: job.Webhook{WebhookURL: server.URL}}, Ticket: "first"}
+	first := webhook.Runner{}.Start(t.Context(), launch)
+	launch.Ticket = "second"
+	second := webhook.Runner{}.Start(t.Context(), launch)
+	if len(requests) != 1 || !strings.Contains(fmt.Sprint(first), "429") || !strings.Contains(fmt.Sprint(second), "asked for no request before") {
+		t.Errorf("%d requests, which gave %v and %v", len(requests), first, second)
+	}
+}
