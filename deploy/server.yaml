@@ -20,7 +20,6 @@ spec:
       terminationGracePeriodSeconds: 60
       securityContext:
         runAsNonRoot: true
-        fsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: bisectd

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	_ "golang.org/x/crypto/x509roots/fallback" // A job's image may have no root certificates.
 
 	"bisectd/internal/job"
 	"bisectd/internal/refusal"

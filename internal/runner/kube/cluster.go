@@ -8,11 +8,13 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -70,6 +72,7 @@ type cluster struct {
 	host, namespace, revision  string
 	core, batch, authorization *rest.RESTClient
 	watch                      *watch
+	openShift                  atomic.Pointer[bool]
 }
 
 func newCluster(t target, revision string) (*cluster, error) {
@@ -117,7 +120,23 @@ func (c *cluster) jobs(verb string) *rest.Request {
 	return c.batch.Verb(verb).Namespace(c.namespace).Resource("jobs").Timeout(requestTimeout)
 }
 
+// assignsUsers says that the cluster is OpenShift, which gives each namespace its user ids and refuses any other.
+func (c *cluster) assignsUsers(ctx context.Context) bool {
+	if known := c.openShift.Load(); known != nil {
+		return *known
+	}
+	err := c.core.Get().AbsPath("/apis/security.openshift.io").Timeout(requestTimeout).Do(ctx).Error()
+	if err == nil || apierrors.IsNotFound(err) {
+		c.openShift.Store(new(err == nil))
+	}
+	return err == nil
+}
+
 func (c *cluster) create(ctx context.Context, job *batchv1.Job, options metav1.CreateOptions) error {
+	if c.assignsUsers(ctx) {
+		security := job.Spec.Template.Spec.InitContainers[0].SecurityContext
+		security.RunAsUser, security.RunAsNonRoot = nil, nil
+	}
 	return c.jobs("POST").VersionedParams(&options, runtime.NewParameterCodec(scheme())).Body(job).Do(ctx).Error()
 }
 

@@ -1,12 +1,19 @@
 package kube
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"bisectd/internal/attempt"
@@ -57,12 +64,16 @@ func TestOnlyAKillForMemoryCountsAgainstTheCommit(t *testing.T) {
 	} {
 		pod := &corev1.Pod{}
 		pod.Annotations = map[string]string{containerAnnotation: "run"}
-		if err := yaml.UnmarshalStrict([]byte("{"+status+"}"), &pod.Status); err != nil {
+		if err := yaml.UnmarshalStrict([]byte("{spec: {containers: [{name: run, resources: {limits: {memory: 1Gi}}}]}, status: {"+status+"}}"), pod); err != nil {
 			t.Fatal(err)
 		}
 		seen := sighting{pod: pod}.status()
 		if got := fmt.Sprintln(seen.Stage, seen.OutOfMemory, seen.Reason); !strings.HasPrefix(got, want) {
 			t.Errorf("%s gives %swant %s", status, got, want)
+		}
+		pod.Spec.Containers[0].Resources.Limits = nil
+		if seen := (sighting{pod: pod}).status(); seen.OutOfMemory {
+			t.Errorf("with no limit of its own, %s counts against the commit", status)
 		}
 	}
 }
@@ -72,6 +83,31 @@ func TestFetcherSaysThatItIsNotRoot(t *testing.T) {
 		said := fetcher("", "digest", corev1.ResourceRequirements{}, &corev1.PodSecurityContext{RunAsUser: user}).SecurityContext.RunAsNonRoot
 		if got := said != nil && *said; got != want {
 			t.Errorf("for user %v, runAsNonRoot is %v", user, got)
+		}
+	}
+}
+
+func TestOpenShiftChoosesTheUser(t *testing.T) {
+	for _, openShift := range []bool{false, true} {
+		var made batchv1.Job
+		mux := http.NewServeMux()
+		mux.HandleFunc("POST /apis/batch/v1/namespaces/runs/jobs", func(_ http.ResponseWriter, r *http.Request) {
+			if err := json.NewDecoder(r.Body).Decode(&made); err != nil {
+				t.Error(err)
+			}
+		})
+		if openShift {
+			mux.HandleFunc("GET /apis/security.openshift.io", func(http.ResponseWriter, *http.Request) {})
+		}
+		server := httptest.NewServer(mux)
+		defer server.Close()
+		c := &cluster{namespace: "runs"}
+		manifest, err := newJob(runner.Launch{Name: "bisectd-1"}, "digest")
+		if err := cmp.Or(err, c.dial(rest.Config{Host: server.URL}), c.create(t.Context(), manifest, metav1.CreateOptions{})); err != nil {
+			t.Fatal(err)
+		}
+		if user := made.Spec.Template.Spec.InitContainers[0].SecurityContext.RunAsUser; (user == nil) != openShift {
+			t.Errorf("on OpenShift: %v; the init container's user is %v", openShift, user)
 		}
 	}
 }

@@ -75,6 +75,9 @@ func (s sighting) ofPod() runner.Status {
 	case disrupted == "" && run.Terminated != nil:
 		// After a child was killed for memory, the reason stays whatever ended the container.
 		starved := run.Terminated.Reason == "OOMKilled" && run.Terminated.ExitCode == exitKilled
+		if starved && !s.limitsMemory() {
+			return runner.Status{Stage: runner.Ended, Reason: "the pod's node ran out of memory; give the job a memory resource, so that only its own use counts"}
+		}
 		return runner.Status{Stage: runner.Ended, Reason: "the pod " + ended(run.Terminated), OutOfMemory: starved}
 	case s.podGone || run.Terminated != nil || phase == corev1.PodFailed || phase == corev1.PodSucceeded:
 		return runner.Status{Stage: runner.Ended, Reason: cmp.Or(disrupted, s.failedInit(), "the pod ended before it ran")}
@@ -84,6 +87,14 @@ func (s sighting) ofPod() runner.Status {
 		return runner.Status{Stage: runner.Waiting, Reason: disrupted, Stuck: true}
 	}
 	return s.ofPendingPod()
+}
+
+// limitsMemory says that the run has a limit to exceed. Without one it is the first to be killed, whoever filled the node.
+func (s sighting) limitsMemory() bool {
+	spec := s.pod.Spec
+	return spec.Resources != nil && !spec.Resources.Limits.Memory().IsZero() || slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
+		return c.Name == s.pod.Annotations[containerAnnotation] && !c.Resources.Limits.Memory().IsZero()
+	})
 }
 
 // disruption says why the cluster ends the pod, if it does.
