@@ -39,7 +39,7 @@ func Backup(ctx context.Context, databaseURL, file string, options BackupOptions
 	if db.tables == 0 {
 		return refusal.Invalid("", "the database is empty, so there is nothing to back up; check --data-dir or --database-url")
 	}
-	client, err := findClient(ctx, "pg_dump", db.major, options.Progress)
+	client, err := findClient(ctx, "pg_dump", db.major, "", options.Progress)
 	if err != nil {
 		return err
 	}

@@ -106,7 +106,7 @@ func TestBackupAndRestore(t *testing.T) {
 	t.Run("a failed write is noticed", func(t *testing.T) {
 		db, err := reach(ctx, empty())
 		must(t, err)
-		client, err := findClient(ctx, "pg_dump", db.major, nil)
+		client, err := findClient(ctx, "pg_dump", db.major, "", nil)
 		must(t, err)
 		readOnly, err := os.Open(plain)
 		must(t, err)
@@ -150,5 +150,26 @@ func TestClientArgumentsHoldNoSecret(t *testing.T) {
 		if got := libpqAddress(connString, config); got != want {
 			t.Errorf("%s became %q, want %q", connString, got, want)
 		}
+	}
+}
+
+func TestRestorePassesOverAPsqlThatLacksRestrict(t *testing.T) {
+	var dirs []string
+	for _, psql := range []struct{ version, help string }{{"14.2", `\quit`}, {"14.19", `\restrict KEY`}} {
+		dir := t.TempDir()
+		script := fmt.Sprintf("#!/bin/sh\ncase $1 in --version) echo 'psql (PostgreSQL) %s' ;; *) printf '%%s\\n' '%s' ;; esac\n", psql.version, psql.help)
+		must(t, os.WriteFile(filepath.Join(dir, "psql"), []byte(script), 0o755))
+		dirs = append(dirs, dir)
+	}
+	t.Setenv("PATH", strings.Join(dirs, ":"))
+	file := filepath.Join(t.TempDir(), "backup.sql")
+	must(t, os.WriteFile(file, []byte(dumpHeader+"--\n\n\\restrict a1b2\n"), 0o600))
+	source, err := os.Open(file)
+	must(t, err)
+	defer source.Close()
+	dump, err := readDump(source)
+	must(t, err)
+	if client, err := findClient(t.Context(), "psql", OldestMajor, dump.command, nil); err != nil || client.Dir != dirs[1] {
+		t.Errorf("got %+v, %v", client, err)
 	}
 }

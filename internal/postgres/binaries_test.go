@@ -54,12 +54,12 @@ func TestBinariesAreChosenByTheDataVersion(t *testing.T) {
 	if in := Inspect(t.Context(), dataOfMajor(t, 18)); !strings.HasPrefix(in.Download, "18.") {
 		t.Errorf("Inspect gave %+v, want a download of 18", in)
 	}
-	if client, err := findClient(t.Context(), "pg_dump", 16, nil); err != nil || client.Dir != cached {
+	if client, err := findClient(t.Context(), "pg_dump", 16, "", nil); err != nil || client.Dir != cached {
 		t.Errorf("pg_dump for 16 is %+v, %v; want the nearest, in %s", client, err, cached)
 	}
 	_, err = Open(t.Context(), Options{DataDir: dataOfMajor(t, 99)})
 	wantError(t, err, "needs Postgres 99", packaged+" is version 15", "apt install postgresql-99")
-	_, err = findClient(t.Context(), "pg_dump", 99, nil)
+	_, err = findClient(t.Context(), "pg_dump", 99, "", nil)
 	wantError(t, err, "apt install postgresql-client-99")
 }
 

@@ -82,16 +82,19 @@ func libpqAddress(connString string, config *pgconn.Config) string {
 }
 
 // findClient returns the folder with the oldest such program that is of a
-// major version or later. The nearest version writes SQL that the most
-// servers can read.
-func findClient(ctx context.Context, program string, major int, progress io.Writer) (Binaries, error) {
+// major version or later, and knows the backslash command if one is given. The
+// nearest version writes SQL that the most servers can read.
+func findClient(ctx context.Context, program string, major int, command string, progress io.Writer) (Binaries, error) {
 	found := survey(ctx, account{}, program)
 	for _, b := range slices.Backward(found.usable) {
-		if b.Major >= major {
+		if b.Major >= major && (command == "" || knows(ctx, b.program(program), command)) {
 			return b, nil
 		}
 	}
 	lack := fmt.Sprintf("no %s of version %d or later was found%s", program, major, found.others())
+	if command != "" {
+		lack = fmt.Sprintf("no %s was found that knows %s, as those since August 2025 do%s", program, command, found.others())
+	}
 	advice := fmt.Sprintf("install it (apt install postgresql-client-%[1]d, dnf install postgresql%[1]d, brew install postgresql@%[1]d)", major)
 	if dir := os.Getenv(binVariable); dir != "" {
 		return Binaries{}, fmt.Errorf("with %s=%s, %s; point it at the %s of such a version, or unset it", binVariable, dir, lack, program)
@@ -105,6 +108,12 @@ func findClient(ctx context.Context, program string, major int, progress io.Writ
 		return b, fmt.Errorf("%s, and the download failed: %w; %s", lack, err, advice)
 	}
 	return b, nil
+}
+
+// knows asks psql, since a command may come with a minor release of every major version.
+func knows(ctx context.Context, psql, command string) bool {
+	help, _ := exec.CommandContext(ctx, psql, "--help=commands").Output() // One that cannot say is passed over.
+	return bytes.Contains(help, []byte(command))
 }
 
 // command returns a client program that connects to the database and never prompts.

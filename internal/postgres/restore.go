@@ -33,7 +33,7 @@ func Restore(ctx context.Context, databaseURL, file string, progress io.Writer) 
 	if db.tables > 0 {
 		return refusal.Conflict("the database is not empty, and was left as it is; restore into a new --data-dir, or a new database at --database-url")
 	}
-	client, err := findClient(ctx, "psql", OldestMajor, progress)
+	client, err := findClient(ctx, "psql", OldestMajor, sql.command, progress)
 	if err != nil {
 		return err
 	}
@@ -54,15 +54,18 @@ func Restore(ctx context.Context, databaseURL, file string, progress io.Writer) 
 const (
 	dumpHeader  = "--\n-- PostgreSQL database dump\n"
 	dumpTrailer = "\n--\n-- PostgreSQL database dump complete\n"
+	restrict    = `\restrict`
 	// dumpMargin holds the settings at the start, and the trailer at the end.
 	dumpMargin = 1024
 )
 
 // dumpReader reads pg_dump's SQL, and ends in an error unless that is whole.
 type dumpReader struct {
-	sql  io.Reader
-	tail []byte
-	err  error
+	sql io.Reader
+	// command is what psql must know to read it, if anything.
+	command string
+	tail    []byte
+	err     error
 }
 
 func readDump(file *os.File) (*dumpReader, error) {
@@ -80,7 +83,11 @@ func readDump(file *os.File) (*dumpReader, error) {
 	}
 	// Servers before 17 do not know this setting, and need nothing in its place.
 	head = bytes.Replace(head, []byte("\nSET transaction_timeout = 0;"), nil, 1)
-	return &dumpReader{sql: io.MultiReader(bytes.NewReader(head), sql)}, nil
+	dump := &dumpReader{sql: io.MultiReader(bytes.NewReader(head), sql)}
+	if bytes.Contains(head, []byte("\n"+restrict)) {
+		dump.command = restrict
+	}
+	return dump, nil
 }
 
 func (d *dumpReader) Read(p []byte) (int, error) {
