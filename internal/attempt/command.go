@@ -2,11 +2,13 @@ package attempt
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"slices"
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
+	"bisectd/internal/plain"
 )
 
 // MaxResultFiles is how many results files of one attempt are read.
@@ -43,6 +45,9 @@ func (a *attempt) runCommand(ctx context.Context) error {
 	printed := a.merge([]measure.Report{a.readOutput(stdout), a.onlyPatterns(a.readOutput(stderr))})
 	written := a.merge(a.readResults())
 	report := a.merge([]measure.Report{without(printed, written), written})
+	if other := report.OtherCommit(a.order.Commit); other != "" {
+		return fmt.Errorf("the results name commit %s, but %s was to be tested; have the command test $BISECTD_COMMIT", plain.Short(other), plain.Short(a.order.Commit))
+	}
 	for _, note := range report.Notes {
 		a.warn("%s", note)
 	}

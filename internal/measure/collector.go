@@ -35,6 +35,7 @@ type collector struct {
 	measurements ends[metricKey, sample]
 	tests        ends[string, Test]
 	commit       string
+	named        []string
 	held         int
 	sampled      bool
 	random       *rand.Rand
@@ -117,7 +118,7 @@ func (c *collector) overflowed() bool { return c.measurements.dropped || c.tests
 
 // report empties the collector. A name may still come with several units.
 func (c *collector) report(format string) Report {
-	r := Report{Format: format, Commit: c.commit}
+	r := Report{Format: format, Commit: c.commit, Named: c.named}
 	if c.overflowed() {
 		r.Notes = append(r.Notes, fmt.Sprintf("more than %d names of format %s: the first and the last were kept", c.limits.names, format))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"strings"
 
 	"bisectd/internal/quantity"
 	"bisectd/internal/table"
@@ -86,6 +87,10 @@ func readTable(r io.Reader, c *collector) (Report, error) {
 		if row.Commit != "" {
 			manyCommits = manyCommits || c.commit != "" && c.commit != row.Commit
 			c.commit = row.Commit
+			// Digits alone are more often a date or the number of a build.
+			if hash := commitIn(row.Commit); strings.ContainsAny(hash, "abcdef") {
+				c.name(hash)
+			}
 		}
 		for _, cell := range row.Cells {
 			c.addWorse(cell.Name, quantity.Unit{Base: cell.Unit}, cell.Worse, cell.Value)

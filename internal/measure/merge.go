@@ -24,6 +24,7 @@ func join(reports []Report) Report {
 	measurements, tests := map[[2]string]int{}, map[string]int{}
 	for _, r := range reports {
 		all.Format, all.Commit = cmp.Or(all.Format, r.Format), cmp.Or(all.Commit, r.Commit)
+		all.Named = append(all.Named, r.Named...)
 		all.Gaps, all.Notes = append(all.Gaps, r.Gaps...), append(all.Notes, r.Notes...)
 		for _, m := range r.Measurements {
 			key := [2]string{m.Name, m.Unit}

@@ -3,7 +3,6 @@ package measure
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"strings"
 )
 
@@ -33,22 +32,13 @@ func (v prowVersions) commit() string {
 	return cmp.Or(commitIn(v.RepoCommit), commitIn(v.RepoVersion), commitIn(v.JobVersion))
 }
 
-var hashAtEnd = regexp.MustCompile(`(?:^|\+)([0-9a-f]{7,64})$`)
-
-// commitIn returns a hash, alone or at the end of a version such as v1.20.0+e825f0a86103a6, or "".
-func commitIn(version string) string {
-	if m := hashAtEnd.FindStringSubmatch(version); m != nil {
-		return m[1]
-	}
-	return ""
-}
-
 func readProwStarted(s *scanner, data []byte) error {
 	var file prowFile
 	if err := json.Unmarshal(data, &file); err != nil {
 		return err
 	}
-	s.collector(formatProw).commit = file.commit()
+	c := s.collector(formatProw)
+	c.commit = c.name(file.commit())
 	return nil
 }
 
@@ -68,7 +58,7 @@ func readProwFinished(s *scanner, data []byte) error {
 		}
 	}
 	c := s.collector(formatProw)
-	c.commit = cmp.Or(file.Metadata.commit(), file.commit(), c.commit)
+	c.commit = cmp.Or(c.name(cmp.Or(file.Metadata.commit(), file.commit())), c.commit)
 	c.addTest(ProwJob, status)
 	return nil
 }

@@ -27,8 +27,8 @@ func readPytestBenchmark(s *scanner, data []byte) error {
 		return err
 	}
 	c := s.collector(formatPytestBenchmark)
-	if !file.CommitInfo.Dirty {
-		c.commit = commitIn(file.CommitInfo.ID)
+	if hash := c.name(commitIn(file.CommitInfo.ID)); !file.CommitInfo.Dirty {
+		c.commit = hash
 	}
 	for _, b := range file.Benchmarks {
 		values := b.Stats.Data

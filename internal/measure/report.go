@@ -18,6 +18,8 @@ type Report struct {
 	Gaps []string `json:"gaps,omitempty"`
 	// Commit is the tested commit, where the format names it.
 	Commit string `json:"commit,omitempty"`
+	// Named holds the hashes that the results claim to be of, changed or not; see OtherCommit.
+	Named []string `json:"-"`
 	// Notes says what was left out or assumed, a sentence each.
 	Notes []string `json:"notes,omitempty"`
 }
