@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -31,7 +30,7 @@ func (e *Engine) Check(ctx context.Context, request Request) error {
 // checkAtHead refuses a job that a search up to the head of its branch would refuse.
 func checkAtHead(ctx context.Context, mirror *gitrepo.Mirror, spec job.Spec) error {
 	p := &preparation{Submission: store.Submission{Spec: spec}, resolver: resolver{mirror: mirror}}
-	head, err := p.resolve(ctx, "branch", cmp.Or(spec.Branch, "HEAD"))
+	head, err := p.head(ctx, "branch", spec)
 	if _, refused := errors.AsType[*refusal.Error](err); refused && spec.Branch == "" {
 		return nil // A repository need not have a default branch.
 	}

@@ -30,7 +30,16 @@ func (r *resolver) resolve(ctx context.Context, field, revision string) (string,
 	if revision == "" {
 		return "", refusal.Invalid(field, "%s is missing; give a commit, a branch or a tag", field)
 	}
-	hash, err := r.mirror.Resolve(ctx, revision)
+	return r.resolveBy(ctx, r.mirror.Resolve, field, revision)
+}
+
+// head resolves a job's branch, or else HEAD.
+func (r *resolver) head(ctx context.Context, field string, spec job.Spec) (string, error) {
+	return r.resolveBy(ctx, r.mirror.ResolveBranch, field, cmp.Or(spec.Branch, "HEAD"))
+}
+
+func (r *resolver) resolveBy(ctx context.Context, resolve func(context.Context, string) (string, error), field, revision string) (string, error) {
+	hash, err := resolve(ctx, revision)
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
 		return "", refusal.Invalid(field, "%s: %s", field, refused.Message)
 	}
@@ -83,7 +92,12 @@ func (p *preparation) pinBisection(ctx context.Context, request Request) (err er
 	if p.Good, err = p.resolve(ctx, "good", request.Good); err != nil {
 		return err
 	}
-	if p.Bad, err = p.resolve(ctx, "bad", cmp.Or(request.Bad, p.Spec.Branch, "HEAD")); err != nil {
+	if request.Bad == "" {
+		p.Bad, err = p.head(ctx, "bad", p.Spec)
+	} else {
+		p.Bad, err = p.resolve(ctx, "bad", request.Bad)
+	}
+	if err != nil {
 		return err
 	}
 	history, commits, err := readHistory(ctx, p.mirror, p.Spec, p.Good, p.Bad)

@@ -20,13 +20,18 @@ var errUnknown = errors.New("unknown revision")
 
 // Resolve returns the commit that a revision names now, and pins it. For a
 // local repository the revision means what it means there. A ref such as
-// pull/12/head is fetched from the remote.
+// pull/12/head is fetched from the remote. A name that is both a branch's and
+// a tag's is refused.
 func (m *Mirror) Resolve(ctx context.Context, rev string) (string, error) {
+	return m.resolveAndPin(ctx, rev, m.resolve)
+}
+
+func (m *Mirror) resolveAndPin(ctx context.Context, rev string, resolve func(context.Context, string) (string, error)) (string, error) {
 	rev = strings.TrimSpace(rev)
 	if rev == "" || strings.HasPrefix(rev, "-") || strings.ContainsAny(rev, "\n\r\x00") {
 		return "", refusal.Invalid("", "%q is not a revision; give a hash, a branch or a tag", rev)
 	}
-	hash, err := m.resolve(ctx, rev)
+	hash, err := resolve(ctx, rev)
 	if errors.Is(err, errUnknown) {
 		return "", m.unknown(rev)
 	}
@@ -44,6 +49,13 @@ func (m *Mirror) resolve(ctx context.Context, rev string) (string, error) {
 		return lookUp(ctx, m.offline(), rev)
 	}
 	if err := m.Fetch(ctx); err != nil {
+		return "", err
+	}
+	return m.resolveFetched(ctx, rev)
+}
+
+func (m *Mirror) resolveFetched(ctx context.Context, rev string) (string, error) {
+	if err := m.checkUnambiguous(ctx, rev); err != nil {
 		return "", err
 	}
 	other := otherRef.FindStringSubmatch(rev)
@@ -208,6 +220,10 @@ func otherRefspecs(globs []string) []string {
 }
 
 func reaches(ctx context.Context, repo command, hash string, globs []string) (bool, error) {
+	globs, err := asBranches(ctx, repo, globs)
+	if err != nil {
+		return false, err
+	}
 	refs, err := repo.run(ctx, "for-each-ref", "--format=%(refname)", "--contains", hash)
 	if exited(err, statusUsage) { // The repository lacks the commit.
 		return false, nil

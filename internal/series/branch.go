@@ -72,7 +72,7 @@ func head(ctx context.Context, mirror *gitrepo.Mirror, spec job.Spec) (branch, h
 			return "", "", err
 		}
 	}
-	if hash, err = mirror.Resolve(ctx, branch); isRefusal(err) {
+	if hash, err = mirror.ResolveBranch(ctx, branch); isRefusal(err) {
 		err = fmt.Errorf("branch %q is not in the repository; if it was renamed, set the job's branch: %w", branch, err)
 	}
 	return branch, hash, err
