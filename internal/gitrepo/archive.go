@@ -14,9 +14,8 @@ import (
 	"time"
 )
 
-// Archive writes what Checkout would give, without .git, as a tar.gz, and
-// returns the SHA-256 of those bytes in hex. The same commit and tree give the
-// same bytes.
+// Archive writes what Checkout would give as a tar.gz, and returns the SHA-256
+// of those bytes in hex. Its .git holds only what stamping a version takes.
 func (m *Mirror) Archive(ctx context.Context, commit, tree string, w io.Writer) (digest string, err error) {
 	c, err := m.commit(ctx, commit)
 	if err != nil {
@@ -25,7 +24,11 @@ func (m *Mirror) Archive(ctx context.Context, commit, tree string, w io.Writer) 
 	sum := sha256.New()
 	// git archive would obey export-ignore and export-subst, and skip submodules.
 	err = m.mirrors.inScratch(func(dir string) error {
-		if err := m.Checkout(ctx, dir, commit, tree); err != nil {
+		files, err := m.newCheckout(ctx, dir, commit, tree)
+		if err != nil {
+			return err
+		}
+		if err := files.create(ctx, func(each checkout) error { return each.packHistory(ctx) }); err != nil {
 			return err
 		}
 		return writeArchive(ctx, io.MultiWriter(w, sum), dir, c.Time)
@@ -42,12 +45,9 @@ func writeArchive(ctx context.Context, w io.Writer, dir string, modified time.Ti
 		return err
 	}
 	archive := tar.NewWriter(compressed)
-	err = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil || ctx.Err() != nil || path == dir:
+	err = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || ctx.Err() != nil || path == dir {
 			return errors.Join(err, ctx.Err())
-		case entry.Name() == ".git":
-			return fs.SkipDir
 		}
 		return addToArchive(archive, path, &tar.Header{Name: path[len(dir)+1:], Mode: 0o755, ModTime: modified})
 	})

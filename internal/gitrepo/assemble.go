@@ -144,7 +144,11 @@ func (m *Mirror) scratchCommit(ctx context.Context, tree string, parents ...stri
 
 // merge returns the tree of two commits merged, or "" and the paths that conflict.
 func (m *Mirror) merge(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
-	out, err := m.git(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", ours, theirs)
+	var out string
+	err = m.withMergeAttributes(ctx, ours, func(c command) (err error) {
+		out, err = m.run(ctx, c, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", "--allow-unrelated-histories", ours, theirs)
+		return err
+	})
 	fields := records(out)
 	switch {
 	case len(fields) > 0 && err == nil:

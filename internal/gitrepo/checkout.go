@@ -8,20 +8,23 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"bisectd/internal/plain"
 )
 
 // Checkout makes dir hold exactly a tree, with its submodules and LFS content.
 // Whatever dir held is removed. It is a working git checkout, detached at
-// commit, that reads the mirror's objects and has no remote to push to. An
+// commit, that needs nothing outside itself and has no remote to push to. An
 // empty tree means the commit's own.
 func (m *Mirror) Checkout(ctx context.Context, dir, commit, tree string) error {
 	c, err := m.newCheckout(ctx, dir, commit, tree)
 	if err != nil {
 		return err
 	}
-	return c.create(ctx)
+	return c.create(ctx, func(each checkout) error { return each.furnish(ctx) })
 }
 
 // Restore makes the tracked files of a checkout those of the tree again, and
@@ -32,6 +35,15 @@ func (m *Mirror) Restore(ctx context.Context, dir, commit, tree string) (changed
 		return false, err
 	}
 	return c.restore(ctx)
+}
+
+// Touch gives the tracked files of a checkout, and of its submodules, the present time.
+func (m *Mirror) Touch(ctx context.Context, dir, commit, tree string) error {
+	c, err := m.newCheckout(ctx, dir, commit, tree)
+	if err != nil {
+		return err
+	}
+	return c.touch(ctx)
 }
 
 // Untracked lists the files of a checkout that git does not track, and whole
@@ -53,6 +65,8 @@ func (m *Mirror) Untracked(ctx context.Context, dir string, ignored bool) ([]str
 type checkout struct {
 	*Mirror
 	path, head, tree string
+	// uninitialised marks a submodule that the user's clone does without, as it does without those in it.
+	uninitialised bool
 }
 
 func (m *Mirror) newCheckout(ctx context.Context, dir, commit, tree string) (checkout, error) {
@@ -73,10 +87,11 @@ func (m *Mirror) newCheckout(ctx context.Context, dir, commit, tree string) (che
 	} else if !fullHash.MatchString(tree) {
 		err = fmt.Errorf("%q is not the hash of a tree", tree)
 	}
-	return checkout{m, dir, commit, tree}, err
+	return checkout{Mirror: m, path: dir, head: commit, tree: tree}, err
 }
 
-func (c checkout) create(ctx context.Context) error {
+// create makes the checkout anew; furnish gives its git the objects.
+func (c checkout) create(ctx context.Context, furnish func(checkout) error) error {
 	// Updating in place would miss files whose attributes changed, and would
 	// need a second process to clean.
 	if err := removeAll(c.path); err != nil {
@@ -88,12 +103,46 @@ func (c checkout) create(ctx context.Context) error {
 	if err := c.readTree(ctx); err != nil {
 		return err
 	}
-	return c.eachSubmodule(ctx, func(sub checkout) error { return sub.create(ctx) })
+	// This comes last, since a partial clone has only now fetched the files.
+	if err := furnish(c); err != nil {
+		return err
+	}
+	return c.eachSubmodule(ctx, func(sub checkout) error { return sub.create(ctx, furnish) })
+}
+
+// furnish makes the checkout's own git work as it does in the user's clone.
+func (c checkout) furnish(ctx context.Context) error {
+	content, err := c.setup(ctx).contentConfig()
+	return errors.Join(err,
+		os.WriteFile(c.gitPath("config"), []byte(c.config()+content), 0o644),
+		os.MkdirAll(c.gitPath("info"), 0o755),
+		copyOrRemove(filepath.Join(c.dir, "info", "attributes"), c.gitPath("info/attributes")),
+		c.lendObjects(ctx),
+	)
+}
+
+func (c checkout) touch(ctx context.Context) error {
+	tracked, err := c.run(ctx, c.command(ctx), "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	// One time for all, so that no generated file that is tracked seems older than its source.
+	now := unix.NsecToTimespec(time.Now().UnixNano())
+	for _, name := range records(tracked) {
+		err := unix.UtimesNanoAt(unix.AT_FDCWD, filepath.Join(c.path, name), []unix.Timespec{now, now}, unix.AT_SYMLINK_NOFOLLOW)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) { // The build may have removed it.
+			return &fs.PathError{Op: "touch", Path: name, Err: err}
+		}
+	}
+	if _, err := c.run(ctx, c.command(ctx), "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil {
+		return err
+	}
+	return c.eachSubmodule(ctx, func(sub checkout) error { return sub.touch(ctx) })
 }
 
 func (c checkout) restore(ctx context.Context) (changed bool, err error) {
 	if head, _ := os.ReadFile(c.gitPath("HEAD")); string(head) != c.head+"\n" {
-		if err := errors.Join(removeAll(c.gitPath("")), c.writeGitFolder()); err != nil {
+		if err := errors.Join(removeAll(c.gitPath("")), c.writeGitFolder(), c.furnish(ctx)); err != nil {
 			return false, err
 		}
 	}
@@ -137,13 +186,15 @@ func (c checkout) readTree(ctx context.Context) error {
 	return nil
 }
 
+func (c checkout) config() string {
+	return formatOf(c.head).config(false) + "[core]\n\thooksPath = " + os.DevNull + "\n\tfsmonitor = false\n[gc]\n\tauto = 0\n"
+}
+
 func (c checkout) writeGitFolder() error {
-	config := formatOf(c.head).config(false) + "[core]\n\thooksPath = " + os.DevNull + "\n\tfsmonitor = false\n[gc]\n\tauto = 0\n"
-	if err := writeGitFolder(c.gitPath(""), config, c.head); err != nil {
+	if err := writeGitFolder(c.gitPath(""), c.config(), c.head); err != nil {
 		return err
 	}
 	return errors.Join(
-		os.WriteFile(c.gitPath("objects/info/alternates"), []byte(filepath.Join(c.dir, "objects")+"\n"), 0o644),
 		copyOrRemove(filepath.Join(c.dir, "packed-refs"), c.gitPath("packed-refs")),
 		copyOrRemove(filepath.Join(c.dir, "shallow"), c.gitPath("shallow")),
 	)

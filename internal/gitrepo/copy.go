@@ -46,6 +46,8 @@ func (m *Mirror) copyLocal(ctx context.Context) error {
 	}
 	if err := errors.Join(
 		copyOrRemove(filepath.Join(common, "shallow"), filepath.Join(m.dir, "shallow")),
+		os.MkdirAll(filepath.Join(m.dir, "info"), 0o755),
+		copyOrRemove(filepath.Join(common, "info", "attributes"), filepath.Join(m.dir, "info", "attributes")),
 		m.put("packed-refs", strings.NewReader(refs)),
 		m.put(sourceObjectsFile, strings.NewReader(objects)),
 	); err != nil {

@@ -35,6 +35,8 @@ type Mirror struct {
 	source  Source
 	dir     string
 	store   objectStore
+	// unreachable holds, by its Source, when a submodule last could not be fetched.
+	unreachable sync.Map
 
 	borrowed struct {
 		sync.Mutex

@@ -12,7 +12,8 @@ import (
 )
 
 // setup is what the mirror borrows from the configuration of a local
-// repository, so that it reaches the same remotes in the same way.
+// repository, so that it reaches the same remotes in the same way, and filters
+// and merges files alike.
 type setup struct {
 	settings []setting
 	// remote is the name of the remote that it was cloned from, and url its URL.
@@ -20,7 +21,7 @@ type setup struct {
 }
 
 var (
-	borrowedKeys = regexp.MustCompile(`^((credential|url|http|lfs|filter\.lfs)\..+|core\.sshcommand|remote\..+\.(url|promisor|partialclonefilter|lfsurl|proxy)|submodule\..+\.url)$`)
+	borrowedKeys = regexp.MustCompile(`^((credential|url|http|lfs|filter)\..+|merge\.(default|.+\.(driver|recursive))|core\.(sshcommand|autocrlf|eol)|remote\..+\.(url|promisor|partialclonefilter|lfsurl|proxy)|submodule\..+\.(url|active|update))$`)
 	remoteURLKey = regexp.MustCompile(`^remote\.(.+)\.url$`)
 )
 
@@ -52,7 +53,7 @@ func readSetup(ctx context.Context, path string) (setup, error) {
 				s.remote, s.url = name[1], value
 			}
 		}
-		s.settings = append(s.settings, setting{key, value})
+		s.settings = append(s.settings, setting{key, asInClone(path, key, value)})
 	}
 	return s, nil
 }

@@ -10,7 +10,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/format/config"
@@ -31,7 +33,11 @@ func (c checkout) eachSubmodule(ctx context.Context, visit func(checkout) error)
 	}
 	for _, module := range declared {
 		at, err := CleanPath(module.Option("path"))
-		if err != nil || module.Option("update") == "none" {
+		if err != nil {
+			continue
+		}
+		need := c.needOf(ctx, module, at)
+		if need == switchedOff {
 			continue
 		}
 		link, err := c.find(ctx, c.tree, at)
@@ -41,15 +47,52 @@ func (c checkout) eachSubmodule(ctx context.Context, visit func(checkout) error)
 		if link.mode != submoduleMode {
 			continue
 		}
-		sub, err := c.openSubmodule(ctx, c.submoduleLocations(ctx, module, at), at, link.hash)
-		if err != nil {
-			return fmt.Errorf("cannot check out the submodule %q at %s: %w", at, plain.Short(link.hash), err)
+		sub, err := c.openSubmodule(ctx, c.submoduleLocations(ctx, module, at), at, link.hash, need)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil && need == optional:
+			continue
+		case err != nil:
+			return fmt.Errorf("cannot check out the submodule %q at %s: %w; if it is not needed, run git config %ssubmodule.%s.active false",
+				at, plain.Short(link.hash), err, map[bool]string{false: "--global "}[c.local()], module.Name)
 		}
+		sub.uninitialised = need == optional
 		if err := errors.Join(visit(sub), c.register(module.Name, sub)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// need says what becomes of a submodule.
+type need int
+
+const (
+	// switchedOff is left empty.
+	switchedOff need = iota
+	// optional was never initialised in the user's clone, and is left empty if it cannot be had.
+	optional
+	required
+)
+
+func (c checkout) needOf(ctx context.Context, module *config.Subsection, at string) need {
+	s := c.setup(ctx)
+	get := func(key string) string { return s.get("submodule." + module.Name + "." + key) }
+	active, update := get("active"), cmp.Or(get("update"), module.Option("update"))
+	if !c.local() {
+		active, _ = c.git(ctx, "config", "--get", "submodule."+module.Name+".active") // It is mostly unset.
+	}
+	off := update == "none" || slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(active))
+	clone := c.local() && isPresent(filepath.Join(c.source.Location, ".git"))
+	populated := clone && isPresent(filepath.Join(c.source.Location, at, ".git"))
+	switch {
+	case off && !populated:
+		return switchedOff
+	case off, c.uninitialised, clone && !populated:
+		return optional
+	}
+	return required
 }
 
 func (c checkout) declaredSubmodules(ctx context.Context) (config.Subsections, error) {
@@ -75,6 +118,12 @@ func (c checkout) submoduleLocations(ctx context.Context, module *config.Subsect
 	s := c.setup(ctx)
 	if own := filepath.Join(c.source.Location, at); c.local() && isPresent(filepath.Join(own, ".git")) {
 		locations = append(locations, own)
+	}
+	// git keeps that copy when the submodule is moved, removed or deinitialised.
+	if objects, err := os.ReadFile(filepath.Join(c.dir, sourceObjectsFile)); err == nil && filepath.IsLocal(module.Name) {
+		if kept := filepath.Join(string(objects), "..", "modules", module.Name); isPresent(filepath.Join(kept, "HEAD")) {
+			locations = append(locations, kept)
+		}
 	}
 	if configured := s.get("submodule." + module.Name + ".url"); configured != "" {
 		locations = append(locations, configured)
@@ -106,7 +155,11 @@ func joinLocation(base, relative string) string {
 	return filepath.Join(base, relative)
 }
 
-func (c checkout) openSubmodule(ctx context.Context, locations []string, at, commit string) (checkout, error) {
+// unreachableLifetime is how long an optional submodule that could not be fetched is left
+// alone, so that every run does not wait for its host.
+const unreachableLifetime = time.Hour
+
+func (c checkout) openSubmodule(ctx context.Context, locations []string, at, commit string, need need) (checkout, error) {
 	err := errors.New("its URL is missing, or names a folder of this machine")
 	for _, location := range locations {
 		if location == "" {
@@ -116,8 +169,14 @@ func (c checkout) openSubmodule(ctx context.Context, locations []string, at, com
 		if sameHost(location, c.setup(ctx).url) {
 			source.Token = c.source.Token
 		}
+		if when, failed := c.unreachable.Load(source); failed && need == optional && time.Since(when.(time.Time)) < unreachableLifetime {
+			continue
+		}
 		var m *Mirror
 		if m, err = c.mirrors.Open(ctx, source); err != nil {
+			if ctx.Err() == nil {
+				c.unreachable.Store(source, time.Now())
+			}
 			continue
 		}
 		var sub checkout

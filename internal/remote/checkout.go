@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"bisectd/internal/attempt"
+	"bisectd/internal/gitrepo"
 )
 
 const checkoutTimeout = time.Hour
@@ -40,7 +41,11 @@ func checkOut(ctx context.Context, l *link, order attempt.Order, place attempt.P
 	if err != nil {
 		return err
 	}
-	return unpack(path, place.Dir)
+	if err := unpack(path, place.Dir); err != nil {
+		return err
+	}
+	gitrepo.Settle(ctx, place.Dir)
+	return nil
 }
 
 func download(body io.Reader, digest, path string) error {
