@@ -2,6 +2,7 @@ package local
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"bisectd/internal/gitrepo"
 	"bisectd/internal/runner"
@@ -20,35 +22,89 @@ const (
 	stateFile = "state"
 	// editsDir holds the tracked files that the build rewrote, as it left them.
 	editsDir = "edits"
+	// usedFile has the time at which the checkout's last attempt ended, and a digest of the places that it shared.
+	usedFile = "used"
+	// layout rises when checkouts that were kept by an earlier version are unfit.
+	layout = 1
 )
 
 // state is what is known of a kept checkout.
 type state struct {
+	Layout   int      `json:"layout"`
 	Built    bool     `json:"built"`
 	BuildEnv []string `json:"build_env,omitempty"`
 	Edits    edits    `json:"edits"`
 	// Made holds the untracked files and folders that the build left, sorted. They are bytes, since a name need not be text.
-	Made [][]byte `json:"made,omitempty"`
+	Made    [][]byte `json:"made,omitempty"`
+	Outside products `json:"outside"`
 }
 
 // checkout is the leased folder in which one attempt runs.
 type checkout struct {
 	*lease
-	launch runner.Launch
-	state  state
-	// unbuilt is the tracked files before the build.
-	unbuilt listing
+	launch  runner.Launch
+	state   state
+	sharing *sharing
+	// unbuilt is the tracked files before the build, and buildStart a time just before it.
+	unbuilt    listing
+	buildStart time.Time
+	// places is set once the checkout is prepared.
+	places []string
 }
 
 // prepare leaves the order's tree in the checkout, as its build left it if there was one.
+// Nothing that another tree has left outside it passes for this one's.
 func (c *checkout) prepare(ctx context.Context) error {
-	if c.reuse(ctx) {
-		return nil
+	dir, order := c.join(contentDir), c.launch.Order
+	if err := c.sharing.awaitBuildTurn(ctx); err != nil {
+		return err
 	}
+	kept := c.reuse(ctx)
 	if err := ctx.Err(); err != nil {
 		return err // a build is not thrown away for a cancel
 	}
-	return c.create(ctx)
+	otherInSlot, err := follows(c.sharing.cache.path, c.path)
+	if err == nil && otherInSlot {
+		err = handOver(c.sharing.cache.join(contentDir), filepath.Base(c.path))
+	}
+	if err == nil && !kept {
+		err = c.create(ctx)
+	}
+	if err = cmp.Or(err, c.sharing.awaitCargoTurn(ctx, dir)); err != nil {
+		return err
+	}
+	otherRan, err := follows(c.sharing.folder("machine"), c.path)
+	otherBuilt, errBuilt := follows(c.sharing.folder("build", order.Build), c.path)
+	if err := cmp.Or(err, errBuilt); err != nil {
+		return err
+	}
+	if kept && (otherRan || otherInSlot) && c.state.Built && c.sharing.replaced(c.state.Outside, dir, otherBuilt, otherInSlot) {
+		if kept, err = false, c.create(ctx); err != nil {
+			return err
+		}
+	}
+	places := c.sharing.places(dir)
+	if otherRan || otherInSlot || !kept {
+		if err := c.renewTimes(ctx, places, kept, otherInSlot); err != nil {
+			return err
+		}
+	}
+	c.places = places
+	if order.Build == "" || c.state.Built {
+		return nil
+	}
+	c.unbuilt, err = listFiles(dir)
+	c.buildStart = time.Now().Add(-clockTick) // The clock that stamps files lags.
+	return err
+}
+
+// close lets the attempts go on that wait for this one.
+func (c *checkout) close() {
+	if c.places != nil {
+		_ = os.WriteFile(c.join(usedFile), []byte(key(c.places...)), 0o666) // otherwise the next attempt takes needless care
+	}
+	endTurn(&c.sharing.cargoTurn)
+	endTurn(&c.sharing.buildTurn)
 }
 
 // reuse verifies a kept checkout, and undoes what runs did to its tracked files.
@@ -59,7 +115,7 @@ func (c *checkout) reuse(ctx context.Context) bool {
 		return false
 	}
 	text, err := os.ReadFile(c.join(stateFile))
-	if err != nil || json.Unmarshal(text, &c.state) != nil {
+	if err != nil || json.Unmarshal(text, &c.state) != nil || c.state.Layout != layout {
 		return false
 	}
 	// Restore replaces a folder that is past repair, and the build goes with it.
@@ -96,22 +152,17 @@ func (s state) fromBuild(name []byte) bool {
 }
 
 func (c *checkout) create(ctx context.Context) error {
-	c.state = state{}
+	c.state = state{Layout: layout}
 	if err := os.Remove(c.join(stateFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := os.RemoveAll(c.join(editsDir)); err != nil {
 		return err
 	}
-	err := c.checkOut(ctx)
-	if err != nil {
+	if err := c.checkOut(ctx); err != nil || c.launch.Order.Build != "" {
 		return err
 	}
-	if c.launch.Order.Build == "" {
-		return c.save()
-	}
-	c.unbuilt, err = listFiles(c.join(contentDir))
-	return err
+	return c.save()
 }
 
 // checkOut follows the recipe only if the mirror turns out to lack the tree.
@@ -138,10 +189,12 @@ func (c *checkout) keepBuild(ctx context.Context, env []string) error {
 		return err
 	}
 	untracked, err := c.launch.Mirror.Untracked(ctx, c.join(contentDir), true)
-	if err != nil {
-		return nil //nolint:nilerr // The build has spoiled git's files. This run can go on, and the next builds again.
+	spoiled := err != nil
+	outside, err := c.sharing.findProducts(c.join(contentDir), c.buildStart, env, slices.ContainsFunc(slices.Concat(untracked, edits.Written), mayBeProduct))
+	if err != nil || spoiled {
+		return err // Where the build has spoiled git's files, this run can go on, and the next builds again.
 	}
-	c.state = state{Built: true, BuildEnv: env, Edits: edits}
+	c.state = state{Layout: layout, Built: true, BuildEnv: env, Edits: edits, Outside: outside}
 	for _, name := range slices.Sorted(slices.Values(untracked)) {
 		c.state.Made = append(c.state.Made, []byte(name))
 	}

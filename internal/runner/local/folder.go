@@ -13,6 +13,7 @@ const (
 	attemptsDir  = "attempts"
 	checkoutsDir = "checkouts"
 	cachesDir    = "caches"
+	sharedDir    = "shared"
 	trashDir     = "trash"
 )
 

@@ -36,7 +36,8 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) e
 		return fail("make a checkout", err)
 	}
 	defer lease.release()
-	c := &checkout{lease: lease, launch: launch}
+	c := &checkout{lease: lease, launch: launch, sharing: r.sharing(launch, cache)}
+	defer c.close()
 	if err := announceIfSlow(ctx, launch, c.prepare); err != nil {
 		return fail(fmt.Sprintf("check out %.7s", order.Commit), err)
 	}

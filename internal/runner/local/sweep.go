@@ -133,9 +133,9 @@ func (k kept) size() int64 {
 func diskUsage(dir string) int64 {
 	const blockSize = 512
 	var bytes int64
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil {
-			if info, err := entry.Info(); err == nil {
+			if info, err := entry.Info(); err == nil && !gitrepo.IsLent(path, info) {
 				bytes += info.Sys().(*syscall.Stat_t).Blocks * blockSize
 			}
 		}

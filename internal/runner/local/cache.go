@@ -1,0 +1,79 @@
+package local
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"bisectd/internal/gitrepo"
+)
+
+var (
+	// configured holds the files by which a build folder knows where its sources are.
+	configured = []string{"CMakeCache.txt", "build.ninja", "config.status", "Makefile"}
+	// checkoutPath finds the name of a checkout in a path that leads into it.
+	checkoutPath = regexp.MustCompile(`/` + checkoutsDir + `/([0-9a-f]{20}-\d+)/` + contentDir)
+)
+
+// handOver readies a cache that another checkout has used for the one of that name.
+// What leads a build back to the other's sources is removed: make's .d files, and
+// folders that were configured for them. What stays is older than any new file,
+// even to a tool that reads whole seconds.
+func handOver(cache, checkout string) error {
+	past := time.Now().Add(-clockTick).Truncate(time.Second).Add(-time.Nanosecond)
+	for _, f := range filesIn(cache) {
+		var stale []string
+		switch folder := filepath.Dir(f.path); {
+		case filepath.Ext(f.path) == ".d" && namesAnother(f.path, checkout):
+			stale = []string{f.path}
+		case !slices.Contains(configured, filepath.Base(f.path)) || !namesAnother(f.path, checkout):
+		case folder == cache:
+			stale = children(cache)
+		default:
+			stale = []string{folder}
+		}
+		for _, path := range stale {
+			if err := gitrepo.RemoveCheckout(path); err != nil {
+				return err
+			}
+		}
+		if at := unix.NsecToTimeval(past.UnixNano() - past.UnixNano()%1000); f.modified.After(past) {
+			_ = unix.Lutimes(f.path, []unix.Timeval{at, at}) // It may be gone, or a container's.
+		}
+	}
+	return nil
+}
+
+func namesAnother(path, checkout string) bool {
+	content, _ := os.ReadFile(path)
+	found := checkoutPath.FindSubmatch(content)
+	return found != nil && string(found[1]) != checkout
+}
+
+// toolTick is the coarsest step in which this system's build tools read times. The make of macOS reads whole seconds.
+func toolTick() time.Duration {
+	if runtime.GOOS == "darwin" {
+		return time.Second
+	}
+	return clockTick
+}
+
+// untilNewer returns how long it is until a new file counts as newer than all of these.
+func untilNewer(files []file) (wait time.Duration) {
+	for _, f := range files {
+		tick := toolTick()
+		if f.coarse() {
+			tick = coarseTick
+		}
+		// A file that is dated far ahead is not waited for.
+		if until := time.Until(f.modified.Add(tick)); until <= tick {
+			wait = max(wait, until)
+		}
+	}
+	return wait
+}

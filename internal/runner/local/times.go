@@ -1,0 +1,70 @@
+package local
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// renewTimes makes the tracked files newer than all that other trees have built outside the
+// checkout, as git checkout does, so that a cache which goes by file times builds them again.
+// It spares a checkout that holds its own build while nothing outside has changed, since that
+// would be compiled again for nothing.
+func (c *checkout) renewTimes(ctx context.Context, places []string, kept, otherInSlot bool) error {
+	files := filesIn(places...)
+	since := modified(c.join(usedFile))
+	if used, _ := os.ReadFile(c.join(usedFile)); !kept {
+		since = modified(c.join(holderFile)).Add(-toolTick())
+	} else if string(used) != key(places...) {
+		since = time.Time{}
+	}
+	cached := slices.ContainsFunc(files, func(f file) bool { return within(f.path, c.sharing.cache.path) })
+	if !kept {
+		// New files are new enough, unless another tree built while this one waited, or just before.
+		files = slices.DeleteFunc(files, func(f file) bool { return within(f.path, c.sharing.cache.path) })
+	}
+	stale := slices.ContainsFunc(files, func(f file) bool {
+		built, known := c.state.Outside.Files[f.path]
+		return f.changedAfter(since) && (!known || built != fingerprint(f.path))
+	})
+	// What the job does not name may hold a cache too.
+	if !stale && (!kept || cached && !otherInSlot || c.holdsBuild(ctx)) {
+		return nil
+	}
+	time.Sleep(untilNewer(files))
+	order := c.launch.Order
+	return c.launch.Mirror.Touch(ctx, c.join(contentDir), order.Commit, order.Tree)
+}
+
+// mayBeProduct tells what a build makes from the lock files and caches that it leaves on its way.
+func mayBeProduct(name string) bool {
+	return !bookkeeping.MatchString(filepath.Base(name)) && filepath.Base(name) != "__pycache__"
+}
+
+// holdsBuild says that the build's product lies in the checkout, or that a run has compiled something there.
+func (c *checkout) holdsBuild(ctx context.Context) bool {
+	if c.state.Built && !c.state.Outside.Unseen {
+		return true
+	}
+	untracked, _ := c.launch.Mirror.Untracked(ctx, c.join(contentDir), true)
+	return slices.ContainsFunc(untracked, func(name string) bool {
+		return slices.ContainsFunc(filesIn(filepath.Join(c.join(contentDir), name)), isBinary)
+	})
+}
+
+// isBinary applies git's own test: a NUL among the first bytes.
+func isBinary(f file) bool {
+	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	opened, err := os.Open(f.path)
+	if err != nil {
+		return false
+	}
+	defer opened.Close()
+	head := make([]byte, 8000)
+	n, _ := opened.Read(head)
+	return slices.Contains(head[:n], 0)
+}
