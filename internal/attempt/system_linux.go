@@ -39,13 +39,28 @@ func findMemoryEvents(root, groups string) string {
 	return ""
 }
 
-// memoryKills counts the processes that were killed for memory, where that can be read.
-func memoryKills() int { return readMemoryKills(memoryEvents()) }
+// memoryKills counts the processes that were killed for their use of memory, where that can be read.
+func memoryKills() int {
+	adjustment, _ := os.ReadFile("/proc/self/oom_score_adj")
+	// Kubernetes has a pod killed first, however little it uses, when its node is full.
+	if expendable, _ := strconv.Atoi(strings.TrimSpace(string(adjustment))); expendable > evenChance && !reachedLimit(memoryEvents()) {
+		return 0
+	}
+	return readCount(memoryEvents(), "oom_kill ")
+}
 
-func readMemoryKills(path string) int {
+// evenChance is the oom_score_adj above which a process counts for more than half of the machine's memory.
+const evenChance = 500
+
+// reachedLimit says that a control group has run into a memory limit of its own.
+func reachedLimit(events string) bool {
+	return readCount(events, "max ")+readCount(filepath.Join(filepath.Dir(events), "memory.failcnt"), "") > 0
+}
+
+func readCount(path, label string) int {
 	text, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(text)) {
-		if count, ok := strings.CutPrefix(line, "oom_kill "); ok {
+		if count, ok := strings.CutPrefix(line, label); ok {
 			kills, _ := strconv.Atoi(strings.TrimSpace(count))
 			return kills
 		}

@@ -22,8 +22,23 @@ func TestMemoryKills(t *testing.T) {
 		if err := os.CopyFS(root, fstest.MapFS{c.file: {Data: []byte(c.content)}}); err != nil {
 			t.Fatal(err)
 		}
-		if got := readMemoryKills(findMemoryEvents(root, c.groups)); got != c.want {
+		if got := readCount(findMemoryEvents(root, c.groups), "oom_kill "); got != c.want {
 			t.Errorf("%q with %s gives %d kills", c.groups, c.file, got)
+		}
+	}
+}
+
+func TestReachedLimit(t *testing.T) {
+	for file, want := range map[[2]string]bool{
+		{"memory.events", "max 4\noom_kill 1\n"}: true, {"memory.events", "max 0\noom_kill 1\n"}: false,
+		{"memory.failcnt", "12\n"}: true, {"memory.failcnt", "0\n"}: false,
+	} {
+		root := t.TempDir()
+		if err := os.CopyFS(root, fstest.MapFS{file[0]: {Data: []byte(file[1])}}); err != nil {
+			t.Fatal(err)
+		}
+		if got := reachedLimit(root + "/memory.events"); got != want {
+			t.Errorf("%q gives %v", file, got)
 		}
 	}
 }
