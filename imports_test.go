@@ -20,7 +20,7 @@ var layers = [][]string{
 	{"table", "gitrepo", "simulate/report"},
 	{"measure"},
 	{"attempt", "detect"},
-	{"job"},
+	{"job", "worktree"},
 	{"outcome", "jobfile", "regression", "demo", "remote", "runner"},
 	{"runner/local", "runner/kube", "runner/webhook"},
 	{"api", "store"},

@@ -21,8 +21,17 @@ type Result struct {
 	Matched map[string]bool `json:"matched,omitempty"`
 	// Vacuous, if set, says that the command evidently tested nothing.
 	Vacuous Vacuity `json:"vacuous,omitempty"`
+	// WorkTree, if set, says that it used the user's own work tree.
+	WorkTree *WorkTreeUse `json:"work_tree,omitempty"`
 	// Warnings are sentences about what could not be read or kept.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// WorkTreeUse is what an attempt used of the user's own work tree, where its checkout differs from that.
+type WorkTreeUse struct {
+	Paths []string `json:"paths"`
+	// Leads holds the variables, links and files that are known to lead there.
+	Leads []string `json:"leads,omitempty"`
 }
 
 // PhaseResult says how one phase ended.

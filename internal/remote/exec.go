@@ -20,6 +20,7 @@ import (
 	"bisectd/internal/gitrepo"
 	"bisectd/internal/job"
 	"bisectd/internal/pause"
+	"bisectd/internal/worktree"
 )
 
 // Options say which attempt to carry out, and where.
@@ -116,7 +117,10 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 		l.announce(ctx, group.Phase)
 		return nil
 	}
-	return attempt.Run(ctx, order, place, l)
+	// A CI job may have checked out its own commit, as GITHUB_WORKSPACE then says.
+	tree := worktree.Here(ctx, place.Dir)
+	defer tree.Close()
+	return tree.Run(ctx, order, place, l)
 }
 
 // separate returns what a run may see of an environment, and the values to mask.

@@ -24,6 +24,7 @@ import (
 	"sync"
 
 	"bisectd/internal/runner"
+	"bisectd/internal/worktree"
 )
 
 // DefaultMaxBytes is the size on disk past which checkouts and caches are removed.
@@ -43,9 +44,10 @@ type Options struct {
 
 // Runner runs attempts in goroutines of this process.
 type Runner struct {
-	dir     string
-	environ []string
-	sweeper *sweeper
+	dir       string
+	environ   []string
+	sweeper   *sweeper
+	workTrees worktree.Trees
 
 	mu       sync.Mutex
 	attempts map[string]*launched
@@ -192,6 +194,7 @@ func (r *Runner) Close() {
 		_ = r.Remove(context.Background(), runner.Launch{Name: name}) // a record that stays behind does no harm
 	}
 	r.sweeper.close()
+	r.workTrees.Close()
 }
 
 func (r *Runner) find(name string) *launched {

@@ -45,7 +45,7 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) e
 	place.Built, place.BuildEnv = c.state.Built, c.state.BuildEnv
 	// A build is not thrown away for a cancel.
 	place.OnBuilt = func(env []string) error { return c.keepBuild(context.WithoutCancel(ctx), env) }
-	return attempt.Run(ctx, order, place, launch.Reporter)
+	return r.workTrees.Of(ctx, launch.Mirror.Location(), place.Dir).Run(ctx, order, place, launch.Reporter)
 }
 
 func (r *Runner) place(record record, checkout, cache string) attempt.Place {
