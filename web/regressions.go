@@ -52,14 +52,17 @@ func shiftSentence(shift api.Shift) string {
 	}
 	if shift.Kind == string(regression.Test) {
 		subject += " of " + shift.Metric
+	} else if metric == nil && shift.Metric == regression.Timeouts {
+		subject = "The rate of timeouts"
 	}
+	subject += words.OnVariant(shift.Variant)
 	if shift.After < shift.Before {
 		verb = "fell"
 	}
 	return fmt.Sprintf("%s %s from %s to %s", opening(subject), verb, words.Level(metric, shift.Before), words.Level(metric, shift.After))
 }
 
-// triage accepts, dismisses or bisects a regression.
+// triage accepts, dismisses, reopens or bisects a regression.
 func (s *site) triage(w http.ResponseWriter, r *http.Request) error {
 	id, err := pathID(r, "id")
 	if err != nil {
@@ -70,12 +73,14 @@ func (s *site) triage(w http.ResponseWriter, r *http.Request) error {
 		err = s.watcher.Accept(ctx, id, typed(r, "reason"), callerOf(r))
 	case "dismiss":
 		err = s.watcher.Dismiss(ctx, id, typed(r, "reason"), callerOf(r))
+	case "reopen":
+		err = s.watcher.Reopen(ctx, id, typed(r, "reason"), callerOf(r))
 	case "bisect":
 		if err = s.needsServer(); err == nil {
 			err = s.watcher.Bisect(ctx, id, callerOf(r))
 		}
 	default:
-		err = refusal.NotFound("a regression cannot be told to %q; accept, dismiss or bisect it", verb)
+		err = refusal.NotFound("a regression cannot be told to %q; accept, dismiss, reopen or bisect it", verb)
 	}
 	if err != nil {
 		return err

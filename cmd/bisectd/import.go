@@ -37,8 +37,10 @@ what is new in it.
 				return err
 			}
 			imported, err := upload(cmd, &flags,
-				func(w series.Watcher) (api.Imported, error) { return w.Import(ctx, flags.job, bytes.NewReader(table)) },
-				func(c *client.Client) (api.Imported, error) { return c.Import(ctx, flags.job, table) })
+				func(w series.Watcher) (api.Imported, error) {
+					return w.Import(ctx, flags.job, flags.variant, bytes.NewReader(table))
+				},
+				func(c *client.Client) (api.Imported, error) { return c.Import(ctx, flags.job, flags.variant, table) })
 			switch {
 			case err != nil:
 				return fmt.Errorf("%s: %w", args[0], err)

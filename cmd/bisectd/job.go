@@ -168,25 +168,3 @@ func newJobShowCommand() *cobra.Command {
 	flags.bind(cmd)
 	return cmd
 }
-
-func newJobDeleteCommand() *cobra.Command {
-	var flags backendFlags
-	cmd := &cobra.Command{
-		Use:     "delete NAME",
-		Short:   "Delete a job and its series; its bisections and runs stay",
-		Example: "  bisectd job delete nightly",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			err := flags.either(ctx,
-				func(b *localBackend) error { return b.Store.DeleteJob(ctx, args[0]) },
-				func(c *client.Client) error { return c.DeleteJob(ctx, args[0]) })
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Deleted job %s.\n", args[0])
-			}
-			return err
-		},
-	}
-	flags.bind(cmd)
-	return cmd
-}

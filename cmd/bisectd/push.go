@@ -3,11 +3,11 @@ package main
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -44,8 +44,10 @@ func newPushCommand() *cobra.Command {
 standard input. Nothing is sent unless every file can be read, and pushing the
 same again changes nothing.
 
-The commit and the run's id are found on GitHub Actions, GitLab, Jenkins,
-Buildkite, CircleCI and Prow. Elsewhere the commit is this folder's HEAD.`,
+The commit is the one that the files name, or else the one that is checked out.
+On GitHub Actions, GitLab, Jenkins, Buildkite, CircleCI and Prow, the run's id is
+CI's, and the variant is the system and the architecture, such as linux/amd64.
+Give --variant where the legs of a matrix differ in anything else.`,
 		Example: "  bisectd push --job nightly bench.json 'reports/**/*.xml'\n  bisectd push --job nightly --outcome infrastructure",
 		RunE:    flags.push,
 	}
@@ -58,8 +60,20 @@ Buildkite, CircleCI and Prow. Elsewhere the commit is this folder's HEAD.`,
 
 // resultFile is a file that has been read and understood.
 type resultFile struct {
-	name, commit string
-	content      []byte
+	name    string
+	report  measure.Report
+	content []byte
+}
+
+// names returns those of its metrics and tests.
+func (f resultFile) names() (names []string) {
+	for _, metric := range f.report.Measurements {
+		names = append(names, metric.Name)
+	}
+	for _, test := range f.report.Tests {
+		names = append(names, test.Name)
+	}
+	return names
 }
 
 func (f *pushFlags) push(cmd *cobra.Command, patterns []string) error {
@@ -68,23 +82,34 @@ func (f *pushFlags) push(cmd *cobra.Command, patterns []string) error {
 	if err != nil {
 		return err
 	}
-	commit, run, err := f.identify(ctx, files)
+	of, err := f.identify(cmd, files)
 	if err != nil {
 		return err
 	}
-	receipts := api.Page[api.Receipt]{}
+	receipts, sent := api.Page[api.Receipt]{}, map[string]bool{}
 	for _, file := range files {
 		receipt, err := upload(cmd, &f.uploadFlags,
 			func(w series.Watcher) (api.Receipt, error) {
-				return w.Push(ctx, f.job, series.Push{Commit: commit, Run: run, Outcome: outcome.Kind(f.outcome), File: file.content})
+				return w.Push(ctx, f.job, series.Push{
+					Commit: of.Commit, Run: of.Run, Variant: of.Variant, CIJob: of.CIJob, Outcome: outcome.Kind(of.Outcome), File: file.content,
+				})
 			},
 			func(c *client.Client) (api.Receipt, error) {
-				return c.Push(ctx, f.job, commit, run, f.outcome, file.content)
+				return c.Push(ctx, f.job, of, file.content)
 			})
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.name, err)
 		}
-		receipts.Items = append(receipts.Items, receipt)
+		// The files of one push are of one leg.
+		if slices.ContainsFunc(file.names(), func(name string) bool { return sent[name] }) {
+			receipt.Warning = ""
+		}
+		for _, name := range file.names() {
+			sent[name] = true
+		}
+		if receipts.Items = append(receipts.Items, receipt); receipt.Warning != "" {
+			cmd.PrintErrln(plain.Line(receipt.Warning))
+		}
 	}
 	if f.json {
 		return printJSON(cmd, receipts)
@@ -126,26 +151,66 @@ func readResultFile(r io.Reader) (resultFile, error) {
 		return resultFile{}, err
 	}
 	report, err := measure.Parse(bytes.NewReader(content))
-	return resultFile{commit: report.Commit, content: content}, err
+	return resultFile{report: report, content: content}, err
 }
 
-// identify returns the tested commit and the run's id.
-func (f *pushFlags) identify(ctx context.Context, files []resultFile) (commit, run string, err error) {
-	var inFile string
-	var digests []string
-	for _, file := range files {
-		inFile, digests = cmp.Or(inFile, file.commit), append(digests, job.Digest(file.content))
-	}
+// identify returns what the files are results of.
+func (f *pushFlags) identify(cmd *cobra.Command, files []resultFile) (of client.Pushed, err error) {
 	found := ci.Detect(os.Getenv)
-	if commit = cmp.Or(f.commit, inFile, found.Commit); commit == "" || f.commit != "" {
-		commit = cmp.Or(ci.Resolve(ctx, cmp.Or(commit, "HEAD")), commit)
+	if of.Commit, err = f.testedCommit(cmd, found, files); err != nil {
+		return of, err
 	}
-	if commit == "" {
-		return "", "", refusal.Invalid("commit", "cannot tell which commit was tested: this is no git checkout and no CI that bisectd knows; give --commit")
+	if f.commit == "" && found.Commit != "" && !strings.HasPrefix(found.Commit, of.Commit) {
+		cmd.PrintErrf("The results go to %s, which was tested, though %s was set off by %s; if that is wrong, give --commit.\n",
+			plain.Short(of.Commit), found.Service, plain.Short(found.Commit))
 	}
 	// Outside CI, the same files are the same run.
+	var digests []string
+	for _, file := range files {
+		digests = append(digests, job.Digest(file.content))
+	}
 	slices.Sort(digests)
-	return commit, cmp.Or(f.run, found.ID, "files-"+job.Digest([]byte(strings.Join(digests, "") + f.outcome))[:12]), nil
+	of.Run = cmp.Or(f.run, found.ID, "files-"+job.Digest([]byte(strings.Join(digests, "") + f.outcome))[:12])
+	of.Variant, of.CIJob, of.Outcome = found.Variant, fmt.Sprintf("%.100s", found.Job), f.outcome
+	if cmd.Flags().Changed("variant") {
+		of.Variant = f.variant
+	}
+	return of, nil
+}
+
+// testedCommit returns the commit that --commit or the files name, or else the one that is checked out.
+func (f *pushFlags) testedCommit(cmd *cobra.Command, found ci.Run, files []resultFile) (commit string, err error) {
+	ctx, namedBy := cmd.Context(), "--commit"
+	if f.commit != "" {
+		commit = cmp.Or(ci.Resolve(ctx, ".", f.commit), f.commit)
+	}
+	for _, file := range files {
+		if commit == "" {
+			commit, namedBy = file.report.Commit, file.name
+		}
+		if other := file.report.OtherCommit(commit); other != "" && commit != "" {
+			return "", refusal.Invalid("commit", "%s holds results of commit %s, while %s names %s; push only the files that were written for one commit",
+				file.name, plain.Short(other), namedBy, plain.Short(commit))
+		}
+	}
+	switch {
+	case commit != "":
+	case found.Service == "":
+		commit = ci.Resolve(ctx, ".", "HEAD")
+	default:
+		commit, err = found.Tested(ctx, []string{".", filepath.Dir(files[0].name)}, func() (string, error) {
+			saved, err := whileAway(cmd, f.patience, func() (api.Job, error) {
+				return ask(ctx, &f.backendFlags,
+					func(b *localBackend) (api.Job, error) { return b.Job(ctx, f.job) },
+					func(c *client.Client) (api.Job, error) { return c.Job(ctx, f.job) })
+			})
+			return saved.Repo, err
+		})
+	}
+	if commit == "" && err == nil {
+		err = refusal.Invalid("commit", "cannot tell which commit was tested: this is no git checkout and no CI that bisectd knows; give --commit")
+	}
+	return commit, err
 }
 
 func printReceipts(cmd *cobra.Command, job string, files []resultFile, receipts []api.Receipt) {
@@ -160,7 +225,8 @@ func printReceipts(cmd *cobra.Command, job string, files []resultFile, receipts 
 		}
 		fmt.Fprintf(out, "%s: %s\n", plain.Line(files[i].name), said)
 	}
-	fmt.Fprintf(out, "Job %s has run %s at %s, with %s.\n", job, plain.Line(last.Run), plain.Short(last.Commit.Commit), words.Count(last.Points, "point"))
+	fmt.Fprintf(out, "Job %s has run %s at %s%s, with %s.\n",
+		job, plain.Line(last.Run), plain.Short(last.Commit.Commit), words.OnVariant(plain.Line(last.Variant)), words.Count(last.Points, "point"))
 	for _, note := range append(last.Notes, last.LeftOut) {
 		if note != "" {
 			cmd.PrintErrln(plain.Line(note))
@@ -171,12 +237,13 @@ func printReceipts(cmd *cobra.Command, job string, files []resultFile, receipts 
 // uploadFlags say where a file goes.
 type uploadFlags struct {
 	searchFlags
-	job      string
-	patience time.Duration
+	job, variant string
+	patience     time.Duration
 }
 
 func (f *uploadFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.job, "job", "", "The `NAME` of the job")
+	cmd.Flags().StringVar(&f.variant, "variant", "", "The `NAME` of the leg of a matrix; where a job has several, each has series of its own")
 	bindDuration(cmd.Flags(), &f.patience, "retry-for", 2*time.Minute, "Keep trying for this long, a `D` such as 10m, while the server is away")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return needFlag(cmd, "job") }
 	f.searchFlags.bind(cmd)
@@ -192,15 +259,21 @@ func readUpload(r io.Reader) ([]byte, error) {
 
 // upload does what is safe to repeat, again and again while the server is away.
 func upload[T any](cmd *cobra.Command, f *uploadFlags, local func(series.Watcher) (T, error), remote func(*client.Client) (T, error)) (T, error) {
-	deadline := time.Now().Add(f.patience)
-	for pause := 500 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
-		answer, err := ask(cmd.Context(), &f.backendFlags, func(b *localBackend) (T, error) {
+	return whileAway(cmd, f.patience, func() (T, error) {
+		return ask(cmd.Context(), &f.backendFlags, func(b *localBackend) (T, error) {
 			answer, err := local(b.watcher())
 			if err == nil {
 				err = b.watcher().Place(cmd.Context(), f.job)
 			}
 			return answer, err
 		}, remote)
+	})
+}
+
+func whileAway[T any](cmd *cobra.Command, patience time.Duration, try func() (T, error)) (T, error) {
+	deadline := time.Now().Add(patience)
+	for pause := 500 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
+		answer, err := try()
 		if !errors.Is(err, client.ErrAway) || time.Now().After(deadline) {
 			return answer, err
 		}

@@ -20,12 +20,13 @@ func init() { commands = append(commands, newRegressionsCommand) }
 
 func newRegressionsCommand() *cobra.Command {
 	cmd := newRegressionsListCommand("regressions")
-	cmd.GroupID, cmd.Short = groupSeries, "List, show, accept, dismiss and bisect regressions"
+	cmd.GroupID, cmd.Short = groupSeries, "List, show, accept, dismiss, reopen and bisect regressions"
 	cmd.Example = "  bisectd regressions --job nightly --status suspect,confirmed\n  bisectd regressions accept 4 --reason 'the price of the new cache'"
 	cmd.AddCommand(newRegressionsListCommand("list"),
 		newRegressionCommand("show", "Show a regression with all its series"),
 		newRegressionCommand("accept", "Close a regression as intended, and end what runs for it"),
 		newRegressionCommand("dismiss", "Close a regression as none, and end what runs for it"),
+		newRegressionCommand("reopen", "Take back the accepting or dismissing of a regression"),
 		newRegressionCommand("bisect", "Have the server bisect a regression now"))
 	return cmd
 }
@@ -85,6 +86,8 @@ func newRegressionCommand(verb, short string) *cobra.Command {
 						err = b.watcher().Accept(ctx, id, reason, localCaller())
 					case "dismiss":
 						err = b.watcher().Dismiss(ctx, id, reason, localCaller())
+					case "reopen":
+						err = b.watcher().Reopen(ctx, id, reason, localCaller())
 					case "bisect":
 						err = b.watcher().Bisect(ctx, id, localCaller())
 					}
@@ -109,7 +112,7 @@ func newRegressionCommand(verb, short string) *cobra.Command {
 			return nil
 		},
 	}
-	if verb == "accept" || verb == "dismiss" {
+	if verb == "accept" || verb == "dismiss" || verb == "reopen" {
 		cmd.Flags().StringVar(&reason, "reason", "", "Say why, in a `TEXT` that is kept with the act")
 	}
 	flags.bind(cmd)

@@ -11,11 +11,11 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/client"
-	"bisectd/internal/plain"
 	"bisectd/internal/refusal"
 	"bisectd/internal/store"
 	"bisectd/internal/terminal"
 	"bisectd/internal/view"
+	"bisectd/internal/words"
 )
 
 func init() { commands = append(commands, newSeriesCommand, newTriggerCommand) }
@@ -110,7 +110,7 @@ func newSeriesExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "export JOB NAME",
 		Short:   "Print a series as CSV, in the order of ancestry",
-		Long:    "Export prints a series as CSV, in the order of ancestry. NAME is the series' whole\nname, a part that fits only one, or its number as in '#12'.",
+		Long:    "Export prints a series as CSV, in the order of ancestry. NAME is the series' whole\nname, a part that fits only one, or its number as in '#12'. In a matrix, add the\nvariant: 'latency on linux/arm64'.",
 		Example: "  bisectd series export nightly latency >latency.csv",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -137,43 +137,13 @@ func newSeriesExportCommand() *cobra.Command {
 	return cmd
 }
 
-func newSeriesDeleteCommand() *cobra.Command {
-	var flags backendFlags
-	cmd := &cobra.Command{
-		Use:     "delete JOB NAME",
-		Short:   "Delete a series with its points, as when its metric has changed its unit",
-		Long:    "Delete removes a series with its points and the regressions that it leads. NAME is\nthe series' whole name, or its number as in '#12'.",
-		Example: "  bisectd series delete nightly latency",
-		Args:    cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			remove := func(r seriesReader, remove func(context.Context, string, int64) error) error {
-				id, err := findSeries(ctx, r, args[0], args[1], false)
-				if err != nil {
-					return err
-				}
-				return remove(ctx, args[0], id)
-			}
-			err := flags.either(ctx,
-				func(b *localBackend) error { return remove(b.View, b.Store.DeleteSeries) },
-				func(c *client.Client) error { return remove(c, c.DeleteSeries) })
-			if err == nil {
-				fmt.Fprintf(cmd.OutOrStdout(), "Deleted series %s of job %s.\n", plain.Line(args[1]), args[0])
-			}
-			return err
-		},
-	}
-	flags.bind(cmd)
-	return cmd
-}
-
 // findSeries returns the id of the one series with this number or name or, if partly is set, with it in its name.
 func findSeries(ctx context.Context, r seriesReader, job, name string, partly bool) (id int64, err error) {
 	if _, err := fmt.Sscanf(name+"\n", "#%d\n", &id); err == nil {
 		return id, nil
 	}
-	page, err := r.SeriesList(ctx, job, store.SeriesFilter{Search: name}, view.Paging{Limit: view.MaxPage})
-	fits := slices.DeleteFunc(slices.Clone(page.Items), func(s api.Series) bool { return s.Name != name })
+	page, err := r.SeriesList(ctx, job, store.SeriesFilter{Search: strings.ReplaceAll(name, " on ", " ")}, view.Paging{Limit: view.MaxPage})
+	fits := slices.DeleteFunc(slices.Clone(page.Items), func(s api.Series) bool { return s.Name != name && s.Name+words.OnVariant(s.Variant) != name })
 	if len(fits) == 0 && partly {
 		fits = page.Items
 	}
@@ -183,8 +153,8 @@ func findSeries(ctx context.Context, r seriesReader, job, name string, partly bo
 	case len(fits) == 0:
 		return 0, refusal.NotFound("job %s has no series %q; `bisectd series list %[1]s` lists them", job, name)
 	case len(fits) > 1:
-		return 0, refusal.Invalid("", "%q fits several series, such as #%d (%s %s) and #%d (%s %s); give one's number or whole name",
-			name, fits[0].ID, fits[0].Kind, fits[0].Name, fits[1].ID, fits[1].Kind, fits[1].Name)
+		return 0, refusal.Invalid("", "%q fits several series, such as #%d (%s %s%s) and #%d (%s %s%s); give one's number or whole name",
+			name, fits[0].ID, fits[0].Kind, fits[0].Name, words.OnVariant(fits[0].Variant), fits[1].ID, fits[1].Kind, fits[1].Name, words.OnVariant(fits[1].Variant))
 	}
 	return fits[0].ID, nil
 }

@@ -9,12 +9,13 @@ import (
 
 // Series is one metric, or one test's failures, of one job along its branch.
 type Series struct {
-	ID    int64            `json:"id"`
-	Job   string           `json:"job"`
-	Kind  string           `json:"kind" enum:"metric,test,outcome" doc:"A test and the run's own outcome have the values 0 for a pass and 1 for a failure"`
-	Name  string           `json:"name"`
-	Unit  string           `json:"unit"`
-	Worse bisect.Direction `json:"worse"`
+	ID      int64            `json:"id"`
+	Job     string           `json:"job"`
+	Kind    string           `json:"kind" enum:"metric,test,outcome" doc:"A test and the run's own outcome have the values 0 for a pass and 1 for a failure"`
+	Name    string           `json:"name"`
+	Unit    string           `json:"unit"`
+	Worse   bisect.Direction `json:"worse"`
+	Variant string           `json:"variant,omitempty" doc:"The leg of the matrix, if the job has several"`
 
 	Watched   bool      `json:"watched" doc:"A change for the worse opens a regression"`
 	Regressed bool      `json:"regressed" doc:"It is part of a suspect or confirmed regression"`
@@ -60,6 +61,7 @@ type RunResult struct {
 	ID int64 `json:"id"`
 	Commit
 	Run          string    `json:"run" doc:"The id that CI gave the run"`
+	Variant      string    `json:"variant,omitempty" doc:"The leg of the matrix that it named"`
 	ScheduledRun *int64    `json:"scheduled_run" doc:"The id of the run, if a tick made it"`
 	Origin       string    `json:"origin" enum:"pushed,imported,scheduled"`
 	Outcome      string    `json:"outcome,omitempty" enum:"pass,failure,timeout,skip,unrelated,infrastructure"`
@@ -77,6 +79,7 @@ type Receipt struct {
 	Metrics  int    `json:"metrics" doc:"How many the file holds"`
 	Tests    int    `json:"tests" doc:"How many the file holds"`
 	Repeated bool   `json:"repeated" doc:"The run had this file already, so nothing changed"`
+	Warning  string `json:"warning,omitempty" doc:"Set if its values are mixed with what may be another leg's"`
 }
 
 // Imported says what became of a table of history.
@@ -99,10 +102,12 @@ type Watch struct {
 	Ticks     []Task      `json:"ticks" doc:"The last 10, the newest first"`
 	Problem   string      `json:"problem,omitempty" doc:"What keeps the job from being watched"`
 
-	Series  int    `json:"series"`
-	Results int    `json:"results"`
-	LeftOut int    `json:"left_out" doc:"The results that are in no series"`
-	Budget  Budget `json:"budget"`
+	Series      int        `json:"series"`
+	Results     int        `json:"results"`
+	LeftOut     int        `json:"left_out" doc:"The results that are in no series"`
+	Regressions int        `json:"regressions" doc:"Open and closed"`
+	Since       *time.Time `json:"since" doc:"When the oldest result was measured"`
+	Budget      Budget     `json:"budget"`
 }
 
 // Budget is what rechecks and automatic bisections may spend.
@@ -145,6 +150,7 @@ type Regression struct {
 	Tasks     []Task   `json:"tasks" doc:"The oldest first"`
 	Waiting   string   `json:"waiting,omitempty" doc:"Why the next recheck or the bisection has not started"`
 
+	Acts      []Act     `json:"acts" doc:"Who accepted, dismissed or reopened it and why, the oldest first"`
 	DecidedBy string    `json:"decided_by,omitempty" doc:"Who accepted or dismissed it"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
@@ -157,13 +163,14 @@ func RegressionLink(publicURL string, id int64) string {
 
 // Shift is how far one series moved.
 type Shift struct {
-	Series int64    `json:"series"`
-	Metric string   `json:"metric" doc:"The series' name"`
-	Kind   string   `json:"kind" enum:"metric,test,outcome"`
-	Unit   string   `json:"unit"`
-	Before float64  `json:"before"`
-	After  float64  `json:"after"`
-	Effect *float64 `json:"effect" doc:"after / before - 1 for a metric, null if before is 0; after - before for a failure rate"`
+	Series  int64    `json:"series"`
+	Metric  string   `json:"metric" doc:"The series' name"`
+	Variant string   `json:"variant,omitempty" doc:"The leg of the matrix, if the job has several"`
+	Kind    string   `json:"kind" enum:"metric,test,outcome"`
+	Unit    string   `json:"unit"`
+	Before  float64  `json:"before"`
+	After   float64  `json:"after"`
+	Effect  *float64 `json:"effect" doc:"after / before - 1 for a metric, null if before is 0; after - before for a failure rate"`
 }
 
 // Triage is a person's word on a regression.

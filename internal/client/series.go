@@ -13,15 +13,19 @@ import (
 	"bisectd/internal/view"
 )
 
+// Pushed says what a pushed file is of; see the route's parameters.
+type Pushed struct{ Commit, Run, Variant, CIJob, Outcome string }
+
 // Push sends one file of a CI run, its outcome or both. It is safe to repeat.
-func (c *Client) Push(ctx context.Context, job, commit, run, outcome string, file []byte) (api.Receipt, error) {
-	query := url.Values{"commit": {commit}, "run": {run}, "outcome": {outcome}}
+func (c *Client) Push(ctx context.Context, job string, of Pushed, file []byte) (api.Receipt, error) {
+	query := url.Values{"commit": {of.Commit}, "run": {of.Run}, "variant": {of.Variant}, "ci_job": {of.CIJob}, "outcome": {of.Outcome}}
 	return Call[api.Receipt](ctx, c, Request{Method: http.MethodPost, Path: api.JobPath(job) + "/results", Query: query, Body: bytes.NewReader(file)})
 }
 
 // Import sends a table of past results. It is safe to repeat.
-func (c *Client) Import(ctx context.Context, job string, table []byte) (api.Imported, error) {
-	return Call[api.Imported](ctx, c, Request{Method: http.MethodPost, Path: api.JobPath(job) + "/history", Body: bytes.NewReader(table)})
+func (c *Client) Import(ctx context.Context, job, variant string, table []byte) (api.Imported, error) {
+	query := url.Values{"variant": {variant}}
+	return Call[api.Imported](ctx, c, Request{Method: http.MethodPost, Path: api.JobPath(job) + "/history", Query: query, Body: bytes.NewReader(table)})
 }
 
 // Trigger measures the head of a job's branch now.
@@ -78,7 +82,7 @@ func (c *Client) Regression(ctx context.Context, id int64) (api.Regression, erro
 	return Get[api.Regression](ctx, c, fmt.Sprint("/regressions/", id), nil)
 }
 
-// SteerRegression accepts, dismisses or bisects a regression.
+// SteerRegression accepts, dismisses, reopens or bisects a regression.
 func (c *Client) SteerRegression(ctx context.Context, id int64, verb, reason string) (api.Regression, error) {
 	return Call[api.Regression](ctx, c, Request{Method: http.MethodPost, Path: fmt.Sprint("/regressions/", id, "/", verb), Body: api.Triage{Reason: reason}})
 }

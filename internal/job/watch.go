@@ -2,7 +2,11 @@ package job
 
 import (
 	"cmp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
+	"bisectd/internal/ci"
 	"bisectd/internal/refusal"
 	"bisectd/internal/schedule"
 )
@@ -14,6 +18,7 @@ type Watch struct {
 	AutoBisect  bool   `json:"auto_bisect,omitempty" doc:"Bisect each confirmed regression"`
 	AutoRuns    int    `json:"auto_runs" doc:"The runs that rechecks and automatic bisections may take in any seven days"`
 	ReusePushed bool   `json:"reuse_pushed,omitempty" doc:"CI runs under the job's own conditions, so bisections may count its results"`
+	Variant     string `json:"variant,omitempty" doc:"The leg of CI's matrix that the job's own runs stand for; for local runs, by default the server's system and architecture, such as linux/amd64"`
 	ReceiveOnly bool   `json:"receive_only,omitempty" doc:"Only keep and watch the results that CI pushes; the job then needs no command"`
 }
 
@@ -35,5 +40,22 @@ func (w Watch) validate() error {
 			return err
 		}
 	}
-	return cmp.Or(validRevisions("branch", w.Branch), within("auto_runs", w.AutoRuns, 0, MaxRuns))
+	return cmp.Or(ValidVariant(w.Variant), validRevisions("branch", w.Branch), within("auto_runs", w.AutoRuns, 0, MaxRuns))
+}
+
+// OwnVariant returns the leg of a matrix that the job's own runs stand for, or nothing if that is not known.
+func (s Spec) OwnVariant() string {
+	if s.Variant == "" && s.Runner == Local {
+		return ci.ThisPlatform()
+	}
+	return s.Variant
+}
+
+// ValidVariant refuses what cannot name a leg of a matrix.
+func ValidVariant(variant string) error {
+	const longest = 200
+	if len(variant) > longest || !utf8.ValidString(variant) || strings.ContainsFunc(variant, unicode.IsControl) || variant != strings.TrimSpace(variant) {
+		return refusal.Invalid("variant", "variant cannot be %.40q; give one line of up to %d bytes with no space around it, such as linux/arm64", variant, longest)
+	}
+	return nil
 }

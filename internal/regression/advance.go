@@ -32,6 +32,9 @@ func (f *file) weighSuspect(settings *Settings) *Order {
 	recheck, rechecked := f.last(Recheck)
 	bisection, bisected := f.last(Bisection)
 	_, lasting := f.clearest(true)
+	if f.elsewhere() != "" {
+		recheck.Finding, bisection.Finding = recheck.Finding.unlessCleared(), bisection.Finding.unlessCleared()
+	}
 	switch {
 	case bisected && bisection.Finding == Worse:
 		f.become(Confirmed, "The bisection found its culprit.")
@@ -59,7 +62,7 @@ func (f *file) weighSuspect(settings *Settings) *Order {
 		if lasting {
 			f.confirmBySeries()
 		} else {
-			f.Reason = "The newest points are surprising; later ones will tell."
+			f.Reason = "The newest points are surprising; later ones will tell." + f.notReproduced()
 		}
 	}
 	return nil
@@ -70,7 +73,33 @@ const noRegression = "The bisection found that the bad commit is no worse than t
 func (f *file) confirmBySeries() {
 	f.aim(true)
 	f.Waiting = ""
-	f.become(Confirmed, "The series has stayed on its new level.")
+	f.become(Confirmed, "The series has stayed on its new level."+f.notReproduced())
+}
+
+// elsewhere says why the job's own runs cannot refute the regression, if they cannot.
+func (f *file) elsewhere() string {
+	for _, shift := range f.Shifts {
+		if c := f.courses[shift.Series]; c != nil && c.Elsewhere != "" {
+			return c.Elsewhere
+		}
+	}
+	return ""
+}
+
+// notReproduced returns sentences to add to a reason, if runs that cannot refute found no difference.
+func (f *file) notReproduced() string {
+	if f.elsewhere() == "" || !slices.ContainsFunc(f.Tasks, func(t Task) bool { return t.Finding == NotWorse }) {
+		return ""
+	}
+	return " The job's own runs show no difference, which does not refute it. " + f.elsewhere()
+}
+
+// unlessCleared takes no difference for no answer.
+func (f Finding) unlessCleared() Finding {
+	if f == NotWorse {
+		return Void
+	}
+	return f
 }
 
 // deservesSecondLook says that a suspect was refuted and its series stayed worse
@@ -101,11 +130,18 @@ func (f *file) lookAgain(settings *Settings) *Order {
 
 func (f *file) weighConfirmed(settings *Settings) *Order {
 	bisection, bisected := f.last(Bisection)
+	recheck, _ := f.last(Recheck)
+	cleared := bisected && bisection.Finding == NotWorse
+	first := f.courses[f.Shifts[0].Series]
 	switch {
-	case bisected && bisection.Finding == NotWorse:
+	case cleared && f.elsewhere() == "":
 		f.become(Refuted, noRegression)
 	case f.isOver(surely):
 		f.become(Recovered, "The series is back on its old level.")
+	case cleared:
+		f.Reason = "The series has moved." + f.notReproduced()
+	case !bisected && recheck.Finding == NotWorse && first != nil && first.Elsewhere != "":
+		f.narrow() // A bisection would find no more than the recheck did.
 	case !bisected:
 		f.narrow()
 		if settings.Bisect {
@@ -144,6 +180,10 @@ func (f *file) clearest(lasting bool) (sighting, bool) {
 	})
 	if len(sightings) == 0 {
 		return sighting{}, false
+	}
+	// The job's own runs are likeliest to show what was seen under their conditions.
+	if own := slices.DeleteFunc(slices.Clone(sightings), func(s sighting) bool { return s.Elsewhere != "" }); len(own) > 0 {
+		sightings = own
 	}
 	return slices.MaxFunc(sightings, func(a, b sighting) int { return cmp.Compare(a.clarity(), b.clarity()) }), true
 }

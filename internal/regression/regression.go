@@ -73,6 +73,8 @@ type Series struct {
 	Kind   Kind
 	Worse  bisect.Direction
 	Points []Point
+	// Elsewhere, if set, says in a sentence why the job's own runs may not show a change that is real.
+	Elsewhere string
 }
 
 // Regression is a change for the worse after Good and up to Bad, in one series or several.

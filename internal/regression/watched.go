@@ -5,6 +5,9 @@ import (
 	"bisectd/internal/measure"
 )
 
+// Timeouts names the series of outcomes in which only a timeout is a failure.
+const Timeouts = "timeouts"
+
 // Subject is the one series that a job judges. Its zero value stands for all of them.
 type Subject struct {
 	Kind Kind
@@ -13,7 +16,7 @@ type Subject struct {
 }
 
 // SubjectOf returns what a job is watched on, given the names that it has reported.
-// If its metric or test is not among them, the subject covers no series and the error says why.
+// If its metric or test is not among them, the subject covers no metric or test and the error says why.
 func SubjectOf(search job.Search, names map[Kind][]string) (Subject, error) {
 	switch {
 	case search.Metric != "":
@@ -36,7 +39,8 @@ func SubjectOf(search job.Search, names map[Kind][]string) (Subject, error) {
 	return Subject{}, nil
 }
 
-// Covers says whether a series is watched.
+// Covers says whether a series is watched. Timeouts are whatever the subject,
+// since a run that is cut short is worse than any value that it might have given.
 func (s Subject) Covers(kind Kind, name string) bool {
-	return s.Kind == "" || s.Kind == kind && (kind == Outcome || s.Name == name)
+	return s.Kind == "" || kind == Outcome && name == Timeouts || s.Kind == kind && (kind == Outcome || s.Name == name)
 }

@@ -11,6 +11,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/job"
 	"bisectd/internal/refusal"
 	"bisectd/internal/regression"
 	"bisectd/internal/store"
@@ -25,11 +26,15 @@ const (
 	maxImportTags = 1000
 )
 
-// Import adds a table of past results to a job's series, all or nothing. What
-// was old news by the table's end opens no regression.
-func (w Watcher) Import(ctx context.Context, job string, file io.Reader) (imported api.Imported, err error) {
+// Import adds a table of past results to a job's series, or to a variant's, all or nothing.
+// What was old news by the table's end opens no regression.
+func (w Watcher) Import(ctx context.Context, name, variant string, file io.Reader) (imported api.Imported, err error) {
+	variant = strings.TrimSpace(variant)
+	if err := job.ValidVariant(variant); err != nil {
+		return imported, err
+	}
 	db := w.Engine.Store
-	watch, err := db.WatchOf(ctx, job)
+	watch, err := db.WatchOf(ctx, name)
 	if err != nil {
 		return imported, err
 	}
@@ -44,12 +49,12 @@ func (w Watcher) Import(ctx context.Context, job string, file io.Reader) (import
 	if err := w.fetch(ctx, watch); err != nil && !errors.Is(err, store.ErrStale) {
 		return imported, err
 	}
-	added, err := db.Import(ctx, watch.Job, past.series, past.results)
+	added, err := db.Import(ctx, watch.Job, variant, past.series, past.results)
 	if err != nil {
 		return imported, err
 	}
 	imported = api.Imported{Results: added.Results, Repeated: len(past.results) - added.Results, Points: added.Points, Gaps: past.gaps, LeftOut: added.LeftOut, Notes: []string{}}
-	if watch, err = db.WatchOf(ctx, job); watch.FetchProblem != "" {
+	if watch, err = db.WatchOf(ctx, name); watch.FetchProblem != "" {
 		imported.Notes = append(imported.Notes, "The branch cannot be read, so the runs wait for it: "+watch.FetchProblem)
 	} else if added.LeftOut > 0 {
 		imported.Notes = append(imported.Notes, fmt.Sprintf("Kept but in no series, since their commits are not on the first-parent line of %s: %s.", watch.Branch, words.Count(added.LeftOut, "run")))
@@ -173,6 +178,8 @@ func (h *history) seriesOf(row table.Row, cell table.Cell) (int, error) {
 		switch strings.ToLower(cell.Name) {
 		case "outcome", "result", "status", "conclusion", "passed", "failed":
 			series = store.OutcomeSeries
+		case regression.Timeouts:
+			series = store.TimeoutSeries
 		}
 	}
 	at, known := h.seriesAt[cell.Name]

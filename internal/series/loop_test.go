@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"bisectd/internal/api"
+	"bisectd/internal/engine"
 	"bisectd/internal/series"
 	"bisectd/internal/server/servertest"
 )
@@ -130,10 +131,44 @@ func TestDismissingEndsWhatRuns(t *testing.T) {
 	if all := p.regressions(); len(all) != 1 || all[0].Status != "dismissed" || all[0].Reason != "a noisy neighbour" || all[0].Tasks[0].State != "canceled" {
 		t.Errorf("got %+v", all)
 	}
-	if accepted := servertest.Call[api.Regression](p.Server, http.MethodPost, path+"/accept", nil); accepted.Status != "accepted" || p.watch().Budget.Spent != 0 {
-		t.Errorf("got %+v", accepted)
+	if budget := p.watch().Budget; budget.Spent != 0 {
+		t.Errorf("got %+v", budget)
 	}
 	p.wantIdle()
+
+	servertest.Call[api.Regression](p.Server, http.MethodPost, path+"/reopen", nil)
+	servertest.Start(t, servertest.Options{DatabaseURL: p.DatabaseURL})
+	p.found()
+}
+
+func TestAPersonsWordStandsUntilItIsTakenBack(t *testing.T) {
+	p := idle(t, nil)
+	p.nights(0, 69, latency)
+	p.tend()
+	id, watcher := p.regressions()[0].ID, series.Watcher{Engine: p.Node.Engine}
+	path := fmt.Sprint("/regressions/", id)
+	p.wantRefusal(path+"/reopen", "{}", "is confirmed")
+	for _, by := range []string{"first", "first", "second"} {
+		if err := watcher.Accept(t.Context(), id, "says the "+by, engine.Caller{Name: by}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.wantRefusal(path+"/dismiss", "{}", "first has accepted")
+	if r := p.regressions()[0]; r.Status != "accepted" || r.DecidedBy != "first" || r.Reason != "says the first" {
+		t.Errorf("got %+v", r)
+	}
+	for range 2 {
+		if r := servertest.Call[api.Regression](p.Server, http.MethodPost, path+"/reopen", api.Triage{Reason: "too dear"}); r.Status != "confirmed" || r.DecidedBy != "" {
+			t.Errorf("got %+v", r)
+		}
+	}
+	var said []string
+	for _, act := range servertest.Call[api.Regression](p.Server, http.MethodPost, path+"/dismiss", api.Triage{Reason: "noise"}).Acts {
+		said = append(said, act.Verb+": "+act.Reason)
+	}
+	if got := strings.Join(said, ", "); got != "accept: says the first, accept: says the second, reopen: too dear, dismiss: noise" {
+		t.Errorf("got %s", got)
+	}
 }
 
 // wantIdle checks that a server would now sleep.

@@ -14,6 +14,7 @@ import (
 	"bisectd/internal/postgres/pgtest"
 	"bisectd/internal/series"
 	"bisectd/internal/server/servertest"
+	"bisectd/internal/words"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -100,7 +101,7 @@ func (p *project) watch() api.Watch { return get[api.Watch](p, "/jobs/nightly/wa
 func (p *project) series(name string) api.SeriesDetail {
 	p.t.Helper()
 	all := get[api.Page[api.Series]](p, "/jobs/nightly/series").Items
-	at := slices.IndexFunc(all, func(s api.Series) bool { return s.Name == name })
+	at := slices.IndexFunc(all, func(s api.Series) bool { return s.Name+words.OnVariant(s.Variant) == name })
 	if at < 0 {
 		p.t.Fatalf("no series %s among %v", name, all)
 	}
@@ -118,11 +119,11 @@ func (p *project) wantValues(name string, want ...float64) {
 	}
 }
 
-func (p *project) wantRefusal(path, body string, words string) {
+func (p *project) wantRefusal(path, body string, says string) {
 	p.t.Helper()
 	reply := p.Send(servertest.AdminToken, http.MethodPost, "/api/v1"+path, body)
-	if reply.Status/100 != 4 || !strings.Contains(reply.Body, words) {
-		p.t.Errorf("%s: got %d %s, want a refusal that says %q", path, reply.Status, reply.Body, words)
+	if reply.Status/100 != 4 || !strings.Contains(reply.Body, says) {
+		p.t.Errorf("%s: got %d %s, want a refusal that says %q", path, reply.Status, reply.Body, says)
 	}
 }
 

@@ -34,9 +34,11 @@ type Push struct {
 	// Commit may be left to a file that names it.
 	Commit string
 	// Run is CI's id for the run. Without one, each file is a run of its own.
-	Run     string
-	Outcome outcome.Kind
-	File    []byte
+	Run string
+	// Variant names the leg of a matrix. CIJob, CI's name for the job, only serves to notice legs that lack one.
+	Variant, CIJob string
+	Outcome        outcome.Kind
+	File           []byte
 }
 
 // Push keeps what CI reports. It needs no git: the commit is looked for afterwards.
@@ -48,6 +50,10 @@ func (w Watcher) Push(ctx context.Context, jobName string, push Push) (receipt a
 	if !slices.Contains(outcomes, push.Outcome) {
 		return receipt, refusal.Invalid("outcome", "outcome cannot be %.40q; give pass, failure, timeout or infrastructure", push.Outcome)
 	}
+	variant := strings.TrimSpace(push.Variant)
+	if err := job.ValidVariant(variant); err != nil {
+		return receipt, err
+	}
 	report, digest, err := readPush(push)
 	if err != nil {
 		return receipt, err
@@ -58,6 +64,10 @@ func (w Watcher) Push(ctx context.Context, jobName string, push Push) (receipt a
 		return receipt, refusal.Invalid("commit", "commit is missing; give the hash of the commit that was tested")
 	case !commitHash.MatchString(commit):
 		return receipt, refusal.Invalid("commit", "commit %.80q is not a hash; give what `git rev-parse HEAD` prints, since a name may move", push.Commit)
+	case report.OtherCommit(commit) != "":
+		return receipt, refusal.Invalid("commit", "the file holds results of commit %.12s, and not of %.12s; leave commit out if the file is right, or else push the file that this run wrote", report.OtherCommit(commit), commit)
+	case len(push.CIJob) > maxRun:
+		return receipt, refusal.TooLarge("ci_job", "ci_job is longer than %d bytes; shorten it, or leave it out", maxRun)
 	case len(push.Run) > maxRun:
 		return receipt, refusal.TooLarge("run", "run is longer than %d bytes; give the id that CI has for it", maxRun)
 	}
@@ -68,12 +78,28 @@ func (w Watcher) Push(ctx context.Context, jobName string, push Push) (receipt a
 	delivery := deliveryOf(report, ended)
 	delivery.Commit, delivery.Source, delivery.Digest = commit, store.FromPush, digest
 	delivery.Run = cmp.Or(strings.TrimSpace(push.Run), "file-"+digest[:12]+string(push.Outcome))
-	result, repeated, err := w.Engine.Store.Deliver(ctx, watch.Job, delivery)
+	delivery.Variant, delivery.CIJob = variant, push.CIJob
+	delivered, err := w.Engine.Store.Deliver(ctx, watch.Job, delivery)
 	if err != nil {
 		return receipt, err
 	}
-	described, err := view.View{Store: w.Engine.Store}.DescribeResults(ctx, watch, result)
-	return api.Receipt{RunResult: described[0], Format: report.Format, Metrics: len(report.Measurements), Tests: len(report.Tests), Repeated: repeated}, err
+	described, err := view.View{Store: w.Engine.Store}.DescribeResults(ctx, watch, delivered.Result)
+	return api.Receipt{
+		RunResult: described[0], Format: report.Format, Metrics: len(report.Measurements), Tests: len(report.Tests),
+		Repeated: delivered.Repeated, Warning: mixedLegs(delivered),
+	}, err
+}
+
+// mixedLegs warns of values that may come from legs of a matrix which nothing tells apart.
+func mixedLegs(d store.Receipt) string {
+	const remedy = " If these are legs of a matrix, give each its own --variant, or a change in one may go unseen."
+	switch {
+	case d.Shared == "":
+		return ""
+	case d.SharedWith == "":
+		return fmt.Sprintf("Run %s already has %.200q from another file, and they are pooled.", d.Run, d.Shared) + remedy
+	}
+	return fmt.Sprintf("CI's job %q also gave %.200q at this commit, and both are in one series.", d.SharedWith, d.Shared) + remedy
 }
 
 // readPush returns what a push's file holds, and its digest.
@@ -117,6 +143,9 @@ func deliveryOf(report measure.Report, ended outcome.Kind) store.Delivery {
 	}
 	if ended == outcome.Pass || ended == outcome.Failure || ended == outcome.Timeout {
 		add(store.OutcomeSeries, store.NewPoint{Value: failed[ended != outcome.Pass]})
+	}
+	if ended == outcome.Timeout {
+		d.Series = append(d.Series, store.TimeoutSeries)
 	}
 	if len(report.Gaps) > 0 {
 		d.Notes = append(d.Notes, fmt.Sprintf("%s had no finite value, such as %.200q.", words.Count(len(report.Gaps), "metric"), report.Gaps[0]))

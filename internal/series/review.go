@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,55 +16,8 @@ import (
 	"bisectd/internal/words"
 )
 
-const (
-	// A review reads at most so many points in all, and looks at so many of each series.
-	mostReviewed  = 5_000_000
-	longestSeries = 300
-	// silentCommits without a value of the job's own metric or test are a problem.
-	silentCommits = 3
-	// budgetPause is how often a regression that waits for the budget asks again.
-	budgetPause = time.Hour
-)
-
-// recent is what a review looks at.
-type recent struct {
-	// all holds every series of the job, in the order of ids.
-	all     []store.Series
-	watched []regression.Series
-	// from is the position of the oldest result, and commits counts those that have one.
-	from, commits int
-	// problem says why the job's own metric or test cannot be judged.
-	problem string
-}
-
-func (w Watcher) readRecent(ctx context.Context, watch store.Watch) (r recent, err error) {
-	results, err := w.Engine.Store.RecentResults(ctx, watch.ID)
-	if err != nil || len(results) == 0 {
-		return r, err
-	}
-	if r.all, err = w.Engine.Store.AllSeries(ctx, watch.ID); err != nil {
-		return r, err
-	}
-	subject, unknown := regression.SubjectOf(watch.Spec.Search, store.SeriesNames(r.all))
-	r.from, r.commits = *results[0].Position, commitsAfter(results, -1)
-	r.watched, err = w.watchedSeries(ctx, watch.Spec, subject, r.all, results)
-	if unknown != nil {
-		r.problem = "nothing is watched: " + unknown.Error()
-	} else if subject.Name != "" && fellSilent(r.watched[0], results) {
-		r.problem = fmt.Sprintf("the last %d or more measured commits gave no value for %s; see whether their runs fail or time out", silentCommits, subject.Name)
-	}
-	return r, err
-}
-
-// checkUnit refuses an effect that does not fit the series that the job names.
-func (r recent) checkUnit(effect job.Effect) error {
-	for _, s := range r.all {
-		if len(r.watched) > 0 && s.ID == r.watched[0].ID {
-			return effect.CheckUnit(s.Name, s.Unit)
-		}
-	}
-	return nil
-}
+// budgetPause is how often a regression that waits for the budget asks again.
+const budgetPause = time.Hour
 
 // review looks at the job's newest points, and stores what package regression makes of them.
 func (w Watcher) review(ctx context.Context, watch store.Watch) error {
@@ -149,69 +101,19 @@ func (w Watcher) revise(ctx context.Context, watch store.Watch, update regressio
 	return revision, err
 }
 
-// watchedSeries returns the points that the watched series have in some results.
-func (w Watcher) watchedSeries(ctx context.Context, spec job.Spec, subject regression.Subject, all []store.Series, results []store.Result) (series []regression.Series, err error) {
-	ids, index := []int64{}, map[int64]int{}
-	for _, s := range all {
-		if subject.Covers(s.Kind, s.Name) {
-			ids, index[s.ID] = append(ids, s.ID), len(series)
-			series = append(series, regression.Series{ID: s.ID, Kind: s.Kind, Worse: cmp.Or(spec.Worse, s.Worse)})
-		}
-	}
-	if len(ids) == len(all) {
-		ids, results = nil, newest(results, mostReviewed)
-	}
-	runs := make([]regression.Run, len(results))
-	for i, r := range results {
-		runs[i] = regression.Run{Commit: regression.Commit{Hash: r.Commit, Position: *r.Position}, Imported: r.Source == store.FromImport}
-	}
-	err = w.Engine.Store.EachPoint(ctx, results, ids, func(result int, id int64, value float64) {
-		if at, watched := index[id]; watched {
-			series[at].Points = append(series[at].Points, regression.Point{Run: &runs[result], Value: value})
-		}
-	})
-	for i, s := range series {
-		series[i].Points = s.Points[max(0, len(s.Points)-longestSeries):]
-	}
-	return series, err
-}
-
-// fellSilent says that several commits have been measured since a series' last point.
-func fellSilent(series regression.Series, results []store.Result) bool {
-	last := -1
-	if len(series.Points) > 0 {
-		last = series.Points[len(series.Points)-1].Position
-	}
-	return commitsAfter(results, last) >= silentCommits
-}
-
-// commitsAfter counts the commits beyond a position that have a result.
-func commitsAfter(results []store.Result, position int) int {
-	measured := map[int]bool{}
-	for _, r := range results {
-		if *r.Position > position {
-			measured[*r.Position] = true
-		}
-	}
-	return len(measured)
-}
-
-// newest returns the last results that hold about so many points.
-func newest(results []store.Result, points int) []store.Result {
-	from := len(results)
-	for from > 0 && points > 0 {
-		from--
-		points -= results[from].Points
-	}
-	return results[from:]
-}
-
 func asReviewed(r store.Regression) regression.Regression {
 	reviewed := regression.Regression{ID: r.ID, Status: r.Status, Reason: r.Reason, Good: r.Good, Bad: r.Bad, Rewritten: r.Rewritten, Waiting: r.Waiting}
 	for _, s := range r.Shifts {
 		reviewed.Shifts = append(reviewed.Shifts, regression.Shift{Series: s.Series.ID, Before: s.Before, After: s.After, Strength: s.Strength})
 	}
 	for _, task := range r.Tasks {
+		// What was ended by closing the regression is ordered anew once it has been reopened.
+		reopened := func(act store.RegressionAct) bool {
+			return act.Verb == regression.Reopen && act.At.After(task.CreatedAt)
+		}
+		if task.Settled && finding(task) == regression.Void && slices.ContainsFunc(r.Acts, reopened) {
+			continue
+		}
 		reviewed.Tasks = append(reviewed.Tasks, regression.Task{Order: regression.Order{Purpose: task.Purpose, Lasting: task.Lasting}, Finding: finding(task)})
 	}
 	return reviewed

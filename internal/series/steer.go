@@ -36,15 +36,20 @@ func (w Watcher) runnable(ctx context.Context, job string) (store.Job, error) {
 
 // Accept closes a regression as a price worth paying, and ends what runs for it.
 func (w Watcher) Accept(ctx context.Context, id int64, reason string, caller engine.Caller) error {
-	return w.triage(ctx, id, regression.Accepted, cmp.Or(strings.TrimSpace(reason), "It is intended."), caller)
+	return w.triage(ctx, id, regression.Accept, cmp.Or(strings.TrimSpace(reason), "It is intended."), caller)
 }
 
 // Dismiss closes a regression as none, and ends what runs for it.
 func (w Watcher) Dismiss(ctx context.Context, id int64, reason string, caller engine.Caller) error {
-	return w.triage(ctx, id, regression.Dismissed, cmp.Or(strings.TrimSpace(reason), "It is no regression."), caller)
+	return w.triage(ctx, id, regression.Dismiss, cmp.Or(strings.TrimSpace(reason), "It is no regression."), caller)
 }
 
-func (w Watcher) triage(ctx context.Context, id int64, status regression.Status, reason string, caller engine.Caller) error {
+// Reopen takes back an Accept or a Dismiss. What that ended is run again, as far as the job allows.
+func (w Watcher) Reopen(ctx context.Context, id int64, reason string, caller engine.Caller) error {
+	return w.triage(ctx, id, regression.Reopen, strings.TrimSpace(reason), caller)
+}
+
+func (w Watcher) triage(ctx context.Context, id int64, verb regression.Verb, reason string, caller engine.Caller) error {
 	const longest = 8000
 	if len(reason) > longest {
 		return refusal.TooLarge("reason", "the reason is longer than %d bytes; shorten it, or link to the rest", longest)
@@ -53,11 +58,14 @@ func (w Watcher) triage(ctx context.Context, id int64, status regression.Status,
 	if err != nil {
 		return err
 	}
+	if verb == regression.Reopen && found.Rewritten {
+		return refusal.Conflict("regression %d cannot be reopened, since its commits are no longer on the branch", id)
+	}
 	job, err := w.Engine.Store.Job(ctx, found.Job)
 	if err != nil {
 		return err
 	}
-	return w.Engine.Store.Triage(ctx, job, id, status, reason, caller.Name)
+	return w.Engine.Store.Triage(ctx, job, store.RegressionAct{Regression: id, Verb: verb, Reason: reason, Actor: cmp.Or(caller.Name, "someone")})
 }
 
 // Bisect starts the bisection of an open regression, outside the job's budget for
@@ -72,7 +80,7 @@ func (w Watcher) Bisect(ctx context.Context, id int64, caller engine.Caller) err
 	case err != nil:
 		return err
 	case !r.Status.Open():
-		return refusal.Conflict("regression %d is %s; to search its range all the same, use `bisectd run --job %s`", id, r.Status, r.Job)
+		return refusal.Conflict("regression %d is %s; reopen it if a person closed it, or search its range with `bisectd run --job %s`", id, r.Status, r.Job)
 	case slices.ContainsFunc(r.Tasks, func(t store.Task) bool { return t.State == store.State(bisect.Found) }):
 		return nil
 	}

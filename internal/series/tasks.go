@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bisectd/internal/api"
+	"bisectd/internal/attempt"
 	"bisectd/internal/engine"
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
@@ -107,15 +108,19 @@ func (w Watcher) takeInTick(ctx context.Context, watch store.Watch, tick store.T
 	result, spec := attempts[len(attempts)-1].Result, watch.Spec
 	spec.Test = "" // Each test has its own series; this is the outcome of the whole run.
 	judged := outcome.Of(spec, result)
+	if command, _ := result.Ended(attempt.Command); command.TimedOut && judged.Kind != outcome.Timeout {
+		result.Measurements = nil // It is not the failure that the job looks for, and its numbers are partial all the same.
+	}
 
 	delivery := deliveryOf(measure.Report{Measurements: result.Measurements, Tests: result.Tests, Notes: result.Warnings}, judged.Kind)
 	delivery.Commit, delivery.Run, delivery.Digest = runs[0].Candidate.Commit, fmt.Sprint("bisectd-", runs[0].ID), tick.Key
 	delivery.Source, delivery.RunID, delivery.MeasuredAt = store.FromSchedule, runs[0].ID, *runs[0].FinishedAt
+	delivery.Variant = spec.Variant
 	var problem string
 	if judged.Kind == outcome.Infrastructure || judged.Kind == outcome.Skip {
 		problem, delivery.Notes = judged.Detail, append(delivery.Notes, judged.Detail)
 	}
-	if _, _, err := db.Deliver(ctx, watch.Job, delivery); isRefusal(err) {
+	if _, err := db.Deliver(ctx, watch.Job, delivery); isRefusal(err) {
 		problem = err.Error()
 	} else if err != nil {
 		return err

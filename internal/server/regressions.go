@@ -21,6 +21,7 @@ func (s *Server) regressionRoutes() {
 		})
 	route(s, auth.Operate, operation("POST /regressions/{id}/accept", "accept-regression", "Close a regression as intended"), s.triage(s.watcher().Accept))
 	route(s, auth.Operate, operation("POST /regressions/{id}/dismiss", "dismiss-regression", "Close a regression as none"), s.triage(s.watcher().Dismiss))
+	route(s, auth.Operate, operation("POST /regressions/{id}/reopen", "reopen-regression", "Take back the accepting or dismissing of a regression"), s.triage(s.watcher().Reopen))
 	route(s, auth.Operate, operation("POST /regressions/{id}/bisect", "bisect-regression", "Bisect a regression now, unless that is under way or done"),
 		func(ctx context.Context, in *regressionID) (*reply[api.Regression], error) {
 			if err := s.watcher().Bisect(ctx, in.ID, caller(ctx)); err != nil {

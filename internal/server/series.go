@@ -23,12 +23,14 @@ func (s *Server) seriesRoutes() {
 	fileRoute(s, operation("POST /jobs/{name}/results", "push-result", "Add a CI run's result file, its outcome or both"),
 		func(ctx context.Context, in *pushInput) (*reply[api.Receipt], error) {
 			defer turns.take(in.RawBody)()
-			return answer(s.watcher().Push(ctx, in.Name, series.Push{Commit: in.Commit, Run: in.Run, Outcome: outcome.Kind(in.Outcome), File: in.RawBody}))
+			return answer(s.watcher().Push(ctx, in.Name, series.Push{
+				Commit: in.Commit, Run: in.Run, Variant: in.Variant, CIJob: in.CIJob, Outcome: outcome.Kind(in.Outcome), File: in.RawBody,
+			}))
 		})
 	fileRoute(s, operation("POST /jobs/{name}/history", "import-history", "Add past results from a table with a column of commits"),
 		func(ctx context.Context, in *importInput) (*reply[api.Imported], error) {
 			defer turns.take(in.RawBody)()
-			return answer(s.watcher().Import(ctx, in.Name, bytes.NewReader(in.RawBody)))
+			return answer(s.watcher().Import(ctx, in.Name, in.Variant, bytes.NewReader(in.RawBody)))
 		})
 	route(s, auth.Read, operation("GET /jobs/{name}/results", "list-results", "List a job's results, the last to arrive first"),
 		func(ctx context.Context, in *resultsInput) (*reply[api.Page[api.RunResult]], error) {
@@ -84,12 +86,15 @@ type pushInput struct {
 	Name    string `path:"name"`
 	Commit  string `query:"commit" doc:"The hash of the tested commit; needed unless the file names it"`
 	Run     string `query:"run" doc:"CI's id for the run, which joins its files; the same run and file again changes nothing"`
+	Variant string `query:"variant" doc:"The leg of a matrix, such as linux/arm64; where a job has several, each has series of its own"`
+	CIJob   string `query:"ci_job" doc:"CI's name for the job; the receipt warns if another gave the same variant the same metric"`
 	Outcome string `query:"outcome" enum:"pass,failure,timeout,infrastructure"`
 	RawBody []byte
 }
 
 type importInput struct {
 	Name    string `path:"name"`
+	Variant string `query:"variant" doc:"The leg of a matrix that the results are of"`
 	RawBody []byte
 }
 
@@ -101,7 +106,7 @@ type resultsInput struct {
 
 type seriesListInput struct {
 	Name   string `path:"name"`
-	Search string `query:"search" maxLength:"2000" doc:"Words that must all be in the name"`
+	Search string `query:"search" maxLength:"2000" doc:"Words that must all be in the name or the variant"`
 	Kind   string `query:"kind" enum:"metric,test,outcome"`
 	Flaky  bool   `query:"flaky" doc:"Only the tests that have lately failed and passed by turns, the highest rate first"`
 	Paged

@@ -19,7 +19,8 @@ import (
 const mostPushedRuns = 200
 
 // pushedRuns returns, for a bisection whose job says reuse_pushed, a run for each result
-// that CI pushed in its range. They have conditions of their own, so nothing else finds them.
+// that CI pushed in its range, of its own variant if there are several.
+// They have conditions of their own, so nothing else finds them.
 func pushedRuns(ctx context.Context, tx pgx.Tx, n Submission) ([]int64, error) {
 	if !n.Spec.ReusePushed {
 		return nil, nil
@@ -30,9 +31,9 @@ func pushedRuns(ctx context.Context, tx pgx.Tx, n Submission) ([]int64, error) {
 	}
 	line := n.History.Main.Commits
 	results, err := collect(ctx, tx, func(p *pushed) []any { return append(p.fields(), &p.run) }, `
-		SELECT `+resultColumns+`, coalesce(r.run_id, 0) FROM results r JOIN jobs j ON j.id = r.job_id
-		WHERE j.name = $1 AND r.source = 'pushed' AND `+inSeries+` AND r.commit_hash IN (SELECT unnest($2::text[]))`+
-		newestFirst+`LIMIT $3 FOR NO KEY UPDATE OF r`, n.Job, line, mostPushedRuns)
+		SELECT `+resultColumns+`, coalesce(r.run_id, 0) FROM results r JOIN watches w USING (job_id) JOIN jobs j ON j.id = r.job_id
+		WHERE j.name = $1 AND (NOT w.matrix OR r.series_variant = $4) AND r.source = 'pushed' AND `+inSeries+` AND r.commit_hash IN (SELECT unnest($2::text[]))`+
+		newestFirst+`LIMIT $3 FOR NO KEY UPDATE OF r`, n.Job, line, mostPushedRuns, n.Spec.OwnVariant())
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +63,7 @@ func insertPushedRun(ctx context.Context, tx pgx.Tx, conditions int64, result Re
 		SELECT `+seriesColumns+`, coalesce(repeats, ARRAY[value]) FROM points JOIN series s ON s.id = series_id WHERE result_id = $1`, result.ID)
 	_, err := pgx.ForEachRow(rows, append(series.fields(), &values), func() error {
 		switch {
+		case series.Kind == regression.Metric && (result.Outcome == outcome.Timeout || result.Outcome == outcome.Failure && measure.BuiltIn(series.Name)):
 		case series.Kind == regression.Metric:
 			run.Result.Measurements = append(run.Result.Measurements, measure.Measurement{Name: series.Name, Unit: series.Unit, Worse: series.Worse, Values: values})
 		case series.Kind == regression.Test && values[0] == 0:

@@ -6,7 +6,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/refusal"
 	"bisectd/internal/regression"
 )
 
@@ -25,6 +24,8 @@ type Regression struct {
 	Shifts      []Shift
 	SeriesCount int
 	Tasks       []Task
+	// Acts holds what people have said of it, the oldest first.
+	Acts []RegressionAct
 
 	DecidedBy string
 	CreatedAt time.Time
@@ -59,7 +60,7 @@ func (s *Store) Regression(ctx context.Context, id int64) (Regression, error) {
 		return Regression{}, err
 	}
 	if len(found) == 0 {
-		return Regression{}, refusal.NotFound("there is no regression %d; `bisectd regressions` lists them", id)
+		return Regression{}, noRegression(id)
 	}
 	return found[0], nil
 }
@@ -103,6 +104,13 @@ func (s *Store) regressions(ctx context.Context, mostShifts int, where string, a
 	tasks, err := collect(ctx, s.pool, (*Task).fields, selectTasks+`WHERE t.regression_id = ANY($1) ORDER BY t.id`, ids)
 	for _, task := range tasks {
 		byID[task.Regression].Tasks = append(byID[task.Regression].Tasks, task)
+	}
+	if err != nil {
+		return nil, err
+	}
+	acts, err := regressionActs(ctx, s.pool, ids)
+	for _, act := range acts {
+		byID[act.Regression].Acts = append(byID[act.Regression].Acts, act)
 	}
 	return found, err
 }
@@ -182,18 +190,4 @@ func saveRevision(ctx context.Context, tx pgx.Tx, w Watch, r Revision) (err erro
 		err = announce(ctx, tx, w.Spec.Audience, r.News(id))
 	}
 	return err
-}
-
-// Triage records a person's word on a regression.
-func (s *Store) Triage(ctx context.Context, job Job, id int64, status regression.Status, reason, actor string) error {
-	return s.watching(ctx, job, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `
-			WITH watch AS (UPDATE watches SET revision = revision + 1, version = version + 1 WHERE job_id = $1)
-			UPDATE regressions SET status = $3, reason = $4, decided_by = $5, waiting = '', updated_at = now() WHERE id = $2`,
-			job.ID, id, status, storable(reason), storable(actor))
-		if err != nil {
-			return err
-		}
-		return notify(ctx, tx, Regressions)
-	})
 }

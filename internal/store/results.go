@@ -35,20 +35,38 @@ type NewPoint struct {
 // Delivery is one file of a run, its outcome, or both.
 type Delivery struct {
 	NewResult
-	Series  []Series
-	Source  Source
-	RunID   int64
-	Outcome outcome.Kind
-	Notes   []string
+	// Variant names the leg of a matrix, and CIJob is CI's name for the job; either may be empty.
+	Variant, CIJob string
+	Series         []Series
+	Source         Source
+	RunID          int64
+	Outcome        outcome.Kind
+	Notes          []string
 	// Digest is equal for a file that comes again.
 	Digest string
 }
 
-// Deliver adds to the result of a run, and says whether it had this delivery already.
-// A unit that differs from its series' refuses a push, and is left out of a tick.
-func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (result Result, repeated bool, err error) {
+// Receipt is what became of a delivery.
+type Receipt struct {
+	Result
+	// Repeated says that the result had this delivery already.
+	Repeated bool
+	// Shared names a series that has another value for this commit, from another
+	// file of this run or from the job of CI that SharedWith names.
+	Shared, SharedWith string
+}
+
+// Deliver adds to the result of a run. A unit that differs from its series'
+// refuses a push, and is left out of a tick.
+func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (receipt Receipt, err error) {
 	err = s.watching(ctx, job, func(tx pgx.Tx) error {
-		places, err := placeResults(ctx, tx, job.ID, d.Source, []NewResult{d.NewResult})
+		receipt = Receipt{}
+		result := &receipt.Result
+		leg, err := legOfDelivery(ctx, tx, job.ID, d)
+		if err != nil {
+			return err
+		}
+		places, err := placeResults(ctx, tx, job.ID, d.Source, leg, []NewResult{d.NewResult})
 		if err != nil {
 			return err
 		}
@@ -56,10 +74,10 @@ func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (result Result
 		err = tx.QueryRow(ctx, `SELECT `+resultColumns+`, digests FROM results r WHERE id = $1`, places[0].id).Scan(append(result.fields(), &digests)...)
 		// A file that comes again with a new outcome adds only that.
 		hadFile, hadOutcome := slices.Contains(digests, d.Digest), d.Outcome == "" || slices.Contains(digests, string(d.Outcome))
-		if repeated = hadFile && hadOutcome; err != nil || repeated {
+		if receipt.Repeated = hadFile && hadOutcome; err != nil || receipt.Repeated {
 			return err
 		}
-		ids, mismatches, err := saveSeries(ctx, tx, job.ID, d.Series)
+		ids, mismatches, err := saveSeries(ctx, tx, job.ID, result.SeriesVariant, d.Series)
 		if err != nil {
 			return err
 		}
@@ -69,6 +87,9 @@ func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (result Result
 		points := slices.DeleteFunc(slices.Clone(d.Points), func(p NewPoint) bool {
 			return ids[p.Series] == 0 || hadFile && d.Series[p.Series].Kind != regression.Outcome
 		})
+		if receipt.Shared, receipt.SharedWith, err = sharedSeries(ctx, tx, job.ID, *result, d.CIJob, ids, points); err != nil {
+			return err
+		}
 		if result.Points > 0 {
 			if err := poolPoints(ctx, tx, result.ID, d.Series, ids, points); err != nil {
 				return err
@@ -78,18 +99,20 @@ func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (result Result
 			return err
 		}
 		return tx.QueryRow(ctx, `
-			UPDATE results r SET digests = digests || $2::text[], outcome = $3, notes = $4,
+			UPDATE results r SET digests = digests || $2::text[], outcome = $3, notes = $4, ci_job = $6,
 				run_id = CASE source WHEN 'scheduled' THEN coalesce(run_id, $5) END,
 				points = (SELECT count(*) FROM points WHERE result_id = $1)
 			WHERE id = $1 RETURNING `+resultColumns,
-			result.ID, []string{d.Digest, string(d.Outcome)}, laterOutcome(result.Outcome, d.Outcome), joinNotes(result.Notes, d.Notes, mismatches), d.RunID).Scan(result.fields()...)
+			result.ID, []string{d.Digest, string(d.Outcome)}, laterOutcome(result.Outcome, d.Outcome), joinNotes(result.Notes, d.Notes, mismatches), d.RunID, storable(d.CIJob)).Scan(result.fields()...)
 	})
-	return result, repeated, err
+	return receipt, err
 }
 
-// laterOutcome lets a run's later word stand, except that one part's pass does not undo another's failure.
+// laterOutcome lets a run's later word stand, except that one part's
+// pass does not undo another's failure, and neither undoes a timeout.
 func laterOutcome(earlier, later outcome.Kind) outcome.Kind {
-	if later == "" || later == outcome.Pass && (earlier == outcome.Failure || earlier == outcome.Timeout) {
+	cutShort := earlier == outcome.Timeout || earlier == outcome.Skip
+	if later == "" || later == outcome.Pass && earlier == outcome.Failure || cutShort && later != outcome.Infrastructure {
 		return earlier
 	}
 	return later
@@ -141,16 +164,20 @@ func poolPoints(ctx context.Context, tx pgx.Tx, result int64, series []Series, i
 type Imported struct{ Results, Points, LeftOut int }
 
 // Import adds results of the past. A point that a run already has stays as it is.
-func (s *Store) Import(ctx context.Context, job Job, series []Series, results []NewResult) (added Imported, err error) {
+func (s *Store) Import(ctx context.Context, job Job, variant string, series []Series, results []NewResult) (added Imported, err error) {
 	err = s.watching(ctx, job, func(tx pgx.Tx) error {
-		ids, mismatches, err := saveSeries(ctx, tx, job.ID, series)
+		leg, err := legOf(ctx, tx, job.ID, variant, "")
+		if err != nil {
+			return err
+		}
+		ids, mismatches, err := saveSeries(ctx, tx, job.ID, leg.series, series)
 		if err != nil {
 			return err
 		}
 		if len(mismatches) > 0 {
 			return refuseUnit(mismatches[0])
 		}
-		places, err := placeResults(ctx, tx, job.ID, FromImport, results)
+		places, err := placeResults(ctx, tx, job.ID, FromImport, leg, results)
 		if err != nil {
 			return err
 		}
@@ -227,7 +254,7 @@ type place struct {
 // placeResults returns each result's row, which it adds if there is none, and
 // asks for a review. It asks for a fetch if a commit is not known to be on the
 // branch, or if a force-push may have gone unseen for over a minute.
-func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, results []NewResult) ([]place, error) {
+func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, leg leg, results []NewResult) ([]place, error) {
 	commits, runs, times := make([]string, len(results)), make([]string, len(results)), make([]*time.Time, len(results))
 	for i, result := range results {
 		if commits[i], runs[i] = result.Commit, storable(result.Run); !result.MeasuredAt.IsZero() {
@@ -237,13 +264,13 @@ func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, resu
 	return collect(ctx, tx, func(p *place) []any { return []any{&p.id, &p.earlier, &p.onBranch} }, `
 		WITH placed AS (
 			SELECT n, coalesce(found.hash, given.commit_hash) COLLATE "C" AS hash, found.position, run, measured_at, (
-				SELECT id FROM results r WHERE job_id = $1 AND r.run = given.run
+				SELECT id FROM results r WHERE job_id = $1 AND r.run = given.run AND r.variant = $6
 					AND r.commit_hash >= left(given.commit_hash, 7) AND r.commit_hash < left(given.commit_hash, 7) || 'g'
 					AND (starts_with(r.commit_hash, given.commit_hash) OR starts_with(given.commit_hash, r.commit_hash)) LIMIT 1) AS id
 			FROM unnest($3::text[], $4::text[], $5::timestamptz[]) WITH ORDINALITY given (commit_hash, run, measured_at, n), `+onBranch+`),
 		added AS (
-			INSERT INTO results (job_id, commit_hash, run, source, points, position, measured_at)
-			SELECT $1, hash, run, $2, 0, position, coalesce(measured_at, now()) FROM placed WHERE id IS NULL ORDER BY n
+			INSERT INTO results (job_id, commit_hash, run, source, points, position, measured_at, variant, series_variant)
+			SELECT $1, hash, run, $2, 0, position, coalesce(measured_at, now()), $6, $7 FROM placed WHERE id IS NULL ORDER BY n
 			ON CONFLICT DO NOTHING RETURNING id, commit_hash, run),
 		watch AS (
 			UPDATE watches SET version = version + 1,
@@ -251,12 +278,12 @@ func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, resu
 			WHERE job_id = $1)
 		SELECT coalesce(placed.id, added.id), placed.id IS NOT NULL, position IS NOT NULL
 		FROM placed LEFT JOIN added ON added.commit_hash = placed.hash AND added.run = placed.run ORDER BY n`,
-		job, source, commits, runs, times)
+		job, source, commits, runs, times, leg.variant, leg.series)
 }
 
-// saveSeries returns the ids of a job's series, and adds those that are new. One
+// saveSeries returns the ids of a variant's series, and adds those that are new. One
 // whose unit is not that of the job's has the id 0, and a sentence that says so.
-func saveSeries(ctx context.Context, tx pgx.Tx, job int64, wanted []Series) (ids []int64, mismatches []string, err error) {
+func saveSeries(ctx context.Context, tx pgx.Tx, job int64, variant string, wanted []Series) (ids []int64, mismatches []string, err error) {
 	type key struct {
 		kind regression.Kind
 		name string
@@ -267,7 +294,9 @@ func saveSeries(ctx context.Context, tx pgx.Tx, job int64, wanted []Series) (ids
 	}
 	byKey := make(map[key]Series, len(known))
 	for _, series := range known {
-		byKey[key{series.Kind, series.Name}] = series
+		if series.Variant == variant {
+			byKey[key{series.Kind, series.Name}] = series
+		}
 	}
 	var kinds, names, units, directions []string
 	for _, series := range wanted {
@@ -277,11 +306,11 @@ func saveSeries(ctx context.Context, tx pgx.Tx, job int64, wanted []Series) (ids
 		}
 	}
 	if len(known)+len(names) > MaxSeries {
-		return nil, nil, refusal.TooLarge("", "the job would have more than %d series; keep ids and times out of metrics' names, or split the job", MaxSeries)
+		return nil, nil, refusal.TooLarge("", "the job would have more than %d series; keep ids and times out of metrics' names and variants, or split the job", MaxSeries)
 	}
 	added, err := collect(ctx, tx, (*Series).fields, `
-		INSERT INTO series AS s (job_id, kind, name, unit, worse) SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[])
-		ON CONFLICT DO NOTHING RETURNING `+seriesColumns, job, kinds, names, units, directions)
+		INSERT INTO series AS s (job_id, variant, kind, name, unit, worse) SELECT $1, $6, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[])
+		ON CONFLICT DO NOTHING RETURNING `+seriesColumns, job, kinds, names, units, directions, variant)
 	for _, series := range added {
 		byKey[key{series.Kind, series.Name}] = series
 	}

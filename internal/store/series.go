@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/job"
 	"bisectd/internal/outcome"
 	"bisectd/internal/refusal"
 	"bisectd/internal/regression"
@@ -25,14 +27,33 @@ type Series struct {
 	Name  string
 	Unit  string
 	Worse bisect.Direction
+	// Variant is empty unless the job has a matrix.
+	Variant string
 }
 
-// OutcomeSeries is that of a run's own passes and failures.
-var OutcomeSeries = Series{Kind: regression.Outcome, Name: "outcome", Worse: bisect.Higher}
+var (
+	// OutcomeSeries is that of a run's own passes and failures.
+	OutcomeSeries = Series{Kind: regression.Outcome, Name: "outcome", Worse: bisect.Higher}
+	// TimeoutSeries is added with a job's first timeout. Its points are derived from the results' outcomes.
+	TimeoutSeries = Series{Kind: regression.Outcome, Name: regression.Timeouts, Worse: bisect.Higher}
+)
 
-const seriesColumns = `s.id, s.kind, s.name, s.unit, s.worse`
+// WorseFor returns the direction in which a job that watches the series takes it to get worse.
+func (s Series) WorseFor(spec job.Spec) bisect.Direction {
+	if s.Kind != regression.Metric {
+		return s.Worse
+	}
+	return cmp.Or(spec.Worse, s.Worse)
+}
 
-func (s *Series) fields() []any { return []any{&s.ID, &s.Kind, &s.Name, &s.Unit, &s.Worse} }
+// IsTimeouts says that it is the TimeoutSeries of some variant.
+func (s Series) IsTimeouts() bool {
+	return s.Kind == TimeoutSeries.Kind && s.Name == TimeoutSeries.Name
+}
+
+const seriesColumns = `s.id, s.kind, s.name, s.unit, s.worse, s.variant`
+
+func (s *Series) fields() []any { return []any{&s.ID, &s.Kind, &s.Name, &s.Unit, &s.Worse, &s.Variant} }
 
 // AllSeries returns every series of a job.
 func (s *Store) AllSeries(ctx context.Context, job int64) ([]Series, error) {
@@ -78,7 +99,7 @@ func (s *Store) DeleteSeries(ctx context.Context, name string, id int64) error {
 
 // SeriesFilter chooses series; a zero field allows any.
 type SeriesFilter struct {
-	// Search holds words that must all be in the name, in any case.
+	// Search holds words that must all be in the name or the variant, in any case.
 	Search string
 	Kind   string
 	// Flaky allows the tests that have lately failed and passed by turns.
@@ -87,7 +108,7 @@ type SeriesFilter struct {
 
 const (
 	// matchingSeries is the condition for job $1, kind $2 and the words in $3.
-	matchingSeries = `s.job_id = $1 AND $2 IN ('', s.kind) AND NOT EXISTS (SELECT FROM unnest($3::text[]) word WHERE strpos(lower(s.name), lower(word)) = 0)`
+	matchingSeries = `s.job_id = $1 AND $2 IN ('', s.kind) AND NOT EXISTS (SELECT FROM unnest($3::text[]) word WHERE strpos(lower(s.name || ' ' || s.variant), lower(word)) = 0)`
 	regressed      = `SELECT series_id FROM shifts JOIN regressions g ON g.id = regression_id WHERE g.job_id = $1 AND g.status IN ('suspect', 'confirmed')`
 )
 
@@ -95,7 +116,7 @@ const (
 func (s *Store) ListSeries(ctx context.Context, job int64, filter SeriesFilter, offset int64, limit int) ([]Series, error) {
 	return collect(ctx, s.pool, (*Series).fields, `
 		SELECT `+seriesColumns+` FROM series s WHERE `+matchingSeries+`
-		ORDER BY s.id IN (`+regressed+`) DESC, s.name, s.id OFFSET $4 LIMIT $5`,
+		ORDER BY s.id IN (`+regressed+`) DESC, s.name, s.variant, s.id OFFSET $4 LIMIT $5`,
 		job, storable(filter.Kind), array(strings.Fields(storable(filter.Search))), offset, limit)
 }
 
@@ -103,7 +124,7 @@ func (s *Store) ListSeries(ctx context.Context, job int64, filter SeriesFilter, 
 func (s *Store) FailedSeries(ctx context.Context, job int64, filter SeriesFilter, results []Result) ([]Series, error) {
 	return collect(ctx, s.pool, (*Series).fields, `
 		SELECT `+seriesColumns+` FROM series s WHERE `+matchingSeries+` AND s.kind <> 'metric'
-			AND s.id IN (SELECT series_id FROM points WHERE value = 1 AND result_id = ANY($4)) ORDER BY s.name`,
+			AND s.id IN (SELECT series_id FROM points WHERE value = 1 AND result_id = ANY($4)) ORDER BY s.name, s.variant`,
 		job, storable(filter.Kind), array(strings.Fields(storable(filter.Search))), resultIDs(results))
 }
 
@@ -127,7 +148,9 @@ type Result struct {
 	ID     int64
 	Commit string
 	Run    string
-	Source Source
+	// Variant is the one that it came with, and SeriesVariant that of its series.
+	Variant, SeriesVariant string
+	Source                 Source
 	// RunID is that of the run which a tick made, or 0.
 	RunID   int64
 	Outcome outcome.Kind
@@ -141,7 +164,7 @@ type Result struct {
 }
 
 const (
-	resultColumns = `r.id, r.commit_hash, r.run, r.source, CASE r.source WHEN 'scheduled' THEN coalesce(r.run_id, 0) ELSE 0 END,
+	resultColumns = `r.id, r.commit_hash, r.run, r.variant, r.series_variant, r.source, CASE r.source WHEN 'scheduled' THEN coalesce(r.run_id, 0) ELSE 0 END,
 		r.outcome, r.points, r.notes, r.position, r.rewritten, r.measured_at, r.received_at`
 	// inSeries is the condition for a result whose points count.
 	inSeries    = `(r.position IS NOT NULL AND r.outcome NOT IN ('infrastructure', 'skip'))`
@@ -149,7 +172,7 @@ const (
 )
 
 func (r *Result) fields() []any {
-	return []any{&r.ID, &r.Commit, &r.Run, &r.Source, &r.RunID, &r.Outcome, &r.Points, &r.Notes, &r.Position, &r.Rewritten, &r.MeasuredAt, &r.ReceivedAt}
+	return []any{&r.ID, &r.Commit, &r.Run, &r.Variant, &r.SeriesVariant, &r.Source, &r.RunID, &r.Outcome, &r.Points, &r.Notes, &r.Position, &r.Rewritten, &r.MeasuredAt, &r.ReceivedAt}
 }
 
 func resultIDs(results []Result) []int64 {
@@ -164,18 +187,23 @@ func resultIDs(results []Result) []int64 {
 func (s *Store) Results(ctx context.Context, job int64, leftOut bool, before int64, limit int) ([]Result, error) {
 	return collect(ctx, s.pool, (*Result).fields, `
 		SELECT `+resultColumns+` FROM results r
-		WHERE job_id = $1 AND ($2::bigint = 0 OR id < $2) AND (NOT $3 OR NOT `+inSeries+` OR notes <> '{}')
+		WHERE job_id = $1 AND ($2::bigint = 0 OR id < $2) AND (NOT $3 OR NOT `+inSeries+` OR notes <> '{}' OR outcome = 'timeout' AND points > 1)
 		ORDER BY id DESC LIMIT $4`, job, before, leftOut, limit)
 }
 
 // SeriesCounts says how much a job holds.
-type SeriesCounts struct{ Series, Results, LeftOut int }
+type SeriesCounts struct {
+	Series, Results, LeftOut, Regressions int
+	// Since is when its oldest result was measured.
+	Since *time.Time
+}
 
 // CountSeries counts a job's series and results.
 func (s *Store) CountSeries(ctx context.Context, job int64) (counts SeriesCounts, err error) {
 	err = s.pool.QueryRow(ctx, `
-		SELECT (SELECT count(*) FROM series WHERE job_id = $1), count(*), count(*) FILTER (WHERE NOT `+inSeries+`)
-		FROM results r WHERE job_id = $1`, job).Scan(&counts.Series, &counts.Results, &counts.LeftOut)
+		SELECT (SELECT count(*) FROM series WHERE job_id = $1), count(*), count(*) FILTER (WHERE NOT `+inSeries+`),
+			(SELECT count(*) FROM regressions WHERE job_id = $1), min(measured_at)
+		FROM results r WHERE job_id = $1`, job).Scan(&counts.Series, &counts.Results, &counts.LeftOut, &counts.Regressions, &counts.Since)
 	return counts, err
 }
 
@@ -196,50 +224,14 @@ func (s *Store) RecentResults(ctx context.Context, job int64) ([]Result, error) 
 	return results, err
 }
 
-// EachPoint visits the points that some results have in some series, or in all if
-// series is nil. It goes in the order of the results, whose index it passes on.
-func (s *Store) EachPoint(ctx context.Context, results []Result, series []int64, visit func(result int, series int64, value float64)) error {
-	among, args := "", []any{resultIDs(results)}
-	if series != nil {
-		among, args = "AND series_id = ANY($2)", append(args, series)
-	}
-	rows, _ := s.pool.Query(ctx, `
-		SELECT n - 1, found.* FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, n), LATERAL (
-			SELECT array_agg(series_id), array_agg(value) FROM points WHERE result_id = wanted.id `+among+`) found
-		ORDER BY n`, args...)
-	var result int
-	var ids []int64
-	var values []float64
-	_, err := pgx.ForEachRow(rows, []any{&result, &ids, &values}, func() error {
-		for i, id := range ids {
-			visit(result, id, values[i])
-		}
-		return nil
-	})
-	return err
-}
-
-// Point is a result's value in one series.
-type Point struct {
-	Result
-	Value float64
-}
-
-// Points returns the newest points of a series, in the order of ancestry.
-func (s *Store) Points(ctx context.Context, job, series int64, limit int) ([]Point, error) {
-	// The limit within keeps the planner from scanning the points of every series.
-	points, err := collect(ctx, s.pool, func(p *Point) []any { return append(p.fields(), &p.Value) }, `
-		SELECT `+resultColumns+`, p.value FROM results r, LATERAL (SELECT value FROM points WHERE result_id = r.id AND series_id = $2 LIMIT 1) p
-		WHERE r.job_id = $1 AND `+inSeries+newestFirst+`LIMIT $3`, job, series, limit)
-	slices.Reverse(points)
-	return points, err
-}
-
-// SeriesNames returns the names of some series by their kind.
+// SeriesNames returns the names of some series by their kind, each once.
 func SeriesNames(series []Series) map[regression.Kind][]string {
 	names := map[regression.Kind][]string{}
+	seen := map[Series]bool{}
 	for _, s := range series {
-		names[s.Kind] = append(names[s.Kind], s.Name)
+		if key := (Series{Kind: s.Kind, Name: s.Name}); !seen[key] {
+			seen[key], names[s.Kind] = true, append(names[s.Kind], s.Name)
+		}
 	}
 	return names
 }

@@ -41,6 +41,10 @@ type Watch struct {
 	FetchDue            bool
 	FetchedAt           *time.Time
 	FetchProblem        string
+
+	// Matrix says that its results have named several variants. Until then SoleVariant is the one, if any.
+	Matrix      bool
+	SoleVariant string
 }
 
 // WatchOf returns a job, without its files, and what is known of it.
@@ -51,10 +55,10 @@ func (s *Store) WatchOf(ctx context.Context, name string) (w Watch, err error) {
 	err = s.pool.QueryRow(ctx, `
 		SELECT now(), job_updated_at IS DISTINCT FROM $2, version, revision,
 			version > reviewed_version OR coalesce(review_at <= now(), false), review_problem, schedule, next_tick,
-			branch, head, forge, coalesce(fetch_at <= now(), false), fetched_at, fetch_problem
+			branch, head, forge, coalesce(fetch_at <= now(), false), fetched_at, fetch_problem, matrix, sole_variant
 		FROM watches WHERE job_id = $1`, w.ID, w.UpdatedAt).
 		Scan(&w.Now, &w.Edited, &w.Version, &w.Revision, &w.ReviewDue, &w.ReviewProblem, &w.Schedule, &w.NextTick,
-			&w.Branch, &w.Head, &w.Forge, &w.FetchDue, &w.FetchedAt, &w.FetchProblem)
+			&w.Branch, &w.Head, &w.Forge, &w.FetchDue, &w.FetchedAt, &w.FetchProblem, &w.Matrix, &w.SoleVariant)
 	if errors.Is(err, pgx.ErrNoRows) {
 		w.Edited = true
 		err = s.pool.QueryRow(ctx, `SELECT now()`).Scan(&w.Now)

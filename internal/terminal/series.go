@@ -47,6 +47,9 @@ func (s Screen) Regression(r api.Regression) {
 	for _, other := range r.Others {
 		s.line("  also     %s", plain.Line(words.Shift(other)))
 	}
+	for _, act := range r.Acts {
+		s.line("  history  %s", plain.Line(fmt.Sprintf("%s %s %s. %s", act.By, act.Summary, humanize.Time(act.At), act.Reason)))
+	}
 	s.tasks(r.Tasks)
 }
 
@@ -83,7 +86,7 @@ func (s Screen) Series(series []api.Series) {
 		} else if one.Watched {
 			state = "watched"
 		}
-		rows[i] = []string{fmt.Sprint("#", one.ID), one.Kind, state, lately, plain.Line(one.Name)}
+		rows[i] = []string{fmt.Sprint("#", one.ID), one.Kind, state, lately, plain.Line(one.Name + words.OnVariant(one.Variant))}
 	}
 	s.Table([]string{"ID", "KIND", "STATE", "LATELY", "NAME"}, rows)
 }
@@ -108,7 +111,7 @@ func (s Screen) Watch(w api.Watch, leftOut []api.RunResult) {
 	rows := make([][]string, len(leftOut))
 	for i, r := range leftOut {
 		why := plain.Line(r.LeftOut + " " + strings.Join(r.Notes, " "))
-		rows[i] = []string{plain.Line(r.Run), plain.Short(r.Commit.Commit), cmp.Or(why, "Its commit has yet to be looked for.")}
+		rows[i] = []string{plain.Line(r.Run + words.OnVariant(r.Variant)), plain.Short(r.Commit.Commit), cmp.Or(why, "Its commit has yet to be looked for.")}
 	}
 	s.line("")
 	s.Table([]string{"RUN", "AT", "LEFT OUT"}, rows)

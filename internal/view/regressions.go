@@ -61,7 +61,7 @@ func (v View) DescribeRegression(ctx context.Context, r store.Regression) (api.R
 	names := Names{r.Forge, commits}
 	shifts := convert(r.Shifts, func(s store.Shift) api.Shift {
 		return api.Shift{
-			Series: s.Series.ID, Metric: s.Series.Name, Kind: string(s.Series.Kind), Unit: s.Series.Unit,
+			Series: s.Series.ID, Metric: s.Series.Name, Variant: s.Series.Variant, Kind: string(s.Series.Kind), Unit: s.Series.Unit,
 			Before: s.Before, After: s.After, Effect: regression.Effect(s.Series.Kind, s.Before, s.After),
 		}
 	})
@@ -70,7 +70,7 @@ func (v View) DescribeRegression(ctx context.Context, r store.Regression) (api.R
 		Good: r.Good.Hash, Bad: r.Bad.Hash, GoodAbout: names.Of(r.Good.Hash).About, BadAbout: names.Of(r.Bad.Hash).About,
 		Recheck: lastInquiry(r, regression.Recheck), Bisection: lastInquiry(r, regression.Bisection),
 		Culprits: []api.Commit{}, Tasks: convert(r.Tasks, TaskOf), Waiting: r.Waiting,
-		DecidedBy: r.DecidedBy, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
+		Acts: convert(r.Acts, regressionAct), DecidedBy: r.DecidedBy, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
 	}
 	if !r.Rewritten {
 		shown.RangeCommits = r.Bad.Position - r.Good.Position
@@ -88,6 +88,10 @@ func (v View) DescribeRegression(ctx context.Context, r store.Regression) (api.R
 		}
 	}
 	return shown, nil
+}
+
+func regressionAct(act store.RegressionAct) api.Act {
+	return api.Act{ID: act.ID, Verb: string(act.Verb), By: act.Actor, Summary: act.Verb.Past() + " it", Reason: act.Reason, Runs: []int64{}, At: act.At}
 }
 
 func lastInquiry(r store.Regression, purpose regression.Purpose) *int64 {

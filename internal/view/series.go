@@ -82,12 +82,12 @@ func (v View) describeSeries(ctx context.Context, job store.Job, series []store.
 	return convert(series, func(s store.Series) api.Series {
 		own := values[s.ID]
 		shown := api.Series{
-			ID: s.ID, Job: job.Name, Kind: string(s.Kind), Name: s.Name, Unit: s.Unit, Worse: s.Worse,
+			ID: s.ID, Job: job.Name, Kind: string(s.Kind), Name: s.Name, Unit: s.Unit, Worse: s.Worse, Variant: s.Variant,
 			Watched: subject.Covers(s.Kind, s.Name), Regressed: slices.Contains(regressed, s.ID),
 			Recent: list(own[max(0, len(own)-recentPoints):]), Runs: len(own),
 		}
 		if shown.Watched {
-			shown.Worse = cmp.Or(job.Spec.Worse, s.Worse)
+			shown.Worse = s.WorseFor(job.Spec)
 		}
 		for i := 0; i < len(own) && s.Kind != regression.Metric; i++ {
 			if shown.Failures += int(own[i]); i > 0 && own[i] != own[i-1] {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"bisectd/internal/api"
@@ -40,7 +41,7 @@ func (v View) Watch(ctx context.Context, job string) (shown api.Watch, err error
 	shown = api.Watch{
 		Job: job, Branch: cmp.Or(w.Spec.Branch, w.Branch), Schedule: w.Spec.Schedule, NextTicks: upcoming(w), Ticks: convert(ticks, TaskOf),
 		Problem: cmp.Or(w.FetchProblem, w.ReviewProblem), Series: counts.Series, Results: counts.Results, LeftOut: counts.LeftOut,
-		Budget: api.Budget{Runs: w.Spec.AutoRuns, Spent: spent},
+		Regressions: counts.Regressions, Since: counts.Since, Budget: api.Budget{Runs: w.Spec.AutoRuns, Spent: spent},
 	}
 	if w.Head != "" {
 		shown.Head = new(names.Of(w.Head))
@@ -106,10 +107,17 @@ func (v View) DescribeResults(ctx context.Context, w store.Watch, results ...sto
 	names, err := v.branchNames(ctx, w, convert(results, func(r store.Result) string { return r.Commit }))
 	return convert(results, func(r store.Result) api.RunResult {
 		return api.RunResult{
-			ID: r.ID, Commit: names.Of(r.Commit), Run: r.Run, ScheduledRun: optional(r.RunID), Origin: string(r.Source), Outcome: string(r.Outcome),
-			Points: r.Points, LeftOut: leftOut(w, r), Pending: isPending(w, r), Notes: list(r.Notes), MeasuredAt: r.MeasuredAt,
+			ID: r.ID, Commit: names.Of(r.Commit), Run: r.Run, Variant: r.Variant, ScheduledRun: optional(r.RunID), Origin: string(r.Source), Outcome: string(r.Outcome),
+			Points: r.Points, LeftOut: leftOut(w, r), Pending: isPending(w, r), Notes: list(notesOn(r)), MeasuredAt: r.MeasuredAt,
 		}
 	}), err
+}
+
+func notesOn(r store.Result) []string {
+	if r.Outcome == outcome.Timeout && r.Points > 1 {
+		return append(slices.Clip(r.Notes), "The run timed out, so no number that it gave is a metric's value.")
+	}
+	return r.Notes
 }
 
 // isPending says that the branch has not been read since a result came for a commit that was not on it.

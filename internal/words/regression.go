@@ -2,21 +2,46 @@ package words
 
 import (
 	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"bisectd/internal/api"
 	"bisectd/internal/plain"
+	"bisectd/internal/regression"
 )
 
 // Shift says "latency 2.5 s → 3.1 s, +24%" or "TestLogin failure rate 0% → 40%, +40 points".
 func Shift(s api.Shift) string {
 	effect := api.Effect{Before: s.Before, After: s.After, Size: s.Effect}
-	switch s.Kind {
-	case "metric":
-		return Change(&api.Metric{Name: s.Metric, Unit: s.Unit}, effect)
-	case "test":
-		return s.Metric + " " + Change(nil, effect)
+	text := Change(nil, effect)
+	switch {
+	case s.Kind == string(regression.Metric):
+		text = Change(&api.Metric{Name: s.Metric, Unit: s.Unit}, effect)
+	case s.Kind == string(regression.Test):
+		text = s.Metric + " " + text
+	case s.Metric == regression.Timeouts:
+		text = strings.Replace(text, "failure", "timeout", 1)
 	}
-	return Change(nil, effect)
+	return text + OnVariant(s.Variant)
+}
+
+// OnVariant says " on linux/arm64", or nothing.
+func OnVariant(variant string) string {
+	if variant == "" {
+		return ""
+	}
+	return " on " + variant
+}
+
+// History says "3 series, 1,200 results since 2024-03-01 and 2 regressions", or nothing for a job without any.
+func History(w api.Watch) string {
+	if w.Since == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s series, %s since %s and %s",
+		humanize.Comma(int64(w.Series)), Count(w.Results, "result"), w.Since.UTC().Format(time.DateOnly), Count(w.Regressions, "regression"))
 }
 
 // Regression says what moved, and where.

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"bisectd/internal/client"
+	"bisectd/internal/plain"
+	"bisectd/internal/view"
+	"bisectd/internal/words"
+)
+
+// deleteFlags are those of a command that drops history.
+type deleteFlags struct {
+	backendFlags
+	yes bool
+}
+
+func (f *deleteFlags) bind(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "Do not ask first, even at a terminal")
+	f.backendFlags.bind(cmd)
+}
+
+var errDeclined = errors.New("nothing was deleted")
+
+// confirm asks a person at a terminal before something is deleted, and never a script.
+func (f *deleteFlags) confirm(cmd *cobra.Command, what string) error {
+	if f.yes || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return nil
+	}
+	cmd.PrintErrf("Delete %s? This cannot be undone. [y/N] ", what)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No answer is a no.
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-cmd.Context().Done():
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	}
+	return errDeclined
+}
+
+func newJobDeleteCommand() *cobra.Command {
+	var flags deleteFlags
+	cmd := &cobra.Command{
+		Use:     "delete NAME",
+		Short:   "Delete a job and its series; its bisections and runs stay",
+		Long:    "Delete removes a job with its series, results and regressions, and says how many.\nAt a terminal it asks first, if there are any. Its bisections and runs stay.",
+		Example: "  bisectd job delete nightly",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx, what := cmd.Context(), "job "+args[0]
+			remove := func(r seriesReader, remove func(context.Context, string) error) error {
+				watch, err := r.Watch(ctx, args[0])
+				if history := words.History(watch); err == nil && history != "" {
+					what += ", with its " + history
+					err = flags.confirm(cmd, what)
+				}
+				if err != nil {
+					return err
+				}
+				return remove(ctx, args[0])
+			}
+			err := flags.either(ctx,
+				func(b *localBackend) error { return remove(b.View, b.Store.DeleteJob) },
+				func(c *client.Client) error { return remove(c, c.DeleteJob) })
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s.\n", what)
+			}
+			return err
+		},
+	}
+	flags.bind(cmd)
+	return cmd
+}
+
+func newSeriesDeleteCommand() *cobra.Command {
+	var flags deleteFlags
+	cmd := &cobra.Command{
+		Use:     "delete JOB NAME",
+		Short:   "Delete a series with its points, as when its metric has changed its unit",
+		Long:    "Delete removes a series with its points and the regressions that it leads; at a\nterminal it asks first. NAME is the series' whole name, or its number as in '#12'.",
+		Example: "  bisectd series delete nightly latency",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			var what string
+			remove := func(r seriesReader, remove func(context.Context, string, int64) error) error {
+				id, err := findSeries(ctx, r, args[0], args[1], false)
+				if err != nil {
+					return err
+				}
+				detail, err := r.Series(ctx, args[0], id, view.MaxPoints)
+				if err != nil {
+					return err
+				}
+				points := words.Count(len(detail.Points), "point")
+				if detail.Earlier {
+					points = "more than " + points
+				}
+				what = fmt.Sprintf("series %s of job %s, with %s", plain.Line(detail.Name+words.OnVariant(detail.Variant)), args[0], points)
+				if err := flags.confirm(cmd, what); err != nil {
+					return err
+				}
+				return remove(ctx, args[0], id)
+			}
+			err := flags.either(ctx,
+				func(b *localBackend) error { return remove(b.View, b.Store.DeleteSeries) },
+				func(c *client.Client) error { return remove(c, c.DeleteSeries) })
+			if err == nil {
+				fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s.\n", what)
+			}
+			return err
+		},
+	}
+	flags.bind(cmd)
+	return cmd
+}

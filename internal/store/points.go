@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"bisectd/internal/measure"
+	"bisectd/internal/regression"
+)
+
+// countedPoints gives the points of result r by the rules of runs. They are applied
+// when points are read, since a run's outcome may come before or after its files.
+//
+// A run that timed out gives no metric a value, and one that failed gives none to a
+// built-in metric. Where CI never says that a run passed, a push without an
+// outcome did, unless one of its tests failed.
+const countedPoints = `(
+	SELECT series_id, value FROM points p WHERE result_id = r.id AND CASE WHEN r.outcome IN ('timeout', 'failure') THEN (
+		SELECT kind <> 'metric' OR r.outcome = 'failure' AND name NOT IN ('` + measure.Duration + `', '` + measure.CPUTime + `', '` + measure.MaxRSS + `')
+		FROM series WHERE id = p.series_id) ELSE true END
+	UNION ALL
+	SELECT s.id, CASE s.name WHEN 'outcome' THEN (
+		SELECT least(count(*), 1) FROM points p JOIN series test ON test.id = p.series_id WHERE p.result_id = r.id AND p.value = 1 AND test.kind = 'test')
+		ELSE (r.outcome = 'timeout')::int END::float8
+	FROM series s WHERE s.job_id = r.job_id AND s.kind = 'outcome' AND s.variant = r.series_variant
+		AND (s.name = '` + regression.Timeouts + `' OR r.source = 'pushed' AND r.outcome = ''
+			AND NOT EXISTS (SELECT FROM results WHERE job_id = r.job_id AND series_variant = r.series_variant AND outcome = 'pass'))
+		AND NOT EXISTS (SELECT FROM points WHERE result_id = r.id AND series_id = s.id)) counted`
+
+// EachPoint visits the points that some results have in some series, or in all if
+// series is nil. It goes in the order of the results, whose index it passes on.
+func (s *Store) EachPoint(ctx context.Context, results []Result, series []int64, visit func(result int, series int64, value float64)) error {
+	among, args := "", []any{resultIDs(results)}
+	if series != nil {
+		among, args = "WHERE series_id = ANY($2)", append(args, series)
+	}
+	rows, _ := s.pool.Query(ctx, `
+		SELECT n - 1, found.* FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, n) JOIN results r USING (id), LATERAL (
+			SELECT array_agg(series_id), array_agg(value) FROM `+countedPoints+` `+among+`) found
+		ORDER BY n`, args...)
+	var result int
+	var ids []int64
+	var values []float64
+	_, err := pgx.ForEachRow(rows, []any{&result, &ids, &values}, func() error {
+		for i, id := range ids {
+			visit(result, id, values[i])
+		}
+		return nil
+	})
+	return err
+}
+
+// Point is a result's value in one series.
+type Point struct {
+	Result
+	Value float64
+}
+
+// Points returns the newest points of a series, in the order of ancestry.
+func (s *Store) Points(ctx context.Context, job, series int64, limit int) ([]Point, error) {
+	// The limit within keeps the planner from scanning the points of every series.
+	points, err := collect(ctx, s.pool, func(p *Point) []any { return append(p.fields(), &p.Value) }, `
+		SELECT `+resultColumns+`, p.value FROM results r, LATERAL (SELECT value FROM `+countedPoints+` WHERE series_id = $2 LIMIT 1) p
+		WHERE r.job_id = $1 AND `+inSeries+newestFirst+`LIMIT $3`, job, series, limit)
+	slices.Reverse(points)
+	return points, err
+}
