@@ -19,7 +19,7 @@ func (h *hunter) newCheck(main *line, undone []*finding) check {
 	l := h.mainLine(main.first, undone)
 	c := check{candidate: l.candidate(l.last), unchanged: Candidate{Commit: l.commit(l.last)}}
 	for _, f := range l.undone {
-		if f.live() {
+		if f.inEffectAt(l.placeOf(l.last)) {
 			c.reverts = append(c.reverts, f.Suspects[0])
 		}
 	}
@@ -49,7 +49,7 @@ func (h *hunter) awaitCheck(c check, f *finding, r reading) bool {
 // noteUnchecked says why a check gave no answer.
 func (h *hunter) noteUnchecked(c check) {
 	r := h.record(c.candidate)
-	why := "its runs did not settle the matter"
+	why := "its runs did not settle the matter (" + h.said(c.candidate) + ")"
 	switch {
 	case r.conflict != "":
 		why = r.conflict
@@ -68,9 +68,9 @@ func (h *hunter) showCheck(c check, r reading) {
 	case r.wanted > 0 && !h.spent():
 		stage.State = bisect.Running
 	case r.verdict == bisect.Good:
-		stage.Outcome = "the change goes away"
+		stage.Outcome = h.lens.say("it is good", "it is bad") + " (" + h.said(c.candidate) + ")"
 	case r.verdict == bisect.Bad:
-		stage.Outcome = h.lens.say("it is still bad", "it is still good")
+		stage.Outcome = h.lens.say("it is still bad", "it is still good") + " (" + h.said(c.candidate) + ")"
 	default:
 		stage.State, stage.Outcome = bisect.Inconclusive, "not settled"
 		if h.record(c.candidate).conflict != "" {

@@ -22,6 +22,10 @@ type Standing struct {
 	// Culprits still in effect come first, the largest first. It is empty
 	// unless the state is Found.
 	Culprits []Culprit `json:"culprits,omitempty"`
+	// OtherFailures began in the range too, but are not that of the bad commit,
+	// whose Message is then given.
+	OtherFailures []Culprit `json:"other_failures,omitempty"`
+	Message       string    `json:"message,omitempty"`
 	// Improvements go the other way: in the hunt for a fix, they are for the worse.
 	Improvements []Culprit `json:"improvements,omitempty"`
 	// Range holds a culprit at the asked confidence, while none is named.
@@ -51,13 +55,19 @@ type Culprit struct {
 	Merge       string        `json:"merge,omitempty"`
 	Probability float64       `json:"probability"`
 	Effect      bisect.Effect `json:"effect"`
+	// BeforeRuns and AfterRuns are those on its two sides.
+	BeforeRuns *Counts `json:"before_runs,omitempty"`
+	AfterRuns  *Counts `json:"after_runs,omitempty"`
+	// Message is what sets another failure apart.
+	Message string `json:"message,omitempty"`
 	// TimedOutBefore says of the older side what Effect.AtLeast says of the newer.
 	TimedOutBefore bool   `json:"timed_out_before,omitempty"`
 	RevertedBy     string `json:"reverted_by,omitempty"`
 	// Behind holds the culprits that had to be reverted for this one to show.
 	Behind []string `json:"behind,omitempty"`
 	// Verified is nil if no revert was tried, or it conflicts.
-	Verified *bool `json:"verified,omitempty"`
+	Verified     *bool         `json:"verified,omitempty"`
+	Verification *Verification `json:"verification,omitempty"`
 	// GoodRun and BadRun are typical runs on either side, or 0.
 	GoodRun int64 `json:"good_run,omitempty"`
 	BadRun  int64 `json:"bad_run,omitempty"`

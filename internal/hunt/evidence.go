@@ -89,6 +89,8 @@ type Run struct {
 	Silent bool
 	// Retries counts the attempts after the first.
 	Retries int
+	// Messages, of a failure, tell it from other failures; see Messages.
+	Messages []string
 	bisect.Sample
 }
 

@@ -16,6 +16,10 @@ type finding struct {
 	trail []step
 	// doubted says that a revert did not take its effect away.
 	doubted bool
+	// checked is the candidate whose runs gave Verified.
+	checked Candidate
+	// other says that its failure is not the bad commit's.
+	other bool
 }
 
 // step is a change that a search found.
@@ -80,6 +84,10 @@ func (h *hunter) describe(s *search, change bisect.Change) Culprit {
 	}
 	culprit.Merge, culprit.Behind = s.mainMerge(), s.candidate(s.position(change.Last)).Reverts
 	before, after := s.sides(change.Span)
+	culprit.BeforeRuns, culprit.AfterRuns = h.countedSide(s, before), h.countedSide(s, after)
+	if h.lens.passFail && !h.Deterministic && len(before) > 0 && len(after) > 0 {
+		culprit.Effect = changeOfRate(*culprit.BeforeRuns, *culprit.AfterRuns, h.doubt())
+	}
 	// A timeout has no value. The worst that was seen stands for it, and may be no worse than the other level.
 	effect, worst := &culprit.Effect, bisect.Interval{Low: h.lens.worst, High: h.lens.worst}
 	if h.FindFix && h.mostlyTimeOut(s, after) {

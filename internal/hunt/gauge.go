@@ -62,7 +62,7 @@ type baseline struct {
 func (h *hunter) gauge(f *finding, base baseline) gauge {
 	s := f.measured()
 	from, to := h.fittedStep(s)
-	g := gauge{middle: 0.5, ifGood: base.good, ifBad: max(base.good, 0) + to - from}
+	g := gauge{middle: 0.5, ifGood: base.good, ifBad: max(base.good, 0) + min(to-from, h.lens.rise(s.change.Effect))}
 	if !h.lens.passFail {
 		before, after := h.latestHeights(s, base.began)
 		g = divide(before, after)
@@ -149,8 +149,10 @@ func (h *hunter) trial(g gauge) trial {
 	}
 	enough := math.Log(max(h.Confidence/h.doubt()/revertOdds, leastOdds))
 	t := trial{up: math.Log(g.ifBad / g.ifGood), down: math.Log((1 - g.ifBad) / (1 - g.ifGood)), bad: enough, good: -enough}
+	// That a revert helps is claimed on its own runs, whatever was expected.
+	t.good = min(t.good, math.Log(h.doubt()/h.Confidence))
 	if g.acquits {
-		t.good -= 2 * math.Log(revertOdds)
+		t.good = -enough - 2*math.Log(revertOdds)
 	}
 	return t
 }

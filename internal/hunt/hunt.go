@@ -31,6 +31,8 @@ type hunter struct {
 	located map[*Line]map[string]int
 
 	findings []*finding
+	// others holds those that were set apart as other failures.
+	others   []*finding
 	tested   []placed
 	decision Decision
 }
@@ -45,8 +47,10 @@ func newHunter(s Settings, history History, e Evidence, memo *Memo) *hunter {
 
 func (h *hunter) decide() Decision {
 	h.vetReused()
-	if main, found := h.searchMain(); found && h.pursue(main) && h.reconsider() {
-		h.conclude()
+	if h.overlookOldFailure() {
+		if main, found := h.searchMain(); found && h.pursue(main) && h.setOthersApart() && h.reconsider() {
+			h.conclude()
+		}
 	}
 	if merge := h.decision.NeedBranch; merge != "" {
 		return Decision{NeedBranch: merge}
@@ -69,7 +73,12 @@ func (h *hunter) pursue(round *search) bool {
 		if !ok {
 			return false
 		}
-		if unexplained, ok := h.verify(round, named); !ok || !unexplained {
+		h.revertWithMender(named)
+		unexplained, ok := h.verify(round, named)
+		if ok && !unexplained {
+			unexplained, ok = h.lookPastOther(round, named)
+		}
+		if !ok || !unexplained {
 			return ok
 		}
 		behind := h.decided(*h.gather(h.mainLine(round.first, h.undoable()), nil), h.doubt())
@@ -94,7 +103,7 @@ func (h *hunter) pursue(round *search) bool {
 // undoable lists the culprits that a revert can take out.
 func (h *hunter) undoable() []*finding {
 	return slices.DeleteFunc(slices.Clone(h.findings), func(f *finding) bool {
-		return len(f.Suspects) > 1 || h.PlainOnly && f.RevertedBy == ""
+		return len(f.Suspects) > 1 || h.PlainOnly && f.until == nil
 	})
 }
 
@@ -105,7 +114,7 @@ func (h *hunter) noteUnfinished(behind *search) {
 		cause = "ran out of budget"
 	}
 	h.note("The search with %s reverted %s. %s", list(behind.reverts()), cause, h.whereLeft(behind))
-	if !slices.ContainsFunc(h.findings, (*finding).live) {
+	if !slices.ContainsFunc(h.findings, func(f *finding) bool { return f.live() && !h.looksOther(f) }) {
 		h.locateCulprit(behind)
 	}
 }

@@ -83,7 +83,7 @@ type planted struct {
 }
 
 func plantedHunts() []planted {
-	return slices.Concat(plainHunts(), mergeHunts(), revertHunts(), endHunts())
+	return slices.Concat(plainHunts(), mergeHunts(), revertHunts(), endHunts(), failureHunts())
 }
 
 func plainHunts() []planted {
@@ -96,14 +96,14 @@ func plainHunts() []planted {
 	noValue := func(t tree, _ *rand.Rand, run *Run) { run.Silent = t["m14"] && !t["m19"] }
 	hangs := func(t tree, _ *rand.Rand, run *Run) { run.TimedOut = !t["m29"] }
 	return []planted{
-		{"plain failure", newWorld(100).breaks("m61"), passFail(), "m61 verified", "takes the change away", 20},
+		{"plain failure", newWorld(100).breaks("m61"), passFail(), "m61 verified", "With it reverted on the newer end, 0 of 2 runs failed", 20},
 		{"deterministic", newWorld(100).breaks("m61"), passFail(deterministic), "m61 verified", "", 10},
 		{"first commit", newWorld(30).breaks("m1"), passFail(), "m1 verified", "", 18},
 		{"last commit", newWorld(30).breaks("m30"), passFail(), "m30 verified", "", 18},
 		{"flaky failure", newWorld(40).fails(rateWith("m23", 0.4)), passFail(surely), "m23 verified", "", 120},
 		{"slowdown", newWorld(100).slows(map[string]float64{"m37": 1.15}), metric(), "m37 verified", "", 35},
 		{"no verify", newWorld(60).breaks("m17", "m41"), passFail(noVerify), "m17", "", 18},
-		{"skips hide it", newWorld(40).breaks("m16").except(skipped), passFail(), `m14\.\.m19 verified`, "Reverting them", 27},
+		{"skips hide it", newWorld(40).breaks("m16").except(skipped), passFail(), `m14\.\.m19 verified`, "and 3 more reverted", 27},
 		{"declared skips hide it", newWorld(40).breaks("m16").knowing(Evidence{Skipped: []string{"m15", "m16"}}), passFail(), `m15\.\.m17 verified`, "", 20},
 		{"other failures", newWorld(100).breaks("m61").except(otherFlake), passFail(), "m61 verified", "", 30},
 		{"silence hides it", newWorld(40).breaks("m16").except(noValue), passFail(), `m14\.\.m19 verified`, "", 47},
@@ -160,7 +160,7 @@ func revertHunts() []planted {
 		{"revert inside a branch", topic(true).revert("b6", "b2").breaks("b2", "b4"), passFail(), "b4 in m21 verified and b2 in m21 reverted by b6", "", 45},
 		{"one commit of a branch reverted", topic(true).revert("m27", "b2").breaks("b2", "m24"), passFail(), "m24 verified and b2 in m21 reverted by m27", "", 45},
 		{"only a reverted culprit", newWorld(60).revert("m40", "m20").breaks("m20").knowing(Evidence{Runs: inWindow}), passFail(), "m20 reverted by m40", "does not differ from the older", 45},
-		{"one hides another", newWorld(60).breaks("m17", "m41"), passFail(), "m(17|41) verified and m(17|41) verified", "Reverting them", 36},
+		{"one hides another", newWorld(60).breaks("m17", "m41"), passFail(), "m(17|41) verified and m(17|41) verified", "With m17 and m41 reverted", 36},
 		{"neighbours", newWorld(60).breaks("m17", "m18"), passFail(), "m1[78] verified and m1[78] verified", "", 36},
 		{"three in a row", newWorld(60).breaks("m17", "m30", "m41"), passFail(deterministic), `(m\d+ verified(, | and |$)){3}`, "", 28},
 		{"fixed without a revert", newWorld(60).failsIf(func(t tree) bool { return t["m7"] && !t["m50"] || t["m55"] }), passFail(), "m55 verified", "", 36},

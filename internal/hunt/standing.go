@@ -186,11 +186,14 @@ func (h *hunter) conclude() {
 	}
 	slices.SortStableFunc(h.findings, func(a, b *finding) int { return slices.Compare(rank(a), rank(b)) })
 	for _, f := range h.findings {
+		f.Verification = h.verification(f)
 		d.Culprits = append(d.Culprits, f.Culprit)
-		if h.lens.passFail && !h.FindFix && len(f.Behind) > 0 {
+		// Where the failures differ, the output has told which.
+		if h.lens.passFail && !h.FindFix && len(f.Behind) > 0 && len(h.others) == 0 {
 			h.note("The failure at %s shows only with %s reverted. It may be a fault of its own, or that code may need what was reverted; the log of its bad run tells which.", f.where(), list(f.Behind))
 		}
 	}
+	h.clearOthers()
 	d.State, d.Range, d.Leader = bisect.Found, nil, nil
 	d.Reason = h.answer(d.Culprits)
 }

@@ -39,11 +39,11 @@ func TestStagesTellTheWholeHunt(t *testing.T) {
 	want := []string{
 		"main 0-31: Search the range: points to m21",
 		"branch 0-8: Search the branch that m21 merged: points to b5",
-		"verify 0-1: Revert b5 on the newer end: it is still bad",
-		"verify 0-1: Revert b5 on itself, as a control: the change goes away",
+		"verify 0-1: Revert b5 on the newer end: it is still bad (1 of 1 run failed)",
+		"verify 0-1: Revert b5 on itself, as a control: it is good (0 of 1 run failed)",
 		"behind 0-31: Search on with b5 reverted: points to m27",
-		"verify 0-1: Revert m27 and b5 on the newer end: the change goes away",
-		"verify 0-1: Revert m27 on the newer end, leaving b5: it is still bad",
+		"verify 0-1: Revert m27 and b5 on the newer end: it is good (0 of 1 run failed)",
+		"verify 0-1: Revert m27 on the newer end, leaving b5: it is still bad (1 of 1 run failed)",
 	}
 	if !slices.Equal(transcript, want) {
 		t.Errorf("stages:\n%s", strings.Join(transcript, "\n"))

@@ -37,8 +37,10 @@ func (h *hunter) verify(round *search, named []*finding) (unexplained, ok bool) 
 		return false, true
 	}
 	base := baseline{good: h.heightWithout(round, live), began: len(h.runs)}
-	if h.lens.passFail && base.good < -h.lens.rise(live[0].measured().change.Effect)/2 {
-		h.note("The change at %s no longer shows at the newer end, so a revert there cannot check it.", live[0].where())
+	shows := func(f *finding) bool { return round.newestLevel() >= h.lens.rise(f.measured().change.Effect)/2 }
+	if h.lens.passFail && !slices.ContainsFunc(live, shows) {
+		h.note("A revert at the newer end cannot check %s: there %s, and on the commits from %[1]s on, %[3]s.",
+			live[0].where(), h.counted(round.candidate(round.last)).failed(), live[0].AfterRuns.failed())
 		return false, true
 	}
 
@@ -62,11 +64,14 @@ func (h *hunter) verify(round *search, named []*finding) (unexplained, ok bool) 
 	}
 	for i, f := range live {
 		if verdict := readings[i].verdict; verdict == bisect.Good || verdict == bisect.Bad {
-			f.Verified, f.doubted = new(verdict == bisect.Good), verdict == bisect.Bad
+			f.Verified, f.doubted, f.checked = new(verdict == bisect.Good), verdict == bisect.Bad, c.candidate
 		}
 	}
 	switch doubted := slices.IndexFunc(live, func(f *finding) bool { return f.doubted }); {
 	case overall.verdict == bisect.Good:
+		for _, f := range h.undoable() {
+			f.checked = c.candidate
+		}
 		return false, h.verifyEach(round, live, base)
 	case doubted >= 0 && hidden != nil:
 		// Later code often relies on one of several commits, so a search behind them would blame it.
@@ -181,7 +186,7 @@ func (h *hunter) drift(round *search, c check, f *finding, began int) (drift flo
 // found by itself with the others reverted has passed that test already.
 func (h *hunter) verifyEach(round *search, latest []*finding, base baseline) bool {
 	for _, f := range h.undoable() {
-		if !f.live() || len(latest) == 1 && f == latest[0] {
+		if !f.live() || f.other || len(latest) == 1 && f == latest[0] {
 			continue
 		}
 		others := slices.DeleteFunc(h.undoable(), func(other *finding) bool { return other == f })
@@ -201,8 +206,11 @@ func (h *hunter) verifyEach(round *search, latest []*finding, base baseline) boo
 		case r.verdict == bisect.Bad:
 			f.Verified, f.doubted = new(true), false
 		case r.verdict == bisect.Good:
+			if f.other, f.Verified = h.looksOther(f) && len(h.failuresAt(h.failingSide(f))) > 1, nil; f.other {
+				continue
+			}
 			h.drop(f)
-			h.note("Things seemed to change at %s too, but it has no effect on the newer end, so it is not named.", f.where())
+			h.note("Things seemed to change at %s too, but it is not named: left in place on the newer end, it showed no effect (%s).", f.where(), h.said(c.candidate))
 		case f.doubted:
 			f.Verified = nil
 			h.noteUnchecked(c)
@@ -226,7 +234,7 @@ func (h *hunter) nothingBehind(round, behind *search) {
 		}
 	}
 	if !slices.ContainsFunc(h.findings, (*finding).live) {
-		h.note("With %s reverted, the newer end does not differ from the older.", list(behind.reverts()))
+		h.note("With %s reverted, the newer end does not differ from the older in these runs (%s).", list(behind.reverts()), h.said(behind.candidate(behind.last)))
 	}
 }
 
@@ -247,9 +255,9 @@ func (h *hunter) reconsider() bool {
 		case !sure:
 			h.drop(f)
 			h.decision.Leader, h.decision.Range = f.leader(), nil
-			h.note("The runs pointed to %s, but reverting %s did not take the change away, and they are too few to name a culprit all the same.", f.where(), f.pronoun())
+			h.note("The runs pointed to %s, but reverting %s did not take the change away (%s), and they are too few to name a culprit all the same.", f.where(), f.pronoun(), h.said(f.checked))
 		case f.Verified != nil:
-			h.note("Things changed at %s, but reverting %s on the newer end does not take that away. Later commits may have the same effect, or build on it.", f.where(), f.pronoun())
+			h.note("Things changed at %s, but reverting %s on the newer end does not take that away (%s). Later commits may have the same effect, or build on it.", f.where(), f.pronoun(), h.said(f.checked))
 		}
 	}
 	return true

@@ -2,6 +2,7 @@ package hunt
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"bisectd/internal/bisect"
@@ -68,11 +69,17 @@ func (h *hunter) answer(culprits []Culprit) string {
 	if len(live) > 0 {
 		sentences = append(sentences, fmt.Sprintf("Things got %s at %s.", h.lens.say("worse", "better"), and(live)))
 	}
-	switch {
-	case len(live) == 1 && verified && len(culprits[0].Suspects) == 1:
-		sentences = append(sentences, "Reverting it on the newer end takes the change away.")
-	case len(live) > 0 && verified:
-		sentences = append(sentences, "Reverting them on the newer end takes the change away.")
+	if len(live) > 0 && verified {
+		v := culprits[0].Verification
+		what := "it"
+		if len(culprits[0].Suspects)+len(v.With) > 1 {
+			what = list(slices.Concat(culprits[0].Suspects, v.With))
+		}
+		result := v.Reverted.failed()
+		if !h.lens.passFail {
+			result = "most of the change was gone in " + plural(v.Reverted.Runs, "run")
+		}
+		sentences = append(sentences, fmt.Sprintf("With %s reverted on the newer end, %s.", what, result))
 	}
 	return strings.Join(append(sentences, reverted...), " ")
 }

@@ -282,5 +282,9 @@ func (h hunted) summary() string {
 		}
 		culprits = append(culprits, text)
 	}
-	return and(culprits)
+	summary := and(culprits)
+	for _, c := range h.OtherFailures {
+		summary += ", not " + c.Suspects[0]
+	}
+	return summary
 }
