@@ -36,6 +36,7 @@ type collector struct {
 	tests        ends[string, Test]
 	commit       string
 	named        []string
+	notes        []string
 	held         int
 	sampled      bool
 	random       *rand.Rand
@@ -114,11 +115,19 @@ func (c *collector) addTest(name string, status Status, seconds ...float64) {
 	}
 }
 
+// note says what a reader had to leave out. The first few are enough.
+func (c *collector) note(text string) {
+	const most = 10
+	if len(c.notes) < most && !slices.Contains(c.notes, text) {
+		c.notes = append(c.notes, text)
+	}
+}
+
 func (c *collector) overflowed() bool { return c.measurements.dropped || c.tests.dropped }
 
 // report empties the collector. A name may still come with several units.
 func (c *collector) report(format string) Report {
-	r := Report{Format: format, Commit: c.commit, Named: c.named}
+	r := Report{Format: format, Commit: c.commit, Named: c.named, Notes: c.notes}
 	if c.overflowed() {
 		r.Notes = append(r.Notes, fmt.Sprintf("more than %d names of format %s: the first and the last were kept", c.limits.names, format))
 	}

@@ -41,6 +41,7 @@ type xmlFormat struct {
 var formats = []format{
 	// First, since it remembers the line before.
 	{title: "Criterion", lines: func(s *scanner) lineReader { return &criterionReader{scanner: s} }},
+	tapFormat, // Early, since its YAML blocks may quote anything.
 	{title: "cargo bench and test", lines: func(s *scanner) lineReader { return lineFunc(s.readLibtest) }},
 	{title: "Go benchmarks", lines: func(s *scanner) lineReader { return &s.goBench }},
 	{title: "go test -v and -json", lines: func(s *scanner) lineReader { return &s.goTest }, json: []jsonFormat{
@@ -75,6 +76,19 @@ var formats = []format{
 		{name: formatK6, marks: "{metrics {{iteration_duration", read: readK6},
 		{name: formatK6, marks: "{results {{metrics {{[{contains", read: readK6Results},
 	}},
+	dotNetFormat,
+	catch2Format,
+	benchmarkJSFormat,
+	vitestFormat,
+	tinybenchFormat,
+	divanFormat,
+	iaiFormat,
+	asvFormat,
+	perfStatFormat,
+	pgbenchFormat,
+	abFormat,
+	wrkFormat,
+	fioFormat,
 	{title: "Prometheus text and query replies", lines: func(s *scanner) lineReader { return newPrometheusReader(s) }, json: []jsonFormat{
 		{name: formatPrometheusQuery, marks: "{{resultType", read: readPrometheusQuery},
 		{name: formatPrometheusQuery, marks: "{status {errorType", read: readPrometheusQuery, vague: true},

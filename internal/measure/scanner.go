@@ -39,6 +39,8 @@ type scanner struct {
 	line    int
 	// indent counts the spaces and tabs that were trimmed from the start of the row in hand.
 	indent int
+	// prose is the latest line with words that no reader took.
+	prose []byte
 	// midLine says that partial continues a line that was too long.
 	midLine bool
 	// atEnd says that the line in hand is the last, and has no line end.
@@ -162,6 +164,17 @@ func (s *scanner) takeRow(row []byte, starts, ends bool) {
 			return
 		}
 	}
+	s.noteProse(row)
+}
+
+// readerOf returns the scanner's reader of a type, for a format whose lines and JSON share what they have read.
+func readerOf[R lineReader](s *scanner) (reader R) {
+	for _, r := range s.readers {
+		if found, ok := r.(R); ok {
+			reader = found
+		}
+	}
+	return reader
 }
 
 // withoutTimestamp drops the RFC 3339 time that CI and container logs put before each line.

@@ -62,6 +62,11 @@ func (x section) addWorse(name string, unit quantity.Unit, worse bisect.Directio
 	x.into.addWorse(x.name(name), unit, cmp.Or(worse, quantity.Worse(name, unit.Base)), values...)
 }
 
+// addRate records a throughput, which is worse when lower even if its benchmark is named for errors or retries.
+func (x section) addRate(name string, unit quantity.Unit, values ...float64) {
+	x.addWorse(name, unit, bisect.Lower, values...)
+}
+
 func (x section) addTest(name string, status Status, seconds ...float64) {
 	x.into.addTest(x.name(name), status, seconds...)
 }
