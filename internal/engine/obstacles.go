@@ -108,7 +108,7 @@ func (s *situation) barren(runs []store.Run) *obstacle {
 	}
 	switch {
 	case both(ended(outcome.Skip, outcome.NotBuilt)):
-		return &obstacle{message: fmt.Sprintf("neither end builds (at %s %s); mend --build", commit, last.Reading.Detail), run: last, phase: attempt.Build, lines: 20}
+		return &obstacle{message: fmt.Sprintf("neither end builds (at %s %s); mend --build, or bring in a file that it lacks with --overlay", commit, last.Reading.Detail), run: last, phase: attempt.Build, lines: 20}
 	case both(ended(outcome.Skip, outcome.Unlisted)):
 		return &obstacle{message: "at both ends the command passed, but its output names no test, so --test cannot be judged; use go test -v or -json, or name a JUnit file with --results"}
 	case both(ended(outcome.Skip, outcome.TestAbsent)):

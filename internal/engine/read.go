@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -196,13 +195,14 @@ func (noValue) Unwrap() error      { return measure.ErrAbsent }
 // logTail returns the last lines that a phase of a run printed.
 func (e *Engine) logTail(ctx context.Context, run store.Run, phase attempt.Phase, lines int) (string, error) {
 	chunks, err := e.Store.Log(ctx, run.ID, run.Attempts, 0)
-	var log []byte
+	var log, stderr []byte
 	for _, chunk := range chunks {
 		if chunk.Phase == phase {
 			log = append(log, chunk.Text...)
 		}
+		if chunk.Phase == phase && chunk.Stream == attempt.Stderr {
+			stderr = append(stderr, chunk.Text...)
+		}
 	}
-	const longest = 4000
-	tail := bytes.Split(bytes.TrimSpace(log[max(0, len(log)-longest):]), []byte("\n"))
-	return string(bytes.Join(tail[max(0, len(tail)-lines):], []byte("\n"))), err
+	return excerpt(string(log), string(stderr), lines), err
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -72,8 +71,8 @@ func (w Work) ShellWords() []string {
 func started(call *syntax.CallExpr) []string {
 	var words []string
 	for _, argument := range call.Args {
-		word, err := expand.Literal(&expand.Config{NoUnset: true}, argument)
-		if err != nil {
+		word := fixedText(argument)
+		if word == "" {
 			break
 		}
 		if strings.HasPrefix(word, "-") {

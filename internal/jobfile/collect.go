@@ -19,7 +19,8 @@ import (
 // Collect returns the spec with what it names in the caller's folder and
 // environment put into it, so that any machine can run it.
 func Collect(ctx context.Context, spec job.Spec, folder string) (job.Spec, error) {
-	c := collector{folder: folder}
+	read, written := spec.BuildFiles()
+	c := collector{folder: folder, written: written}
 	spec.Command, spec.Overlay, spec.Env = slices.Clone(spec.Command), slices.Clone(spec.Overlay), slices.Clone(spec.Env)
 	for i, variable := range spec.Env {
 		if value, ok := os.LookupEnv(variable); ok {
@@ -49,14 +50,24 @@ func Collect(ctx context.Context, spec job.Spec, folder string) (job.Spec, error
 			return spec, unreadable("command", word, err)
 		}
 	}
+	for _, word := range read {
+		// A tracked file that is not run is part of the code under test.
+		if filepath.IsLocal(word) && isFile(c.locate(word)) && !c.tracked(ctx, word) {
+			if err := c.addScript(ctx, word, true); err != nil {
+				return spec, unreadable("build", word, err)
+			}
+		}
+	}
 	spec.Files = c.files
 	return spec, nil
 }
 
 type collector struct {
 	folder string
-	files  []job.File
-	bytes  int
+	// written holds what the build and the setup say that they write.
+	written []string
+	files   []job.File
+	bytes   int
 }
 
 func (c *collector) locate(path string) string {
@@ -110,7 +121,7 @@ func (c *collector) addOverlay(source, target string) error {
 func (c *collector) addScript(ctx context.Context, word string, mayBeBuilt bool) error {
 	name, source := filepath.Clean(word), c.locate(word)
 	carried := slices.ContainsFunc(c.files, func(f job.File) bool { return f.Role != job.Patch && f.Path == name })
-	if carried || !filepath.IsLocal(word) || !isFile(source) || mayBeBuilt && (isBinary(source) || c.ignored(ctx, name)) {
+	if carried || slices.Contains(c.written, name) && !c.tracked(ctx, name) || !filepath.IsLocal(word) || !isFile(source) || mayBeBuilt && (isBinary(source) || c.ignored(ctx, name)) {
 		return nil
 	}
 	return c.add(job.Script, name, source)
@@ -136,6 +147,10 @@ func (c *collector) add(role job.Role, name, source string) error {
 
 func (c *collector) ignored(ctx context.Context, name string) bool {
 	return exec.CommandContext(ctx, "git", "-C", c.folder, "check-ignore", "-q", "--", name).Run() == nil
+}
+
+func (c *collector) tracked(ctx context.Context, name string) bool {
+	return exec.CommandContext(ctx, "git", "-C", c.folder, "--literal-pathspecs", "ls-files", "--error-unmatch", "--", name).Run() == nil
 }
 
 func isFile(path string) bool {

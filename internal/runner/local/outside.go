@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -26,18 +27,18 @@ const (
 )
 
 var (
-	// cargoVariables name a target folder that all checkouts share.
-	cargoVariables = []string{"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"}
 	// outputVariables are obeyed by build tools without a command's naming them.
-	outputVariables = append([]string{"DESTDIR", "PREFIX", "GOBIN"}, cargoVariables...)
+	outputVariables = []string{"DESTDIR", "PREFIX", "GOBIN"}
 	// installed holds the globs, from a folder of the PATH, of what make install, pip and npm replace.
 	installed = []string{"*", "../lib/*", "../lib/python*/*-packages/*.dist-info/RECORD", "../lib/node_modules/*/package.json"}
 
 	// word finds what may be a path in a script of any language, with the redirection before it.
-	word       = regexp.MustCompile(`(>*)\s*([^\s=:;,()\[\]<>|&]+)`)
-	unquote    = strings.NewReplacer(`"`, "", "'", "", "`", " ", ":-", " ")
-	systemPath = regexp.MustCompile(`^(/(dev|proc|sys|run|var/run|var/log)(/.*)?|/|/tmp|/usr|/var|/var/tmp)$`)
-	hashFolder = regexp.MustCompile(`^[0-9a-f]{1,2}$`)
+	word           = regexp.MustCompile(`(>*)\s*([^\s=:;,()\[\]<>|&]+)`)
+	unquote        = strings.NewReplacer(`"`, "", "'", "", "`", " ", ":-", " ")
+	makeVariable   = regexp.MustCompile(`\$\(([A-Z_]+)\)`)
+	cargoTargetKey = regexp.MustCompile(`(?m)^\s*(?:build\.)?target-dir\s*=\s*["'](/[^"']+)`)
+	systemPath     = regexp.MustCompile(`^(/(dev|proc|sys|run|var/run|var/log)(/.*)?|/|/tmp|/usr|/var|/var/tmp)$`)
+	hashFolder     = regexp.MustCompile(`^[0-9a-f]{1,2}$`)
 	// bookkeeping matches the files that tools and tests rewrite without building anything.
 	bookkeeping = regexp.MustCompile(`(\.(log|jsonl|lock|pid|pyc)|-lock(\.json|\.yaml)?|^(README|trim\.txt|CACHEDIR\.TAG|go\.sum|\.git))$`)
 )
@@ -83,7 +84,7 @@ func script(checkout string, parts ...string) string {
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		if content, ok := readSmall(filepath.Join(checkout, name)); ok && filepath.IsLocal(name) && !slices.Contains(content, 0) {
-			text += "\n" + unquote.Replace(string(content))
+			text += "\n" + makeVariable.ReplaceAllString(unquote.Replace(string(content)), "$${$1}")
 		}
 	}
 	return text
@@ -98,27 +99,41 @@ func readSmall(path string) ([]byte, bool) {
 }
 
 // namedPaths returns the paths that an order's phases and variables name, less their logs:
-// what is appended to, and where the build sends its output.
+// what a run appends to, and what the build names only as where its output goes.
 func namedPaths(order attempt.Order, checkout string, env variables) []string {
-	paths := slices.Clone(order.Command)
+	paths := append(slices.Clone(order.Command), cargoTarget(checkout, env))
 	for _, name := range outputVariables {
 		paths = append(paths, env.get(name))
 	}
 	paths = append(paths, values(order.Env)...)
 	var logs []string
-	for text, isLog := range map[string]string{
-		script(checkout, order.Build):                                        ">",
-		script(checkout, append([]string{order.Setup}, order.Command...)...): ">>",
-	} {
-		for _, match := range word.FindAllStringSubmatch(text, -1) {
-			if match[1] == ">>" {
-				logs = append(logs, env.path(match[2]))
-			} else if match[1] != isLog {
-				paths = append(paths, env.path(match[2]))
-			}
+	for _, match := range word.FindAllStringSubmatch(script(checkout, order.Build), -1) {
+		if match[1] == "" {
+			paths = append(paths, env.path(match[2]))
 		}
 	}
+	for _, match := range word.FindAllStringSubmatch(script(checkout, append([]string{order.Setup}, order.Command...)...), -1) {
+		if match[1] == ">>" {
+			logs = append(logs, env.path(match[2]))
+		}
+		paths = append(paths, env.path(match[2]))
+	}
 	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(logs, path) })
+}
+
+// cargoTarget returns the folder that Cargo builds into for every checkout, if there is one.
+func cargoTarget(checkout string, env variables) string {
+	target := cmp.Or(env.get("CARGO_TARGET_DIR"), env.get("CARGO_BUILD_TARGET_DIR"))
+	for _, folder := range []string{filepath.Join(checkout, ".cargo"), cmp.Or(env.get("CARGO_HOME"), env.path("~/.cargo"))} {
+		config, _ := readSmall(filepath.Join(folder, "config.toml"))
+		if found := cargoTargetKey.FindSubmatch(config); found != nil {
+			target = cmp.Or(target, string(found[1]))
+		}
+	}
+	if !filepath.IsAbs(target) {
+		return ""
+	}
+	return filepath.Clean(target)
 }
 
 func values(env []string) (values []string) {

@@ -102,22 +102,12 @@ func (s *sharing) private() bool {
 	return exists(filepath.Join(s.jobFolder(), privateFile)) && !exists(filepath.Join(s.jobFolder(), sharedFile))
 }
 
-// cargoTarget returns the folder that Cargo builds into for every slot, if there is one.
-func (s *sharing) cargoTarget() string {
-	for _, name := range cargoVariables {
-		if target := s.env.get(name); filepath.IsAbs(target) {
-			return filepath.Clean(target)
-		}
-	}
-	return ""
-}
-
 // awaitCargoTurn waits until no other attempt uses Cargo's target folder. Cargo's own
 // lock is not enough, since it is given up before the tests run.
 func (s *sharing) awaitCargoTurn(ctx context.Context, checkout string) (err error) {
-	order := s.launch.Order
-	s.cargoTurn, err = awaitTurn(ctx, s.folder("cargo", s.cargoTarget()), func() bool {
-		return s.cargoTarget() != "" && (exists(filepath.Join(checkout, "Cargo.toml")) ||
+	order, target := s.launch.Order, cargoTarget(checkout, s.env)
+	s.cargoTurn, err = awaitTurn(ctx, s.folder("cargo", target), func() bool {
+		return target != "" && (exists(filepath.Join(checkout, "Cargo.toml")) ||
 			strings.Contains(strings.ToLower(script(checkout, append([]string{order.Build, order.Setup}, order.Command...)...)), "cargo"))
 	})
 	return err
