@@ -155,3 +155,18 @@ func TestMergesGoByTheirAttributes(t *testing.T) {
 	m := open(t, repo.Dir)
 	equal(t, must(m.Assemble(t.Context(), Recipe{Commit: topic, Onto: []string{onto}})).Hash, repo.Git("rev-parse", merge+"^{tree}"))
 }
+
+func TestTouchReachesOverlaysAndSubmodulesAndLeavesGitClean(t *testing.T) {
+	lib := gittest.New(t)
+	lib.Commit("Lib", files{"lib": "1"})
+	repo := gittest.New(t)
+	repo.Commit("Root", files{"a": "1"})
+	repo.Git("submodule", "add", lib.Dir, "sub")
+	repo.Git("commit", "-m", "Add the library")
+	head, m, dir := repo.Git("rev-parse", "HEAD"), open(t, repo.Dir), t.TempDir()
+	tree := must(m.Assemble(t.Context(), Recipe{Commit: head, Overlays: []File{{"extra", Regular, []byte("1")}}})).Hash
+	check(m.Checkout(t.Context(), dir, head, tree))
+	shell(t, dir, "touch -t 200001010000 a extra sub/lib built; touch -t 200101010000 mark")
+	check(m.Touch(t.Context(), dir, head, tree))
+	equal(t, shell(t, dir, "git diff-files --quiet; find a extra sub/lib built -newer mark"), "a\nextra\nsub/lib")
+}

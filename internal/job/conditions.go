@@ -55,6 +55,16 @@ func (s Spec) Conditions(host string, outside map[string]string) Conditions {
 	return conditions
 }
 
+// Scripts returns the paths of the carried scripts.
+func (c Conditions) Scripts() (paths []string) {
+	for _, file := range c.Files {
+		if parts := strings.SplitN(file, " ", 3); len(parts) == 3 && parts[0] == string(Script) {
+			paths = append(paths, parts[2][:max(0, strings.LastIndex(parts[2], " "))])
+		}
+	}
+	return paths
+}
+
 // Hash is equal for equal conditions.
 func (c Conditions) Hash() string {
 	document, _ := json.Marshal(c) // Text and lists of text cannot fail.

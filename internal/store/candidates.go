@@ -60,6 +60,13 @@ func (s *Store) Files(ctx context.Context, conditions int64) (files []job.File, 
 	return files, err
 }
 
+// ScriptPaths returns the paths of the scripts that some conditions carry, without reading their content.
+func (s *Store) ScriptPaths(ctx context.Context, conditions int64) ([]string, error) {
+	var listed job.Conditions
+	err := s.pool.QueryRow(ctx, `SELECT document FROM conditions WHERE id = $1`, conditions).Scan(&listed)
+	return listed.Scripts(), err
+}
+
 // saveCandidate returns the id of a candidate, which it adds if it is new.
 func saveCandidate(ctx context.Context, q querier, conditions int64, c Candidate) (id int64, err error) {
 	if c.ID != 0 {
