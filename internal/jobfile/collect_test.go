@@ -13,11 +13,11 @@ func TestWhatTheBuildReadsIsCarriedAndWhatItWritesIsNot(t *testing.T) {
 	repo.Commit("Start", gittest.Files{".gitignore": "local.mk\n", "main.go": "x"})
 	repo.Write(gittest.Files{"bench.c": "x", "bench.mk": "x", "app": "x", "local.mk": "x", "lib.o": "\x00"})
 	for build, want := range map[string]string{
-		"cc -o app bench.c lib.o main.go":                 "bench.c",
-		"make -f bench.mk -f local.mk app":                "bench.mk",
-		"tool --config=./bench.mk >app":                   "bench.mk",
-		"CONFIG=bench.mk tool <bench.c >app":              "bench.c bench.mk",
-		"test -e bench.mk || cp bench.c app":              "bench.c",
+		"cc -o app bench.c lib.o main.go":                               "bench.c",
+		"make -f bench.mk -f local.mk app":                              "bench.mk",
+		"tool --config=./bench.mk >app":                                 "bench.mk",
+		"CONFIG=bench.mk tool <bench.c >app":                            "bench.c bench.mk",
+		"test -e bench.mk || cp bench.c app":                            "bench.c",
 		`bash <(tool); X= cat "$X" $(tool) <(tool) *.c <<<x; touch app`: "",
 	} {
 		spec := job.Default()
