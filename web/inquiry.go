@@ -58,7 +58,7 @@ func (s *site) result(r *http.Request, kind store.Kind) (api.Result, error) {
 	if err != nil {
 		return api.Result{}, err
 	}
-	result, err := s.view.Result(r.Context(), id)
+	result, err := s.viewOf(r).Result(r.Context(), id)
 	if err == nil && result.Inquiry().Kind != string(kind) {
 		err = moved(InquiryPath(result.Inquiry().Kind, id))
 	}

@@ -32,7 +32,6 @@ type jobPage struct {
 	Series     api.Page[api.Series]
 	Results    api.Page[api.RunResult]
 	Bisections api.Page[api.Result]
-	YAML       string
 }
 
 func jobTopics(r *http.Request) []store.Topic {
@@ -43,7 +42,7 @@ func (s *site) job() page {
 	return page{template: "job", topics: jobTopics, load: func(r *http.Request) (_ any, err error) {
 		ctx, name := r.Context(), r.PathValue("name")
 		p := &jobPage{address: address{r.URL}, May: readerOf(r).May, Tab: choice(r, "tab", "series", "flaky", "results", "bisections", "definition")}
-		if p.Job, err = s.view.Job(ctx, name); err != nil {
+		if p.Job, err = s.viewOf(r).Job(ctx, name); err != nil {
 			return nil, err
 		}
 		if p.Watch, err = s.view.Watch(ctx, name); err != nil {
@@ -68,9 +67,7 @@ func (s *site) loadTable(r *http.Request, p *jobPage) (err error) {
 	case "bisections":
 		p.Bisections, err = s.view.Results(ctx, view.Filter{Job: p.Name, Paging: pagingOf(r)})
 	case "definition":
-		var text []byte
-		text, err = jobfile.Format(p.Spec)
-		p.YAML = string(text)
+		p.YAML, err = jobfile.Text(p.YAML, p.Spec)
 	default:
 		p.Series, err = s.view.SeriesList(ctx, p.Name, store.SeriesFilter{Search: r.FormValue("q"), Flaky: p.Tab == "flaky"}, pagingOf(r))
 	}

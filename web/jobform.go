@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
-	"time"
 
 	"bisectd/internal/api"
+	"bisectd/internal/engine"
 	"bisectd/internal/job"
 	"bisectd/internal/jobfile"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
 )
 
 const starterJob = `repo: https://example.com/project.git
@@ -26,11 +25,11 @@ type jobFormPage struct {
 	Saved    bool
 	Revision string
 	YAML     string
-	Keys     []job.Key
-	Problem  *problem
+	// Newer is what someone else has saved meanwhile.
+	Newer   string
+	Keys    []job.Key
+	Problem *problem
 }
-
-func revisionOf(j store.Job) string { return j.UpdatedAt.UTC().Format(time.RFC3339Nano) }
 
 func (s *site) jobForm(w http.ResponseWriter, r *http.Request) error {
 	p := jobFormPage{Name: r.PathValue("name"), YAML: starterJob, Keys: job.Keys()}
@@ -39,11 +38,11 @@ func (s *site) jobForm(w http.ResponseWriter, r *http.Request) error {
 		if err != nil {
 			return err
 		}
-		text, err := jobfile.Format(saved.Spec.Redacted())
+		text, err := jobfile.Text(saved.YAML, saved.Spec.Redacted())
 		if err != nil {
 			return err
 		}
-		p.YAML, p.Revision = string(text), revisionOf(saved)
+		p.YAML, p.Revision = text, saved.Revision()
 	}
 	return render(w, r, http.StatusOK, "jobform", p)
 }
@@ -61,22 +60,26 @@ func (s *site) saveJob(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *site) save(r *http.Request, p *jobFormPage) error {
-	named, keys, err := jobfile.Read(strings.NewReader(p.YAML))
+	file, err := jobfile.Read(strings.NewReader(p.YAML))
 	if err != nil {
 		return err
 	}
-	if p.Name = cmp.Or(p.Name, named); named != "" && named != p.Name {
-		return refusal.Invalid("yaml", "the YAML names the job %q, and this is %q; take its name line out", named, p.Name)
+	if p.Name = cmp.Or(p.Name, file.Name); file.Name != "" && file.Name != p.Name {
+		return refusal.Invalid("yaml", "the YAML names the job %q, and this is %q; take its name line out", file.Name, p.Name)
 	}
-	switch earlier, err := s.view.Store.Job(r.Context(), p.Name); {
-	case err != nil: // SaveJob tells a new job from a database that is away.
-	case !p.Saved:
-		return refusal.Conflict("there is a job %q already; choose another name, or edit that one", p.Name)
-	case revisionOf(earlier) != p.Revision:
-		p.Revision = revisionOf(earlier)
-		return refusal.Conflict("%s saved this job while you were editing it; see that in another tab, or save again to replace it", earlier.UpdatedBy)
+	edit := engine.JobEdit{Name: p.Name, Keys: file.Keys, YAML: file.Text, New: !p.Saved}
+	if p.Saved {
+		edit.Revision = cmp.Or(p.Revision, "unknown")
 	}
-	_, err = s.engine.SaveJob(r.Context(), p.Name, keys, callerOf(r))
+	if _, err = s.engine.SaveJob(r.Context(), edit, callerOf(r)); err == nil || !p.Saved {
+		return err
+	}
+	// The page now shows the other version too, so the next save may replace it.
+	if now, unread := s.view.Store.Job(r.Context(), p.Name); unread == nil && now.Revision() != p.Revision {
+		if p.Newer, unread = jobfile.Text(now.YAML, now.Spec.Redacted()); unread == nil {
+			p.Revision = now.Revision()
+		}
+	}
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"bisectd/internal/api"
+	"bisectd/internal/auth"
 	"bisectd/internal/server/servertest"
 )
 
@@ -39,4 +40,64 @@ func TestBrowserFitsLongNames(t *testing.T) {
 		b.do(chromedp.EmulateViewport(width, 740))
 		b.fits("/", "/jobs", api.JobPath(long), api.JobPath(long)+"/edit", "/new", "/pools")
 	}
+}
+
+func TestBrowserEditsAJobAndLosesNothing(t *testing.T) {
+	s := start(t, servertest.Options{Idle: true})
+	repo, _ := s.Plant("nightly", nil)
+	b := chromium(t, s.URL)
+	b.allow("(409|422)")
+	const editor = "/jobs/nightly/edit"
+	save := func(text string) {
+		b.do(evaluated(`document.querySelector("[name=yaml]").value = %q`, text))
+		b.click("#job .primary")
+	}
+	b.signIn(admin, editor)
+	save("# Ask Ops first\nrepo: " + repo.Dir + "\ncommand: [\"true\"]\n---\nenv: [\"DB=pg://app:hunter2@db1/app\", SIZE=large]\n")
+	b.waitFor(`location.pathname === "/jobs/nightly"`)
+	b.open(editor)
+	text := b.value("[name=yaml]")
+	if !strings.Contains(text, "# Ask Ops first") || !strings.Contains(text, "app:***@db1") {
+		t.Fatalf("the editor holds %s", text)
+	}
+	save(strings.Replace(text, "db1", "db2", 1))
+	b.see("#job [role=alert]", "another host")
+
+	theirs := servertest.Call[api.Job](s, http.MethodGet, "/jobs/nightly", nil)
+	theirs.Slots = 4
+	servertest.Call[api.Job](s, http.MethodPut, "/jobs/nightly", theirs)
+	save(text + "retries: 9\n")
+	b.see("#newer", "slots: 4")
+
+	reader := signedIn(t, s, s.Token(auth.Read))
+	reader.expect(reader.get("/jobs/nightly?tab=definition"), http.StatusOK, "SIZE=***")
+
+	servertest.Call[any](s, http.MethodDelete, "/jobs/nightly", nil)
+	b.click("#job .primary")
+	b.see("#job [role=alert]", "was deleted")
+	if !strings.Contains(b.value("[name=yaml]"), "retries: 9") {
+		t.Error("what was typed is gone")
+	}
+}
+
+func TestBrowserVoidsAReusedRunInTheBisectionInView(t *testing.T) {
+	s := start(t, servertest.Options{})
+	_, commits := s.Plant("unit", nil)
+	for range 2 {
+		id, _ := submitted(s, "unit", commits[0], "main")
+		s.Ended(id)
+	}
+	b := chromium(t, s.URL)
+	b.signIn(admin, "/bisections/2?tab=runs")
+	b.waitFor(`document.querySelector('.plot a[href="/runs/1?in=2"]')`)
+	b.click("#run-1 a")
+	b.see(".crumbs", "Run 1")
+	b.see(".crumbs", "Bisection 2")
+	b.click("#mark")
+	b.fill("#void [name=reason]", "a backup ran")
+	b.click("#void .primary")
+	b.see("#mark", "Unvoid")
+	b.open("/bisections/1")
+	b.see("#activity", "voided run 1 in bisection 2")
+	b.see("main", "It decided again, with no new run")
 }

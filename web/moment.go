@@ -208,7 +208,11 @@ func (m moment) withVoided(points []point, stage hunt.Stage, l line) []point {
 }
 
 func dotOf(run api.Run, setAside []int64) dot {
-	return dot{ID: run.ID, Outcome: run.Outcome, Value: run.Value, Aside: run.Voided || slices.Contains(setAside, run.ID)}
+	d := dot{ID: run.ID, Outcome: run.Outcome, Value: run.Value, Aside: run.Voided || slices.Contains(setAside, run.ID)}
+	if run.Reused {
+		d.In = run.Inquiry
+	}
+	return d
 }
 
 // speaks says that a run bears on its commit's level.

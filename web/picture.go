@@ -72,6 +72,8 @@ type dot struct {
 	Outcome outcome.Kind `json:"outcome"`
 	Value   *float64     `json:"value,omitempty"`
 	Aside   bool         `json:"aside,omitempty"`
+	// In is the bisection in view, where that is not the one that made the run.
+	In int64 `json:"in,omitempty"`
 }
 
 // marker marks a commit, or a few, at which things changed.

@@ -26,7 +26,7 @@ type shownRun struct {
 	api.RunDetail
 	// Attempt is the zero value before the first has started.
 	Attempt api.Attempt
-	// Owner is nil for a run that no bisection or comparison made.
+	// Owner is the bisection in view, or else the search that made the run. It is nil where there is neither.
 	Owner  *api.Inquiry
 	Metric *api.Metric
 	URL    string
@@ -73,11 +73,14 @@ func (p runPage) Answer() string {
 	return subject + " has run."
 }
 
+// inView is the bisection from which the reader came to a run that it reuses, or 0.
+func inView(r *http.Request) int64 { return int64(queryInt(r, "in", 0)) }
+
 // runTopics holds the inquiry's too, since a decision reads a run, and an act voids it, after its own last signal.
 func (s *site) runTopics(r *http.Request) (topics []store.Topic) {
 	for _, part := range []string{"id", "other"} {
 		if id, err := pathID(r, part); err == nil {
-			run, _ := s.view.Store.Run(r.Context(), id) // The page itself tells of an error.
+			run, _ := s.view.Store.RunIn(r.Context(), id, inView(r)) // The page itself tells of an error.
 			topics = append(topics, store.RunTopic(id), store.InquiryTopic(run.InquiryID))
 		}
 	}
@@ -113,7 +116,7 @@ func (s *site) shownRun(r *http.Request, part string) (shown shownRun, err error
 	if err != nil {
 		return shown, err
 	}
-	if shown.RunDetail, err = s.view.Run(r.Context(), id); err != nil {
+	if shown.RunDetail, err = s.view.RunIn(r.Context(), id, inView(r)); err != nil {
 		return shown, err
 	}
 	for _, a := range shown.Attempts {

@@ -13,6 +13,7 @@ import (
 
 	"bisectd/internal/auth"
 	"bisectd/internal/engine"
+	"bisectd/internal/view"
 )
 
 // trustFor is how long a live page's session goes unchecked, so that many open
@@ -40,6 +41,9 @@ func readerOf(r *http.Request) reader {
 }
 
 func callerOf(r *http.Request) engine.Caller { return readerOf(r).Caller() }
+
+// viewOf shows what the reader of a page may see.
+func (s *site) viewOf(r *http.Request) view.View { return s.view.For(readerOf(r).May.Administer) }
 
 // as serves a handler to those who have a role.
 func (s *site) as(role auth.Role, handle handler) http.Handler {

@@ -12,6 +12,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/client"
+	"bisectd/internal/engine"
 	"bisectd/internal/job"
 	"bisectd/internal/jobfile"
 	"bisectd/internal/plain"
@@ -56,15 +57,15 @@ that clone's remote. Searches under way keep the job as it was.`,
 		Example: "  bisectd job apply nightly.yaml --server https://bisectd.example.com",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			inFile, spec, err := readJob(cmd.Context(), args[0], nil)
+			file, spec, err := readJob(cmd.Context(), args[0], nil)
 			if err != nil {
 				return err
 			}
-			name = cmp.Or(name, inFile, strings.TrimSuffix(filepath.Base(args[0]), filepath.Ext(args[0])))
+			name = cmp.Or(name, file.Name, strings.TrimSuffix(filepath.Base(args[0]), filepath.Ext(args[0])))
 			if err := job.ValidateName("name", name); err != nil {
 				return fmt.Errorf("%w, in --name or the key name", err)
 			}
-			saved, err := saveJob(cmd.Context(), &flags.backendFlags, name, spec)
+			saved, err := saveJob(cmd.Context(), &flags.backendFlags, name, file.Text, spec)
 			switch {
 			case err != nil:
 				return err
@@ -80,18 +81,19 @@ that clone's remote. Searches under way keep the job as it was.`,
 	return cmd
 }
 
-func saveJob(ctx context.Context, flags *backendFlags, name string, spec job.Spec) (api.Job, error) {
+func saveJob(ctx context.Context, flags *backendFlags, name, text string, spec job.Spec) (api.Job, error) {
 	keys := spec.Overrides()
 	keys.Set("files", spec.Files) // Even none, so that the earlier ones go.
 	return ask(ctx, flags,
 		func(b *localBackend) (api.Job, error) {
-			saved, err := b.node.Engine.SaveJob(ctx, name, keys, localCaller())
-			return view.JobOf(saved), err
+			saved, err := b.node.Engine.SaveJob(ctx, engine.JobEdit{Name: name, Keys: keys, YAML: text}, localCaller())
+			return b.JobOf(saved), err
 		},
 		func(c *client.Client) (api.Job, error) {
 			if _, err := exportKeys(ctx, keys, false); err != nil {
 				return api.Job{}, err
 			}
+			keys.Set("yaml", text)
 			return c.SaveJob(ctx, name, keys)
 		})
 }
@@ -158,10 +160,11 @@ func newJobShowCommand() *cobra.Command {
 			case flags.json:
 				return printJSON(cmd, saved)
 			}
-			text, err := jobfile.Format(saved.Spec)
-			if err == nil {
-				_, err = fmt.Fprintf(cmd.OutOrStdout(), "name: %q\n%s", saved.Name, plain.Text(string(text)))
+			text, err := jobfile.Text(saved.YAML, saved.Spec)
+			if err != nil {
+				return err
 			}
+			_, err = fmt.Fprint(cmd.OutOrStdout(), plain.Text(jobfile.Named(text, saved.Name)))
 			return err
 		},
 	}

@@ -165,30 +165,29 @@ func isJobFile(name string) bool {
 
 // readJob returns the job in a file, or the default one, with keys replaced
 // and the caller's files collected. Paths are relative to the caller's folder.
-func readJob(ctx context.Context, path string, given job.Overrides) (name string, spec job.Spec, err error) {
+func readJob(ctx context.Context, path string, given job.Overrides) (typed jobfile.File, spec job.Spec, err error) {
 	spec = job.Default()
 	spec.Repo = "."
 	if path != "" {
 		file, err := os.Open(path)
 		if err != nil {
-			return "", spec, refusal.Invalid("job", "cannot read the job: %v; give the path of a YAML file", err)
+			return typed, spec, refusal.Invalid("job", "cannot read the job: %v; give the path of a YAML file", err)
 		}
 		defer file.Close()
-		var keys job.Overrides
-		if name, keys, err = jobfile.Read(file); err == nil {
-			spec, err = spec.With(keys)
+		if typed, err = jobfile.Read(file); err == nil {
+			spec, err = spec.With(typed.Keys)
 		}
 		if err != nil {
-			return "", spec, fmt.Errorf("%s: %w", path, err)
+			return typed, spec, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	if spec, err = spec.With(given); err != nil {
-		return "", spec, err
+		return typed, spec, err
 	}
 	if spec, err = collect(ctx, spec); err != nil {
-		return "", spec, err
+		return typed, spec, err
 	}
-	return name, spec, spec.Validate()
+	return typed, spec, spec.Validate()
 }
 
 func collect(ctx context.Context, spec job.Spec) (job.Spec, error) {

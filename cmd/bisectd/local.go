@@ -49,7 +49,7 @@ func openLocal(ctx context.Context, flags dataFlags, listen listenFlags) (*local
 	}
 	n.PublicURL = listen.publicURL
 	// The inquiry's own slots are the only limit.
-	return &localBackend{View: n.View, node: n, work: node.Work{Slots: job.MaxSlots}, listen: listen, hangUp: func() {}}, nil
+	return &localBackend{View: view.View{Store: n.Store, ShowsEnv: true}, node: n, work: node.Work{Slots: job.MaxSlots}, listen: listen, hangUp: func() {}}, nil
 }
 
 func localCaller() engine.Caller {
@@ -73,7 +73,7 @@ func (b *localBackend) Submit(ctx context.Context, request engine.Request) (int6
 	if err != nil {
 		return 0, err
 	}
-	held, err := b.own(ctx, submitted.ID, submitted.Spec)
+	held, err := b.own(ctx, submitted.ID, submitted.Spec, &submitted.Spec)
 	switch {
 	case err == nil && !held:
 		fmt.Fprintf(os.Stderr, "Another bisectd is running %s %d; watching it.\n", request.Kind, submitted.ID)
@@ -83,11 +83,12 @@ func (b *localBackend) Submit(ctx context.Context, request engine.Request) (int6
 	return submitted.ID, err
 }
 
-func (b *localBackend) own(ctx context.Context, id int64, spec job.Spec) (held bool, err error) {
+// own runs an inquiry here. Its stored spec is replaced only if a new one is given.
+func (b *localBackend) own(ctx context.Context, id int64, spec job.Spec, replacement *job.Spec) (held bool, err error) {
 	if err := b.answerAttempts(ctx, id, spec.Runner); err != nil {
 		return false, err
 	}
-	b.crew, held, err = b.node.Own(ctx, id, spec, b.workFor(spec))
+	b.crew, held, err = b.node.Own(ctx, id, replacement, b.workFor(spec))
 	return held, err
 }
 
@@ -122,7 +123,7 @@ func (b *localBackend) Steer(ctx context.Context, id int64, verb store.Verb, ste
 	switch {
 	case err != nil || !inquiry.Abandoned:
 	case verb == store.Resume:
-		_, err = b.own(ctx, id, inquiry.Spec)
+		_, err = b.own(ctx, id, inquiry.Spec, nil)
 	case verb == store.Cancel:
 		err = b.node.Tidy(ctx, id, b.workFor(inquiry.Spec))
 	default:

@@ -15,6 +15,7 @@ import (
 	"bisectd/internal/node"
 	"bisectd/internal/plain"
 	"bisectd/internal/server"
+	"bisectd/internal/store"
 	"bisectd/web"
 )
 
@@ -70,6 +71,7 @@ func serveLocally(ctx context.Context, b *localBackend, page string) (link strin
 	s.Tokens.FixedName = localCaller().Name
 	ctx, cancel := context.WithCancel(ctx)
 	adopted := &adopter{life: ctx, backend: b}
+	s.Steered = adopted.adopt
 	web.Mount(s, adopted.adopt)
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(ctx) }()
@@ -80,7 +82,7 @@ func serveLocally(ctx context.Context, b *localBackend, page string) (link strin
 	}, nil
 }
 
-// adopter runs what the pages start or wake, since no server would.
+// adopter runs what the pages start or wake, and cleans up after what they cancel, since no server would.
 type adopter struct {
 	life    context.Context
 	backend *localBackend
@@ -92,14 +94,19 @@ type adopter struct {
 func (a *adopter) adopt(ctx context.Context, id int64) error {
 	a.Lock()
 	defer a.Unlock()
-	inquiry, err := a.backend.Store.Inquiry(ctx, id)
-	if err != nil || !inquiry.Abandoned || !inquiry.State.Open() {
+	if err := a.backend.node.RetireDead(ctx); err != nil {
 		return err
 	}
-	if !inquiry.State.Active() {
+	inquiry, err := a.backend.Store.Inquiry(ctx, id)
+	switch {
+	case err != nil || !inquiry.Abandoned:
+		return err
+	case inquiry.State == store.Canceled:
+		return a.backend.node.Tidy(a.life, id, a.backend.workFor(inquiry.Spec))
+	case !inquiry.State.Active():
 		return a.backend.node.Engine.Advance(ctx, id)
 	}
-	crew, _, err := a.backend.node.Own(a.life, id, inquiry.Spec, a.backend.workFor(inquiry.Spec))
+	crew, _, err := a.backend.node.Own(a.life, id, nil, a.backend.workFor(inquiry.Spec))
 	if err == nil {
 		a.crews = append(a.crews, crew)
 	}

@@ -22,11 +22,12 @@ type Inquiry struct {
 	// Served is false for one that a command runs, and no server.
 	Served bool `json:"served"`
 
-	Answer  string   `json:"answer" doc:"Where it stands, in a sentence"`
-	Reason  string   `json:"reason" doc:"Why the last decision was taken"`
-	Waiting string   `json:"waiting,omitempty" doc:"Why it cannot go on for now"`
-	Error   string   `json:"error,omitempty" doc:"Why it failed"`
-	Notes   []string `json:"notes"`
+	Answer       string   `json:"answer" doc:"Where it stands, in a sentence"`
+	Reason       string   `json:"reason" doc:"Why the last decision was taken"`
+	Waiting      string   `json:"waiting,omitempty" doc:"Why it cannot go on for now"`
+	AwaitsResume bool     `json:"awaits_resume,omitempty" doc:"It is inconclusive because its runs were voided in another search; resume makes new ones"`
+	Error        string   `json:"error,omitempty" doc:"Why it failed"`
+	Notes        []string `json:"notes"`
 
 	Metric   *Metric   `json:"metric" doc:"Null for passes and failures"`
 	Runs     int       `json:"runs" doc:"The finished runs that were made for it"`

@@ -39,6 +39,7 @@ func (p *Problem) ContentType(string) string { return "application/problem+json"
 type Job struct {
 	Name string `json:"name"`
 	job.Spec
+	YAML      string    `json:"yaml,omitempty" doc:"The job as it was typed, with its comments; only for those who may define jobs"`
 	UpdatedBy string    `json:"updated_by"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`

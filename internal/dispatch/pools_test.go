@@ -230,7 +230,7 @@ func TestLeaseOfADeadCommandLapses(t *testing.T) {
 	own, err := command.Submit(ctx, engine.Request{Kind: store.Measurement, Job: "job", Commits: l.commits[:1]})
 	must(t, err)
 	must(t, db.Heartbeat(ctx, dead, "elsewhere", time.Hour))
-	_, err = db.Hold(ctx, own.ID, dead, own.Spec)
+	_, err = db.Hold(ctx, own.ID, dead, nil)
 	must(t, err)
 	must(t, command.Advance(ctx, own.ID))
 	held, _, err := db.ClaimMember(ctx, store.Scope(own.ID), dead, "elsewhere", true, "lab")

@@ -42,6 +42,9 @@ func (e *Engine) Advance(ctx context.Context, id int64) error {
 		step = s.halted(s.Standing, err.Error(), true)
 		step.Forgive, step.Due = false, outagePause
 	}
+	if s.Unasked {
+		step = e.withoutRuns(ctx, s, step)
+	}
 	step.Readings = readings
 	if left := time.Duration(s.Spec.MaxTime) - s.Active; s.Spec.MaxTime > 0 && step.Due == 0 {
 		step.Due = max(left, time.Millisecond)

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -26,11 +27,15 @@ func (e *Engine) SavePool(ctx context.Context, name string, pool job.Pool, calle
 		return err
 	}
 	pool.Members = slices.Clone(pool.Members)
+	known := map[string]job.Member{}
 	for _, saved := range earlier {
 		for _, old := range saved.Members {
-			if at := slices.IndexFunc(pool.Members, func(m job.Member) bool { return m.Name == old.Spec.Name }); at >= 0 {
-				pool.Members[at] = pool.Members[at].Unmasked(old.Spec)
-			}
+			known[old.Spec.Name] = old.Spec
+		}
+	}
+	for i, member := range pool.Members {
+		if pool.Members[i], err = member.Unmasked(known[member.Name]); err != nil {
+			return fmt.Errorf("member %s: %w", member.Name, err)
 		}
 	}
 	if err := pool.Validate(); err != nil {

@@ -39,7 +39,11 @@ func (e *Engine) Steer(ctx context.Context, id int64, verb store.Verb, steering 
 		if a.done {
 			return nil
 		}
-		if err := e.Store.Steer(ctx, inquiry, a.change); !errors.Is(err, store.ErrStale) {
+		switch err := e.Store.Steer(ctx, inquiry, a.change); {
+		case errors.Is(err, store.ErrStale):
+		case err == nil && len(a.change.Runs) > 0:
+			return e.decideUnasked(ctx)
+		default:
 			return err
 		}
 	}
@@ -72,8 +76,9 @@ func (a *act) prepare(ctx context.Context) error {
 	case store.Resume:
 		// Resuming one that waits for its infrastructure tries again at once.
 		a.change.Forgive = inquiry.State == store.Failed
-		err := a.move(store.Running, "resumed it", slices.Contains([]store.State{store.Queued, store.Running, store.Paused, store.Failed, store.Canceled}, inquiry.State))
-		a.done = a.done && inquiry.Waiting == ""
+		stopped := inquiry.State == store.Failed || inquiry.State == store.Canceled || inquiry.Standing.AwaitsResume
+		err := a.move(store.Running, "resumed it", inquiry.State.Open() || stopped)
+		a.done = a.done && inquiry.Waiting == "" && !inquiry.Unasked
 		return err
 	}
 	if !inquiry.State.Open() && inquiry.State != store.Canceled {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"os"
 	"reflect"
@@ -164,6 +163,9 @@ func (e *Engine) specFor(ctx context.Context, request Request) (job.Spec, error)
 	if err != nil {
 		return spec, err
 	}
+	if merged, err = merged.Unmasked(spec); err != nil {
+		return spec, err
+	}
 	if merged.ReceiveOnly {
 		return spec, refusal.Invalid("receive_only", "the job only receives results, so it cannot run; give it a command, and leave receive_only out")
 	}
@@ -214,44 +216,6 @@ func settle(ctx context.Context, spec job.Spec) (_ job.Spec, err error) {
 	}
 	spec.Env, err = withValues(spec.Env)
 	return spec, cmp.Or(err, checkSecrets(spec))
-}
-
-// SaveJob checks a job as far as can be done without running it, and saves it.
-// Secrets that were shown masked, and files that were not sent again, are kept.
-func (e *Engine) SaveJob(ctx context.Context, name string, keys job.Overrides, caller Caller) (store.Job, error) {
-	if err := job.ValidateName("name", name); err != nil {
-		return store.Job{}, err
-	}
-	spec, err := job.Default().With(keys)
-	if err != nil {
-		return store.Job{}, err
-	}
-	if earlier, err := e.Store.JobWithFiles(ctx, name); err == nil {
-		spec = spec.Unmasked(earlier.Spec)
-		if _, sent := keys["files"]; !sent {
-			spec.Files = earlier.Spec.Files
-		}
-	} else if store.Unavailable(err) {
-		return store.Job{}, err
-	}
-	if spec, err = settle(ctx, spec); err != nil {
-		return store.Job{}, err
-	}
-	if err := e.checkPlace(ctx, spec); err != nil {
-		return store.Job{}, err
-	}
-	if err := spec.CheckHooks(os.Getenv); err != nil && e.Served {
-		return store.Job{}, err
-	}
-	mirror, err := e.Mirror(ctx, spec)
-	if err != nil {
-		return store.Job{}, err
-	}
-	// A job can still be edited while its remote is away.
-	if err := checkAtHead(ctx, mirror, spec); err != nil && !errors.Is(err, gitrepo.ErrUnreachable) {
-		return store.Job{}, err
-	}
-	return e.Store.SaveJob(ctx, name, spec, caller.Name)
 }
 
 func (e *Engine) conditions(spec job.Spec) (job.Conditions, error) {

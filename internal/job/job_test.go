@@ -126,8 +126,9 @@ func TestSecretsAreMaskedAndSurviveAnEdit(t *testing.T) {
 			t.Errorf("logs would show %s", secret)
 		}
 	}
-	if diff := cmp.Diff(spec, spec.Redacted().Unmasked(spec)); diff != "" {
-		t.Error(diff)
+	saved, err := spec.Redacted().Unmasked(spec)
+	if diff := cmp.Diff(spec, saved); diff != "" || err != nil {
+		t.Error(diff, err)
 	}
 }
 

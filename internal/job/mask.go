@@ -30,6 +30,12 @@ func secretIn(variable string) string {
 	return ""
 }
 
+// hideValue masks all of a variable's value.
+func hideValue(variable string) string {
+	name, _, _ := strings.Cut(variable, "=")
+	return name + "=" + Masked
+}
+
 func maskVariable(variable string) string {
 	name, value, _ := strings.Cut(variable, "=")
 	if secret := secretIn(variable); secret != "" {
@@ -44,25 +50,39 @@ func secretsIn(variables []string) []string {
 		if secret := secretIn(variable); secret != "" {
 			secrets = append(secrets, secret)
 		}
+		secrets = append(secrets, likelySecretsIn(variable)...)
 	}
 	return secrets
+}
+
+var (
+	// likelyName matches further variables whose values logs mask.
+	likelyName = regexp.MustCompile(`(?i)(^|_)([a-z]*(token|secret|passw(or)?d)|(db|pg|sql|ssh|admin|user|root|key|store)?pass|passcode|passphrase|pw|creds?|credentials?|pat|auth|` +
+		`(api|app|access|private|secret|signing|encryption|license|master|ssh|deploy)_?key)(_?[0-9]+|_(b64|base64|base))?$|_pwd$`)
+	// likelyField matches the password in a connection string or a query.
+	likelyField = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:[a-z]*password|passwd|pass|pwd|secret|token|api_?key)\s*=\s*(?:'([^']+)'|"([^"]+)"|([^\s;&'"]+))`)
+	// switchLike matches values such as that of MULTI_PASS=2, whose masking would spoil a run's numbers.
+	switchLike = regexp.MustCompile(`(?i)^(.{0,3}|[0-9.]{4,5}|true|false|none|auto)$`)
+)
+
+// likelySecretsIn returns what logs mask beyond secretIn. The two are apart because
+// what secretIn finds is left out of a run's conditions, whose hash may never change.
+func likelySecretsIn(variable string) []string {
+	name, value, _ := strings.Cut(variable, "=")
+	var secrets []string
+	if likelyName.MatchString(name) {
+		secrets = append(secrets, value)
+	}
+	for _, match := range slices.Concat(likelyField.FindAllStringSubmatch(value, -1), urlPassword.FindAllStringSubmatch(value, -1)) {
+		secrets = append(secrets, match[1:]...)
+	}
+	return slices.DeleteFunc(secrets, switchLike.MatchString)
 }
 
 func maskEach(texts []string, mask func(string) string) []string {
 	texts = slices.Clone(texts)
 	for i, text := range texts {
 		texts[i] = mask(text)
-	}
-	return texts
-}
-
-// unmaskEach replaces each text that is the masked form of an earlier one.
-func unmaskEach(texts, earlier []string, mask func(string) string) []string {
-	texts, shown := slices.Clone(texts), maskEach(earlier, mask)
-	for i, text := range texts {
-		if at := slices.Index(shown, text); at >= 0 {
-			texts[i], shown[at] = earlier[at], earlier[at]
-		}
 	}
 	return texts
 }
@@ -83,17 +103,15 @@ func (s Spec) Redacted() Spec {
 	return s
 }
 
-// Unmasked returns the spec with what Redacted hid of an earlier one put back,
-// so that a job can be read, edited and saved.
-func (s Spec) Unmasked(earlier Spec) Spec {
-	shown := earlier.Redacted()
-	if s.Repo == shown.Repo {
-		s.Repo = earlier.Repo
-	}
-	s.Env, s.Place = unmaskEach(s.Env, earlier.Env, maskVariable), s.Place.unmasked(earlier.Place)
-	if s.DeployKey == shown.DeployKey {
-		s.DeployKey = earlier.DeployKey
-	}
-	s.Audience = s.Audience.unmasked(earlier.Audience)
+// WithoutValues returns the spec with the value of every variable masked.
+func (s Spec) WithoutValues() Spec {
+	s.Env = maskEach(s.Env, hideValue)
+	s.PodTemplate = s.PodTemplate.withVariables(func(variables []string) []string { return maskEach(variables, hideValue) })
 	return s
+}
+
+// WithoutValues returns the member with the value of every variable masked.
+func (m Member) WithoutValues() Member {
+	m.Env = maskEach(m.Env, hideValue)
+	return m
 }

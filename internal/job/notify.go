@@ -128,8 +128,6 @@ func (h Hook) validate() (err error) {
 	switch {
 	case indirect && !validVariable.MatchString(name):
 		err = refusal.Invalid("notify", "a url in notify that starts with $ must be a variable's name alone, as in $SLACK_HOOK")
-	case strings.Contains(h.URL, Masked):
-		err = refusal.Invalid("notify", "a url in notify is masked, and no saved hook of this job has it; give the whole address")
 	case h.Secret != "" && !validVariable.MatchString(h.Secret):
 		err = refusal.Invalid("notify", "a secret in notify must be the name of a variable that holds the key, not the key")
 	case !indirect:
@@ -145,16 +143,6 @@ func (a Audience) redacted() Audience {
 	a.Notify = slices.Clone(a.Notify)
 	for i, hook := range a.Notify {
 		a.Notify[i].URL = hook.Shown()
-	}
-	return a
-}
-
-func (a Audience) unmasked(earlier Audience) Audience {
-	a.Notify = slices.Clone(a.Notify)
-	for i, hook := range a.Notify {
-		if at := slices.IndexFunc(earlier.Notify, func(old Hook) bool { return old.Shown() == hook.URL }); at >= 0 {
-			a.Notify[i].URL = earlier.Notify[at].URL
-		}
 	}
 	return a
 }

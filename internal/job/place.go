@@ -106,8 +106,3 @@ func (p Place) redacted() Place {
 	p.PodTemplate, p.Webhook = p.PodTemplate.redacted(), p.Webhook.redacted()
 	return p
 }
-
-func (p Place) unmasked(earlier Place) Place {
-	p.PodTemplate, p.Webhook = p.PodTemplate.unmasked(earlier.PodTemplate), p.Webhook.unmasked(earlier.Webhook)
-	return p
-}

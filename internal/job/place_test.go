@@ -52,8 +52,11 @@ func TestSecretsOfAPlaceAreMaskedAndSurviveAnEdit(t *testing.T) {
 		}
 	}
 	edited, err := Decode([]byte(strings.ReplaceAll(string(shown), "main", "next")))
-	if want := placed(t, strings.ReplaceAll(keys, "main", "next")); err != nil || !reflect.DeepEqual(edited.Unmasked(spec).Place, want.Place) {
-		t.Errorf("an edit gave %+v: %v", edited.Unmasked(spec).Place, err)
+	if err == nil {
+		edited, err = edited.Unmasked(spec)
+	}
+	if want := placed(t, strings.ReplaceAll(keys, "main", "next")); err != nil || !reflect.DeepEqual(edited.Place, want.Place) {
+		t.Errorf("an edit gave %+v: %v", edited.Place, err)
 	}
 }
 

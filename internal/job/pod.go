@@ -164,8 +164,3 @@ func (t PodTemplate) withVariables(change func([]string) []string) PodTemplate {
 func (t PodTemplate) redacted() PodTemplate {
 	return t.withVariables(func(variables []string) []string { return maskEach(variables, maskVariable) })
 }
-
-func (t PodTemplate) unmasked(earlier PodTemplate) PodTemplate {
-	known, _ := earlier.variables()
-	return t.withVariables(func(variables []string) []string { return unmaskEach(variables, known, maskVariable) })
-}

@@ -111,9 +111,3 @@ func (m Member) Redacted() Member {
 	m.Env = maskEach(m.Env, maskVariable)
 	return m
 }
-
-// Unmasked returns the member with what Redacted hid of an earlier one put back.
-func (m Member) Unmasked(earlier Member) Member {
-	m.Env = unmaskEach(m.Env, earlier.Env, maskVariable)
-	return m
-}

@@ -150,17 +150,3 @@ func (w Webhook) redacted() Webhook {
 	w.WebhookURL, w.WebhookBody, w.WebhookHeader = maskRequest(w.WebhookURL), maskRequest(w.WebhookBody), maskEach(w.WebhookHeader, maskHeader)
 	return w
 }
-
-func (w Webhook) unmasked(earlier Webhook) Webhook {
-	w.WebhookURL, w.WebhookBody = unmaskRequest(w.WebhookURL, earlier.WebhookURL), unmaskRequest(w.WebhookBody, earlier.WebhookBody)
-	w.WebhookHeader = unmaskEach(w.WebhookHeader, earlier.WebhookHeader, maskHeader)
-	return w
-}
-
-// unmaskRequest puts back each field by itself, since the rest may have been edited.
-func unmaskRequest(text, earlier string) string {
-	for _, field := range slices.Concat(secretField.FindAllString(earlier, -1), urlPassword.FindAllString(earlier, -1)) {
-		text = strings.Replace(text, maskRequest(field), field, 1)
-	}
-	return text
-}

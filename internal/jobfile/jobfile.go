@@ -3,10 +3,16 @@
 package jobfile
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
+	yamlnode "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
@@ -18,45 +24,128 @@ import (
 // maxBytes is the largest job file.
 const maxBytes = 1 << 20
 
-// Read returns a job file's keys, and its name if it has one.
-func Read(r io.Reader) (name string, keys job.Overrides, err error) {
-	if name, keys, err = readKeys(r, "job", "command: [./bench.sh]"); err == nil {
-		_, err = job.Default().With(keys)
-	}
-	return name, keys, err
+// File is a job's or a pool's file.
+type File struct {
+	// Name is empty if the file gives none, and is not among the keys.
+	Name string
+	Keys job.Overrides
+	// Text is the file in UTF-8, with plain line ends.
+	Text string
 }
 
-// readKeys reads the file of a job or a pool, and takes its name out of the keys.
-func readKeys(r io.Reader, what, example string) (name string, keys job.Overrides, err error) {
+// Read reads a job's file.
+func Read(r io.Reader) (File, error) {
+	file, err := readFile(r, "job", "command: [./bench.sh]")
+	if err == nil {
+		_, err = job.Default().With(file.Keys)
+	}
+	return file, err
+}
+
+func readFile(r io.Reader, what, example string) (File, error) {
 	text, err := io.ReadAll(transform.NewReader(io.LimitReader(r, maxBytes+1), unicode.BOMOverride(transform.Nop)))
 	if err != nil {
-		return "", nil, err
+		return File{}, err
 	}
 	if len(text) > maxBytes {
-		return "", nil, refusal.TooLarge("", "a %s file may hold %d MiB; move long commands into scripts", what, maxBytes>>20)
+		return File{}, refusal.TooLarge("", "a %s file may hold %d MiB; move long commands into scripts", what, maxBytes>>20)
 	}
-	document, err := yaml.YAMLToJSONStrict(text)
+	documents, err := toJSON(text)
 	if err != nil {
 		cause := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
 		if strings.ContainsAny(string(text), "\t\u00a0") {
 			cause += "; it holds a tab or a no-break space, and YAML indents and separates only with plain spaces"
 		}
-		return "", nil, refusal.Invalid("", "the %s is not valid YAML: %s", what, cause)
+		return File{}, refusal.Invalid("", "the %s is not valid YAML: %s", what, cause)
 	}
-	if json.Unmarshal(document, &keys) != nil || len(keys) == 0 {
-		return "", nil, refusal.Invalid("", "the %s has no keys; write one on each line, such as: %s", what, example)
+	file := File{Keys: job.Overrides{}, Text: strings.ReplaceAll(string(text), "\r\n", "\n")}
+	for i, document := range documents {
+		var keys job.Overrides
+		if json.Unmarshal(document, &keys) != nil && i > 0 {
+			return File{}, refusal.Invalid("", "the %s has no keys after a --- line; write one on each line, such as: %s", what, example)
+		}
+		for _, key := range slices.Sorted(maps.Keys(keys)) {
+			if _, twice := file.Keys[key]; twice {
+				return File{}, refusal.Invalid(key, "%.60s is given both before and after a --- line; a file holds one %s, so give it once, or give each its own file", key, what)
+			}
+			file.Keys[key] = keys[key]
+		}
+		if keys == nil && string(document) != "null" {
+			break
+		}
 	}
-	if raw, ok := keys["name"]; ok {
+	if len(file.Keys) == 0 {
+		return File{}, refusal.Invalid("", "the %s has no keys; write one on each line, such as: %s", what, example)
+	}
+	if raw, ok := file.Keys["name"]; ok {
 		// YAML reads 1.10 as 1.1, and 010 as 8.
-		if json.Unmarshal(raw, &name) != nil {
-			return "", nil, refusal.Invalid("name", "name cannot be %.60s; give text, in quotes if need be", raw)
+		if json.Unmarshal(raw, &file.Name) != nil {
+			return File{}, refusal.Invalid("name", "name cannot be %.60s; give text, in quotes if need be", raw)
 		}
-		delete(keys, "name")
-		if err := job.ValidateName("name", name); err != nil {
-			return "", nil, err
-		}
+		delete(file.Keys, "name")
+		return file, job.ValidateName("name", file.Name)
 	}
-	return name, keys, nil
+	return file, nil
+}
+
+// toJSON converts each of the documents that --- lines part.
+func toJSON(text []byte) ([][]byte, error) {
+	first, err := yaml.YAMLToJSONStrict(text)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	documents := [][]byte{first}
+	for _, node := range nodes[min(1, len(nodes)):] {
+		document, err := yamlnode.Marshal(node)
+		if err == nil {
+			document, err = yaml.YAMLToJSONStrict(document)
+		}
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, document)
+	}
+	return documents, nil
+}
+
+// parse returns a text's documents with their comments.
+func parse(text []byte) (documents []*yamlnode.Node, err error) {
+	for decoder := yamlnode.NewDecoder(bytes.NewReader(text)); ; {
+		var document yamlnode.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, err
+		}
+		documents = append(documents, &document)
+	}
+}
+
+// Text returns a job as it was typed, or else as Format writes it.
+func Text(typed string, spec job.Spec) (string, error) {
+	if typed != "" {
+		return typed, nil
+	}
+	text, err := Format(spec)
+	return string(text), err
+}
+
+// Named returns a job's text with its name in it.
+func Named(text, name string) string {
+	text, line := strings.TrimRight(text, "\n")+"\n", fmt.Sprintf("name: %q\n", name)
+	file, err := Read(strings.NewReader(text))
+	if err == nil && file.Name != "" {
+		return text
+	}
+	// JSON, and YAML that is indented, cannot follow a key.
+	if named, err := Read(strings.NewReader(line + text)); err != nil || len(named.Keys) != len(file.Keys) {
+		line += "---\n"
+	}
+	return line + text
 }
 
 // Format writes the keys that differ from their defaults, in the order of the reference.

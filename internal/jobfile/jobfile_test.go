@@ -18,11 +18,11 @@ const nightly = "name: nightly\nrepo: /repo\ncommand: [./bench.sh, --size, \"10\
 
 func read(t *testing.T, text string) job.Spec {
 	t.Helper()
-	_, keys, err := Read(strings.NewReader(text))
+	file, err := Read(strings.NewReader(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	spec, err := job.Default().With(keys)
+	spec, err := job.Default().With(file.Keys)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -39,7 +39,8 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, text := range []string{"\uFEFF" + nightly, strings.ReplaceAll(nightly, "\n", "\r\n"), wide, "# Nightly\n---\n" + nightly, string(formatted)} {
+	for _, text := range []string{"\uFEFF" + nightly, strings.ReplaceAll(nightly, "\n", "\r\n"), wide, "# Nightly\n---\n" + nightly, string(formatted),
+		strings.Replace(nightly, "metric", "--- # More\nmetric", 1) + "---\n", Named(string(formatted), "a"), Named("---\n"+string(formatted), "a")} {
 		if diff := cmp.Diff(want, read(t, text)); diff != "" {
 			t.Errorf("%q:\n%s", text, diff)
 		}
@@ -48,14 +49,16 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestBadFilesAreExplained(t *testing.T) {
 	for text, says := range map[string]string{
-		"":                         "no keys",
-		"- a\n- b\n":               "no keys",
-		"metric: a\nmetric: b\n":   "line 2",
-		"command:\n\t- a\n":        "line 2",
-		"name: a b\nmetric: m\n":   "not a valid name",
-		strings.Repeat("#", 2<<20): "1 MiB",
+		"":                            "no keys",
+		"metric: a\n---\nmetric: b\n": "before and after",
+		"metric: a\n---\n- b\n":       "no keys after",
+		"- a\n- b\n":                  "no keys",
+		"metric: a\nmetric: b\n":      "line 2",
+		"command:\n\t- a\n":           "line 2",
+		"name: a b\nmetric: m\n":      "not a valid name",
+		strings.Repeat("#", 2<<20):    "1 MiB",
 	} {
-		if _, _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%.30q: got %v, want %q", text, err, says)
 		}
 	}
@@ -97,7 +100,7 @@ func TestCollectCarriesWhatTheJobNamesButNoBuildOutput(t *testing.T) {
 }
 
 func TestANameThatYAMLTakesForANumberIsRefused(t *testing.T) {
-	if name, _, err := Read(strings.NewReader("name: 1.10\ncommand: [./bench.sh]\n")); err == nil || !strings.Contains(err.Error(), "in quotes") {
-		t.Errorf("got the name %q, %v", name, err)
+	if file, err := Read(strings.NewReader("name: 1.10\ncommand: [./bench.sh]\n")); err == nil || !strings.Contains(err.Error(), "in quotes") {
+		t.Errorf("got the name %q, %v", file.Name, err)
 	}
 }

@@ -68,9 +68,9 @@ func (n *Node) Serve(ctx context.Context, work Work) (*Crew, error) {
 	return c, err
 }
 
-// Own works on one inquiry that is not served, with the budget of spec. If a
-// live command holds it, Own says so, and takes over if that command dies.
-func (n *Node) Own(ctx context.Context, id int64, spec job.Spec, work Work) (c *Crew, held bool, err error) {
+// Own works on one inquiry that is not served, with the budget of spec if one is given.
+// If a live command holds it, Own says so, and takes it over as it then is if that command dies.
+func (n *Node) Own(ctx context.Context, id int64, spec *job.Spec, work Work) (c *Crew, held bool, err error) {
 	if c, ctx, err = n.newCrew(ctx, work); err != nil {
 		return nil, false, err
 	}
@@ -83,14 +83,14 @@ func (n *Node) Own(ctx context.Context, id int64, spec job.Spec, work Work) (c *
 		return c, true, nil
 	}
 	c.dispatching.Go(func() {
-		if c.awaitHold(ctx, id, spec) {
+		if c.awaitHold(ctx, id) {
 			c.start(ctx, store.Scope(id))
 		}
 	})
 	return c, false, nil
 }
 
-func (c *Crew) awaitHold(ctx context.Context, id int64, spec job.Spec) bool {
+func (c *Crew) awaitHold(ctx context.Context, id int64) bool {
 	for pause.For(ctx, time.Second) {
 		// After an error here, the next second tries again.
 		if c.node.RetireDead(ctx) != nil {
@@ -99,7 +99,7 @@ func (c *Crew) awaitHold(ctx context.Context, id int64, spec job.Spec) bool {
 		if inquiry, err := c.node.Store.Inquiry(ctx, id); err != nil || !inquiry.Abandoned || !inquiry.State.Active() {
 			continue
 		}
-		if held, _ := c.node.Store.Hold(ctx, id, c.worker.ID, spec); held {
+		if held, _ := c.node.Store.Hold(ctx, id, c.worker.ID, nil); held {
 			return true
 		}
 	}

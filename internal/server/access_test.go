@@ -115,7 +115,7 @@ func TestHostOriginAndStreamGuards(t *testing.T) {
 	for _, path := range []string{"/api/v1/jobs", "/api/v1/openapi.json", "/"} {
 		wantProblem(t, s.Send(admin, "GET", path, nil, "Host", "other.example.com"), 403, "Host", "--allow-host")
 	}
-	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {
+	for _, path := range []string{"/healthz", "/readyz"} {
 		if reply := s.Send("", "GET", path, nil, "Host", "other.example.com"); reply.Status != 200 {
 			t.Errorf("%s answers a probe with %d", path, reply.Status)
 		}

@@ -67,11 +67,11 @@ func (s *Server) inquiryRoutes() {
 	comparisons.readRoutes(s)
 	route(s, auth.Read, operation("GET /inquiries", "list-inquiries", "List bisections and comparisons together, the newest first"),
 		func(ctx context.Context, in *listAllInput) (*reply[api.Page[api.Result]], error) {
-			return answer(s.Node.View.Results(ctx, in.filter(store.Kind(in.Kind))))
+			return answer(s.view(ctx).Results(ctx, in.filter(store.Kind(in.Kind))))
 		})
 	route(s, auth.Read, operation("GET /inquiries/{id}", "get-inquiry", "Read a bisection or a comparison, whichever has this id"),
 		func(ctx context.Context, in *numbered) (*reply[api.Result], error) {
-			return answer(s.Node.View.Result(ctx, in.ID))
+			return answer(s.view(ctx).Result(ctx, in.ID))
 		})
 }
 
@@ -80,7 +80,7 @@ func (c collection[T]) readRoutes(s *Server) {
 	one := "GET /" + kind + "s/{id}"
 	route(s, auth.Read, operation("GET /"+kind+"s", "list-"+kind+"s", "List "+kind+"s, the newest first"),
 		func(ctx context.Context, in *Filtered) (*reply[api.Page[T]], error) {
-			results, err := s.Node.View.Results(ctx, in.filter(c.kind))
+			results, err := s.view(ctx).Results(ctx, in.filter(c.kind))
 			page := api.Page[T]{Items: make([]T, len(results.Items)), Next: results.Next}
 			if err != nil {
 				return nil, err
@@ -97,21 +97,21 @@ func (c collection[T]) readRoutes(s *Server) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			return answer(s.Node.View.Runs(ctx, in.ID, in.paging()))
+			return answer(s.view(ctx).Runs(ctx, in.ID, in.paging()))
 		})
 	route(s, auth.Read, operation(one+"/decisions", "list-"+kind+"-decisions", "List why each run was chosen, and each conclusion, the oldest first"),
 		func(ctx context.Context, in *numberedPage) (*reply[api.Page[api.Decision]], error) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			return answer(s.Node.View.Decisions(ctx, in.ID, in.paging()))
+			return answer(s.view(ctx).Decisions(ctx, in.ID, in.paging()))
 		})
 	route(s, auth.Read, respondsWith(operation(one+"/report", "report-"+kind, "Read its report, to paste into an issue"), "text/markdown", &huma.Schema{Type: huma.TypeString}),
 		func(ctx context.Context, in *numbered) (*markdown, error) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			text, err := report.Markdown(ctx, s.Node.View, in.ID, s.PublicURL())
+			text, err := report.Markdown(ctx, s.view(ctx), in.ID, s.PublicURL())
 			return &markdown{"text/markdown; charset=utf-8", []byte(text)}, err
 		})
 	route(s, auth.Read, operation(one+"/acts", "list-"+kind+"-acts", "List what people did to it, the oldest first"),
@@ -119,13 +119,13 @@ func (c collection[T]) readRoutes(s *Server) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			acts, err := s.Node.View.Acts(ctx, in.ID)
+			acts, err := s.view(ctx).Acts(ctx, in.ID)
 			return answer(api.Page[api.Act]{Items: acts}, err)
 		})
 }
 
 func (c collection[T]) read(ctx context.Context, s *Server, id int64) (*T, error) {
-	result, err := s.Node.View.Result(ctx, id)
+	result, err := s.view(ctx).Result(ctx, id)
 	if err != nil {
 		return nil, err
 	}

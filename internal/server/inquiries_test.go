@@ -239,7 +239,7 @@ func TestJobCanBeReadEditedAndSavedWithItsSecrets(t *testing.T) {
 		t.Errorf("saved %+v, %v", spec, err)
 	}
 	delete(shown, "name")
-	wantProblem(t, s.Send(admin, "PUT", "/api/v1/jobs/copy", shown), 422, "notify", "masked")
+	wantProblem(t, s.Send(admin, "PUT", "/api/v1/jobs/copy", shown), 422, "env", "no saved secret")
 
 	bisect(s, "unit", commits[0], nil)
 	wantProblem(t, s.Send(admin, "DELETE", "/api/v1/jobs/unit", nil), 409, "", "bisectd cancel 1")

@@ -2,21 +2,24 @@ package server
 
 import (
 	"context"
+	"strings"
 
 	"bisectd/internal/api"
 	"bisectd/internal/auth"
+	"bisectd/internal/engine"
 	"bisectd/internal/refusal"
-	"bisectd/internal/view"
+	"bisectd/internal/store"
 )
 
 func (s *Server) jobRoutes() {
 	route(s, auth.Read, operation("GET /jobs", "list-jobs", "List the jobs by name"),
 		func(ctx context.Context, in *Paged) (*reply[api.Page[api.Job]], error) {
-			return answer(s.Node.View.Jobs(ctx, in.paging()))
+			return answer(s.view(ctx).Jobs(ctx, in.paging()))
 		})
 	route(s, auth.Read, operation("GET /jobs/{name}", "get-job", "Read a job, with its secrets masked"),
-		func(ctx context.Context, in *named) (*reply[api.Job], error) {
-			return answer(s.Node.View.Job(ctx, in.Name))
+		func(ctx context.Context, in *named) (*jobReply, error) {
+			saved, err := s.Node.Store.Job(ctx, in.Name)
+			return s.jobReply(ctx, saved), err
 		})
 	route(s, auth.Administer, withKeys(operation("PUT /jobs/{name}", "save-job", "Add or replace a job")), s.saveJob)
 	route(s, auth.Administer, operation("DELETE /jobs/{name}", "delete-job", "Delete a job and its series; its bisections and runs stay"),
@@ -32,17 +35,28 @@ type named struct {
 // jobRecord is what GET adds to a job's keys, so that its answer can be edited and sent back.
 type jobRecord struct {
 	Name      string `json:"name,omitempty" doc:"If given, the name in the path"`
+	YAML      string `json:"yaml,omitempty" doc:"The job as it was typed, whose comments and layout are kept; where it differs from the keys, they count"`
 	UpdatedBy string `json:"updated_by,omitempty" readOnly:"true"`
 	CreatedAt string `json:"created_at,omitempty" readOnly:"true"`
 	UpdatedAt string `json:"updated_at,omitempty" readOnly:"true"`
 }
 
 type saveJobInput struct {
-	Name string `path:"name"`
-	Body keysAnd[jobRecord]
+	Name    string `path:"name"`
+	IfMatch string `header:"If-Match" doc:"The ETag of the job that was edited; the save is refused if it has been saved or deleted since"`
+	Body    keysAnd[jobRecord]
 }
 
-func (s *Server) saveJob(ctx context.Context, in *saveJobInput) (*reply[api.Job], error) {
+type jobReply struct {
+	ETag string `header:"ETag"`
+	Body api.Job
+}
+
+func (s *Server) jobReply(ctx context.Context, saved store.Job) *jobReply {
+	return &jobReply{`"` + saved.Revision() + `"`, s.view(ctx).JobOf(saved)}
+}
+
+func (s *Server) saveJob(ctx context.Context, in *saveJobInput) (*jobReply, error) {
 	record, keys, err := in.Body.split()
 	if err != nil {
 		return nil, err
@@ -50,6 +64,15 @@ func (s *Server) saveJob(ctx context.Context, in *saveJobInput) (*reply[api.Job]
 	if record.Name != "" && record.Name != in.Name {
 		return nil, refusal.Invalid("name", "the body names job %.120q and the path %.120q; make them agree, or leave the name out of the body", record.Name, in.Name)
 	}
-	saved, err := s.Node.Engine.SaveJob(ctx, in.Name, keys, caller(ctx))
-	return answer(view.JobOf(saved), err)
+	// A proxy that compresses marks the tag as weak.
+	revision := strings.Trim(strings.TrimPrefix(in.IfMatch, "W/"), `"`)
+	if revision == "*" {
+		found, err := s.Node.Store.Job(ctx, in.Name)
+		if err != nil {
+			return nil, err
+		}
+		revision = found.Revision()
+	}
+	saved, err := s.Node.Engine.SaveJob(ctx, engine.JobEdit{Name: in.Name, Keys: keys, YAML: record.YAML, Revision: revision}, caller(ctx))
+	return s.jobReply(ctx, saved), err
 }

@@ -2,9 +2,14 @@ package server
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"log/slog"
+	"net"
 	"net/http"
+	"net/url"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"bisectd/internal/auth"
 	"bisectd/internal/remote"
 )
 
@@ -25,7 +31,49 @@ func (s *Server) metricsRoute() {
 	streams := prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "bisectd_http_streams", Help: "The streams of events that are open."},
 		func() float64 { return float64(s.streams.Load()) })
 	s.Metrics.MustRegister(s.requests, streams, census{s.Node.Store}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	s.router.Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	s.router.With(s.guardMetrics).Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+}
+
+// guardMetrics asks for a token unless only this machine can have sent the request.
+func (s *Server) guardMetrics(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !s.staysOnLoopback(r) {
+			if err := s.checkScraper(r); err != nil {
+				s.refuse(w, r, err)
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// staysOnLoopback says that nothing points beyond this machine. A proxy's requests
+// come from loopback too, so the server's names and the request's headers count.
+func (s *Server) staysOnLoopback(r *http.Request) bool {
+	hostOf := func(address string) string { return (&url.URL{Host: address}).Hostname() }
+	beyond := func(host string) bool {
+		return !strings.EqualFold(host, "localhost") && !net.ParseIP(host).IsLoopback()
+	}
+	forwarded := r.Header.Get("Forwarded")+r.Header.Get("X-Forwarded-For")+r.Header.Get("X-Real-Ip") != ""
+	return !forwarded && !beyond(hostOf(s.listener.Addr().String())) && !beyond(hostOf(r.Host)) && !slices.ContainsFunc(s.hosts, beyond)
+}
+
+// checkScraper accepts any token. While Postgres is away it accepts those that it
+// last accepted, since the metrics are what tells of the outage.
+func (s *Server) checkScraper(r *http.Request) error {
+	ctx, cancel := context.WithTimeout(r.Context(), censusTimeout)
+	defer cancel()
+	hash := string(auth.Hash(remote.Bearer(r)))
+	_, err := s.identify(r.WithContext(ctx))
+	switch _, known := s.scrapers.Load(hash); {
+	case err == nil:
+		s.scrapers.Store(hash, true)
+	case errors.Is(err, auth.ErrUnknown):
+		s.scrapers.Delete(hash)
+	case known:
+		return nil
+	}
+	return err
 }
 
 // observe times and logs each request, and answers for a handler that panics.

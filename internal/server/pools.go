@@ -60,11 +60,11 @@ func (s *Server) poolRoutes() {
 	s.Metrics.MustRegister(poolCensus{s.Node.Store})
 	route(s, auth.Read, operation("GET /pools", "list-pools", "List the pools by name"),
 		func(ctx context.Context, _ *struct{}) (*reply[api.Page[api.Pool]], error) {
-			return answer(s.Node.View.Pools(ctx))
+			return answer(s.view(ctx).Pools(ctx))
 		})
 	route(s, auth.Read, operation("GET /pools/{name}", "get-pool", "Read a pool with its members, their leases and its queue"),
 		func(ctx context.Context, in *named) (*reply[api.Pool], error) {
-			return answer(s.Node.View.Pool(ctx, in.Name))
+			return answer(s.view(ctx).Pool(ctx, in.Name))
 		})
 	save := operation("PUT /pools/{name}", "save-pool", "Add or replace a pool; members that stay keep their state")
 	save.SkipValidateBody = true
@@ -80,7 +80,7 @@ func (s *Server) poolRoutes() {
 			if err := s.Node.Engine.SteerMember(ctx, in.Name, in.Member, v.verb, *cmp.Or(in.Body, &api.MemberAct{}), caller(ctx)); err != nil {
 				return nil, err
 			}
-			return answer(s.Node.View.Pool(ctx, in.Name))
+			return answer(s.view(ctx).Pool(ctx, in.Name))
 		})
 	}
 }
@@ -93,7 +93,7 @@ func (s *Server) savePool(ctx context.Context, in *savePoolInput) (*reply[api.Po
 	if err != nil {
 		return nil, err
 	}
-	return answer(s.Node.View.Pool(ctx, in.Name))
+	return answer(s.view(ctx).Pool(ctx, in.Name))
 }
 
 var (

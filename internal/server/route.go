@@ -99,6 +99,11 @@ func identity(ctx context.Context) auth.Identity {
 
 func caller(ctx context.Context) engine.Caller { return identity(ctx).Caller() }
 
+// view shows what the sender of a request may see.
+func (s *Server) view(ctx context.Context) view.View {
+	return s.Node.View.For(identity(ctx).May(auth.Administer))
+}
+
 func (s *Server) authorize(role auth.Role) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humachi.Unwrap(ctx)

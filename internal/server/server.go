@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -43,8 +44,10 @@ type Options struct {
 type Server struct {
 	Node   *node.Node
 	Tokens auth.Tokens
-	// Metrics is what /metrics shows. That needs no token, so no label may hold a secret.
+	// Metrics is what /metrics shows. On loopback that needs no token, so no label may hold a secret.
 	Metrics *prometheus.Registry
+	// Steered, if set, follows each act, where no crew works on all inquiries. Set it before Serve.
+	Steered func(ctx context.Context, id int64) error
 
 	listener  net.Listener
 	publicURL *url.URL
@@ -55,6 +58,8 @@ type Server struct {
 	requests  *prometheus.HistogramVec
 	streams   atomic.Int64
 	draining  atomic.Bool
+	// scrapers holds the hashes of the tokens that may read /metrics, as last known.
+	scrapers sync.Map
 	// closing ends when open streams must.
 	closing    context.Context
 	endStreams context.CancelFunc

@@ -56,6 +56,11 @@ func (c collection[T]) steerRoute(s *Server, verb store.Verb, summary string, ke
 		if err := s.Node.Engine.Steer(ctx, in.ID, verb, *cmp.Or(in.Body, &api.Steering{}), caller(ctx)); err != nil {
 			return nil, err
 		}
+		if s.Steered != nil {
+			if err := s.Steered(ctx, in.ID); err != nil {
+				return nil, err
+			}
+		}
 		return answer(c.read(ctx, s, in.ID))
 	})
 }

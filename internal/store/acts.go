@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -56,35 +57,57 @@ type Change struct {
 	Forgive bool
 }
 
-// Steer stores an act and applies it. It returns ErrStale if the inquiry's
-// state or history is no longer as it was read.
+// Steer stores an act and applies it. It returns ErrStale if what the act
+// goes by is no longer as it was read.
 func (s *Store) Steer(ctx context.Context, inquiry Inquiry, change Change) error {
 	return s.transact(ctx, func(tx pgx.Tx) error {
-		tag, err := tx.Exec(ctx, `
-			UPDATE inquiries i SET version = version + 1, state = coalesce(nullif($3, ''), state), spec = coalesce($4, spec),
-				active = active + CASE state WHEN 'running' THEN now() - clocked_at ELSE '0' END, clocked_at = now(),
-				forgiven_through = CASE WHEN $5 THEN `+lastRun+` ELSE forgiven_through END,
-				finished_at = CASE $3 WHEN '' THEN finished_at WHEN 'canceled' THEN now() END,
-				error = CASE $3 WHEN '' THEN error ELSE '' END, waiting = CASE $3 WHEN '' THEN waiting ELSE '' END
-			WHERE id = $1 AND state = $2`, inquiry.ID, inquiry.State, change.State, change.Spec, change.Forgive)
-		if err != nil {
+		if change.Verb.marksRuns() {
+			// These acts take turns, since each locks the inquiry of the other.
+			if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('void', 0))`); err != nil {
+				return err
+			}
+		}
+		if err := lockAsRead(ctx, tx, inquiry); err != nil {
 			return err
 		}
-		if tag.RowsAffected() == 0 {
-			return ErrStale
+		_, err := tx.Exec(ctx, `
+			UPDATE inquiries i SET version = version + 1, state = coalesce(nullif($3, ''), state), spec = coalesce($4, spec),
+				active = active + CASE state WHEN 'running' THEN now() - clocked_at ELSE '0' END, clocked_at = now(),
+				forgiven_through = CASE WHEN $5 THEN `+lastRun+` ELSE forgiven_through END, unasked = unasked AND $2,
+				finished_at = CASE $3 WHEN '' THEN finished_at WHEN 'canceled' THEN now() END,
+				error = CASE $3 WHEN '' THEN error ELSE '' END, waiting = CASE $3 WHEN '' THEN waiting ELSE '' END
+			WHERE id = $1`, inquiry.ID, change.Verb == Note, change.State, change.Spec, change.Forgive)
+		if err != nil {
+			return err
 		}
 		topics, err := applyChange(ctx, tx, inquiry, &change)
 		if err != nil {
 			return err
 		}
-		_, err = tx.Exec(ctx, `
-			INSERT INTO acts (inquiry_id, verb, actor, reason, summary, commits, run_ids) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			inquiry.ID, change.Verb, storable(change.Actor), storable(change.Reason), storable(change.Summary), array(change.Commits), array(change.Runs))
-		if err != nil {
+		if err := insertAct(ctx, tx, inquiry.ID, change.Act); err != nil {
 			return err
 		}
 		return notify(ctx, tx, append(topics, InquiryTopic(inquiry.ID), Inquiries, Undecided, Queue)...)
 	})
+}
+
+// lockAsRead locks an inquiry whose state, spec and conclusion are still those that were read.
+// The version of an open one is left aside, since every run raises it.
+func lockAsRead(ctx context.Context, tx pgx.Tx, read Inquiry) error {
+	var now Inquiry
+	err := tx.QueryRow(ctx, `SELECT state, spec, version FROM inquiries WHERE id = $1 FOR NO KEY UPDATE`, read.ID).
+		Scan(&now.State, specScanner{&now.Spec}, &now.Version)
+	if err == nil && (now.State != read.State || !reflect.DeepEqual(now.Spec, read.Spec) || !now.State.Open() && now.Version != read.Version) {
+		return ErrStale
+	}
+	return err
+}
+
+func insertAct(ctx context.Context, tx pgx.Tx, inquiry int64, act Act) error {
+	_, err := tx.Exec(ctx, `
+		INSERT INTO acts (inquiry_id, verb, actor, reason, summary, commits, run_ids) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		inquiry, act.Verb, storable(act.Actor), storable(act.Reason), storable(act.Summary), array(act.Commits), array(act.Runs))
+	return err
 }
 
 func applyChange(ctx context.Context, tx pgx.Tx, inquiry Inquiry, change *Change) ([]Topic, error) {
@@ -97,14 +120,13 @@ func applyChange(ctx context.Context, tx pgx.Tx, inquiry Inquiry, change *Change
 	case change.Verb == Resume:
 		_, err := tx.Exec(ctx, `UPDATE runs SET not_before = now() WHERE inquiry_id = $1 AND state = 'queued'`, inquiry.ID)
 		return nil, err
-	case change.Verb.Voids() || change.Verb == Unvoid:
-		// A run belongs to no one inquiry, so every open one that uses it decides again.
-		_, err := tx.Exec(ctx, `
-			WITH marked AS (UPDATE runs SET voided = $2 WHERE id = ANY($1))
-			UPDATE inquiries SET version = version + 1
-			WHERE state IN ('queued', 'running', 'paused') AND id IN (SELECT inquiry_id FROM inquiry_runs WHERE run_id = ANY($1))`,
-			change.Runs, change.Verb.Voids())
-		return nil, err
+	case change.Verb.marksRuns():
+		others, err := markRuns(ctx, tx, inquiry, change)
+		var topics []Topic
+		for _, other := range others {
+			topics = append(topics, InquiryTopic(other))
+		}
+		return topics, err
 	case change.Run != nil:
 		run, err := insertFinishedRun(ctx, tx, inquiry.ConditionsID, inquiry.ID, *change.Run)
 		change.Runs = []int64{run}

@@ -60,6 +60,8 @@ type Inquiry struct {
 	Served    bool
 	// Abandoned marks one that is not served, and whose command is gone.
 	Abandoned bool
+	// Unasked marks one that had concluded, and decides again only because of an act on another. It plans no run.
+	Unasked bool
 
 	State           State
 	Version         int64
@@ -91,6 +93,8 @@ type Standing struct {
 	// RunSeconds is how long a run takes on average, with its share of builds.
 	RunSeconds float64  `json:"run_seconds,omitempty"`
 	Notes      []string `json:"notes,omitempty"`
+	// AwaitsResume marks an unasked inquiry that ended for want of runs.
+	AwaitsResume bool `json:"awaits_resume,omitempty"`
 	// Reverts holds the first few of a bisection's range.
 	Reverts []Revert `json:"reverts,omitempty"`
 	// Values holds those of a comparison's two sides.
@@ -114,7 +118,7 @@ const abandoned = `NOT i.served AND NOT EXISTS (SELECT FROM workers w WHERE w.id
 
 const selectInquiries = `
 	SELECT i.id, i.kind, coalesce(j.name, ''), i.conditions_id, i.spec, i.good, i.bad, i.sides, i.forge, i.served,
-		` + abandoned + `,
+		` + abandoned + `, i.unasked,
 		i.state, i.version, i.decided_version, i.history_revision, i.forgiven_through, i.standing, i.error, i.waiting,
 		i.active + CASE i.state WHEN 'running' THEN now() - i.clocked_at ELSE '0' END,
 		i.created_by, i.created_at, i.finished_at
@@ -123,7 +127,7 @@ const selectInquiries = `
 func (i *Inquiry) fields() []any {
 	return []any{
 		&i.ID, &i.Kind, &i.Job, &i.ConditionsID, specScanner{&i.Spec}, &i.Good, &i.Bad, &i.Sides, &i.Forge, &i.Served,
-		&i.Abandoned, &i.State, &i.Version, &i.DecidedVersion, &i.HistoryRevision, &i.ForgivenThrough, &i.Standing, &i.Error, &i.Waiting,
+		&i.Abandoned, &i.Unasked, &i.State, &i.Version, &i.DecidedVersion, &i.HistoryRevision, &i.ForgivenThrough, &i.Standing, &i.Error, &i.Waiting,
 		&i.Active, &i.CreatedBy, &i.CreatedAt, &i.FinishedAt,
 	}
 }

@@ -13,21 +13,26 @@ import (
 
 // Job is a named spec.
 type Job struct {
-	ID        int64
-	Name      string
-	Spec      job.Spec
+	ID   int64
+	Name string
+	Spec job.Spec
+	// YAML is the spec as it was typed, with its secrets masked, or empty.
+	YAML      string
 	UpdatedBy string
 	CreatedAt time.Time
 	UpdatedAt time.Time
 }
 
+// Revision differs after each save.
+func (j Job) Revision() string { return j.UpdatedAt.UTC().Format(time.RFC3339Nano) }
+
 // Jobs is signalled when a job is saved or deleted.
 const Jobs Topic = "jobs"
 
-const jobColumns = `id, name, spec, updated_by, created_at, updated_at`
+const jobColumns = `id, name, spec, yaml, updated_by, created_at, updated_at`
 
 func (j *Job) fields() []any {
-	return []any{&j.ID, &j.Name, specScanner{&j.Spec}, &j.UpdatedBy, &j.CreatedAt, &j.UpdatedAt}
+	return []any{&j.ID, &j.Name, specScanner{&j.Spec}, &j.YAML, &j.UpdatedBy, &j.CreatedAt, &j.UpdatedAt}
 }
 
 // specScanner reads a stored spec over the defaults, for keys that it lacks.
@@ -38,20 +43,26 @@ func (s specScanner) ScanBytes(data []byte) (err error) {
 	return err
 }
 
-// SaveJob adds or replaces a job.
-func (s *Store) SaveJob(ctx context.Context, name string, spec job.Spec, actor string) (saved Job, err error) {
-	files := array(spec.Files)
-	spec.Files = nil
+// SaveJob adds a job that has no ID, or replaces the revision of it that was read.
+// It returns ErrStale if the name has been taken, saved or deleted since.
+func (s *Store) SaveJob(ctx context.Context, j Job) (saved Job, err error) {
+	files := array(j.Spec.Files)
+	j.Spec.Files = nil
+	sql, args := `INSERT INTO jobs (name, spec, files, yaml, updated_by) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
+		[]any{j.Name, j.Spec, files, storable(j.YAML), storable(j.UpdatedBy)}
+	if j.ID != 0 {
+		sql, args = `UPDATE jobs SET spec = $2, files = $3, yaml = $4, updated_by = $5, updated_at = now() WHERE name = $1 AND updated_at = $6`,
+			append(args, j.UpdatedAt)
+	}
 	err = s.transact(ctx, func(tx pgx.Tx) error {
-		err := tx.QueryRow(ctx, `
-			INSERT INTO jobs (name, spec, files, updated_by) VALUES ($1, $2, $3, $4)
-			ON CONFLICT (name) DO UPDATE SET spec = $2, files = $3, updated_by = $4, updated_at = now()
-			RETURNING `+jobColumns, name, spec, files, actor).Scan(saved.fields()...)
-		if err != nil {
+		if err := tx.QueryRow(ctx, sql+` RETURNING `+jobColumns, args...).Scan(saved.fields()...); err != nil {
 			return err
 		}
 		return notify(ctx, tx, Jobs)
 	})
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrStale
+	}
 	return saved, err
 }
 

@@ -31,25 +31,26 @@ func examine(ctx context.Context, pool *pgxpool.Pool) (major int, current bool, 
 	var (
 		encoding string
 		migrated bool
-		stored   int
+		stored   int64
 	)
 	err = pool.QueryRow(ctx, `SELECT current_setting('server_version_num')::int / 10000, current_setting('server_encoding'), to_regclass($1) IS NOT NULL`,
 		versionTable).Scan(&major, &encoding, &migrated)
 	if err == nil && migrated {
 		err = pool.QueryRow(ctx, `SELECT coalesce(max(version_id), 0) FROM `+versionTable).Scan(&stored)
 	}
-	// Migrations are numbered from 1, without gaps.
+	// Migrations are numbered in the order of their names.
 	files, _ := fs.Glob(migrations.Files, "*.sql")
+	known, _ := goose.NumericComponent(files[len(files)-1])
 	switch {
 	case err != nil:
 	case major < postgres.OldestMajor:
 		err = fmt.Errorf("the database runs on Postgres %d; use version %d or later", major, postgres.OldestMajor)
 	case encoding != "UTF8" && encoding != "SQL_ASCII":
 		err = fmt.Errorf("the database's encoding is %s, which cannot hold every commit's subject; create it with createdb --encoding UTF8 --template template0", encoding)
-	case stored > len(files):
-		err = fmt.Errorf("the database has schema %d, and this bisectd knows only up to %d; upgrade bisectd. Nothing was changed", stored, len(files))
+	case stored > known:
+		err = fmt.Errorf("the database has schema %d, and this bisectd knows only up to %d; upgrade bisectd. Nothing was changed", stored, known)
 	}
-	return major, stored == len(files), err
+	return major, stored == known, err
 }
 
 func migrate(ctx context.Context, pool *pgxpool.Pool) error {

@@ -111,9 +111,13 @@ func (s *Store) RunsInFlight(ctx context.Context, inquiries ...int64) ([]Run, er
 }
 
 // Run returns a run as the inquiry that it was made for sees it.
-func (s *Store) Run(ctx context.Context, id int64) (run Run, err error) {
+func (s *Store) Run(ctx context.Context, id int64) (Run, error) { return s.RunIn(ctx, id, 0) }
+
+// RunIn returns a run as an inquiry sees it, or as Run does if that one does not use it.
+func (s *Store) RunIn(ctx context.Context, id, inquiry int64) (run Run, err error) {
 	err = s.pool.QueryRow(ctx, selectRuns+`
-		LEFT JOIN inquiry_runs l ON l.run_id = r.id AND l.inquiry_id = r.inquiry_id WHERE r.id = $1`, id).Scan(run.fields()...)
+		LEFT JOIN inquiry_runs l ON l.run_id = r.id AND l.inquiry_id IN (r.inquiry_id, $2)
+		WHERE r.id = $1 ORDER BY l.inquiry_id = $2 DESC LIMIT 1`, id, inquiry).Scan(run.fields()...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = refusal.NotFound("there is no run %d; `bisectd show ID --runs` lists a bisection's runs", id)
 	}

@@ -182,12 +182,15 @@ func lastSetAside(ctx context.Context, tx pgx.Tx, inquiry int64) (run int64, err
 }
 
 // Hold makes a worker the one that runs an inquiry which is not served, unless
-// a live one does. The inquiry goes on with the budget and the rest of the spec given.
-func (s *Store) Hold(ctx context.Context, id int64, worker string, spec job.Spec) (held bool, err error) {
-	spec.Files = nil
+// a live one does. If a spec is given, the inquiry goes on with its budget and the rest of it.
+func (s *Store) Hold(ctx context.Context, id int64, worker string, spec *job.Spec) (held bool, err error) {
+	if spec != nil {
+		spec = new(*spec)
+		spec.Files = nil
+	}
 	err = s.transact(ctx, func(tx pgx.Tx) error {
 		tag, err := tx.Exec(ctx, `
-			UPDATE inquiries i SET holder = $2, spec = $3, version = version + 1, clocked_at = now(),
+			UPDATE inquiries i SET holder = $2, spec = coalesce($3, spec), unasked = false, version = version + 1, clocked_at = now(),
 				state = 'running', error = '', finished_at = NULL,
 				forgiven_through = CASE state WHEN 'failed' THEN `+lastRun+` ELSE forgiven_through END
 			WHERE id = $1 AND state IN ('queued', 'running', 'paused', 'failed')

@@ -124,7 +124,7 @@ func (v View) inFlight(ctx context.Context, inquiries []store.Inquiry) (map[int6
 }
 
 func (v View) result(ctx context.Context, inquiry store.Inquiry, inFlight []store.Run, names Names) (result api.Result, err error) {
-	common := describe(inquiry)
+	common := v.describe(inquiry)
 	common.InFlight = convert(inFlight, names.run)
 	if inquiry.Kind == store.Bisection {
 		result.Bisection = names.bisection(common, inquiry)
@@ -162,14 +162,15 @@ func mentioned(inquiry store.Inquiry) []string {
 	return hashes
 }
 
-func describe(inquiry store.Inquiry) api.Inquiry {
-	spec, standing := inquiry.Spec.Redacted(), inquiry.Standing
+func (v View) describe(inquiry store.Inquiry) api.Inquiry {
+	spec, standing := v.spec(inquiry.Spec), inquiry.Standing
 	common := api.Inquiry{
 		ID: inquiry.ID, Kind: string(inquiry.Kind), State: string(inquiry.State), Job: optional(inquiry.Job),
 		Repo: spec.Repo, Forge: inquiry.Forge, Served: inquiry.Served, Spec: spec,
 		Waiting: inquiry.Waiting, Error: inquiry.Error, Notes: list(standing.Notes), Runs: standing.Runs,
 		CreatedBy: inquiry.CreatedBy, CreatedAt: inquiry.CreatedAt, FinishedAt: inquiry.FinishedAt, ActiveSeconds: inquiry.Active.Seconds(),
 	}
+	common.AwaitsResume = standing.AwaitsResume && !inquiry.State.Open()
 	if inquiry.Abandoned && inquiry.State == store.Running {
 		common.State, common.Waiting = string(store.Paused), "the command that ran it has ended; run it again to go on"
 	}

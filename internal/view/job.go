@@ -10,7 +10,7 @@ import (
 // Job returns a saved job.
 func (v View) Job(ctx context.Context, name string) (api.Job, error) {
 	saved, err := v.Store.Job(ctx, name)
-	return JobOf(saved), err
+	return v.JobOf(saved), err
 }
 
 // Jobs lists the saved jobs by name.
@@ -23,11 +23,15 @@ func (v View) Jobs(ctx context.Context, paging Paging) (page api.Page[api.Job], 
 	if len(jobs) > limit {
 		jobs, page.Next = jobs[:limit], &jobs[limit-1].Name
 	}
-	page.Items = convert(jobs, JobOf)
+	page.Items = convert(jobs, v.JobOf)
 	return page, err
 }
 
 // JobOf returns a job as it may be shown.
-func JobOf(saved store.Job) api.Job {
-	return api.Job{Name: saved.Name, Spec: saved.Spec.Redacted(), UpdatedBy: saved.UpdatedBy, CreatedAt: saved.CreatedAt, UpdatedAt: saved.UpdatedAt}
+func (v View) JobOf(saved store.Job) api.Job {
+	shown := api.Job{Name: saved.Name, Spec: v.spec(saved.Spec), UpdatedBy: saved.UpdatedBy, CreatedAt: saved.CreatedAt, UpdatedAt: saved.UpdatedAt}
+	if v.ShowsEnv {
+		shown.YAML = saved.YAML
+	}
+	return shown
 }

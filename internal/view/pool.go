@@ -33,7 +33,12 @@ func (v View) Pool(ctx context.Context, name string) (api.Pool, error) {
 
 func (v View) pool(ctx context.Context, p store.Pool) (api.Pool, error) {
 	queue, err := v.Store.PoolQueue(ctx, p.Name, shownQueue)
-	p.Spec.Members = convert(p.Members, func(m store.Member) job.Member { return m.Spec.Redacted() })
+	p.Spec.Members = convert(p.Members, func(m store.Member) job.Member {
+		if v.ShowsEnv {
+			return m.Spec.Redacted()
+		}
+		return m.Spec.WithoutValues()
+	})
 	return api.Pool{
 		Name: p.Name, Health: poolHealth(p.Members), Members: convert(p.Members, member), Queued: p.Queued,
 		Queue: convert(queue, func(q store.QueuedRun) api.QueuedRun {

@@ -49,8 +49,11 @@ func (n Names) run(r store.Run) api.Run {
 }
 
 // Run returns a run with its attempts.
-func (v View) Run(ctx context.Context, id int64) (detail api.RunDetail, err error) {
-	run, err := v.Store.Run(ctx, id)
+func (v View) Run(ctx context.Context, id int64) (api.RunDetail, error) { return v.RunIn(ctx, id, 0) }
+
+// RunIn is Run as an inquiry that reuses the run reads it.
+func (v View) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, err error) {
+	run, err := v.Store.RunIn(ctx, id, in)
 	if err != nil {
 		return detail, err
 	}

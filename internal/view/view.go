@@ -8,6 +8,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/gitrepo"
+	"bisectd/internal/job"
 	"bisectd/internal/refusal"
 	"bisectd/internal/store"
 )
@@ -21,6 +22,23 @@ const (
 // View reads one store.
 type View struct {
 	Store *store.Store
+	// ShowsEnv is for those who may define jobs. From all others every variable's
+	// value is hidden, since no rule can tell which of them are secret.
+	ShowsEnv bool
+}
+
+// For returns the view of one who may define jobs, or may not.
+func (v View) For(administrator bool) View {
+	v.ShowsEnv = administrator
+	return v
+}
+
+// spec returns a spec as it may be shown.
+func (v View) spec(spec job.Spec) job.Spec {
+	if v.ShowsEnv {
+		return spec.Redacted()
+	}
+	return spec.Redacted().WithoutValues()
 }
 
 // Paging asks for a part of a list; its zero value asks for the first.

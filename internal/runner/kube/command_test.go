@@ -32,7 +32,7 @@ func TestCancelRemovesTheJobsOfAnInterruptedCommand(t *testing.T) {
 	}
 	asked, err := n.Engine.Submit(ctx, request)
 	check(t, err)
-	crew, _, err := n.Own(ctx, asked.ID, asked.Spec, node.Work{})
+	crew, _, err := n.Own(ctx, asked.ID, nil, node.Work{})
 	check(t, err)
 	servertest.Eventually(t, "the run to begin", func() bool { _, err := os.Stat(began); return err == nil })
 	crew.Stop()

@@ -5,7 +5,7 @@ import { clamp, onDrag, placeTip, pointerX } from "./axes.js";
 import { html, icon, refill, set, svg } from "./dom.js";
 import { draw, focusOf, size } from "./hunt-drawing.js";
 import { tipOf } from "./hunt-tip.js";
-import { legend } from "./marks.js";
+import { legend, runPage } from "./marks.js";
 import { Replay } from "./replay.js";
 import { requestJSON } from "./request.js";
 
@@ -172,7 +172,7 @@ class HuntChart extends HTMLElement {
 
   #openRun() {
     const run = this.#picture.points?.find(({ at }) => at === this.#pointed?.at)?.runs?.at(-1);
-    if (run) location.assign(`/runs/${run.id}`);
+    if (run) location.assign(runPage(run));
   }
 
   #key(event) {

@@ -22,8 +22,10 @@ export function mark(kind, x, y, shape = kind) {
   return svg("path", { class: `mark ${kind}`, d: `M${x.toFixed(1)} ${y.toFixed(1)}${shapes[shape]}` });
 }
 
+export const runPage = (run) => `/runs/${run.id}${run.in ? `?in=${run.in}` : ""}`;
+
 // A run's mark leads to its page. The table of runs does the same for the keyboard.
-const linked = (run, shape) => svg("a", { href: `/runs/${run.id}`, tabindex: -1 }, shape);
+const linked = (run, shape) => svg("a", { href: runPage(run), tabindex: -1 }, shape);
 
 export const failed = (run) => run.outcome === "failure" || run.outcome === "timeout";
 
