@@ -71,6 +71,7 @@ var functions = template.FuncMap{
 	"bytes":        func(n int64) string { return quantity.Human(float64(n), "B") },
 	"relative":     func(size float64) string { return words.Size(&api.Metric{}, size) },
 	"margin":       func(e job.Effect) string { return cmp.Or(e.Written, words.Percent(e.Size)) },
+	"share":        func(s job.Share) string { return words.Percent(float64(s)) },
 	"hundredths":   func(p float64) string { return fmt.Sprintf("%.2f", math.Floor(p*100)/100) },
 	"instant":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"date":         func(t time.Time) string { return t.UTC().Format("2 Jan 2006 15:04 UTC") },
