@@ -175,7 +175,7 @@ func (a *asvReader) readProgress(line string) {
 		a.commit = m[1]
 	} else if environment, ok := strings.CutPrefix(line, "Benchmarking "); ok {
 		a.environment = environment
-	} else if m := asvOutcome.FindStringSubmatch(line); m != nil && a.environment+a.commit != "" || m != nil && strings.Contains(m[1], ".") {
+	} else if m := asvOutcome.FindStringSubmatch(line); m != nil && (a.environment+a.commit != "" || asvUnit(m[1]) != unitless) {
 		if a.name = m[1]; m[2] != "ok" && !strings.HasSuffix(m[2], " failed") && !strings.HasSuffix(m[2], ";...") {
 			a.add(nil, m[2])
 		}

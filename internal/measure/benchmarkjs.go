@@ -15,6 +15,9 @@ type benchmarkJSReader struct {
 }
 
 func (b *benchmarkJSReader) read(text []byte) bool {
+	if b.started && b.scanner.atEnd && holds(text, " x ") && holds(text, " ops") && !benchmarkJSResult.Match(text) {
+		b.scanner.fault(b.scanner.line, "the benchmark's result is cut short")
+	}
 	if !holds(text, " ops/sec") {
 		// The usual end of a suite is no heading of the next.
 		return b.started && (startsWith(text, "Fastest is ") || startsWith(text, "Slowest is "))

@@ -57,7 +57,7 @@ func (d *divanReader) read(text []byte) bool {
 	}
 	if cells != nil {
 		d.readCells(strings.Trim(first, "│ "), cells)
-	} else if m != nil && d.scanner.atEnd || m != nil && m[3] != "" && m[3] != "(ignored)" {
+	} else if d.scanner.atEnd || m != nil && m[3] != "" && m[3] != "(ignored)" {
 		d.scanner.fault(d.scanner.line, "the benchmark's result is cut short")
 	}
 	return m != nil || cells != nil

@@ -37,6 +37,8 @@ type iaiReader struct {
 	name, arguments, tool string
 	// aside says that the counts in hand are a comparison's, or those of one thread among several.
 	aside bool
+	// hasBars says that a whole count is followed by one.
+	hasBars bool
 }
 
 func (r *iaiReader) read(text []byte) bool {
@@ -84,6 +86,10 @@ func (r *iaiReader) readPart(text []byte) bool {
 		if m == nil {
 			m = iaiCount.FindSubmatch(text)
 		}
+		if m != nil && r.hasBars && r.scanner.atEnd && !holds(text, "|") {
+			r.scanner.fault(r.scanner.line, "the benchmark's result is cut short")
+		}
+		r.hasBars = r.hasBars || m != nil && holds(text, "|")
 		if m != nil && !r.aside && string(m[2]) != "N/A" {
 			addIaiCount(r.scanner.section(formatIai, r.arguments), r.name, r.tool, string(m[1]), pointNumber(string(m[2])))
 		}

@@ -110,8 +110,9 @@ func (j *jsonLexer) feedToken(text []byte) int {
 	return 1
 }
 
+const longestMark = 24
+
 func (j *jsonLexer) noteKey() {
-	const longestMark = 24
 	if end := len(j.data) - 1; j.stringAt <= end && len(j.brackets)+end-j.stringAt <= longestMark {
 		j.mark = append(append(j.mark[:0], j.brackets...), j.data[j.stringAt:end]...)
 		j.seen |= markBits[string(j.mark)]

@@ -119,7 +119,7 @@ func TestEveryFormatAsOutput(t *testing.T) {
 
 func TestDocumentsCutAnywhereAreRefused(t *testing.T) {
 	for _, e := range examples(t) {
-		if !strings.Contains(" junit jmh k6 hyperfine google-benchmark k8s-data-items pytest-benchmark action-benchmark ", " "+e.name+" ") {
+		if !strings.Contains(" asv-json benchmarkdotnet-json catch2-xml fio-json gungraun-json junit jmh k6 hyperfine google-benchmark k8s-data-items pytest-benchmark action-benchmark ", " "+e.name+" ") {
 			continue
 		}
 		for n := len(strings.TrimSpace(e.file)) - 1; n > 0; n -= 7 {
@@ -221,23 +221,26 @@ func FuzzParse(f *testing.F) {
 	for _, e := range examples(f) {
 		f.Add(e.file)
 	}
-	f.Fuzz(func(t *testing.T, file string) {
-		parsed, err := Parse(strings.NewReader(file))
-		if _, ok := errors.AsType[*refusal.Error](err); err != nil && !ok {
-			t.Fatalf("not a refusal: %v", err)
-		}
-		streamed, err := outputOf(nil, file)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, r := range []Report{parsed, streamed} {
-			seen := map[string]bool{}
-			for _, m := range r.Measurements {
-				if v := m.Value(); seen[m.Name] || m.Name == "" || m.Name != plain.Text(m.Name) || math.IsNaN(v) || math.IsInf(v, 0) {
-					t.Fatalf("bad or repeated: %+v", m)
-				}
-				seen[m.Name] = true
+	f.Fuzz(checkAnyText)
+}
+
+// checkAnyText holds for whatever a file or an output may be.
+func checkAnyText(t *testing.T, file string) {
+	parsed, err := Parse(strings.NewReader(file))
+	if _, ok := errors.AsType[*refusal.Error](err); err != nil && !ok {
+		t.Fatalf("not a refusal: %v", err)
+	}
+	streamed, err := outputOf(nil, file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range []Report{parsed, streamed} {
+		seen := map[string]bool{}
+		for _, m := range r.Measurements {
+			if v := m.Value(); seen[m.Name] || m.Name == "" || m.Name != plain.Text(m.Name) || math.IsNaN(v) || math.IsInf(v, 0) {
+				t.Fatalf("bad or repeated: %+v", m)
 			}
+			seen[m.Name] = true
 		}
-	})
+	}
 }
