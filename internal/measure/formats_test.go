@@ -36,7 +36,7 @@ func TestReportsCutShortSaySo(t *testing.T) {
 		{"perf-stat", "   <not supported>", "events may be missing"},
 		{"catch2", "26.7384 ns", `"push" is cut short`},
 		{"catch2-xml", "</Catch2TestRun>", "cut short"},
-		{"benchmarkdotnet", "0.0153", "cut short"},
+		{"benchmarkdotnet", "153 |", "cut short"},
 		{"divan", "│ 4.1 ms", "cut short"},
 		{"asv", "two queues", "cut short"},
 		{"tinybench", "│ 1       │", "cut short"},

@@ -43,9 +43,11 @@ var errOtherJSON = errors.New("other JSON")
 
 func (j *jsonLexer) read(s *scanner) {
 	err := errOtherJSON
-	f, ok := j.format()
-	if ok {
-		err = f.read(s, j.data)
+	var f jsonFormat
+	for f = range j.formats {
+		if err = f.read(s, j.data); !errors.Is(err, errOtherJSON) {
+			break
+		}
 	}
 	if len(j.data) > maxLine {
 		j.data = nil

@@ -1,9 +1,6 @@
 package measure
 
-import (
-	"bytes"
-	"slices"
-)
+import "bytes"
 
 // jsonLexer gathers JSON without its white space, and notes the marks in it. It
 // checks just enough grammar to tell that a log line has taken over.
@@ -26,17 +23,22 @@ func (j *jsonLexer) reset() {
 func (j *jsonLexer) language() string { return "JSON" }
 func (j *jsonLexer) size() int        { return len(j.data) }
 
-func (j *jsonLexer) format() (jsonFormat, bool) {
-	at := slices.IndexFunc(formatBits, func(bits uint64) bool { return j.seen&bits == bits })
-	if at < 0 {
-		return jsonFormat{}, false
+// formats yields those whose marks have all been seen.
+func (j *jsonLexer) formats(yield func(jsonFormat) bool) {
+	for i, bits := range formatBits {
+		if j.seen&bits == bits && !yield(jsonFormats[i]) {
+			return
+		}
 	}
-	return jsonFormats[at], true
 }
 
 func (j *jsonLexer) known() bool {
-	f, ok := j.format()
-	return ok && (!f.vague || f.name == formatGoTestJSON)
+	for f := range j.formats {
+		if !f.vague || f.name == formatGoTestJSON {
+			return true
+		}
+	}
+	return false
 }
 
 func (j *jsonLexer) feed(text []byte, endsLine bool) (int, progress) {

@@ -132,7 +132,8 @@ func (p *perfReader) readSeparated(text []byte) bool {
 			continue
 		}
 		m := perfSeparated[separator].FindStringSubmatch(string(text))
-		if m == nil {
+		// A table's row may look like one of perf's that has no derived metric and was counted part of the time.
+		if m == nil || p.event == "" && m[7]+m[8] == "" && text[len(text)-1] != separator && !endsWith(text, "0.00") && !endsWith(text, "0,00") {
 			return false
 		}
 		if m[1] != "summary" {

@@ -154,7 +154,7 @@ func (t *tapReader) readPlan(line string) bool {
 		t.section().addTest(cmp.Or(t.file, "plan"), Skipped)
 	}
 	if t.count > 0 || t.planned == 0 {
-		t.certain = t.certain || t.count > 0
+		t.certain = t.certain || t.numbered || t.count > 0 && t.count == t.planned
 		t.finish()
 	}
 	return true
