@@ -29,6 +29,9 @@ func (e *Engine) Advance(ctx context.Context, id int64) error {
 	if s.acts, err = e.Store.Acts(ctx, id); err != nil {
 		return err
 	}
+	if s.scripts, err = e.Store.ScriptPaths(ctx, s.ConditionsID); err != nil {
+		return err
+	}
 	readings, err := e.read(ctx, s)
 	if err != nil {
 		return err

@@ -19,6 +19,8 @@ type situation struct {
 	// runs are in the order of time, those in flight last.
 	runs []store.Run
 	acts []store.Act
+	// scripts holds the paths of those that are carried.
+	scripts []string
 	// good and bad are a bisection's ends, or a comparison's A and B.
 	good, bad store.Candidate
 }
@@ -186,7 +188,7 @@ func (s *situation) evidence(hints [][]string) (evidence hunt.Evidence, shown in
 func (s *situation) standing() store.Standing {
 	standing := store.Standing{Metric: s.Standing.Metric, Runs: s.made()}
 	_, _, standing.RunSeconds = s.costs()
-	standing.Notes = slices.Concat(s.patchNotes(), s.teardownNotes(), s.effectNotes())
+	standing.Notes = slices.Concat(s.carriedNotes(), s.patchNotes(), s.teardownNotes(), s.effectNotes())
 	return standing
 }
 
