@@ -7,6 +7,7 @@ import (
 	"math"
 	"regexp"
 	"strings"
+	"sync"
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/quantity"
@@ -34,7 +35,7 @@ var (
 	perfSeconds = regexp.MustCompile(`^([\d.,]+)(?: \+- +[\d.,]+)? +seconds (time elapsed|user|sys)\b`)
 	perfDerived = regexp.MustCompile(`^\s*(-?[\d.,]+) *(%?) *([^(\[]*)`)
 	// perfSeparated matches a row of -x, for each separator in use.
-	perfSeparated = func() map[byte]*regexp.Regexp {
+	perfSeparated = sync.OnceValue(func() map[byte]*regexp.Regexp {
 		const number = `\d+(?:[.,]\d+)?`
 		const row = `^(?:(\d+\.\d{9}|summary)¦)?(?:(` + perfPlace + `)¦(?:\d+¦)??)?(` + perfUncounted + `|` + number + `)¦(` + perfUnits + `)?¦` +
 			`([\w.-]+/[^/]*/\w*|[A-Za-z][\w.:=-]*)¦(?:([\w/][\w/.-]*)¦)??(?:` + number + `%¦)?(?:0|\d{4,})¦\d{1,3}[.,]\d\d(?:¦(-?` + number + `)?¦(.*))?$`
@@ -43,7 +44,7 @@ var (
 			rows[byte(separator)] = regexp.MustCompile(strings.ReplaceAll(row, "¦", regexp.QuoteMeta(string(separator))))
 		}
 		return rows
-	}()
+	})
 	perfSeparatedMetric = regexp.MustCompile(`^[,;|\t]{3,}(\d+(?:[.,]\d+)?)[,;|\t](.+)`)
 )
 
@@ -124,14 +125,14 @@ func (p *perfReader) readSeparated(text []byte) bool {
 			return true
 		}
 	}
-	if len(text) < len("0,,cs,0,0.00") || !isDigit(text[0]) && text[0] != '<' && !startsWith(text, "CPU") && !isDigit(text[1]) {
+	if !mayStartPerfRow(text) {
 		return false
 	}
 	for _, separator := range []byte(";|\t,") {
 		if bytes.Count(text, []byte{separator}) < 4 {
 			continue
 		}
-		m := perfSeparated[separator].FindStringSubmatch(string(text))
+		m := perfSeparated()[separator].FindStringSubmatch(string(text))
 		// A table's row may look like one of perf's that has no derived metric and was counted part of the time.
 		if m == nil || p.event == "" && m[7]+m[8] == "" && text[len(text)-1] != separator && !endsWith(text, "0.00") && !endsWith(text, "0,00") {
 			return false
@@ -144,6 +145,18 @@ func (p *perfReader) readSeparated(text []byte) bool {
 		return true
 	}
 	return false
+}
+
+// mayStartPerfRow reports whether the first field is a number, or a place such as CPU0 or S0.
+func mayStartPerfRow(text []byte) bool {
+	at := 0
+	for at < len(text) && (isDigit(text[at]) || text[at] == '.') {
+		at++
+	}
+	if at > 0 {
+		return at < len(text) && strings.IndexByte(",;|\t", text[at]) >= 0
+	}
+	return startsWith(text, "<not ") || startsWith(text, "CPU") || len(text) > 1 && (text[0] == 'S' || text[0] == 'N') && isDigit(text[1])
 }
 
 // readPerfJSON reads one line of -j.
