@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -80,7 +81,7 @@ func (e *Engine) decide(ctx context.Context, s *situation) (step store.Step, err
 	if err != nil || s.Kind == store.Measurement {
 		return step, err
 	}
-	if found := s.obstacle(); found != nil {
+	if found := cmp.Or(s.obstacle(), s.untested(step.State)); found != nil {
 		return e.meet(ctx, s, step, found)
 	}
 	if next, reason, needed := s.probe(); needed && step.State == store.Running {

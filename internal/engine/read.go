@@ -121,7 +121,7 @@ func remeasure(measurements []measure.Measurement, patterns []string, output []b
 // standing, which measurement that name means.
 func judge(spec job.Spec, result attempt.Result, standing *store.Standing) store.Reading {
 	judged := outcome.Of(spec, result)
-	reading := store.Reading{Outcome: judged.Kind, Detail: judged.Detail, Flaw: judged.Flaw, Teardown: outcome.TeardownFailure(result)}
+	reading := store.Reading{Outcome: judged.Kind, Detail: judged.Detail, Flaw: judged.Flaw, Teardown: outcome.TeardownFailure(result), WorkTree: result.WorkTree}
 	for _, phase := range result.Phases {
 		if phase.Phase == attempt.Build {
 			reading.BuildSeconds = phase.Seconds

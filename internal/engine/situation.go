@@ -42,12 +42,13 @@ func (s *situation) informative(run store.Run) bool {
 // from giving one may have been mended since.
 func (s *situation) finished() []store.Run {
 	var runs []store.Run
+	misled := s.misled()
 	for _, run := range s.runs {
 		if run.InFlight() {
 			continue
 		}
 		earlier := run.Reused || run.ID <= s.ForgivenThrough
-		if !earlier || s.informative(run) && run.Reading.Flaw == "" {
+		if !earlier || s.informative(run) && run.Reading.Flaw == "" && !misled(run) {
 			runs = append(runs, run)
 		}
 	}

@@ -69,7 +69,8 @@ type Reading struct {
 	// Uncompiled marks a failure whose output shows code that does not build.
 	Uncompiled bool `json:"uncompiled,omitempty"`
 	// Teardown says how the teardown failed, if it did.
-	Teardown string `json:"teardown,omitempty"`
+	Teardown string               `json:"teardown,omitempty"`
+	WorkTree *attempt.WorkTreeUse `json:"work_tree,omitempty"`
 	// Seconds is the time of all phases but the build.
 	Seconds      float64 `json:"seconds,omitempty"`
 	BuildSeconds float64 `json:"build_seconds,omitempty"`
