@@ -109,7 +109,10 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 			l.note("cannot remove the checkout: %v", err)
 		}
 	}()
-	place, err := prepare(ctx, l, grant, dir, environ)
+	// The files are unpacked after this, so they are newer than what the last holder built.
+	cache, release := leaseCache(cacheFolder(dir, slices.Concat(environ, order.Env)))
+	defer release()
+	place, err := prepare(ctx, l, grant, dir, cache, environ)
 	if err != nil {
 		return attempt.Fail(ctx, order, l, fmt.Errorf("check out %.7s: %w", order.Commit, err))
 	}
@@ -151,14 +154,20 @@ func makeDir(dir string) (_ string, err error) {
 	return filepath.Abs(dir)
 }
 
-func prepare(ctx context.Context, l *link, grant Grant, dir string, environ []string) (place attempt.Place, err error) {
-	place = attempt.Place{Dir: filepath.Join(dir, "checkout"), Scratch: filepath.Join(dir, "scratch"), Environ: environ}
-	for _, variable := range slices.Concat(environ, grant.Order.Env) {
-		if cache, ok := strings.CutPrefix(variable, "BISECTD_CACHE="); ok {
-			place.Cache = cache
+// cacheFolder returns the BISECTD_CACHE that the variables give, or else one in dir.
+func cacheFolder(dir string, environ []string) string {
+	var cache string
+	for _, variable := range environ {
+		if value, ok := strings.CutPrefix(variable, "BISECTD_CACHE="); ok {
+			cache = value
 		}
 	}
-	if place.Cache, err = filepath.Abs(cmp.Or(place.Cache, filepath.Join(dir, "cache"))); err != nil {
+	return cmp.Or(cache, filepath.Join(dir, "cache"))
+}
+
+func prepare(ctx context.Context, l *link, grant Grant, dir, cache string, environ []string) (place attempt.Place, err error) {
+	place = attempt.Place{Dir: filepath.Join(dir, "checkout"), Scratch: filepath.Join(dir, "scratch"), Environ: environ}
+	if place.Cache, err = filepath.Abs(cache); err != nil {
 		return place, err
 	}
 	for _, folder := range []string{place.Dir, place.Scratch, place.Cache} {

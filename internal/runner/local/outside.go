@@ -1,6 +1,7 @@
 package local
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -22,6 +23,8 @@ const (
 	mostWalked = 20_000
 	// largestRead is the size up to which a file is read, as a script or for its digest.
 	largestRead = 64 << 10
+	// mostScripts bounds how many scripts are searched for further ones.
+	mostScripts = 8
 	// hashFolders is how many folders named by hex digits show a cache that goes by content.
 	hashFolders = 4
 )
@@ -38,6 +41,7 @@ var (
 	makeVariable   = regexp.MustCompile(`\$\(([A-Z_]+)\)`)
 	cargoTargetKey = regexp.MustCompile(`(?m)^\s*(?:build\.)?target-dir\s*=\s*["'](/[^"']+)`)
 	systemPath     = regexp.MustCompile(`^(/(dev|proc|sys|run|var/run|var/log)(/.*)?|/|/tmp|/usr|/var|/var/tmp)$`)
+	scriptName     = regexp.MustCompile(`(\.(sh|bash|py|mk)|[Mm]akefile)$`)
 	hashFolder     = regexp.MustCompile(`^[0-9a-f]{1,2}$`)
 	// bookkeeping matches the files that tools and tests rewrite without building anything.
 	bookkeeping = regexp.MustCompile(`(\.(log|jsonl|lock|pid|pyc)|-lock(\.json|\.yaml)?|^(README|trim\.txt|CACHEDIR\.TAG|go\.sum|\.git))$`)
@@ -73,21 +77,27 @@ func (v variables) path(word string) string {
 	return filepath.Clean(path)
 }
 
-// script is the text of a phase, followed by that of the scripts in the checkout that it names.
+// script is the text of a phase, followed by that of the scripts that it names, and that those name.
 func script(checkout string, parts ...string) string {
-	text := unquote.Replace(strings.Join(parts, "\n"))
-	var names []string
-	for _, match := range word.FindAllStringSubmatch(text, -1) {
-		if names = append(names, match[2]); match[2] == "make" {
-			names = append(names, "GNUmakefile", "Makefile", "makefile")
+	texts, seen := []string{unquote.Replace(strings.Join(parts, "\n"))}, map[string]bool{}
+	for i := 0; i < min(len(texts), mostScripts); i++ {
+		for _, match := range word.FindAllStringSubmatch(texts[i], -1) {
+			name := match[2]
+			if name == "make" {
+				name = "Makefile"
+			}
+			if seen[name] || systemPath.MatchString(name) || !strings.ContainsAny(name, "./") && !scriptName.MatchString(name) {
+				continue
+			}
+			if seen[name] = true; !filepath.IsAbs(name) {
+				name = filepath.Join(checkout, name)
+			}
+			if content, _ := readSmall(name); scriptName.MatchString(name) || bytes.HasPrefix(content, []byte("#!")) {
+				texts = append(texts, makeVariable.ReplaceAllString(unquote.Replace(string(content)), "$${$1}"))
+			}
 		}
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if content, ok := readSmall(filepath.Join(checkout, name)); ok && filepath.IsLocal(name) && !slices.Contains(content, 0) {
-			text += "\n" + makeVariable.ReplaceAllString(unquote.Replace(string(content)), "$${$1}")
-		}
-	}
-	return text
+	return strings.Join(texts, "\n")
 }
 
 func readSmall(path string) ([]byte, bool) {

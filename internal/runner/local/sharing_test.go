@@ -66,6 +66,16 @@ func TestABuildWhoseProductLiesOutsideRunsAgain(t *testing.T) {
 	}
 }
 
+func TestAProductIsFoundThroughTheScriptsThatNameIt(t *testing.T) {
+	b := newBench(t, local.Options{})
+	b.commit(func(i int) gittest.Files {
+		return gittest.Files{"version": fmt.Sprintln(i), "install.sh": "cp version $OUT/app\n"}
+	})
+	build := filepath.Join(b.dir, "build")
+	b.must(os.WriteFile(build, []byte("#!/bin/sh\ntouch made; sh install.sh\n"), 0o755))
+	b.visit(local.Options{}, attempt.Order{Build: "sh " + build, Command: sh(`cat $(printenv OUT)/app`)})
+}
+
 func TestABuildThatStaysInsideIsMadeOnce(t *testing.T) {
 	b := newBench(t, local.Options{})
 	order := attempt.Order{
