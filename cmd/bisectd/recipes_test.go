@@ -112,12 +112,12 @@ func recipeKeys(t *testing.T, name, server string) servertest.Keys {
 		t.Fatal(err)
 	}
 	local := regexp.MustCompile(`https://(\S*@)?[a-z.]+`).ReplaceAllString(string(text), "http://${1}"+strings.TrimPrefix(server, "http://"))
-	_, read, err := jobfile.Read(strings.NewReader(local))
+	read, err := jobfile.Read(strings.NewReader(local))
 	if err != nil {
 		t.Fatal(err)
 	}
 	keys := servertest.Keys{}
-	for key, value := range read {
+	for key, value := range read.Keys {
 		keys[key] = value
 	}
 	delete(keys, "command")
