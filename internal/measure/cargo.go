@@ -8,33 +8,8 @@ import (
 
 const formatCargo = "cargo-bench"
 
-var (
-	libtestBench = regexp.MustCompile(`^test (.+?)\s+\.\.\. bench:\s+([\d,.]+ \S+) \(\+/- [\d,.]+\)(?: = ([\d,.]+ \S+))?`)
-	libtestEnd   = regexp.MustCompile(`^test (.+?)(?: - should panic)?\s+\.\.\. (ok|FAILED|ignored)\b`)
-	rustStatuses = map[string]Status{"ok": Passed, "FAILED": Failed, "ignored": Skipped}
-	// criterionEstimate takes the middle one of a lower bound, an estimate and an upper bound.
-	criterionEstimate = regexp.MustCompile(`^(.*?)\s*(time|thrpt):\s+\[\S+ +\S+ +(\S+ +\S+) +\S+ +\S+\]`)
-)
-
-// readLibtest reads the lines of Rust's own harness, for benchmarks and for tests.
-func (s *scanner) readLibtest(text []byte) bool {
-	if !bytes.HasPrefix(text, []byte("test ")) {
-		return false
-	}
-	if m := libtestBench.FindSubmatch(text); m != nil {
-		s.addWritten(formatCargo, string(m[1]), m[2])
-		s.addWritten(formatCargo, string(m[1])+" throughput", m[3])
-		return true
-	}
-	if m := libtestEnd.FindSubmatch(text); m != nil {
-		s.collector(formatCargo).addTest(string(m[1]), rustStatuses[string(m[2])])
-		return true
-	}
-	if s.atEnd && bytes.Contains(text, []byte("... bench:")) {
-		s.fault(s.line, "the benchmark's result is cut short")
-	}
-	return false
-}
+// criterionEstimate takes the middle one of a lower bound, an estimate and an upper bound.
+var criterionEstimate = regexp.MustCompile(`^(.*?)\s*(time|thrpt):\s+\[\S+ +\S+ +(\S+ +\S+) +\S+ +\S+\]`)
 
 // criterionReader reads Criterion's report, in which a long name has a line of its own.
 type criterionReader struct {

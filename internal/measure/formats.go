@@ -42,7 +42,7 @@ var formats = []format{
 	// First, since it remembers the line before.
 	{title: "Criterion", lines: func(s *scanner) lineReader { return &criterionReader{scanner: s} }},
 	tapFormat, // Early, since its YAML blocks may quote anything.
-	{title: "cargo bench and test", lines: func(s *scanner) lineReader { return lineFunc(s.readLibtest) }},
+	{title: "cargo bench and test", lines: func(s *scanner) lineReader { return &libtestReader{scanner: s} }},
 	{title: "Go benchmarks", lines: func(s *scanner) lineReader { return &s.goBench }},
 	{title: "go test -v and -json", lines: func(s *scanner) lineReader { return &s.goTest }, json: []jsonFormat{
 		{name: formatGoTestJSON, marks: "{Action", read: readGoEvent, vague: true},

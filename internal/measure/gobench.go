@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
@@ -29,7 +30,9 @@ type goBenchReader struct {
 	pkg     string
 	// started is the benchmark whose numbers have yet to come.
 	started string
-	worse   map[string]bisect.Direction
+	// announced is the last name that -v printed on a line of its own, which never has the suffix.
+	announced string
+	worse     map[string]bisect.Direction
 	// procs is the suffix, such as -8, that all names so far end in.
 	procs string
 	seen  bool
@@ -55,10 +58,13 @@ func (g *goBenchReader) read(text []byte) bool {
 	}
 	if !ok {
 		g.started = string(bytes.Fields(text)[0])
+		if len(g.started) == len(text) {
+			g.announced = g.started
+		}
 		return false
 	}
-	g.started = ""
 	g.add(result)
+	g.started = ""
 	return true
 }
 
@@ -92,11 +98,29 @@ func (g *goBenchReader) parse(text []byte) (*benchfmt.Result, bool) {
 	return result, ok
 }
 
-func (g *goBenchReader) add(result *benchfmt.Result) {
-	procs := ""
-	if _, parts := result.Name.Parts(); len(parts) > 0 && parts[len(parts)-1][0] == '-' {
-		procs = string(parts[len(parts)-1])
+// procsOf returns the suffix that gives the number of processors. On one there
+// is none, and the end of a name such as Get/size-1024 only looks like it.
+func (g *goBenchReader) procsOf(name benchfmt.Name) string {
+	_, parts := name.Parts()
+	if len(parts) == 0 || parts[len(parts)-1][0] != '-' {
+		return ""
 	}
+	suffix := string(parts[len(parts)-1])
+	whole := "Benchmark" + string(name)
+	bare := strings.TrimSuffix(whole, suffix)
+	count, _ := strconv.Atoi(suffix[1:])
+	// Large machines have their processors in eights.
+	const anyUpTo, most = 64, 448
+	isLikely := suffix[1] != '0' && count > 1 && (count <= anyUpTo || count <= most && count%8 == 0)
+	// The name of a function has no hyphen of its own.
+	if len(parts) == 1 || g.announced == bare || g.announced != whole && (isLikely || suffix == g.procs) {
+		return suffix
+	}
+	return ""
+}
+
+func (g *goBenchReader) add(result *benchfmt.Result) {
+	procs := g.procsOf(result.Name)
 	if !g.seen {
 		g.procs, g.seen = procs, true
 	} else if procs != g.procs {

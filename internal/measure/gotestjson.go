@@ -41,7 +41,7 @@ func readGoEvent(s *scanner, data []byte) error {
 	status, isEnd := goStatuses[strings.ToUpper(event.Action)]
 	switch {
 	case event.Action == "output":
-		g.readOutput(pkg, event.Output)
+		g.readOutput(pkg, test, event.Output)
 	case isEnd && test == "":
 		g.endPackage(pkg, status)
 		if pkg != "" {
@@ -84,7 +84,7 @@ func (g *goEventReader) setRunning(pkg, test string, running bool) {
 }
 
 // readOutput finds benchmarks and `name: value` lines in what the tests print.
-func (g *goEventReader) readOutput(pkg, output string) {
+func (g *goEventReader) readOutput(pkg, test, output string) {
 	const longest = 4 << 10
 	p := g.open(pkg)
 	p.output = append(p.output, output[:min(len(output), longest-len(p.output))]...)
@@ -92,7 +92,9 @@ func (g *goEventReader) readOutput(pkg, output string) {
 		return
 	}
 	if text := bytes.TrimSpace(p.output); len(text) > 0 {
-		if g.scanner.goBench.pkg = pkg; !g.scanner.goBench.read(text) {
+		if g.scanner.goBench.pkg = pkg; !g.scanner.goBench.read(text) && !bytes.HasPrefix(text, []byte("=== ")) && !bytes.HasPrefix(text, []byte("--- ")) {
+			g.scanner.indent = len(p.output) - len(bytes.TrimLeft(p.output, " \t"))
+			g.scanner.lines.headings.enter(test)
 			g.scanner.lines.read(text)
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"regexp"
+	"slices"
 
 	"bisectd/internal/quantity"
 )
@@ -17,6 +19,8 @@ type hyperfineResult struct {
 	// Version 1 has these.
 	Times, Mean, User, System numbers
 	Memory                    numbers `json:"memory_usage_byte"`
+	// An exit code is null for a run that a signal ended.
+	ExitCodes []*int `json:"exit_codes"`
 	// Version 2 has an object for each run.
 	Measurements []map[string]json.RawMessage
 }
@@ -48,12 +52,30 @@ func readHyperfine(s *scanner, data []byte) error {
 	return nil
 }
 
+// addTo leaves out the runs that failed, which --ignore-failure keeps: a crash is no speed-up.
 func (r hyperfineResult) addTo(c *collector, name string) {
-	c.add(name, inSeconds, r.Times.or(r.Mean)...)
+	isFailure := func(code *int) bool { return code == nil || *code != 0 }
+	passed := func(values numbers) (kept numbers) {
+		for i, value := range values {
+			if i >= len(r.ExitCodes) || !isFailure(r.ExitCodes[i]) {
+				kept = append(kept, value)
+			}
+		}
+		return kept
+	}
+	if slices.ContainsFunc(r.ExitCodes, isFailure) {
+		r.Mean, r.User, r.System = nil, nil, nil // These are means of all runs.
+		addHyperfineFailure(c, name)
+	}
+	c.add(name, inSeconds, passed(r.Times).or(r.Mean)...)
 	c.add(name+" user", inSeconds, r.User...)
 	c.add(name+" system", inSeconds, r.System...)
-	c.add(name+" memory", inBytes, r.Memory...)
+	c.add(name+" memory", inBytes, passed(r.Memory)...)
 	for _, run := range r.Measurements {
+		if code, ok := run["exit_code"]; ok && string(code) != "0" {
+			addHyperfineFailure(c, name)
+			continue
+		}
 		for key, raw := range sorted(run) {
 			var m struct {
 				Value numbers
@@ -71,6 +93,11 @@ func (r hyperfineResult) addTo(c *collector, name string) {
 	}
 }
 
+func addHyperfineFailure(c *collector, name string) {
+	c.addTest(name, Failed)
+	c.note(fmt.Sprintf("the failed runs of %q give no timings; if its exit code means no failure, add `|| true` to it", tidy(name)))
+}
+
 var (
 	hyperfineCommand = regexp.MustCompile(`^Benchmark #?\d+: (.+)`)
 	hyperfineTime    = regexp.MustCompile(`^Time \((?:mean ± σ|abs ≡)\):\s+(\S+ \S+).*\[User: (\S+ \S+), System: (\S+ \S+)\]`)
@@ -80,14 +107,22 @@ var (
 type hyperfineTextReader struct {
 	scanner *scanner
 	command string
+	// times are held back, since a warning below them may say that runs failed.
+	times []string
 }
 
 func (h *hyperfineTextReader) read(text []byte) bool {
 	if bytes.HasPrefix(text, []byte("Benchmark ")) {
 		if m := hyperfineCommand.FindSubmatch(text); m != nil {
+			h.finish()
 			h.command = string(m[1])
 		}
 		return false
+	}
+	if h.times != nil && bytes.HasPrefix(text, []byte("Warning: Ignoring non-zero exit code")) {
+		h.times = nil
+		addHyperfineFailure(h.scanner.collector(formatHyperfine), h.command)
+		return true
 	}
 	if h.command == "" || !bytes.HasPrefix(text, []byte("Time (")) {
 		return false
@@ -96,8 +131,15 @@ func (h *hyperfineTextReader) read(text []byte) bool {
 	if m == nil {
 		return false
 	}
-	for i, facet := range []string{"", " user", " system"} {
-		h.scanner.addWritten(formatHyperfine, h.command+facet, m[i+1])
-	}
+	h.finish()
+	h.times = []string{string(m[1]), string(m[2]), string(m[3])}
 	return true
+}
+
+func (h *hyperfineTextReader) finish() {
+	facets := []string{"", " user", " system"}
+	for i, time := range h.times {
+		h.scanner.addWritten(formatHyperfine, h.command+facets[i], []byte(time))
+	}
+	h.times = nil
 }

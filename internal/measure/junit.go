@@ -17,12 +17,37 @@ type junitCase struct {
 	name   string
 	status Status
 	time   string
+	isTodo bool
+}
+
+type junitSuite struct {
+	name string
+	// countsDisabled tells Node's suites from pytest's, whose class is "test" for a file test.py.
+	countsDisabled bool
+}
+
+// classOf returns what stands before a case's name. Node gives every case the
+// class "test", and says only by its suites where it belongs.
+func classOf(tag xml.StartElement, suites []junitSuite) string {
+	class := attribute(tag, "classname")
+	if len(suites) == 0 {
+		return class
+	}
+	inner := suites[len(suites)-1]
+	if class != "test" || !inner.countsDisabled {
+		return cmp.Or(class, inner.name)
+	}
+	class = ""
+	for _, suite := range suites {
+		class = tidy(qualified(class, suite.name))
+	}
+	return class
 }
 
 // readJUnit reads the cases of suites nested to any depth. The suites' own counts are often wrong, and are not used.
 func readJUnit(c *collector, decoder *xml.Decoder) error {
 	decoder.Entity = xml.HTMLEntity
-	suites := []string{""}
+	var suites []junitSuite
 	var test *junitCase
 	for {
 		token, err := decoder.Token()
@@ -35,10 +60,13 @@ func readJUnit(c *collector, decoder *xml.Decoder) error {
 		case xml.StartElement:
 			switch name := tag.Name.Local; {
 			case name == "testsuite":
-				suites = append(suites, attribute(tag, "name"))
+				suites = append(suites, junitSuite{attribute(tag, "name"), attribute(tag, "disabled") != ""})
 			case name == "testcase":
-				test = newJUnitCase(tag, suites[len(suites)-1])
-			case test == nil:
+				test = newJUnitCase(tag, suites)
+			case test == nil, test.isTodo:
+			// Node runs a todo test, and its failure fails nothing.
+			case name == "skipped" && attribute(tag, "type") == "todo":
+				test.status, test.isTodo = Skipped, true
 			// A test that passed only when it was run again did fail.
 			case name == "failure" || name == "error" || name == "flakyFailure" || name == "flakyError":
 				test.status = Failed
@@ -56,8 +84,8 @@ func readJUnit(c *collector, decoder *xml.Decoder) error {
 	}
 }
 
-func newJUnitCase(tag xml.StartElement, suite string) *junitCase {
-	name, class := strings.TrimSpace(attribute(tag, "name")), strings.TrimSpace(cmp.Or(attribute(tag, "classname"), suite))
+func newJUnitCase(tag xml.StartElement, suites []junitSuite) *junitCase {
+	name, class := strings.TrimSpace(attribute(tag, "name")), strings.TrimSpace(classOf(tag, suites))
 	if class == name || strings.HasPrefix(name, class+".") {
 		class = ""
 	}

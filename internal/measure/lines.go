@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,41 +21,91 @@ var logPrefix = regexp.MustCompile(`^(?:(?:` +
 	`\[?\d{4}[-/]\d\d[-/]\d\d\]?|\[?(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d\S*|\[ *\d+\.\d+s?\]|` +
 	`[IWE]\d{4} [\d:.]+ +\d+|\S+\.go:\d+[:\]]|[-*•#>|]+)\s+)+`)
 
-// linesReader reads `name: value unit`.
+// linesReader reads `name: value unit` and `name = value unit`.
 type linesReader struct {
-	scanner *scanner
-	numbers numberQueue
+	scanner  *scanner
+	numbers  numberQueue
+	headings headingTracker
 }
 
 func (r *linesReader) read(text []byte) bool {
 	if text[0] == '"' || text[0] == '{' || text[0] == '<' {
 		return false // Part of a document that was given up.
 	}
+	written, q, ok := cutAtColon(text)
+	if !ok {
+		written, q, ok = cutAtEquals(text)
+	}
+	name := withoutLogPrefix(written)
+	if !ok || !strings.ContainsFunc(name, unicode.IsLetter) || name == "goarch" {
+		r.headings.pass(text, r.scanner.indent, r.scanner.line)
+		return false
+	}
+	isLogged := strings.ContainsFunc(written[:len(written)-len(name)], isAlphanumeric)
+	name = strings.Trim(name, ". \t")
+	if q.Unit.Base == "" {
+		name, q.Unit = quantity.FromName(name)
+	} else if q.Unit.Base == quantity.Bytes && (strings.HasSuffix(name, "/s") || strings.HasSuffix(name, "/sec")) {
+		q.Unit.Base += quantity.PerSecond
+	}
+	at := r.headings.locate(r.scanner.indent, r.scanner.line, isLogged)
+	if c := r.numbers.into; c.measurements.len() > c.limits.names/2 && at != (place{}) {
+		at = place{} // Headings must not crowd out results.
+		c.note("there are so many names that the later headings above them were not read")
+	}
+	r.numbers.add(r.headings.tag(name, at), q, r.scanner.line)
+	// A result heads those that are indented below it, and a setting all that follow.
+	below := heading{text: name, indent: r.scanner.indent, rank: rankResult}
+	if len(name) <= len("payload size") && setting.MatchString(name) {
+		below.text, below.rank = spaced(name+"="+strconv.FormatFloat(q.Unit.Convert(q.Value(quantity.Point)), 'f', -1, 64), q.Unit.Base), rankBare
+	}
+	r.headings.open.open(below)
+	return true
+}
+
+func withoutLogPrefix(name string) string {
+	if strings.Contains(name, " ") && (!unicode.IsLower(rune(name[0])) || name[0] >= utf8.RuneSelf || strings.Contains(name, ".go:")) {
+		return name[len(logPrefix.FindString(name)):]
+	}
+	return name
+}
+
+// cutAtColon finds the colon that is followed by one quantity.
+func cutAtColon(text []byte) (name string, q quantity.Quantity, ok bool) {
 	for at := 0; ; {
 		colon := bytes.IndexByte(text[at:], ':')
 		if colon < 0 || at+colon > maxName {
-			return false
+			return "", q, false
 		}
 		at += colon + 1
-		if q, ok := valueAfterName(text[:at-1], text[at:]); ok {
-			name := string(text[:at-1])
-			if strings.Contains(name, " ") && (!unicode.IsLower(rune(name[0])) || name[0] >= utf8.RuneSelf || strings.Contains(name, ".go:")) {
-				name = logPrefix.ReplaceAllString(name, "")
-			}
-			if !strings.ContainsFunc(name, unicode.IsLetter) || name == "goarch" {
-				return false
-			}
-			name = strings.Trim(name, ". \t")
-			if q.Unit.Base == "" {
-				name, q.Unit = quantity.FromName(name)
-			} else if q.Unit.Base == quantity.Bytes && (strings.HasSuffix(name, "/s") || strings.HasSuffix(name, "/sec")) {
-				q.Unit.Base += quantity.PerSecond
-			}
-			r.numbers.add(name, q, r.scanner.line)
-			return true
+		if q, ok = valueAfterName(text[:at-1], text[at:]); ok {
+			return string(text[:at-1]), q, true
 		}
 	}
 }
+
+// cutAtEquals reads a line that is one name and one quantity, and not code, a flag or a variable of the environment.
+func cutAtEquals(text []byte) (name string, q quantity.Quantity, ok bool) {
+	before, after, found := bytes.Cut(text, []byte("="))
+	if !found || len(before) == 0 || len(before) > maxName || text[len(text)-1] == ';' || text[len(text)-1] == ',' {
+		return "", q, false
+	}
+	value := valueText(bytes.TrimLeft(after, " \t\u00a0"))
+	if len(value) == 0 {
+		return "", q, false
+	}
+	if q, ok = quantity.Parse(string(value)); !ok {
+		return "", q, false
+	}
+	name = strings.TrimSpace(string(before))
+	bare := withoutLogPrefix(name)
+	if isTight := len(name) == len(before); isTight && (strings.Contains(bare, " ") || bare == strings.ToUpper(bare)) {
+		return "", q, false
+	}
+	return name, q, plainName.MatchString(bare)
+}
+
+var plainName = regexp.MustCompile(`^[\pL\d](?:[\pL\d\s_./%()\[\]-]*[\pL\d.%)\]])?$`)
 
 // valueAfterName reads what follows a colon, if that is one quantity.
 func valueAfterName(name, after []byte) (quantity.Quantity, bool) {
@@ -75,7 +127,7 @@ func valueAfterName(name, after []byte) (quantity.Quantity, bool) {
 	return q, ok
 }
 
-// valueText returns a value without the spread or the aside that may follow it.
+// valueText returns a value without the aside that may follow it.
 // It returns nothing, and quickly, for most of what follows a colon in a log.
 func valueText(text []byte) []byte {
 	const longest = 60
@@ -83,15 +135,25 @@ func valueText(text []byte) []byte {
 		return nil
 	}
 	for i, c := range text {
-		isAside := i > 0 && text[i-1] == ' ' && (c == '(' || c == '#')
-		isSpread := c == '+' && bytes.HasPrefix(text[i:], []byte("+/-")) || c == "±"[0] && bytes.HasPrefix(text[i:], []byte("±"))
-		if isAside || isSpread {
+		if isAside := i > 0 && (text[i-1] == ' ' || text[i-1] == '\t') && (c == '(' || c == '[' || c == '#'); isAside {
+			if c == '[' && isUnitInBrackets(text[i:]) {
+				return slices.Concat(text[:i], text[i+1:i+bytes.IndexByte(text[i:], ']')])
+			}
 			return text[:i]
 		} else if c == ':' || c == '=' || i > longest {
+			if bytes.Contains(text[:i], []byte("±")) || bytes.Contains(text[:i], []byte("+/-")) {
+				return text[:i]
+			}
 			return nil
 		}
 	}
 	return bytes.TrimRight(text, ".,;")
+}
+
+func isUnitInBrackets(text []byte) bool {
+	inside, _, isClosed := bytes.Cut(text[1:], []byte("]"))
+	_, isKnown := quantity.ParseUnit(string(inside))
+	return isClosed && isKnown
 }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }

@@ -57,9 +57,9 @@ type scanner struct {
 func newScanner(l limits, patterns []Pattern) *scanner {
 	s := &scanner{limits: l, line: 1, collectors: map[string]*collector{}, sections: map[string]*sectionNames{}}
 	s.goBench = goBenchReader{scanner: s, worse: map[string]bisect.Direction{}}
-	s.goTest = goTestReader{scanner: s, running: map[string]bool{}}
+	s.goTest = goTestReader{scanner: s, open: map[string]*goOpenTest{}}
 	s.goTestJSON = goEventReader{scanner: s, packages: map[string]*goPackage{}}
-	s.lines = linesReader{s, numberQueue{into: newCollector(l)}}
+	s.lines = linesReader{scanner: s, numbers: numberQueue{into: newCollector(l)}}
 	s.patterns = patternReader{patterns: patterns, numbers: numberQueue{into: newCollector(l)}, unread: map[string]string{}}
 	for _, f := range formats {
 		if f.lines != nil {
@@ -216,8 +216,10 @@ func (s *scanner) report() Report {
 		r := s.sections[format].qualify(c.report(format))
 		if format == formatGoBench {
 			s.goBench.dropProcs(r)
-		} else if format == formatLines && len(s.collectors) > 1 {
-			separateMixedUnits(r.Measurements)
+		} else if format == formatLines {
+			if r = s.lines.headings.untag(r); len(s.collectors) > 1 {
+				separateMixedUnits(r.Measurements)
+			}
 		}
 		reports = append(reports, r)
 	}

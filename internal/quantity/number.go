@@ -39,8 +39,22 @@ func (q Quantity) Value(decimal Mark) float64 {
 }
 
 // Parse reads a text that is one number and at most one unit, such as "2.63 s",
-// "1 234,5ms", "1m30s" or "NaN".
+// "1 234,5ms", "1m30s" or "NaN". A spread may follow, and bring the unit: "2.6 ± 0.1 s".
 func Parse(text string) (Quantity, bool) {
+	value, spread, hasSpread := strings.Cut(text, "±")
+	if !hasSpread {
+		value, spread, hasSpread = strings.Cut(text, "+/-")
+	}
+	q, ok := parseAlone(value)
+	if hasSpread && ok && q.Unit.Base == "" {
+		if s, _ := parseAlone(spread); s.Unit.Base != "%" {
+			q.Unit = s.Unit
+		}
+	}
+	return q, ok
+}
+
+func parseAlone(text string) (Quantity, bool) {
 	text = strings.TrimSpace(strings.Replace(text, "−", "-", 1))
 	number, rest := splitNumber(text)
 	q, ok := parseNumber(number)

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"bisectd/internal/bisect"
 )
 
 // The base units. A rate's base unit ends in PerSecond.
@@ -136,30 +134,6 @@ func (u Unit) Convert(value float64) float64 {
 	var digits [32]byte
 	value, _ = strconv.ParseFloat(string(strconv.AppendFloat(digits[:0], value*u.factor, 'e', 14, 64)), 64)
 	return value
-}
-
-// Worse returns the direction that a metric's base unit implies: less of a rate
-// is worse, and more of anything else. A rate of faults is the exception, and a
-// throughput is a rate even where its unit is left out.
-func Worse(name, base string) bisect.Direction {
-	isRate := strings.HasSuffix(base, PerSecond) && base != Seconds+PerSecond
-	switch {
-	case isRate && !mentions(name+" "+base, "errors", "failures", "timeouts", "dropped", "retries"):
-		return bisect.Lower
-	case (base == "" || base == "ops") && mentions(name, "throughput", "bandwidth", "qps", "rps", "tps", "iops", "fps"):
-		return bisect.Lower
-	}
-	return bisect.Higher
-}
-
-// mentions reports whether the text has one of the words, which are in lower case.
-func mentions(text string, words ...string) bool {
-	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return r < 'a' || r > 'z' }) {
-		if slices.Contains(words, word) {
-			return true
-		}
-	}
-	return false
 }
 
 // FromName returns the unit that a name gives, and the name without it where it
