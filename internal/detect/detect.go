@@ -8,7 +8,6 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
@@ -90,12 +89,12 @@ type Options struct {
 	Worse  bisect.Direction
 }
 
-// Table reads a table with a row for each run, oldest first, and finds each metric's changes.
+// Table reads a table with a row for each run, oldest first unless it says otherwise, and finds each metric's changes.
 func Table(r io.Reader, options Options) (*Result, error) {
 	if w := options.Worse; w != "" && w != bisect.Higher && w != bisect.Lower {
 		return nil, refusal.Invalid("worse", "worse is %q; it must be higher or lower", w)
 	}
-	result, newestFirst, err := read(r)
+	result, err := read(r)
 	if err != nil {
 		return nil, err
 	}
@@ -104,38 +103,32 @@ func Table(r io.Reader, options Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	if newestFirst {
-		result.Notes = append(result.Notes, "the table's times run backwards, so it was read from its last row up")
-	}
 	for _, s := range result.Series {
-		if newestFirst {
-			slices.Reverse(s.values)
-			slices.Reverse(s.indexes)
-		}
 		s.Worse = cmp.Or(options.Worse, s.Worse)
 		s.findChanges(result.rows)
 	}
 	return result, nil
 }
 
-func read(r io.Reader) (result *Result, newestFirst bool, err error) {
+func read(r io.Reader) (*Result, error) {
 	rows, err := table.NewReader(r)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	result = &Result{}
+	result := &Result{}
 	byName := map[string]*Series{}
-	var previous time.Time
-	var values, forwards, backwards int
+	var stamps []table.Stamp
+	var numbers []float64
+	values := 0
 	for {
 		next, err := rows.Read()
 		if errors.Is(err, io.EOF) {
-			return result, backwards > 10*forwards, nil
+			return result, result.putInOrder(stamps, numbers)
 		} else if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		if values += len(next.Cells); values > maxValues || len(result.rows) == maxRows {
-			return nil, false, refusal.TooLarge("", "the table has more than %d rows or %d values; split it by columns or by years", maxRows, maxValues)
+			return nil, refusal.TooLarge("", "the table has more than %d rows or %d values; split it by columns or by years", maxRows, maxValues)
 		}
 		for _, cell := range next.Cells {
 			s := byName[cell.Name]
@@ -144,16 +137,13 @@ func read(r io.Reader) (result *Result, newestFirst bool, err error) {
 				byName[cell.Name], result.Series = s, append(result.Series, s)
 			}
 			if err := s.add(cell, len(result.rows), next.Line); err != nil {
-				return nil, false, err
+				return nil, err
 			}
 		}
-		result.rows = append(result.rows, row{strings.Clone(next.Commit), strings.Clone(next.When)})
-		if !previous.IsZero() && next.Time.After(previous) {
-			forwards++
-		} else if !next.Time.IsZero() && next.Time.Before(previous) {
-			backwards++
-		}
-		previous = next.Time
+		next.When = strings.Clone(next.When)
+		number, _ := table.Number(cmp.Or(next.Counter, strings.TrimPrefix(next.Run, "#")))
+		stamps, numbers = append(stamps, next.Stamp), append(numbers, number)
+		result.rows = append(result.rows, row{strings.Clone(next.Commit), cmp.Or(next.When, strings.Clone(next.Counter))})
 	}
 }
 

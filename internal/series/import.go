@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"strings"
+	"time"
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
@@ -66,8 +67,9 @@ func (w Watcher) Import(ctx context.Context, name, variant string, file io.Reade
 type history struct {
 	series  []store.Series
 	results []store.NewResult
-	// lines holds the first line of each result.
-	lines        []int
+	// stamps holds the line and the time of each result's first row, and hasRun whether that names its run.
+	stamps       []table.Stamp
+	hasRun       []bool
 	points, gaps int
 
 	seriesAt map[string]int
@@ -108,11 +110,11 @@ func readHistory(file io.Reader) (*history, error) {
 	if h.points == 0 {
 		return nil, refusal.Invalid("", "the table holds no number; give a row for each run, with its commit and its values")
 	}
-	return h, nil
+	return h, h.settleTimes()
 }
 
 func (h *history) add(row table.Row) error {
-	key := runKey{row.Commit, row.Run, row.When}
+	key := runKey{row.Commit, row.Run, cmp.Or(row.When, row.Counter)}
 	if commit := strings.ToLower(row.Commit); commitHash.MatchString(commit) {
 		key.commit = commit
 	}
@@ -150,8 +152,9 @@ func (h *history) add(row table.Row) error {
 			rows.seen[series]++
 		}
 		if nth == len(rows.results) {
-			rows.results, h.lines = append(rows.results, len(h.results)), append(h.lines, row.Line)
-			h.results = append(h.results, store.NewResult{Commit: key.commit, Run: runName(row, nth), MeasuredAt: row.Time})
+			rows.results = append(rows.results, len(h.results))
+			h.stamps, h.hasRun = append(h.stamps, row.Stamp), append(h.hasRun, row.Run != "")
+			h.results = append(h.results, store.NewResult{Commit: key.commit, Run: runName(cmp.Or(row.Run, key.when, "import"), nth)})
 		}
 		result := &h.results[rows.results[nth]]
 		result.Points = append(result.Points, store.NewPoint{Series: series, Value: cell.Value})
@@ -159,12 +162,27 @@ func (h *history) add(row table.Row) error {
 	return nil
 }
 
-// runName is the same each time a table is imported, and when it has grown.
-func runName(row table.Row, nth int) string {
-	name := cmp.Or(row.Run, row.When, "import")
-	if row.Run == "" && !row.Time.IsZero() {
-		name = row.Time.UTC().Format("2006-01-02T15:04:05Z")
+// settleTimes gives each result its time. A run without an id is named by that,
+// so that it is known again after a spreadsheet has respelled the dates.
+func (h *history) settleTimes() error {
+	times, err := table.ReadTimes(h.stamps)
+	if err != nil {
+		return err
 	}
+	taken := map[runKey]int{}
+	for i, t := range times {
+		result := &h.results[i]
+		if result.MeasuredAt = t; !t.IsZero() && !h.hasRun[i] {
+			key := runKey{commit: result.Commit, when: t.Add(-h.stamps[i].Clock).UTC().Format(time.RFC3339)}
+			result.Run, result.WrittenRun = runName(key.when, taken[key]), result.Run
+			taken[key]++
+		}
+	}
+	return nil
+}
+
+// runName is the same each time a table is imported, and when it has grown.
+func runName(name string, nth int) string {
 	if nth > 0 {
 		name += fmt.Sprint(" #", nth+1)
 	}
@@ -210,7 +228,7 @@ func (w Watcher) resolveTags(ctx context.Context, watch store.Watch, past *histo
 				return err
 			}
 			if hashes[result.Commit], err = mirror.Resolve(ctx, "refs/tags/"+result.Commit); isRefusal(err) {
-				return refusal.Invalid("", "line %d: commit %.80q is neither a hash of 7 or more digits nor a tag; if a spreadsheet took it for a number, save that column as text", past.lines[i], result.Commit)
+				return refusal.Invalid("", "line %d: commit %.80q is neither a hash of 7 or more digits nor a tag; if a spreadsheet took it for a number, save that column as text", past.stamps[i].Line, result.Commit)
 			} else if err != nil {
 				return err
 			}

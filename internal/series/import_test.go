@@ -64,3 +64,25 @@ func TestARefusedImportStoresNothing(t *testing.T) {
 		t.Errorf("got %+v", w)
 	}
 }
+
+func TestImportSettlesDatesFromTheColumn(t *testing.T) {
+	p := idle(t, nil)
+	table := "commit,date,latency\n" + p.commits[1] + ",%s,1\n" + p.commits[2] + ",%s,2\n"
+	p.wantRefusal("/jobs/nightly/history", fmt.Sprintf(table, "03/04/2025", "04/04/2025"), "may be 3 April or 4 March")
+	p.load(fmt.Sprintf(table, "03/04/2025", "24/04/2025"))
+	exported := p.Send(servertest.AdminToken, http.MethodGet, fmt.Sprintf("/api/v1/jobs/nightly/series/%d/csv", p.series("latency").ID), nil)
+	if strings.Count(exported.Body, "2025-04-03T00:00:00Z") != 2 {
+		t.Errorf("3 April is not both the run and its time:\n%s", exported.Body)
+	}
+	if again := p.load(fmt.Sprintf(table, "45750", "Apr 24 2025")); again.Repeated != 2 {
+		t.Errorf("the same dates, respelled, gave %+v", again)
+	}
+}
+
+func TestImportKnowsARunStoredUnderItsWrittenDate(t *testing.T) {
+	p := idle(t, nil)
+	p.load("commit,run,latency\n" + p.commits[1] + ",3/24/2025,1\n")
+	if again := p.load("commit,date,latency\n" + p.commits[1] + ",3/24/2025,1\n"); again.Repeated != 1 {
+		t.Errorf("got %+v", again)
+	}
+}

@@ -19,6 +19,8 @@ import (
 type NewResult struct {
 	// Commit is a hash, which may be abbreviated.
 	Commit, Run string
+	// WrittenRun is another name under which the run may be stored: its time as a table spells it.
+	WrittenRun string
 	// MeasuredAt is zero for now.
 	MeasuredAt time.Time
 	Points     []NewPoint
@@ -256,7 +258,9 @@ type place struct {
 // branch, or if a force-push may have gone unseen for over a minute.
 func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, leg leg, results []NewResult) ([]place, error) {
 	commits, runs, times := make([]string, len(results)), make([]string, len(results)), make([]*time.Time, len(results))
+	written := make([]string, len(results))
 	for i, result := range results {
+		written[i] = storable(cmp.Or(result.WrittenRun, result.Run))
 		if commits[i], runs[i] = result.Commit, storable(result.Run); !result.MeasuredAt.IsZero() {
 			times[i] = new(plausible(result.MeasuredAt))
 		}
@@ -264,10 +268,10 @@ func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, leg 
 	return collect(ctx, tx, func(p *place) []any { return []any{&p.id, &p.earlier, &p.onBranch} }, `
 		WITH placed AS (
 			SELECT n, coalesce(found.hash, given.commit_hash) COLLATE "C" AS hash, found.position, run, measured_at, (
-				SELECT id FROM results r WHERE job_id = $1 AND r.run = given.run AND r.variant = $6
+				SELECT id FROM results r WHERE job_id = $1 AND r.run IN (given.run, given.written) AND r.variant = $6
 					AND r.commit_hash >= left(given.commit_hash, 7) AND r.commit_hash < left(given.commit_hash, 7) || 'g'
 					AND (starts_with(r.commit_hash, given.commit_hash) OR starts_with(given.commit_hash, r.commit_hash)) LIMIT 1) AS id
-			FROM unnest($3::text[], $4::text[], $5::timestamptz[]) WITH ORDINALITY given (commit_hash, run, measured_at, n), `+onBranch+`),
+			FROM unnest($3::text[], $4::text[], $5::timestamptz[], $8::text[]) WITH ORDINALITY given (commit_hash, run, measured_at, written, n), `+onBranch+`),
 		added AS (
 			INSERT INTO results (job_id, commit_hash, run, source, points, position, measured_at, variant, series_variant)
 			SELECT $1, hash, run, $2, 0, position, coalesce(measured_at, now()), $6, $7 FROM placed WHERE id IS NULL ORDER BY n
@@ -278,7 +282,7 @@ func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, leg 
 			WHERE job_id = $1)
 		SELECT coalesce(placed.id, added.id), placed.id IS NOT NULL, position IS NOT NULL
 		FROM placed LEFT JOIN added ON added.commit_hash = placed.hash AND added.run = placed.run ORDER BY n`,
-		job, source, commits, runs, times, leg.variant, leg.series)
+		job, source, commits, runs, times, leg.variant, leg.series, written)
 }
 
 // saveSeries returns the ids of a variant's series, and adds those that are new. One

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 	"unicode"
 
 	"bisectd/internal/bisect"
@@ -24,8 +22,10 @@ const (
 	roleCommit
 	roleRun
 	roleTime
-	roleLabel // the name of the row's metric or benchmark
-	roleUnit  // the unit of the row's value
+	roleClock   // the time of day, beside a date
+	roleCounter // a number that counts days or epochs
+	roleLabel   // the name of the row's metric or benchmark
+	roleUnit    // the unit of the row's value
 	roleOther
 )
 
@@ -49,7 +49,7 @@ var roleNames = []struct {
 }{
 	{roleCommit, regexp.MustCompile(`^(git|head|short)?(commit(id|sha|hash)?|sha1?|hash|rev|revision|githash|changeset)$`)},
 	{roleRun, regexp.MustCompile(`^(run|build|job|pipeline|workflow)(id|number|no)?$`)},
-	{roleTime, regexp.MustCompile(`^(time|ts|when|day|epoch|(commit|start|end|unix)time|.*timestamp|(commit|start|run|build)?date(time)?|(created|started|finished)(at)?)(utc)?$`)},
+	{roleTime, regexp.MustCompile(`^(time|ts|when|day|epoch|(commit|start|end|unix)time|.*timestamp|(commit|committer|author|start|run|build)?(date|datum)(time)?|(created|started|finished)(at)?)(utc)?$`)},
 	{roleLabel, regexp.MustCompile(`^(name|command|(metric|benchmark|bench|test|scenario|series)(name)?|param.+)$`)},
 	{roleUnit, regexp.MustCompile(`^(time|score)?units?$`)},
 	{roleOther, regexp.MustCompile(`^(id|index|row|no|pr|pullrequest|version|attempt|seed|branch|unnamed\d+)$`)},
@@ -104,15 +104,20 @@ func readOutcome(text string) (failed float64, ok bool) {
 }
 
 // classifyColumns settles each column's role from its sampled cells, and returns how many are values.
-func classifyColumns(columns []column, texts [][]string) (values int) {
+func classifyColumns(columns []column, texts [][]string, separator rune) (values int) {
 	var decimal quantity.Mark
 	taken := map[role]bool{}
 	for i := range columns {
 		c := &columns[i]
+		if c.role == roleTime {
+			c.role = timeRole(c.name, texts[i])
+		}
 		if c.role == roleBlank || c.belies(texts[i], len(columns)) {
 			c.classify(texts[i])
 		}
-		if c.role == roleCommit || c.role == roleRun || c.role == roleTime {
+		// Where commas separate the cells, they are not the decimal mark.
+		c.hasHundreds = c.hasHundreds && (separator == ';' || separator != ',' && slices.ContainsFunc(texts[i], isNearHundredsIfGrouped))
+		if c.role == roleCommit || c.role == roleRun || c.role == roleTime || c.role == roleClock {
 			if taken[c.role] {
 				c.role = roleOther
 			}
@@ -128,6 +133,8 @@ func classifyColumns(columns []column, texts [][]string) (values int) {
 		c.decimal = cmp.Or(c.decimal, decimal)
 		if c.role == roleOther && !taken[roleCommit] && share(texts[i], commitHash.MatchString) == 1 && share(texts[i], isNumber) < 0.5 {
 			c.role, taken[roleCommit] = roleCommit, true
+		} else if c.role == roleOther && !taken[roleTime] && areDates(texts[i]) {
+			c.role, taken[roleTime] = roleTime, true
 		}
 	}
 	return values
@@ -140,7 +147,7 @@ func (c *column) belies(texts []string, width int) bool {
 	}
 	switch {
 	case c.role == roleTime && isOneOf(c.name, "time"):
-		return width == 1 || share(texts, func(text string) bool { return parseTime(text).IsZero() }) > 0.5
+		return width == 1
 	case c.role == roleRun, c.role == roleLabel:
 		return c.unit.Base != "" || share(texts, func(text string) bool { return strings.Trim(text, "0123456789") != "" }) > 0.5 && isOneOf(c.name, "run", "build", "test", "metric")
 	}
@@ -178,7 +185,15 @@ func (c *column) classify(texts []string) {
 const Failures = "failures"
 
 func isHundreds(text string) bool { return len(text) == 3 && strings.Trim(text, "0123456789") == "" }
-func hasComma(text string) bool   { return strings.Contains(text, ",") }
+
+// isNearHundredsIfGrouped holds for 1.034, and not for 101.288.
+func isNearHundredsIfGrouped(text string) bool {
+	const halfway = 32 // From 1 to 1,000, in ratios.
+	q, _ := quantity.Parse(text)
+	return q.Doubt == quantity.Point && q.Value(quantity.Point) < halfway
+}
+
+func hasComma(text string) bool { return strings.Contains(text, ",") }
 
 func share(texts []string, is func(string) bool) float64 {
 	n := 0
@@ -188,34 +203,4 @@ func share(texts []string, is func(string) bool) float64 {
 		}
 	}
 	return float64(n) / float64(max(len(texts), 1))
-}
-
-var timeLayouts = []string{
-	time.RFC3339, "2006-1-2 15:04:05 -0700", "2006-1-2 15:04:05", time.DateOnly, "2006-1-2T15:04:05", "2006-1-2T15:04:05-0700",
-	"2006-1-2 15:04:05Z07:00", "2006-1-2 15:04:05Z07", "2006-1-2 15:04:05 UTC", "2006-1-2 15:04", "2006-1-2",
-	"2.1.2006 15:04:05", "2.1.2006 15:04", "2.1.2006", "2 Jan 2006", "Jan 2, 2006", time.RFC1123Z, "Mon Jan 2 15:04:05 2006 -0700",
-}
-
-// parseTime reads a date whose order of day and month is sure, or a Unix time of
-// this century in any precision. A time with no zone is in UTC.
-func parseTime(text string) time.Time {
-	const year2000, year2100 = 946684800, 4102444800
-	if seconds, err := strconv.ParseFloat(text, 64); err == nil {
-		for range 4 {
-			if seconds >= year2000 && seconds < year2100 {
-				return time.UnixMilli(int64(seconds * 1000)).UTC()
-			}
-			seconds /= 1000
-		}
-		return time.Time{}
-	}
-	if len(text) > 4 && (text[4] == '.' || text[4] == '/') && strings.Trim(text[:4], "0123456789") == "" {
-		text = strings.Replace(text, text[4:5], "-", 2)
-	}
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t
-		}
-	}
-	return time.Time{}
 }

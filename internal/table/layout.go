@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -50,7 +51,7 @@ func findLayout(head []byte) (layout, bool) {
 	}
 	// Any prose is separated by spaces, so there the header must name a commit or a time.
 	spaced := layoutWith(' ', head)
-	return spaced, spaced.numbers > 0 && (spaced.has(roleCommit) || spaced.has(roleTime))
+	return spaced, spaced.numbers > 0 && (spaced.has(roleCommit) || spaced.has(roleTime) || spaced.has(roleCounter) || spaced.has(roleClock))
 }
 
 func layoutWith(separator rune, head []byte) layout {
@@ -89,7 +90,7 @@ func layoutWith(separator rune, head []byte) layout {
 			}
 		}
 	}
-	l.numbers = classifyColumns(l.columns, texts)
+	l.numbers = classifyColumns(l.columns, texts, separator)
 	return l
 }
 
@@ -173,10 +174,43 @@ func (l *layout) isData(cells []string) bool {
 	if width == 1 || cells[0] != "" && isEmpty(cells[1:]) && l.columns[0].role != roleCommit && l.columns[0].role != roleTime {
 		return isNumber(first) || isGap(first) || width == 1 && !strings.Contains(first, " ")
 	}
-	isRemark := isEmpty(cells[1:]) && strings.Contains(first, " ") && parseTime(first).IsZero()
-	// Where rows are named, "total" may well be a metric.
-	isTotal := isOneOf(strings.TrimSuffix(first, ":"), "total", "totals", "grand total", "sum", "average", "mean") && !l.has(roleLabel)
-	return !isRule(cells) && !isRemark && !isTotal
+	isRemark := isEmpty(cells[1:]) && strings.Contains(first, " ") && !isTime(first)
+	return !isRule(cells) && !isRemark && !l.isTotal(cells)
+}
+
+var (
+	totalWord = regexp.MustCompile(`(?i)^\W*(?:(?:grand |sub-? ?)?totals?|sum|average|mean)\W*$`)
+	// summaryWords matches what stands for a commit or a time in a row that sums up others.
+	summaryWords = regexp.MustCompile(`(?i)^\W*(?:(?:grand |sub-? ?)?totals?|sum|average|avg|mean|median|min|max|minimum|maximum|std ?dev|count|overall|summe|gesamt)(?:\W*$| )| (?:total|average)$`)
+)
+
+// isTotal reports whether a record sums up other rows.
+func (l *layout) isTotal(cells []string) bool {
+	var hasKey, isKeyed, isNamed bool
+	for i, c := range l.columns {
+		switch text := cells[i]; c.role {
+		case roleCommit, roleTime, roleRun, roleCounter:
+			if mayBeSummary(text) && summaryWords.MatchString(text) {
+				return true
+			}
+			hasKey, isKeyed = true, isKeyed || text != ""
+		case roleLabel:
+			isNamed = isNamed || text != ""
+		default:
+		}
+	}
+	at := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
+	saysTotal := mayBeSummary(cells[at]) && totalWord.MatchString(cells[at])
+	if !l.has(roleLabel) {
+		return saysTotal
+	}
+	// Where rows are named, "total" may well be a metric, but that has a commit or a time like the rest.
+	return hasKey && !isKeyed && (saysTotal || !isNamed) || saysTotal && !isNamed
+}
+
+// mayBeSummary spares hashes, numbers and most dates the expressions.
+func mayBeSummary(text string) bool {
+	return strings.ContainsAny(text, "tTmMvVsSuU") && !strings.HasSuffix(text, "Z")
 }
 
 // isBroken reports whether a record that is not data looks like a row of the wrong width.
@@ -218,6 +252,15 @@ func isRule(cells []string) bool {
 func isNumber(text string) bool {
 	_, ok := quantity.Parse(text)
 	return ok
+}
+
+// Number reads a cell that is a number without a unit.
+func Number(text string) (float64, bool) {
+	q, ok := quantity.Parse(text)
+	if !ok || q.Unit.Base != "" {
+		return 0, false
+	}
+	return q.Value(quantity.Point), true
 }
 
 func isGap(text string) bool {

@@ -13,7 +13,7 @@ import (
 
 // row reads a record that has the header's width.
 func (l *layout) row(record []string, line int) (Row, error) {
-	row := Row{Line: line}
+	row := Row{Stamp: Stamp{Line: line}}
 	var labels []string
 	var unit quantity.Unit
 	for i, c := range l.columns {
@@ -23,13 +23,20 @@ func (l *layout) row(record []string, line int) (Row, error) {
 			row.Commit = text
 		case c.role == roleRun:
 			row.Run = text
-		case c.role == roleTime:
-			row.When, row.Time = text, parseTime(text)
+		case c.role == roleTime && !isGap(text):
+			row.When = text
+		case c.role == roleClock && l.has(roleTime):
+			row.Clock, _ = sinceMidnight(text)
+		case c.role == roleCounter, c.role == roleClock:
+			row.Counter = text
 		case c.role == roleLabel:
 			labels = append(labels, text)
 		case c.role == roleUnit:
 			unit = quantity.Of(text)
 		}
+	}
+	if strings.Contains(row.When, ":") {
+		row.Clock = 0 // The date has its own.
 	}
 	label := strings.Join(labels, " ")
 	for i := range l.columns {

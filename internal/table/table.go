@@ -11,7 +11,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
@@ -30,13 +29,12 @@ var ErrNoTable = refusal.Invalid("", "no table found; it needs a header such as 
 
 // Row is one data row. Commit, Run and When are empty where the table has no such column.
 type Row struct {
-	Line   int
+	Stamp
 	Commit string
 	Run    string
-	// When is the time as it was written. Time is zero if that has no sure reading.
-	When  string
-	Time  time.Time
-	Cells []Cell
+	// Counter is a day or an epoch that is given by its number, or a time of day without a date.
+	Counter string
+	Cells   []Cell
 }
 
 // Cell is one metric of a row, in seconds, bytes or per second where its unit

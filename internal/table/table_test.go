@@ -7,7 +7,6 @@ import (
 	"math"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -82,38 +81,31 @@ func TestSavedFormsReadAlike(t *testing.T) {
 
 func TestShapes(t *testing.T) {
 	for text, want := range map[string]string{
-		"1.5\n2\ndone in time\n":                            "value=1.5; value=2",
-		"value\n1,5\n2,25\n":                                "value=1.5; value=2.25",
-		"commit,v\na,\nb,n/a\nc,NaN\nd,Inf\ne,1\n":          "a v=NaN; b v=NaN; c v=NaN; d v=NaN; e v=1",
-		"commit   v\nabc  1\ndef 22\n":                      "abc v=1; def v=22",
-		"name,threads,score,unit\na,4,2,ms\n":               "a=0.002s",
-		"run,v\n1,5\n2,7\n":                                 "v=5; v=7",
-		"commit,time\na,2.5\n":                              "a time=2.5",
-		"commit,status\na,pass.\nb,FAILED\n":                "a status=0failures; b status=1failures",
-		"sha,metric,value,unit\na,rss,2,kB\na,p99,3,ms\n":   "a rss=2000B; a p99=0.003s",
-		"command,mean,max\nls,1,2\n":                        "ls mean=1 ls max=2",
-		"what,v\n3f2a91c,1\n77ab282,2\n":                    "3f2a91c v=1; 77ab282 v=2",
-		"commit,v\n1234567,1\n12e4567,2\n":                  "1234567 v=1; 12e4567 v=2",
-		"commit,v,v\na,1,2\n":                               "a v=1 v #2=2",
-		"commit,v\nabc,1\n":                                 "abc v=1",
-		"commit,a,b\nx,1,2\nwarning, and a log line\ny,3,4": "x a=1 b=2; y a=3 b=4",
+		"1.5\n2\ndone in time\n":                                    "value=1.5; value=2",
+		"value\n1,5\n2,25\n":                                        "value=1.5; value=2.25",
+		"commit,v\na,\nb,n/a\nc,NaN\nd,Inf\ne,1\n":                  "a v=NaN; b v=NaN; c v=NaN; d v=NaN; e v=1",
+		"commit   v\nabc  1\ndef 22\n":                              "abc v=1; def v=22",
+		"name,threads,score,unit\na,4,2,ms\n":                       "a=0.002s",
+		"run,v\n1,5\n2,7\n":                                         "v=5; v=7",
+		"commit,time\na,2.5\n":                                      "a time=2.5",
+		"commit,status\na,pass.\nb,FAILED\n":                        "a status=0failures; b status=1failures",
+		"sha,metric,value,unit\na,rss,2,kB\na,p99,3,ms\n":           "a rss=2000B; a p99=0.003s",
+		"command,mean,max\nls,1,2\n":                                "ls mean=1 ls max=2",
+		"what,v\n3f2a91c,1\n77ab282,2\n":                            "3f2a91c v=1; 77ab282 v=2",
+		"commit,v\n1234567,1\n12e4567,2\n":                          "1234567 v=1; 12e4567 v=2",
+		"commit,v,v\na,1,2\n":                                       "a v=1 v #2=2",
+		"commit,v\na,300\nb,101.288\nc,9.514\n":                     "a v=300; b v=101.288; c v=9.514",
+		"v\n300\n101.288\n99.514\n":                                 "v=300; v=101.288; v=99.514",
+		"commit,time\na,45001\nb,44950\n":                           "a time=45001; b time=44950",
+		"name,mean [ms]\nls,2 ± 0.5\n":                              "ls mean=0.002s",
+		"commit,metric,value\na,total,1\nTotal,,1\n,Total,1\n,,1\n": "a total=1",
+		"date,v\n2025-03-01,1\nMedian,1\nTotal (1 run),1\n":         "v=1",
+		"commit,v\nabc,1\n":                                         "abc v=1",
+		"commit,a,b\nx,1,2\nwarning, and a log line\ny,3,4":         "x a=1 b=2; y a=3 b=4",
 	} {
 		if got := outline(t, text); got != want {
 			t.Errorf("%q:\ngot  %s\nwant %s", text, got, want)
 		}
-	}
-}
-
-func TestRunAndTime(t *testing.T) {
-	want := time.Date(2025, 3, 1, 2, 0, 0, 0, time.UTC)
-	for _, when := range []string{"2025-03-01T02:00:00Z", "2025.03.01 3:00:00 +0100", "2025/03/01 02:00", "1740794400", "1740794400000", "01.03.2025 02:00"} {
-		rows, err := readAll("time,build_id,v\n" + when + ",41,1.5\n")
-		if err != nil || len(rows) != 1 || !rows[0].Time.Equal(want) || rows[0].Run != "41" || len(rows[0].Cells) != 1 {
-			t.Errorf("%s: got %+v, %v", when, rows, err)
-		}
-	}
-	if rows, err := readAll("date,v\n01/03/2025,1\n"); err != nil || !rows[0].Time.IsZero() || rows[0].When != "01/03/2025" {
-		t.Errorf("an unsure date gave %+v, %v", rows, err)
 	}
 }
 
