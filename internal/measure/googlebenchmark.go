@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"regexp"
@@ -92,36 +91,4 @@ func addGoogleRun(c *collector, run googleRun) {
 			c.add(name+" "+key, unit, readNumber(value))
 		}
 	}
-}
-
-var googleLine = regexp.MustCompile(`^(\S.*?)\s+([\d.e+]+ (?:ns|us|ms|s))\s+([\d.e+]+ (?:ns|us|ms|s))\s+\d+(?:\s|$)`)
-
-// googleTextReader reads the times in the console report. Where it has only aggregates, the median stands in.
-type googleTextReader struct {
-	scanner  *scanner
-	inTable  bool
-	repeated string
-}
-
-func (g *googleTextReader) read(text []byte) bool {
-	if bytes.HasPrefix(text, []byte("Benchmark ")) && bytes.Contains(text, []byte(" CPU ")) && bytes.Contains(text, []byte(" Iterations")) {
-		g.inTable = true
-		return true
-	}
-	if !g.inTable {
-		return false
-	}
-	m := googleLine.FindSubmatch(text)
-	if m == nil {
-		return false
-	}
-	name := string(m[1])
-	if parts := googleAggregate.FindStringSubmatch(name); parts == nil {
-		g.repeated = name
-	} else if name = parts[1]; parts[2] != "median" || name == g.repeated {
-		return true
-	}
-	g.scanner.addWritten(formatGoogleBenchmark, name, m[2])
-	g.scanner.addWritten(formatGoogleBenchmark, name+" cpu_time", m[3])
-	return true
 }

@@ -197,7 +197,7 @@ func TestSteeringIsRecordedAndStreamed(t *testing.T) {
 		{"unvoid", keys{"run": run}}, {"void", keys{"run": run, "reason": "noisy"}},
 		{"skip", keys{"commit": commits[1], "through": commits[2]}}, {"unskip", keys{"commit": commits[1]}},
 		{"add-run", keys{"commit": commits[3], "outcome": "pass"}}, {"hint", keys{"path": []string{"broken"}}},
-		{"budget", keys{"max_runs": 99, "max_time": "48h"}},
+		{"budget", keys{"max_runs": "99", "max_time": "48h"}},
 	}
 	for _, act := range acts {
 		servertest.Call[api.Bisection](s, "POST", "/bisections/1/"+act.verb, act.body)

@@ -47,7 +47,7 @@ func route[I, O any](s *Server, role auth.Role, op huma.Operation, handler func(
 	op.Path = prefix + op.Path
 	op.MaxBodyBytes = cmp.Or(op.MaxBodyBytes, maxBody)
 	op.BodyReadTimeout = cmp.Or(op.BodyReadTimeout, max(bodyTimeout, time.Duration(op.MaxBodyBytes/slowestUpload)*time.Second))
-	op.Middlewares = append(slices.Clip(op.Middlewares), assumeJSON)
+	op.Middlewares = append(slices.Clip(op.Middlewares), assumeJSON, acceptQuoted)
 	if role != anyone {
 		op.Security = []map[string][]string{{"token": {string(role)}}}
 		op.Middlewares = slices.Insert(op.Middlewares, 0, s.authorize(role))
