@@ -49,8 +49,9 @@ func (r *linesReader) read(text []byte) bool {
 		q.Unit.Base += quantity.PerSecond
 	}
 	at := r.headings.locate(r.scanner.indent, r.scanner.line, isLogged)
-	if c := r.numbers.into; c.measurements.len() > c.limits.names/2 && at != (place{}) {
-		at = place{} // Headings must not crowd out results.
+	const manyPlaces = 100
+	if c := r.numbers.into; c.measurements.len() > c.limits.names/2 && len(r.headings.places) > manyPlaces {
+		at = place{} // The headings of a long log must not crowd out results.
 		c.note("there are so many names that the later headings above them were not read")
 	}
 	r.numbers.add(r.headings.tag(name, at), q, r.scanner.line)

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
+	"golang.org/x/text/width"
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/plain"
@@ -130,7 +132,7 @@ func newRecords(r io.Reader, separator rune) *csv.Reader {
 func clean(record []string) {
 	for i, cell := range record {
 		if strings.ContainsFunc(cell, func(r rune) bool { return r < ' ' || r > '~' }) {
-			cell = plain.Line(cell)
+			cell = plain.Line(norm.NFC.String(width.Fold.String(cell)))
 		}
 		record[i] = strings.TrimSpace(cell)
 	}

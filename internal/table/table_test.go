@@ -68,6 +68,7 @@ func TestSavedFormsReadAlike(t *testing.T) {
 		"title":            "Nightly results, main, all\nRuns,2\n,,\n\n" + clean + ",,\nTotal,3.25,13332\nExported by a script\n",
 		"repeated header":  "commit,latency (s),count\nabc,2.5,12345\n\ncommit,latency (s),count\ndef,0.75,987\n",
 		"colour":           "\x1b[1mcommit,latency (s),count\x1b[0m\nabc,\x1b[31m2.5\x1b[0m,12345\ndef,0.75,987\n",
+		"full width":       "commit,latency （s）,count\nabc,２．５,12345\ndef,0.75,987\n",
 		"Markdown":         "| commit | latency (s) | count |\n|---|--:|--:|\n| abc | 2.5 | 12345 |\n| def | 0.75 | 987 |\n",
 		"other columns":    ",commit,note,latency (s),count,id\n0,abc,\"slow,\nagain\",2.5,12345,7\n1,def,fine,0.75,987,8\n",
 	} {
