@@ -20,7 +20,7 @@ type hyperfineResult struct {
 	Times, Mean, User, System numbers
 	Memory                    numbers `json:"memory_usage_byte"`
 	// An exit code is null for a run that a signal ended.
-	ExitCodes []*int `json:"exit_codes"`
+	ExitCodes []json.RawMessage `json:"exit_codes"`
 	// Version 2 has an object for each run.
 	Measurements []map[string]json.RawMessage
 }
@@ -54,7 +54,7 @@ func readHyperfine(s *scanner, data []byte) error {
 
 // addTo leaves out the runs that failed, which --ignore-failure keeps: a crash is no speed-up.
 func (r hyperfineResult) addTo(c *collector, name string) {
-	isFailure := func(code *int) bool { return code == nil || *code != 0 }
+	isFailure := func(code json.RawMessage) bool { return readNumber(code) != 0 }
 	passed := func(values numbers) (kept numbers) {
 		for i, value := range values {
 			if i >= len(r.ExitCodes) || !isFailure(r.ExitCodes[i]) {
@@ -72,7 +72,7 @@ func (r hyperfineResult) addTo(c *collector, name string) {
 	c.add(name+" system", inSeconds, r.System...)
 	c.add(name+" memory", inBytes, passed(r.Memory)...)
 	for _, run := range r.Measurements {
-		if code, ok := run["exit_code"]; ok && string(code) != "0" {
+		if code, ok := run["exit_code"]; ok && isFailure(code) {
 			addHyperfineFailure(c, name)
 			continue
 		}
