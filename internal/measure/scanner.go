@@ -182,7 +182,7 @@ func withoutTimestamp(text []byte) []byte {
 	if len(text) < len("2006-01-02T15:04:05Z") || text[4] != '-' || text[10] != 'T' || text[13] != ':' {
 		return text
 	}
-	return bytes.TrimLeft(text, "0123456789-+:.TZ")
+	return bytes.TrimPrefix(bytes.TrimLeft(text, "0123456789-+:.TZ"), []byte(" "))
 }
 
 // end takes the last line, and what the readers hold back.
