@@ -133,7 +133,7 @@ func classifyColumns(columns []column, texts [][]string, separator rune) (values
 		c.decimal = cmp.Or(c.decimal, decimal)
 		if c.role == roleOther && !taken[roleCommit] && share(texts[i], commitHash.MatchString) == 1 && share(texts[i], isNumber) < 0.5 {
 			c.role, taken[roleCommit] = roleCommit, true
-		} else if c.role == roleOther && !taken[roleTime] && areDates(texts[i]) {
+		} else if c.role == roleOther && !taken[roleTime] && separator != ' ' && areDates(texts[i]) { // Any log has dates among its words.
 			c.role, taken[roleTime] = roleTime, true
 		}
 	}
