@@ -127,6 +127,9 @@ func request(ctx context.Context, launch runner.Launch) (_ *http.Request, secret
 	return r, secrets, nil
 }
 
+// shortestQuoted is the least length of a member's variable that is masked in the webhook's answer.
+const shortestQuoted = 6
+
 func placeholderValues(launch runner.Launch) (values map[string]string, secrets []string, err error) {
 	values = map[string]string{
 		"ticket": launch.Ticket, "url": launch.URL, "run": strconv.FormatInt(launch.Order.Run, 10), "commit": launch.Order.Commit, "member": launch.Member.Name,
@@ -134,8 +137,12 @@ func placeholderValues(launch runner.Launch) (values map[string]string, secrets 
 	for _, variable := range launch.Member.Env {
 		name, value, _ := strings.Cut(variable, "=")
 		values["member."+name] = value
+		// An answer may quote the request, and readers see it. A short value may be there by chance.
+		if len(value) >= shortestQuoted {
+			secrets = append(secrets, value)
+		}
 	}
-	secrets = slices.Concat(launch.Place.Credentials(), launch.Member.Secrets())
+	secrets = slices.Concat(secrets, launch.Place.Credentials(), launch.Member.Secrets())
 	for _, name := range job.Placeholders(strings.Join(launch.Place.Templates(), "\n")) {
 		if variable, ok := strings.CutPrefix(name, "env."); ok {
 			if values[name] = strings.TrimSpace(os.Getenv(variable)); values[name] == "" {
