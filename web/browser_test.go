@@ -63,7 +63,7 @@ func TestBrowserHuntsFromTheFormToTheCulprit(t *testing.T) {
 	b.see("#answer", "Latency rose from")
 	b.see("#answer", plain.Short(p.culprit))
 	b.see(".plot .flag", plain.Short(p.culprit))
-	b.see(".culprit", "takes its effect away")
+	b.see(".culprit", "Verified: with it reverted")
 	b.waitFor(`document.title.startsWith("Found")`)
 
 	b.click("#tab-runs")

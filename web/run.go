@@ -110,7 +110,7 @@ func matching[T any](items []T, wanted string, name func(T) string) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !strings.Contains(strings.ToLower(name(item)), wanted) })
 }
 
-// shownRun returns the run that a part of the path names, with the attempt asked for or else its last.
+// shownRun returns the run that a part of the path names, with the attempt asked for or else the one that counts.
 func (s *site) shownRun(r *http.Request, part string) (shown shownRun, err error) {
 	id, err := pathID(r, part)
 	if err != nil {
@@ -120,7 +120,7 @@ func (s *site) shownRun(r *http.Request, part string) (shown shownRun, err error
 		return shown, err
 	}
 	for _, a := range shown.Attempts {
-		if shown.Attempt = a; a.Number == queryInt(r, "attempt", 0) {
+		if shown.Attempt = a; a.Number == queryInt(r, "attempt", shown.FailedAttempt) {
 			break
 		}
 	}

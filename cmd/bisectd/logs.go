@@ -52,7 +52,7 @@ the run's attempts, with every metric and test, in place of the output.`,
 				case flags.json:
 					return printJSON(cmd, run)
 				case artifacts != "":
-					return saveArtifacts(cmd, b, run, cmp.Or(number, len(run.Attempts)), artifacts)
+					return saveArtifacts(cmd, b, run, cmp.Or(number, run.FailedAttempt, len(run.Attempts)), artifacts)
 				}
 				return printLog(cmd, b, run, number, following)
 			})

@@ -29,11 +29,12 @@ type Inquiry struct {
 	Error        string   `json:"error,omitempty" doc:"Why it failed"`
 	Notes        []string `json:"notes"`
 
-	Metric   *Metric   `json:"metric" doc:"Null for passes and failures"`
-	Runs     int       `json:"runs" doc:"The finished runs that were made for it"`
-	InFlight []Run     `json:"in_flight"`
-	Forecast *Forecast `json:"forecast" doc:"Null once it has ended"`
-	Spec     job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
+	Metric       *Metric   `json:"metric" doc:"Null for passes and failures"`
+	Runs         int       `json:"runs" doc:"The finished runs that were made for it"`
+	LostAttempts int       `json:"lost_attempts" doc:"The attempts that ended as infrastructure errors; a note says whether they count as failures"`
+	InFlight     []Run     `json:"in_flight"`
+	Forecast     *Forecast `json:"forecast" doc:"Null once it has ended"`
+	Spec         job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
 
 	CreatedBy     string     `json:"created_by"`
 	CreatedAt     time.Time  `json:"created_at"`
@@ -65,14 +66,16 @@ type Bisection struct {
 	RangeCommits int    `json:"range_commits" doc:"The first-parent commits after the older end"`
 	ReusedRuns   int    `json:"reused_runs"`
 
-	Culprits     []Culprit      `json:"culprits"`
-	Improvements []Culprit      `json:"improvements"`
-	Range        *Range         `json:"range" doc:"Holds a culprit at the asked confidence, while none is named"`
-	Leader       *Leader        `json:"leader" doc:"The likeliest suspect, while the search goes on"`
-	RuledOut     *float64       `json:"ruled_out" doc:"With no_regression, the smallest effect that the runs exclude"`
-	Reverts      []Revert       `json:"reverts" doc:"Commits that were undone within the range; the first 20"`
-	Commits      []TestedCommit `json:"commits"`
-	Stages       []hunt.Stage   `json:"stages"`
+	Culprits      []Culprit      `json:"culprits"`
+	OtherFailures []Culprit      `json:"other_failures" doc:"Commits that brought another failure than that of the bad commit"`
+	Message       string         `json:"message,omitempty" doc:"With other_failures, a line that sets the bad commit's failure apart"`
+	Improvements  []Culprit      `json:"improvements"`
+	Range         *Range         `json:"range" doc:"Holds a culprit at the asked confidence, while none is named"`
+	Leader        *Leader        `json:"leader" doc:"The likeliest suspect, while the search goes on"`
+	RuledOut      *float64       `json:"ruled_out" doc:"With no_regression, the smallest effect that the runs exclude"`
+	Reverts       []Revert       `json:"reverts" doc:"Commits that were undone within the range; the first 20"`
+	Commits       []TestedCommit `json:"commits"`
+	Stages        []hunt.Stage   `json:"stages"`
 }
 
 // Commit is a commit as people know it.
@@ -99,10 +102,14 @@ type Culprit struct {
 	Merge       *string  `json:"merge" doc:"The first-parent commit that brought it in from a branch"`
 	Probability float64  `json:"probability"`
 	Effect
-	RevertedBy *string `json:"reverted_by"`
-	Verified   *bool   `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
-	GoodRun    *int64  `json:"good_run" doc:"A typical run on its good side"`
-	BadRun     *int64  `json:"bad_run" doc:"A typical run on its bad side"`
+	BeforeRuns   *hunt.Counts       `json:"before_runs,omitempty" doc:"The runs on the level before it"`
+	AfterRuns    *hunt.Counts       `json:"after_runs,omitempty" doc:"The runs on the level from it on"`
+	Message      string             `json:"message,omitempty" doc:"For another failure, a line that sets it apart"`
+	Verification *hunt.Verification `json:"verification,omitempty" doc:"The runs that verified rests on"`
+	RevertedBy   *string            `json:"reverted_by"`
+	Verified     *bool              `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
+	GoodRun      *int64             `json:"good_run" doc:"A typical run on its good side"`
+	BadRun       *int64             `json:"bad_run" doc:"A typical run on its bad side"`
 }
 
 // Effect is the size of a change, with intervals at the asked confidence.

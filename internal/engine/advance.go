@@ -49,6 +49,7 @@ func (e *Engine) Advance(ctx context.Context, id int64) error {
 	if s.Unasked {
 		step = e.withoutRuns(ctx, s, step)
 	}
+	s.addRecounted(readings)
 	step.Readings = readings
 	if left := time.Duration(s.Spec.MaxTime) - s.Active; s.Spec.MaxTime > 0 && step.Due == 0 {
 		step.Due = max(left, time.Millisecond)

@@ -27,6 +27,11 @@ func (e *Engine) stepBisection(ctx context.Context, s *situation) (store.Step, e
 	line := history.Main.Commits
 	s.good.Commit, s.bad.Commit = s.Spec.Ends(line[history.Start], line[len(line)-1])
 
+	return e.decideWithLosses(ctx, s, s.lossesOnLine(line), func() (store.Step, error) { return e.askHunt(ctx, s, &kept.memo, &history) })
+}
+
+// askHunt makes one decision, and adds to the history the branches that it needs.
+func (e *Engine) askHunt(ctx context.Context, s *situation, memo *hunt.Memo, history *store.History) (store.Step, error) {
 	evidence, shown := s.evidence(history.Hints)
 	var err error
 	if evidence.Conflicts, err = e.Store.Conflicts(ctx, s.ConditionsID); err != nil {
@@ -34,9 +39,9 @@ func (e *Engine) stepBisection(ctx context.Context, s *situation) (store.Step, e
 	}
 	settings := huntSettings(s.Spec, s.settings(shown))
 	for {
-		decision := kept.memo.Decide(settings, history.History, evidence)
+		decision := memo.Decide(settings, history.History, evidence)
 		if decision.NeedBranch != "" {
-			if history, err = e.addBranch(ctx, s, history, decision.NeedBranch); err != nil {
+			if *history, err = e.addBranch(ctx, s, *history, decision.NeedBranch); err != nil {
 				return store.Step{}, err
 			}
 			continue
@@ -53,7 +58,7 @@ func (e *Engine) stepBisection(ctx context.Context, s *situation) (store.Step, e
 		}
 		standing := s.standing()
 		standing.Hunt, standing.Reused = &decision.Standing, len(decision.Reused)
-		standing.Start, standing.Commits = history.Start, len(line)-1-history.Start
+		standing.Start, standing.Commits = history.Start, len(history.Main.Commits)-1-history.Start
 		standing.Reverts = firstReverts(history.History)
 		standing.Notes = append(standing.Notes, s.advice(decision)...)
 		return store.Step{State: store.State(decision.State), Reason: decision.Reason, Standing: standing, Next: next}, nil

@@ -29,11 +29,9 @@ func (e *Engine) read(ctx context.Context, s *situation) (map[int64]store.Readin
 		if err != nil {
 			return nil, err
 		}
-		result := attempts[len(attempts)-1].Result
-		if run.Reused && run.Origin == store.Planned {
-			if result, err = e.reread(ctx, s.Spec, run, result); err != nil {
-				return nil, err
-			}
+		result, err := e.reread(ctx, s.Spec, run, attempts[len(attempts)-1])
+		if err != nil {
+			return nil, err
 		}
 		if closer := closerMetric(s.Spec, result, s.Standing.Metric); closer != nil {
 			s.Standing.Metric = closer
@@ -42,27 +40,70 @@ func (e *Engine) read(ctx context.Context, s *situation) (map[int64]store.Readin
 			}
 			return e.read(ctx, s)
 		}
-		reading := judge(s.Spec, result, &s.Standing)
+		reading := judge(s.Spec, result, outcome.Of(s.Spec, result), &s.Standing)
 		if reading.Outcome == outcome.Failure && s.Kind == store.Bisection && (s.changed(run) || run.Candidate.Commit == s.Bad) {
-			output, err := e.output(ctx, run)
+			output, err := e.output(ctx, run.ID, run.Attempts)
 			if err != nil {
 				return nil, err
 			}
 			reading.Uncompiled = outcome.FailsToCompile(output)
 			s.excuse(run, &reading)
 		}
+		if reading.Messages, err = e.messages(ctx, s, run, run.Attempts, reading); err != nil {
+			return nil, err
+		}
+		if reading.Loss, err = e.readLoss(ctx, s, run, attempts); err != nil {
+			return nil, err
+		}
 		readings[run.ID], s.runs[i].Reading = reading, &reading
 	}
 	return readings, nil
 }
 
+// messages returns what tells a failed attempt from other failures, unless the job says which one it seeks.
+func (e *Engine) messages(ctx context.Context, s *situation, run store.Run, number int, reading store.Reading) ([]string, error) {
+	failed := reading.Outcome == outcome.Failure || reading.Outcome == outcome.Timeout
+	if !failed || s.Kind != store.Bisection || run.Origin != store.Planned || s.Spec.Metric+s.Spec.FailurePattern+s.Spec.Test != "" {
+		return nil, nil
+	}
+	output, err := e.output(ctx, run.ID, number, attempt.Command)
+	return append(hunt.Messages(output), reading.Detail), err
+}
+
+// readLoss reads, as failures, the attempts that were lost by the way their command ended.
+func (e *Engine) readLoss(ctx context.Context, s *situation, run store.Run, attempts []store.Attempt) (loss *store.Loss, err error) {
+	for _, tried := range attempts {
+		if tried.Ending != store.WithFault {
+			continue
+		}
+		result, err := e.reread(ctx, s.Spec, run, tried)
+		if err != nil {
+			return nil, err
+		}
+		judged, failure := outcome.AsFailure(s.Spec, result)
+		if !failure {
+			continue
+		}
+		if loss == nil {
+			reading := judge(s.Spec, result, judged, &s.Standing)
+			loss = &store.Loss{First: tried.Number, Detail: judged.Detail, Value: reading.Value}
+			if loss.Messages, err = e.messages(ctx, s, run, tried.Number, reading); err != nil {
+				return nil, err
+			}
+		}
+		loss.Attempts++
+	}
+	return loss, nil
+}
+
 // reread looks in an earlier run's log for the patterns that it was not made with.
-func (e *Engine) reread(ctx context.Context, spec job.Spec, run store.Run, result attempt.Result) (attempt.Result, error) {
+func (e *Engine) reread(ctx context.Context, spec job.Spec, run store.Run, tried store.Attempt) (attempt.Result, error) {
+	result := tried.Result
 	unseen := slices.DeleteFunc(spec.Patterns(), func(p string) bool { _, seen := result.Matched[p]; return seen })
-	if len(unseen) == 0 && len(spec.MetricPattern) == 0 {
+	if !run.Reused || run.Origin != store.Planned || len(unseen) == 0 && len(spec.MetricPattern) == 0 {
 		return result, nil
 	}
-	output, err := e.output(ctx, run)
+	output, err := e.output(ctx, run.ID, tried.Number)
 	if err != nil {
 		return result, err
 	}
@@ -76,12 +117,15 @@ func (e *Engine) reread(ctx context.Context, spec job.Spec, run store.Run, resul
 	return result, nil
 }
 
-// output returns what is kept of a run's standard output, and then of its standard error.
-func (e *Engine) output(ctx context.Context, run store.Run) ([]byte, error) {
-	chunks, err := e.Store.Log(ctx, run.ID, run.Attempts, 0)
+// output returns what is kept of an attempt's standard output, and then of
+// its standard error, in all phases or in those given.
+func (e *Engine) output(ctx context.Context, run int64, number int, phases ...attempt.Phase) ([]byte, error) {
+	chunks, err := e.Store.Log(ctx, run, number, 0)
 	streams := map[attempt.Stream][]byte{}
 	for _, chunk := range chunks {
-		streams[chunk.Stream] = append(streams[chunk.Stream], chunk.Text...)
+		if len(phases) == 0 || slices.Contains(phases, chunk.Phase) {
+			streams[chunk.Stream] = append(streams[chunk.Stream], chunk.Text...)
+		}
 	}
 	return slices.Concat(streams[attempt.Stdout], []byte("\n"), streams[attempt.Stderr]), err
 }
@@ -119,8 +163,7 @@ func remeasure(measurements []measure.Measurement, patterns []string, output []b
 
 // judge reads a result. The first one to hold the job's metric settles, in the
 // standing, which measurement that name means.
-func judge(spec job.Spec, result attempt.Result, standing *store.Standing) store.Reading {
-	judged := outcome.Of(spec, result)
+func judge(spec job.Spec, result attempt.Result, judged outcome.Outcome, standing *store.Standing) store.Reading {
 	reading := store.Reading{Outcome: judged.Kind, Detail: judged.Detail, Flaw: judged.Flaw, Teardown: outcome.TeardownFailure(result), WorkTree: result.WorkTree}
 	for _, phase := range result.Phases {
 		if phase.Phase == attempt.Build {

@@ -17,7 +17,7 @@ func (e *Engine) stepSides(ctx context.Context, s *situation) (store.Step, error
 		return s.stepMeasurement(sides), nil
 	}
 	s.good, s.bad = sides[0], sides[1]
-	return s.stepComparison(sides), nil
+	return e.decideWithLosses(ctx, s, s.lossesOnOneSide(), func() (store.Step, error) { return s.stepComparison(sides), nil })
 }
 
 func (s *situation) stepComparison(sides []store.Candidate) store.Step {

@@ -23,6 +23,10 @@ type situation struct {
 	scripts []string
 	// good and bad are a bisection's ends, or a comparison's A and B.
 	good, bad store.Candidate
+	// lossy holds the stored readings of the runs that lost an attempt, which runs
+	// shows as failures while lossesCount is set.
+	lossy       map[int64]store.Reading
+	lossesCount bool
 }
 
 // informative says that a run gave a sample.
@@ -156,7 +160,7 @@ func (s *situation) evidence(hints [][]string) (evidence hunt.Evidence, shown in
 		skip := lost || run.Reading.Outcome == outcome.Skip
 		evidence.Runs = append(evidence.Runs, hunt.Run{
 			ID: run.ID, Candidate: run.Candidate.Candidate, Retries: run.Attempts - 1,
-			Skip: skip, Silent: !skip && !s.informative(run), Sample: s.sample(run),
+			Skip: skip, Silent: !skip && !s.informative(run), Sample: s.sample(run), Messages: run.Reading.Messages,
 		})
 		if !run.Reused {
 			shown++

@@ -74,9 +74,12 @@ func (h *hunter) pursue(round *search) bool {
 			return false
 		}
 		h.revertWithMender(named)
+		notes := len(h.decision.Notes)
 		unexplained, ok := h.verify(round, named)
 		if ok && !unexplained {
-			unexplained, ok = h.lookPastOther(round, named)
+			if unexplained, ok = h.lookPastOther(round, named); unexplained {
+				h.decision.Notes = h.decision.Notes[:notes] // That they went unchecked no longer matters.
+			}
 		}
 		if !ok || !unexplained {
 			return ok

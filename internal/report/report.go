@@ -54,7 +54,7 @@ func Markdown(ctx context.Context, v view.View, id int64, publicURL string) (_ s
 		runs, next = append(runs, page.Items...), page.Next
 	}
 	for _, e := range examples(f.Result, runs) {
-		log, err := v.Log(ctx, e.run.ID, 0, 0)
+		log, err := v.Log(ctx, e.run.ID, e.run.FailedAttempt, 0)
 		if err != nil {
 			return "", err
 		}

@@ -96,8 +96,11 @@ func (w *writer) findings(b api.Bisection) {
 			w.item("Likeliest so far, and not yet named", w.commit(b.Leader.Commit)+", "+words.Probability(b.Leader.Probability))
 		}
 	}
-	if len(b.Improvements)+len(b.Reverts) > 0 {
+	if len(b.OtherFailures)+len(b.Improvements)+len(b.Reverts) > 0 {
 		w.paragraph("### Also in the range\n")
+	}
+	for _, other := range b.OtherFailures {
+		w.line("- %s", text(words.OtherFailure(b, other)))
 	}
 	for _, better := range b.Improvements {
 		w.item(opposite, text(words.Culprit(better)+": "+words.Change(b.Metric, better.Effect)))
@@ -133,8 +136,9 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 		w.item("Reverted by", w.hash(*c.RevertedBy)+", so it is no longer in effect")
 	}
 	w.item("Change", text(words.Change(b.Metric, c.Effect)))
+	w.item("Runs", words.Runs(b.Metric, c))
 	w.item("Probability", words.Probability(c.Probability))
-	w.item("Check", words.Verification(c, b.Spec.Find))
+	w.item("Check", text(words.RevertCheck(b.Metric, c, b.Spec.Find)))
 	if c.GoodRun != nil && c.BadRun != nil {
 		w.item("Logs", w.run(*c.GoodRun)+" (good), "+w.run(*c.BadRun)+" (bad)")
 	}

@@ -90,6 +90,8 @@ type Standing struct {
 	Commits int `json:"commits,omitempty"`
 	Runs    int `json:"runs"`
 	Reused  int `json:"reused"`
+	// LostAttempts counts those of the runs that count.
+	LostAttempts int `json:"lost_attempts,omitempty"`
 	// RunSeconds is how long a run takes on average, with its share of builds.
 	RunSeconds float64  `json:"run_seconds,omitempty"`
 	Notes      []string `json:"notes,omitempty"`

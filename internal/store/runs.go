@@ -68,6 +68,11 @@ type Reading struct {
 	Value   *float64     `json:"value,omitempty"`
 	// Uncompiled marks a failure whose output shows code that does not build.
 	Uncompiled bool `json:"uncompiled,omitempty"`
+	// Messages are the lines that tell a failure from others.
+	Messages []string `json:"messages,omitempty"`
+	// LossCounts says that the last decision took the Loss for a failure; see Counted.
+	Loss       *Loss `json:"loss,omitempty"`
+	LossCounts bool  `json:"loss_counts,omitempty"`
 	// Teardown says how the teardown failed, if it did.
 	Teardown string               `json:"teardown,omitempty"`
 	WorkTree *attempt.WorkTreeUse `json:"work_tree,omitempty"`

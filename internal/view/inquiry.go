@@ -147,7 +147,7 @@ func mentioned(inquiry store.Inquiry) []string {
 		hashes = append(hashes, revert.Of, revert.By)
 	}
 	standing := cmp.Or(inquiry.Standing.Hunt, &hunt.Standing{})
-	for _, culprit := range slices.Concat(standing.Culprits, standing.Improvements) {
+	for _, culprit := range slices.Concat(standing.Culprits, standing.Improvements, standing.OtherFailures) {
 		hashes = append(hashes, culprit.Suspects[0], culprit.Merge)
 	}
 	for _, tested := range standing.Commits {
@@ -167,7 +167,7 @@ func (v View) describe(inquiry store.Inquiry) api.Inquiry {
 	common := api.Inquiry{
 		ID: inquiry.ID, Kind: string(inquiry.Kind), State: string(inquiry.State), Job: optional(inquiry.Job),
 		Repo: spec.Repo, Forge: inquiry.Forge, Served: inquiry.Served, Spec: spec,
-		Waiting: inquiry.Waiting, Error: inquiry.Error, Notes: list(standing.Notes), Runs: standing.Runs,
+		Waiting: inquiry.Waiting, Error: inquiry.Error, Notes: list(standing.Notes), Runs: standing.Runs, LostAttempts: standing.LostAttempts,
 		CreatedBy: inquiry.CreatedBy, CreatedAt: inquiry.CreatedAt, FinishedAt: inquiry.FinishedAt, ActiveSeconds: inquiry.Active.Seconds(),
 	}
 	common.AwaitsResume = standing.AwaitsResume && !inquiry.State.Open()
@@ -196,6 +196,7 @@ func (n Names) bisection(common api.Inquiry, inquiry store.Inquiry) *api.Bisecti
 	common.Notes = append(common.Notes, standing.Notes...)
 	b := &api.Bisection{
 		Inquiry: common, Good: inquiry.Good, Bad: inquiry.Bad, RangeCommits: inquiry.Standing.Commits, ReusedRuns: inquiry.Standing.Reused,
+		OtherFailures: convert(standing.OtherFailures, n.culprit), Message: standing.Message,
 		Culprits: []api.Culprit{}, Improvements: convert(standing.Improvements, n.culprit), Stages: list(standing.Stages),
 		Reverts: convert(inquiry.Standing.Reverts, func(r store.Revert) api.Revert { return api.Revert{Of: n.Of(r.Of), By: n.Of(r.By)} }),
 		Commits: convert(standing.Commits, func(t hunt.Tested) api.TestedCommit {
@@ -228,6 +229,7 @@ func (n Names) bisection(common api.Inquiry, inquiry store.Inquiry) *api.Bisecti
 func (n Names) culprit(c hunt.Culprit) api.Culprit {
 	culprit := api.Culprit{
 		Suspects: c.Suspects, Merge: optional(c.Merge), Probability: c.Probability, Effect: effect(c.Effect, c.TimedOutBefore),
+		BeforeRuns: c.BeforeRuns, AfterRuns: c.AfterRuns, Message: c.Message, Verification: c.Verification,
 		RevertedBy: optional(c.RevertedBy), Verified: c.Verified, GoodRun: optional(c.GoodRun), BadRun: optional(c.BadRun),
 	}
 	if len(c.Suspects) == 1 {

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -42,10 +43,20 @@ func (n Names) run(r store.Run) api.Run {
 	if r.State == store.RunQueued {
 		run.Phase, run.StartedAt = attempt.Waiting, nil
 	}
-	if reading := r.Reading; reading != nil {
+	if r.Reading != nil {
+		reading := r.Reading.Counted()
+		run.FailedAttempt = failedAttempt(r)
 		run.Outcome, run.Detail, run.Value, run.Seconds = reading.Outcome, reading.Detail, reading.Value, reading.Seconds+reading.BuildSeconds
 	}
 	return run
+}
+
+// failedAttempt is the number of the lost attempt that counts as a run's failure, or 0.
+func failedAttempt(r store.Run) int {
+	if r.Reading == nil || !r.Reading.LossCounts {
+		return 0
+	}
+	return r.Reading.Loss.First
 }
 
 // Run returns a run with its attempts.
@@ -88,7 +99,7 @@ func (v View) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, er
 	return detail, err
 }
 
-// Log returns the log of a run's attempt from a chunk on. Attempt 0 is the latest.
+// Log returns the log of a run's attempt from a chunk on. Attempt 0 is the one that counts.
 func (v View) Log(ctx context.Context, id int64, number, from int) (api.Log, error) {
 	// The run is read first, so that a log is never called ended too early.
 	run, err := v.Store.Run(ctx, id)
@@ -99,7 +110,7 @@ func (v View) Log(ctx context.Context, id int64, number, from int) (api.Log, err
 		return api.Log{}, refusal.NotFound("run %d has no attempt %d; it has made %d", id, number, run.Attempts)
 	}
 	if number == 0 {
-		number = run.Attempts
+		number = cmp.Or(failedAttempt(run), run.Attempts)
 	}
 	chunks, err := v.Store.Log(ctx, id, number, from)
 	log := api.Log{Attempt: number, Next: from, Ended: number < run.Attempts || !run.InFlight()}

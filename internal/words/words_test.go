@@ -6,6 +6,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/hunt"
 	"bisectd/internal/job"
 )
 
@@ -62,7 +63,8 @@ func TestADifferenceInSomeRunsIsNotGivenAsNoChange(t *testing.T) {
 
 func TestSeveralSuspectsAreRevertedTogether(t *testing.T) {
 	hidden := api.Culprit{Suspects: []string{"a", "b"}, Verified: new(true)}
-	if got, want := Verification(hidden, job.Regression), "reverting them all on the newer end takes the effect away"; got != want {
+	hidden.Verification = &hunt.Verification{Reverted: hunt.Counts{Runs: 25}, InPlace: hunt.Counts{Runs: 60, Failures: 8}}
+	if got, want := RevertCheck(nil, hidden, job.Regression), "verified: with them all reverted on the bad commit, 0 of 25 runs failed; without the revert, 8 of 60 runs failed"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
