@@ -108,6 +108,13 @@ func TestLinesKeptByGrepAreRead(t *testing.T) {
 	expect(t, "format perf-stat\ntask-clock = [0.00107] s, higher\ntask-clock CPUs utilized = [0.007] , higher\ncpu/event=0x3c,umask=0/u = [9] , higher\n", got, err)
 }
 
+func TestPerfRowsThatCannotBeReadAreNoted(t *testing.T) {
+	got, err := outputOf(nil, "5,,cycles,1067273,100,,\n7,,faults,many,100,,\n")
+	if err != nil || len(got.Measurements) != 1 || len(got.Notes) != 1 {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
 // spliced mixes the lines of examples, drops some and cuts others, which reaches a
 // reader's rare states far sooner than changing bytes does.
 func spliced(all []example, seed uint64) string {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"regexp"
 	"strings"
@@ -33,18 +34,21 @@ var (
 	perfRow   = regexp.MustCompile(`^(?:(\d+\.\d{9})\s+)?(?:(` + perfPlace + `)\s+(?:\d+\s{2,})?)?` +
 		`(` + perfUncounted + `|\d(?:[\d.,'’\x{a0}\x{202f}]| \d)*)\s+(?:(` + perfUnits + `) +)?([A-Za-z_{]\S*(?: \(msec\))?)(?:\s+([\w/][^\s#]*))?\s*(?:#(.*)|[(\[].*)?$`)
 	perfSeconds = regexp.MustCompile(`^([\d.,]+)(?: \+- +[\d.,]+)? +seconds (time elapsed|user|sys)\b`)
-	perfDerived = regexp.MustCompile(`^\s*(-?[\d.,]+) *(%?) *([^(\[]*)`)
+	// perfSingleRun is a row of --table, whose mean follows.
+	perfSingleRun = regexp.MustCompile(`^[\d.,]+ \([+-][\d.,]+\)`)
+	perfDerived   = regexp.MustCompile(`^\s*(-?[\d.,]+) *(%?) *([^(\[]*)`)
 	// perfSeparated matches a row of -x, for each separator in use.
 	perfSeparated = sync.OnceValue(func() map[byte]*regexp.Regexp {
-		const number = `\d+(?:[.,]\d+)?`
+		const number = `\d+(?:[.,]\d+)?(?:E\+\d+)?`
 		const row = `^(?:(\d+\.\d{9}|summary)¦)?(?:(` + perfPlace + `)¦(?:\d+¦)??)?(` + perfUncounted + `|` + number + `)¦(` + perfUnits + `)?¦` +
-			`([\w.-]+/[^/]*/\w*|[A-Za-z][\w.:=-]*)¦(?:([\w/][\w/.-]*)¦)??(?:` + number + `%¦)?(?:0|\d{4,})¦\d{1,3}[.,]\d\d(?:¦(-?` + number + `)?¦(.*))?$`
+			`([\w.-]+/[^/]*/\w*|[A-Za-z][\w.:=-]*)¦(?:([\w/][\w/.-]*)¦)??(?:` + number + `%¦)?(?:0|\d{4,})¦(\d{1,3}(?:[.,]\d\d?)?)(?:¦(-?` + number + `|-?nan|)¦(.*))?$`
 		rows := map[byte]*regexp.Regexp{}
 		for _, separator := range ",;|\t" {
 			rows[byte(separator)] = regexp.MustCompile(strings.ReplaceAll(row, "¦", regexp.QuoteMeta(string(separator))))
 		}
 		return rows
 	})
+	perfUsualEvent      = regexp.MustCompile(`^(?:task-clock|cpu-clock|cycles|instructions|page-faults|context-switches|duration_time|\w+/.+/)`)
 	perfSeparatedMetric = regexp.MustCompile(`^[,;|\t]{3,}(\d+(?:[.,]\d+)?)[,;|\t](.+)`)
 )
 
@@ -61,6 +65,8 @@ type perfReader struct {
 	command string
 	// inTable says that rows may follow, and needsEnd that the elapsed time must.
 	inTable, needsEnd bool
+	// inRows says that rows of -x have begun. They have no header.
+	inRows bool
 	// event is the latest one, to which a derived metric belongs.
 	event string
 	// totals sums the intervals of -I, since their median would hide a longer run.
@@ -102,6 +108,9 @@ func (p *perfReader) readTable(line string) bool {
 		return true
 	}
 	group, derived, ok := strings.Cut(line, "#")
+	if p.needsEnd && isDigit(line[0]) && !perfSingleRun.MatchString(line) {
+		p.noteLeftOut()
+	}
 	if !ok || !p.needsEnd {
 		return false
 	}
@@ -133,24 +142,36 @@ func (p *perfReader) readSeparated(text []byte) bool {
 			continue
 		}
 		m := perfSeparated()[separator].FindStringSubmatch(string(text))
-		// A table's row may look like one of perf's that has no derived metric and was counted part of the time.
-		if m == nil || p.event == "" && m[7]+m[8] == "" && text[len(text)-1] != separator && !endsWith(text, "0.00") && !endsWith(text, "0,00") {
+		if m == nil && p.inRows {
+			p.noteLeftOut()
+		}
+		if m == nil || !p.inRows && !isPerfRow(m[5], m[7], text[len(text)-1] == separator || m[9] != "") {
 			return false
 		}
+		p.inRows = true
 		if m[1] != "summary" {
 			p.inTable = false
 			p.addCount(perfCount{interval: m[1], place: m[2], value: localDecimal(m[3]), unit: m[4], event: m[5], cgroup: m[6]})
-			p.addDerived(localDecimal(m[7]), m[8])
+			p.addDerived(localDecimal(m[8]), m[9])
 		}
 		return true
 	}
 	return false
 }
 
+// isPerfRow tells the first row of -x from that of a table which happens to have its shape.
+func isPerfRow(event, countedShare string, hasDerived bool) bool {
+	return perfUsualEvent.MatchString(event) || strings.HasSuffix(countedShare, "00") && len(countedShare) == len("100.00") || hasDerived && len(countedShare) >= len("0.00")
+}
+
+func (p *perfReader) noteLeftOut() {
+	p.section().into.note(fmt.Sprintf("line %d is no count that perf stat is known to print, and was left out", p.scanner.line))
+}
+
 // mayStartPerfRow reports whether the first field is a number, or a place such as CPU0 or S0.
 func mayStartPerfRow(text []byte) bool {
 	at := 0
-	for at < len(text) && (isDigit(text[at]) || text[at] == '.') {
+	for at < len(text) && (isDigit(text[at]) || at > 0 && strings.IndexByte(".E+", text[at]) >= 0) {
 		at++
 	}
 	if at > 0 {
