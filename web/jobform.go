@@ -10,6 +10,7 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/jobfile"
 	"bisectd/internal/refusal"
+	"bisectd/internal/words"
 )
 
 const starterJob = `repo: https://example.com/project.git
@@ -26,7 +27,9 @@ type jobFormPage struct {
 	Revision string
 	YAML     string
 	// Newer is what someone else has saved meanwhile.
-	Newer   string
+	Newer string
+	// History says how much goes if the job is deleted.
+	History string
 	Keys    []job.Key
 	Problem *problem
 }
@@ -44,7 +47,15 @@ func (s *site) jobForm(w http.ResponseWriter, r *http.Request) error {
 		}
 		p.YAML, p.Revision = text, saved.Revision()
 	}
-	return render(w, r, http.StatusOK, "jobform", p)
+	return s.renderJobForm(w, r, http.StatusOK, p)
+}
+
+func (s *site) renderJobForm(w http.ResponseWriter, r *http.Request, status int, p jobFormPage) error {
+	// What was typed must be shown again, even if the job has gone meanwhile.
+	if watch, err := s.view.Watch(r.Context(), p.Name); err == nil {
+		p.History = words.History(watch)
+	}
+	return render(w, r, status, "jobform", p)
 }
 
 func (s *site) saveJob(w http.ResponseWriter, r *http.Request) error {
@@ -54,7 +65,7 @@ func (s *site) saveJob(w http.ResponseWriter, r *http.Request) error {
 	}
 	if err := s.save(r, &p); err != nil {
 		p.Problem = s.explain(r, err)
-		return render(w, r, p.Problem.Status, "jobform", p)
+		return s.renderJobForm(w, r, p.Problem.Status, p)
 	}
 	return moved(api.JobPath(p.Name))
 }

@@ -52,8 +52,8 @@ func shiftSentence(shift api.Shift) string {
 	}
 	if shift.Kind == string(regression.Test) {
 		subject += " of " + shift.Metric
-	} else if metric == nil && shift.Metric == regression.Timeouts {
-		subject = "The rate of timeouts"
+	} else if metric == nil && shift.Metric != store.OutcomeSeries.Name {
+		subject = "The rate of " + shift.Metric
 	}
 	subject += words.OnVariant(shift.Variant)
 	if shift.After < shift.Before {

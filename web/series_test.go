@@ -63,6 +63,22 @@ func TestBrowserBisectsFromAChart(t *testing.T) {
 	b.see(".nothing", "Nothing is waiting")
 	b.click("#tab-closed")
 	b.see(".entry", "worth it")
+
+	b.open("/regressions/1")
+	b.click("[data-open=reopen]")
+	b.fill("#reopen textarea", "too dear after all")
+	b.click("#reopen .primary")
+	b.see("#acts", "reopened it: too dear after all")
+	b.see("#acts", "accepted it: worth it")
+}
+
+func TestVariantsAreNamedAndDeletingSaysHowMuch(t *testing.T) {
+	p := plant(t, start(t, servertest.Options{}), "nightly", 23, 16)
+	servertest.Call[api.Receipt](p.Server, http.MethodPost, "/jobs/nightly/results?variant=gcc&commit="+p.commits[0], "latency: 1 s")
+	servertest.Call[api.Receipt](p.Server, http.MethodPost, "/jobs/nightly/results?variant=clang&commit="+p.commits[0], "latency: 2 s")
+	v := signedIn(t, p.Server, servertest.AdminToken)
+	v.expect(v.get("/jobs/nightly"), http.StatusOK, "on gcc", "on clang")
+	v.expect(v.get("/jobs/nightly/edit"), http.StatusOK, "Its 2 series, 2 results since")
 }
 
 func TestRegressionIsBisectedAndItsChangeLinked(t *testing.T) {

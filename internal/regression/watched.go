@@ -5,8 +5,13 @@ import (
 	"bisectd/internal/measure"
 )
 
-// Timeouts names the series of outcomes in which only a timeout is a failure.
-const Timeouts = "timeouts"
+// The names of the series of outcomes in which only one thing is a failure.
+const (
+	Timeouts = "timeouts"
+	// Losses has the ticks in which the command was attempted again after ending oddly, as with 255.
+	// Where those come from some commit on, they are its failures.
+	Losses = "lost attempts"
+)
 
 // Subject is the one series that a job judges. Its zero value stands for all of them.
 type Subject struct {
@@ -42,5 +47,8 @@ func SubjectOf(search job.Search, names map[Kind][]string) (Subject, error) {
 // Covers says whether a series is watched. Timeouts are whatever the subject,
 // since a run that is cut short is worse than any value that it might have given.
 func (s Subject) Covers(kind Kind, name string) bool {
-	return s.Kind == "" || kind == Outcome && name == Timeouts || s.Kind == kind && (kind == Outcome || s.Name == name)
+	if kind == Outcome && (name == Timeouts || name == Losses && s.Kind != Metric) {
+		return true
+	}
+	return s.Kind == "" || s.Kind == kind && (kind == Outcome || s.Name == name)
 }

@@ -2,8 +2,13 @@ package series_test
 
 import (
 	"fmt"
+	"net/http"
+	"slices"
+	"strings"
 	"testing"
 
+	"bisectd/internal/api"
+	"bisectd/internal/gitrepo/gittest"
 	"bisectd/internal/server/servertest"
 )
 
@@ -65,4 +70,31 @@ func TestTimeoutsAreBisected(t *testing.T) {
 	p.nights(2, 44, latency)
 	p.push(p.commits[46], "run=1&outcome=timeout", "latency: 1 s")
 	p.found()
+}
+
+func TestCommitsThatCannotBeTestedAreAProblem(t *testing.T) {
+	p := idle(t, nil)
+	p.nights(0, 30, latency)
+	for i, outcome := range []string{"infrastructure", "infrastructure", "infrastructure", "pass"} {
+		p.push(p.commits[40+i], "outcome="+outcome, latency(i))
+		p.tend()
+		if problem := p.watch().Problem; strings.Contains(problem, "could not be tested") != (i == 2) {
+			t.Errorf("after %d: %q", i+1, problem)
+		}
+	}
+}
+
+func TestTicksThatBeginToLoseAttemptsAreARegression(t *testing.T) {
+	p := start(t, servertest.Options{}, keys{"command": []string{"sh", "-c", "test ! -e broken || exit 255"}, "retries": 0})
+	const sound, broken = 12, 5
+	for night := range sound + broken {
+		p.repo.Commit("Night", map[bool]gittest.Files{true: {"broken": "yes"}}[night == sound])
+		servertest.Eventually(t, "a new tick", func() bool {
+			return servertest.Call[api.Task](p.Server, http.MethodPost, "/jobs/nightly/trigger", nil).Inquiry == nil
+		})
+		servertest.Eventually(t, "its result", func() bool { return p.watch().Results > night })
+	}
+	servertest.Eventually(t, "the regression", func() bool {
+		return slices.ContainsFunc(p.regressions(), func(r api.Regression) bool { return r.Metric == "lost attempts" && r.Status == "confirmed" })
+	})
 }

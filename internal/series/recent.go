@@ -27,11 +27,17 @@ type recent struct {
 	watched []regression.Series
 	// from is the position of the oldest result, and commits counts those that have one.
 	from, commits int
-	// problem says why the job's own metric or test cannot be judged.
+	// problem says why the job, or its own metric or test, cannot be judged.
 	problem string
 }
 
 func (w Watcher) readRecent(ctx context.Context, watch store.Watch) (r recent, err error) {
+	if r.commits, err = w.Engine.Store.UntestedCommits(ctx, watch.ID); err != nil {
+		return r, err
+	}
+	if r.commits >= silentCommits {
+		r.problem = fmt.Sprintf("the last %d or more commits could not be tested: their runs were skipped, or ended in infrastructure errors", silentCommits)
+	}
 	results, err := w.Engine.Store.RecentResults(ctx, watch.ID)
 	if err != nil || len(results) == 0 {
 		return r, err
@@ -40,7 +46,7 @@ func (w Watcher) readRecent(ctx context.Context, watch store.Watch) (r recent, e
 		return r, err
 	}
 	subject, unknown := regression.SubjectOf(watch.Spec.Search, store.SeriesNames(r.all))
-	r.from, r.commits = *results[0].Position, commitsAfter(results, -1)
+	r.from, r.commits = *results[0].Position, r.commits+commitsAfter(results, -1)
 	covered := slices.DeleteFunc(slices.Clone(r.all), func(s store.Series) bool { return !subject.Covers(s.Kind, s.Name) })
 	if r.watched, err = w.watchedSeries(ctx, watch, covered, len(covered) == len(r.all), results); err != nil {
 		return r, err
@@ -62,7 +68,7 @@ func (w Watcher) readRecent(ctx context.Context, watch store.Watch) (r recent, e
 // checkUnit refuses an effect that does not fit the series that the job names.
 func (r recent) checkUnit(effect job.Effect) error {
 	for _, s := range r.all {
-		if len(r.watched) > 0 && s.ID == r.watched[0].ID {
+		if s.Kind == regression.Metric && slices.ContainsFunc(r.watched, func(watched regression.Series) bool { return watched.ID == s.ID }) {
 			return effect.CheckUnit(s.Name, s.Unit)
 		}
 	}
@@ -131,7 +137,7 @@ func excuseTimeouts(covered []store.Series, watched []regression.Series) {
 func fellSilent(covered []store.Series, watched []regression.Series, results []store.Result) (variant string, silent bool) {
 	newest := -1
 	for i, series := range covered {
-		if series.IsTimeouts() {
+		if series.Kind == regression.Outcome {
 			continue
 		}
 		last := -1

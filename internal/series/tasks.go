@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"bisectd/internal/api"
@@ -105,27 +106,41 @@ func (w Watcher) takeInTick(ctx context.Context, watch store.Watch, tick store.T
 	if err != nil {
 		return err
 	}
-	result, spec := attempts[len(attempts)-1].Result, watch.Spec
-	spec.Test = "" // Each test has its own series; this is the outcome of the whole run.
-	judged := outcome.Of(spec, result)
-	if command, _ := result.Ended(attempt.Command); command.TimedOut && judged.Kind != outcome.Timeout {
-		result.Measurements = nil // It is not the failure that the job looks for, and its numbers are partial all the same.
-	}
-
-	delivery := deliveryOf(measure.Report{Measurements: result.Measurements, Tests: result.Tests, Notes: result.Warnings}, judged.Kind)
+	delivery, problem := deliveryOfTick(watch.Spec, attempts)
 	delivery.Commit, delivery.Run, delivery.Digest = runs[0].Candidate.Commit, fmt.Sprint("bisectd-", runs[0].ID), tick.Key
 	delivery.Source, delivery.RunID, delivery.MeasuredAt = store.FromSchedule, runs[0].ID, *runs[0].FinishedAt
-	delivery.Variant = spec.Variant
-	var problem string
-	if judged.Kind == outcome.Infrastructure || judged.Kind == outcome.Skip {
-		problem, delivery.Notes = judged.Detail, append(delivery.Notes, judged.Detail)
-	}
 	if _, err := db.Deliver(ctx, watch.Job, delivery); isRefusal(err) {
 		problem = err.Error()
 	} else if err != nil {
 		return err
 	}
 	return db.Settle(ctx, watch.Job, tick, problem)
+}
+
+// deliveryOfTick returns what the attempts of a tick give its series, and why the last gave nothing, if it did.
+func deliveryOfTick(spec job.Spec, attempts []store.Attempt) (d store.Delivery, problem string) {
+	lost := slices.ContainsFunc(attempts, func(a store.Attempt) bool {
+		_, mayBeFailure := outcome.AsFailure(spec, a.Result)
+		return mayBeFailure
+	})
+	spec.Test = "" // Each test has its own series; this is the outcome of the whole run.
+	result := attempts[len(attempts)-1].Result
+	judged := outcome.Of(spec, result)
+	if command, _ := result.Ended(attempt.Command); command.TimedOut && judged.Kind != outcome.Timeout {
+		result.Measurements = nil // It is not the failure that the job looks for, and its numbers are partial all the same.
+	}
+	d = deliveryOf(measure.Report{Measurements: result.Measurements, Tests: result.Tests, Notes: result.Warnings}, judged.Kind)
+	if judged.Kind == outcome.Infrastructure || judged.Kind == outcome.Skip {
+		problem, d.Notes = judged.Detail, append(d.Notes, judged.Detail)
+		if lost {
+			d = store.Delivery{Notes: d.Notes} // The loss is all that counts of it.
+		}
+	}
+	if lost {
+		d.Series, d.Points = append(d.Series, store.LossSeries), append(d.Points, store.NewPoint{Series: len(d.Series), Value: 1})
+	}
+	d.Variant = spec.Variant
+	return d, problem
 }
 
 func isRefusal(err error) bool {

@@ -16,18 +16,25 @@ import (
 // A run that timed out gives no metric a value, and one that failed gives none to a
 // built-in metric. Where CI never says that a run passed, a push without an
 // outcome did, unless one of its tests failed.
+// A tick that lost no attempt has no stored point that says so.
 const countedPoints = `(
-	SELECT series_id, value FROM points p WHERE result_id = r.id AND CASE WHEN r.outcome IN ('timeout', 'failure') THEN (
-		SELECT kind <> 'metric' OR r.outcome = 'failure' AND name NOT IN ('` + measure.Duration + `', '` + measure.CPUTime + `', '` + measure.MaxRSS + `')
-		FROM series WHERE id = p.series_id) ELSE true END
+	SELECT series_id, value FROM points WHERE result_id = r.id AND r.outcome NOT IN ('timeout', 'failure')
 	UNION ALL
-	SELECT s.id, CASE s.name WHEN 'outcome' THEN (
-		SELECT least(count(*), 1) FROM points p JOIN series test ON test.id = p.series_id WHERE p.result_id = r.id AND p.value = 1 AND test.kind = 'test')
-		ELSE (r.outcome = 'timeout')::int END::float8
-	FROM series s WHERE s.job_id = r.job_id AND s.kind = 'outcome' AND s.variant = r.series_variant
-		AND (s.name = '` + regression.Timeouts + `' OR r.source = 'pushed' AND r.outcome = ''
-			AND NOT EXISTS (SELECT FROM results WHERE job_id = r.job_id AND series_variant = r.series_variant AND outcome = 'pass'))
-		AND NOT EXISTS (SELECT FROM points WHERE result_id = r.id AND series_id = s.id)) counted`
+	SELECT series_id, value FROM points JOIN series s ON s.id = series_id
+	WHERE result_id = r.id AND s.job_id = r.job_id AND r.outcome IN ('timeout', 'failure')
+		AND (s.kind <> 'metric' OR r.outcome = 'failure' AND s.name NOT IN ('` + measure.Duration + `', '` + measure.CPUTime + `', '` + measure.MaxRSS + `'))
+	UNION ALL
+	SELECT s.id, CASE s.name
+		WHEN '` + regression.Timeouts + `' THEN r.outcome = 'timeout'
+		WHEN '` + regression.Losses + `' THEN false
+		ELSE EXISTS (SELECT FROM points p JOIN series test ON test.id = p.series_id WHERE p.result_id = r.id AND p.value = 1 AND test.kind = 'test')
+		END::int::float8
+	FROM series s WHERE s.job_id = r.job_id AND s.kind = 'outcome' AND s.variant = r.series_variant AND CASE s.name
+		WHEN '` + regression.Timeouts + `' THEN true
+		WHEN '` + regression.Losses + `' THEN r.source = 'scheduled'
+		ELSE r.source = 'pushed' AND r.outcome = ''
+			AND NOT EXISTS (SELECT FROM results WHERE job_id = r.job_id AND series_variant = r.series_variant AND outcome = 'pass')
+		END AND NOT EXISTS (SELECT FROM points WHERE result_id = r.id AND series_id = s.id)) counted`
 
 // EachPoint visits the points that some results have in some series, or in all if
 // series is nil. It goes in the order of the results, whose index it passes on.

@@ -36,6 +36,8 @@ var (
 	OutcomeSeries = Series{Kind: regression.Outcome, Name: "outcome", Worse: bisect.Higher}
 	// TimeoutSeries is added with a job's first timeout. Its points are derived from the results' outcomes.
 	TimeoutSeries = Series{Kind: regression.Outcome, Name: regression.Timeouts, Worse: bisect.Higher}
+	// LossSeries is added with the first tick that loses an attempt.
+	LossSeries = Series{Kind: regression.Outcome, Name: regression.Losses, Worse: bisect.Higher}
 )
 
 // WorseFor returns the direction in which a job that watches the series takes it to get worse.
@@ -222,6 +224,14 @@ func (s *Store) RecentResults(ctx context.Context, job int64) ([]Result, error) 
 		newestFirst+`LIMIT $3`, job, recentCommits, recentResults)
 	slices.Reverse(results)
 	return results, err
+}
+
+// UntestedCommits counts the commits of a job's branch, after the last with a result that counts, whose results are all left out.
+func (s *Store) UntestedCommits(ctx context.Context, job int64) (commits int, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT count(DISTINCT position) FROM results
+		WHERE job_id = $1 AND position > coalesce((SELECT max(position) FROM results r WHERE job_id = $1 AND `+inSeries+`), -1)`, job).Scan(&commits)
+	return commits, err
 }
 
 // SeriesNames returns the names of some series by their kind, each once.

@@ -21,8 +21,8 @@ func Shift(s api.Shift) string {
 		text = Change(&api.Metric{Name: s.Metric, Unit: s.Unit}, effect)
 	case s.Kind == string(regression.Test):
 		text = s.Metric + " " + text
-	case s.Metric == regression.Timeouts:
-		text = strings.Replace(text, "failure", "timeout", 1)
+	case s.Metric == regression.Timeouts || s.Metric == regression.Losses:
+		text = strings.Replace(text, "failure rate", "rate of "+s.Metric, 1)
 	}
 	return text + OnVariant(s.Variant)
 }
