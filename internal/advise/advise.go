@@ -16,15 +16,17 @@ import (
 
 // Answer is a decision as it goes over the wire.
 type Answer struct {
-	State        bisect.State     `json:"state"`
-	Next         []int            `json:"next,omitempty"`
-	Culprits     []Change         `json:"culprits,omitempty"`
-	Improvements []Change         `json:"improvements,omitempty"`
-	Range        *bisect.Span     `json:"range,omitempty"`
-	PRegression  float64          `json:"p_regression"`
-	RuledOut     *float64         `json:"ruled_out,omitempty"`
-	Forecast     *bisect.Forecast `json:"forecast,omitempty"`
-	Reason       string           `json:"reason"`
+	State          bisect.State     `json:"state"`
+	Gradual        bool             `json:"gradual,omitempty"`
+	OrderDependent bool             `json:"order_dependent,omitempty"`
+	Next           []int            `json:"next,omitempty"`
+	Culprits       []Change         `json:"culprits,omitempty"`
+	Improvements   []Change         `json:"improvements,omitempty"`
+	Range          *bisect.Span     `json:"range,omitempty"`
+	PRegression    float64          `json:"p_regression"`
+	RuledOut       *float64         `json:"ruled_out,omitempty"`
+	Forecast       *bisect.Forecast `json:"forecast,omitempty"`
+	Reason         string           `json:"reason"`
 }
 
 // Change is a culprit or an improvement.
@@ -100,7 +102,7 @@ func Ask(text []byte) (Answer, error) {
 	d := bisect.Decide(settings, evidence)
 	answer := Answer{
 		State: d.State, Next: d.Next, Culprits: changes(d.Culprits), Improvements: changes(d.Improvements),
-		PRegression: d.PRegression, Reason: d.Reason,
+		Gradual: d.Gradual, OrderDependent: d.OrderDependent, PRegression: d.PRegression, Reason: d.Reason,
 	}
 	switch d.State {
 	case bisect.Running:

@@ -135,6 +135,21 @@ func (a *axis) from(position float64) float64 {
 	return max(-math.MaxFloat64, min(math.MaxFloat64, value))
 }
 
+// seen returns the range of what some samples gave. A timeout stands at the worst value of all.
+func (a *axis) seen(samples []Sample) Interval {
+	seen := Interval{math.Inf(1), math.Inf(-1)}
+	for _, s := range samples {
+		value := s.Value
+		if a.kind == PassFail {
+			value = a.place(s, 0)
+		} else if s.TimedOut {
+			value = a.worst
+		}
+		seen = Interval{min(seen.Low, value), max(seen.High, value)}
+	}
+	return seen
+}
+
 // size returns the effect of going from one value to another, if it has one.
 func (a *axis) size(before, after float64) (float64, bool) {
 	if a.kind == PassFail {

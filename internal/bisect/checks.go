@@ -14,6 +14,18 @@ import (
 type check struct {
 	commits []int
 	reason  string
+	// waivable runs are not missed once the budget is spent.
+	waivable bool
+}
+
+// firstOwed returns the first of some checks that asks for anything.
+func firstOwed(checks ...check) check {
+	for _, c := range checks {
+		if c.reason != "" {
+			return c
+		}
+	}
+	return check{}
 }
 
 const (
@@ -32,13 +44,13 @@ func (b *belief) checksOfCulprits(gaps []int) check {
 	for _, gap := range gaps {
 		pair := []int{b.sites[gap].at, b.sites[gap+1].at}
 		if !b.freshRunsAgree(gap, gap+1, true) {
-			return check{b.leastRunFirst(pair), reusedReason}
+			return check{commits: b.leastRunFirst(pair), reason: reusedReason}
 		}
 		if b.Kind == PassFail && floats.Sum(b.sideOf(gap, +1).values) < leastFailures {
-			return check{pair[1:], "So few failures may be chance; repeating the leading suspect."}
+			return check{commits: pair[1:], reason: "So few failures may be chance; repeating the leading suspect."}
 		}
 		if commits := b.unconfirmed(gap); len(commits) > 0 {
-			return check{commits, "Chance may have singled out the leading suspect; repeating it and its parent."}
+			return check{commits: commits, reason: "Chance may have singled out the leading suspect; repeating it and its parent."}
 		}
 		sides = append(sides, pair...)
 	}
@@ -47,7 +59,7 @@ func (b *belief) checksOfCulprits(gaps []int) check {
 		return check{reason: "Waiting for the runs at the leading suspect and its parent."}
 	}
 	if commits := b.lookouts(); len(commits) > 0 {
-		return check{commits, lookoutReason}
+		return check{commits, lookoutReason, true}
 	}
 	return b.checkOfMinRuns()
 }
@@ -93,15 +105,15 @@ func (b *belief) newerEndRuns() int {
 // checksOfEnds lists what is owed before the range is cleared.
 func (b *belief) checksOfEnds() check {
 	if commits := b.outskirts(); len(commits) > 0 {
-		return check{commits, outskirtsReason}
+		return check{commits: commits, reason: outskirtsReason}
 	}
 	first, last := &b.sites[0], &b.sites[len(b.sites)-1]
 	owed := shortfall(first, last, endRuns, b.newerEndRuns())
 	switch {
 	case !b.freshRunsAgree(0, len(b.sites)-1, false):
-		return check{b.leastRunFirst([]int{first.at, last.at}), reusedReason}
+		return check{commits: b.leastRunFirst([]int{first.at, last.at}), reason: reusedReason}
 	case len(owed) > 0:
-		return check{owed, "The ends look alike; repeating them to be sure."}
+		return check{commits: owed, reason: "The ends look alike; repeating them to be sure."}
 	case slices.Contains(b.InFlight, last.at):
 		return check{reason: "Waiting for the runs at the newer end."}
 	}
@@ -112,7 +124,7 @@ const outskirtsReason = "The tested commits look alike; trying those nearer to t
 
 func (v *survey) checkOfMinRuns() check {
 	if owed := v.owed(); len(owed) > 0 {
-		return check{owed, minRunsReason}
+		return check{owed, minRunsReason, true}
 	}
 	return check{}
 }
@@ -172,7 +184,7 @@ func (b *belief) freshRunsAgree(before, after int, worse bool) bool {
 
 // proceed says whether a conclusion may stand. If not, it starts what is owed.
 func (v *survey) proceed(d *Decision, c check) bool {
-	if c.reason == "" || (c.reason == minRunsReason || c.reason == lookoutReason) && v.left <= 0 && len(v.InFlight) == 0 {
+	if c.reason == "" || c.waivable && v.left <= 0 && len(v.InFlight) == 0 {
 		return true
 	}
 	if !v.hasBudget(d) {

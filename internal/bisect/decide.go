@@ -85,8 +85,15 @@ func (v *survey) infer(shares []float64, runs []stats.Run, minEffect float64) *s
 
 func (b *belief) decide() Decision {
 	d, stuck := b.describe(), b.stuckAt()
+	if b.dependsOnOrder() {
+		b.distrust(&d, "The two ends were run in every order, and their results changed with the commit that ran before.")
+		return d
+	}
+	if len(b.runs) >= len(trialOrder) && !b.proceed(&d, b.checkOfOrder(plainScore)) {
+		return d
+	}
 	if gaps := b.culprits(stuck); len(gaps) > 0 {
-		if b.proceed(&d, b.checksOfCulprits(gaps)) {
+		if b.proceed(&d, firstOwed(b.checksOfCulprits(gaps), b.checkOfOrder(namingScore))) {
 			d.State, d.Culprits, d.Forecast = Found, b.changes(gaps, true), Forecast{}
 			d.Reason = foundReason(d.Culprits)
 			if stuck >= 0 {
@@ -96,9 +103,7 @@ func (b *belief) decide() Decision {
 		return d
 	}
 	if b.rulesOutRegression() {
-		if b.proceed(&d, b.checksOfEnds()) {
-			b.clear(&d, b.ruledOut())
-		}
+		b.judgeEnds(&d)
 		return d
 	}
 	if stuck >= 0 {

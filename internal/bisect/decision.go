@@ -17,12 +17,28 @@ type Decision struct {
 	Range Span
 	// PRegression is the probability of at least one change for the worse.
 	PRegression float64
-	// RuledOut is set with NoRegression: the smallest effect that the runs exclude.
+	// RuledOut is set with NoRegression: the smallest effect that the ends' own
+	// runs exclude. Where results are trusted, it is 0.
 	RuledOut float64
+	// Gradual is set with Inconclusive: the ends differ, but no single commit does it.
+	Gradual bool
+	// OrderDependent is set with Inconclusive: results depend on which commit ran before.
+	OrderDependent bool
+	// Ends holds the oldest and the newest commit with a sample, once there are two.
+	Ends *[2]End
 	// Gaps cover the commits 1 to Last in order, without overlap.
 	Gaps []Gap
 	// Commits holds each tested commit, in order.
 	Commits []Tested
+}
+
+// End is what a commit's own runs gave.
+type End struct {
+	At int
+	// For a metric, the failures are the timeouts.
+	Runs, Failures int
+	// Level is the share that failed, or the median value. It is nil if that is a timeout.
+	Level *float64
 }
 
 // Change is a step between two levels. It spans several commits only where
@@ -46,6 +62,6 @@ type Tested struct {
 	Verdict Verdict
 	// PBad is the probability that the commit lies at or after a culprit.
 	PBad float64
-	// Level is the fitted value or failure rate.
+	// Level is the fitted value or failure rate, within what the runs on its level gave.
 	Level float64
 }

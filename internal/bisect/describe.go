@@ -11,7 +11,7 @@ import (
 
 // describe says what is known so far, as a running decision with no plan.
 func (b *belief) describe() Decision {
-	d := Decision{State: Running, PRegression: b.upTo[len(b.sites)-1], Gaps: b.gaps(b.Culprit)}
+	d := Decision{State: Running, PRegression: b.upTo[len(b.sites)-1], Gaps: b.gaps(b.Culprit), Ends: b.describeEnds()}
 	d.Range = b.shortestRange(d.Gaps)
 	d.Forecast = b.forecast()
 	d.Improvements = b.changes(b.improvements(), false)
@@ -23,10 +23,24 @@ func (b *belief) describe() Decision {
 			levels[site] += story.Weight * story.Segments[story.SegmentAt(site)].Level
 		}
 	}
+	seen := b.seenOnLevels()
 	d.Commits = b.tested(func(site int) Tested {
-		return Tested{Verdict: b.verdict(site, levels), PBad: b.upTo[site], Level: b.axis.from(levels[site])}
+		return Tested{Verdict: b.verdict(site, levels), PBad: b.upTo[site], Level: seen[site].hold(b.axis.from(levels[site]))}
 	})
 	return d
+}
+
+// seenOnLevels returns, for each site, what the runs gave between the likely changes around it.
+func (b *belief) seenOnLevels() []Interval {
+	seen := make([]Interval, 0, len(b.sites))
+	var samples []Sample
+	for i, s := range b.sites {
+		samples = append(samples, s.samples...)
+		if i == len(b.Culprit) || b.Culprit[i]+b.Other[i] >= 0.5 {
+			seen, samples = append(seen, slices.Repeat([]Interval{b.axis.seen(samples)}, i+1-len(seen))...), nil
+		}
+	}
+	return seen
 }
 
 // gaps covers the whole line, given the probabilities between the sites.

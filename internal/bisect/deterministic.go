@@ -14,7 +14,7 @@ func (v *survey) trust() Decision {
 	differ := bad > good && (v.Kind == PassFail || bad-good >= v.axis.minEffect)
 	gap := v.boundary((good + bad) / 2)
 
-	d := Decision{State: Running, Range: Span{1, v.Last}}
+	d := Decision{State: Running, Range: Span{1, v.Last}, Ends: v.describeEnds()}
 	probabilities := make([]float64, last)
 	if differ {
 		d.Range, d.PRegression, probabilities[gap] = v.gap(gap), 1, 1
@@ -34,7 +34,7 @@ func (v *survey) trust() Decision {
 	switch {
 	case !differ:
 		if v.proceed(&d, v.trustedChecks(v.outskirts(), 0, last)) {
-			v.clear(&d, v.MinEffect)
+			v.clear(&d, 0) // Trust bounds nothing.
 		}
 	case v.isClosed(gap):
 		if v.proceed(&d, v.trustedChecks(nil, gap, gap+1)) {
@@ -76,7 +76,7 @@ func (v *survey) boundary(threshold float64) int {
 // trustedChecks lists what is owed before a conclusion that rests on some sites.
 func (v *survey) trustedChecks(outskirts []int, sites ...int) check {
 	if len(outskirts) > 0 {
-		return check{outskirts, outskirtsReason}
+		return check{commits: outskirts, reason: outskirtsReason}
 	}
 	var stale []int
 	for _, site := range sites {
@@ -85,7 +85,7 @@ func (v *survey) trustedChecks(outskirts []int, sites ...int) check {
 		}
 	}
 	if len(stale) > 0 {
-		return check{stale, reusedReason}
+		return check{commits: stale, reason: reusedReason}
 	}
 	return v.checkOfMinRuns()
 }

@@ -88,6 +88,8 @@ type side struct {
 	// values are the runs on the axis, and middle is their median.
 	values []float64
 	middle float64
+	// seen is the range of their values, which no reported level leaves.
+	seen Interval
 }
 
 func (s side) width() float64 { return floats.Max(s.values) - floats.Min(s.values) }
@@ -99,7 +101,7 @@ func (s side) or(fitted float64) float64 {
 	if s.known {
 		return s.value
 	}
-	return fitted
+	return s.seen.hold(fitted)
 }
 
 func (s side) level(fitted float64) float64 {
@@ -122,7 +124,7 @@ func (b *belief) sideOf(gap, direction int) side {
 		changes += b.Culprit[gap] + b.Other[gap]
 	}
 	s := b.pool(samples, values)
-	s.values, s.middle = values, middleOf(values)
+	s.values, s.middle, s.seen = values, middleOf(values), b.axis.seen(samples)
 	return s
 }
 
@@ -150,16 +152,4 @@ func (b *belief) interval(sample []stats.Weighted, estimate float64) Interval {
 	tail := tailShare * b.doubt()
 	q := stats.Quantiles(sample, tail, 1-tail)
 	return Interval{min(q[0], estimate), max(q[1], estimate)}
-}
-
-// ruledOut returns the smallest worsening from end to end that the runs exclude.
-func (b *belief) ruledOut() float64 {
-	if b.MinEffect > 0 {
-		return b.MinEffect
-	}
-	first, last := b.sites[0].values, b.sites[len(b.sites)-1].values
-	if b.Kind == PassFail {
-		return stats.RiseRuledOut(first, last, b.Confidence)
-	}
-	return math.Abs(math.Expm1(b.axis.worse * min(farthest, stats.StepRuledOut(first, last, b.Confidence))))
 }

@@ -65,6 +65,9 @@ type Evidence struct {
 	// Reverted windows each run from a commit to the one before its revert.
 	// Runs are better spent outside them, unless the evidence points inside.
 	Reverted []Span
+	// QuickRuns is how many runs in all take so little time that they are worth
+	// making to look for a rare failure.
+	QuickRuns int
 	// Spent says that no further run may start, whatever MaxRuns allows.
 	Spent bool
 }

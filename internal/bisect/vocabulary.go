@@ -56,6 +56,9 @@ type Interval struct {
 	High float64 `json:"high"`
 }
 
+// hold returns the point of the interval that is nearest to a value.
+func (i Interval) hold(value float64) float64 { return max(i.Low, min(i.High, value)) }
+
 // Effect is the size of a change, in the metric's unit or as failure rates.
 type Effect struct {
 	Before         float64  `json:"before"`

@@ -43,10 +43,10 @@ func (m *metric) regress(d *drift) account {
 	squares := w.squares - w.values[0]*w.values[0]/w.self[0]
 	r.fits[0].scale, r.weights[0] = m.scales.fit(squares, freedom)
 	for site := 1; site < len(r.fits); site++ {
-		precision := max(1e-12, w.self[site]-w.constant[site]*w.constant[site]/w.self[0])
+		step, precision, left := w.change(site)
 		f := &r.fits[site]
-		f.step = (w.values[site] - w.constant[site]*w.values[0]/w.self[0]) / precision
-		f.scale, r.weights[site] = m.scales.fit(squares-f.step*f.step*precision, freedom-1)
+		f.step = step
+		f.scale, r.weights[site] = m.scales.fit(left, freedom-1)
 		f.spread, f.steps = f.scale/math.Sqrt(precision), m.stepPrior(f.scale)
 		culprit, other := f.steps.around(f.step, f.spread)
 		f.culprit = culprit / (culprit + other)
@@ -54,6 +54,13 @@ func (m *metric) regress(d *drift) account {
 	}
 	r.weight = math.Log(d.prior) + normalizeLogs(r.weights) - (w.logDeterminant+math.Log(w.self[0]))/2
 	return r
+}
+
+// change fits one step at a site, and returns its precision and the squares that it leaves.
+func (w *whitened) change(site int) (step, precision, squares float64) {
+	precision = max(1e-12, w.self[site]-w.constant[site]*w.constant[site]/w.self[0])
+	step = (w.values[site] - w.constant[site]*w.values[0]/w.self[0]) / precision
+	return step, precision, w.squares - w.values[0]*w.values[0]/w.self[0] - step*step*precision
 }
 
 // fit returns the best scale for a sum of squares, and the log likelihood of

@@ -1,0 +1,102 @@
+package bisect_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/simulate"
+)
+
+// count plays a kind of world with several seeds, and counts the searches of which something holds.
+func count(trials int, build func(*rand.Rand) simulate.World, holds func(bisect.Decision) bool) (n int) {
+	for seed := range uint64(trials) {
+		if holds(simulate.Play(build(seeded(seed))).Last) {
+			n++
+		}
+	}
+	return n
+}
+
+func cleared(d bisect.Decision) bool { return d.State == bisect.NoRegression }
+
+func creeping(rng *rand.Rand, noise, minEffect float64) simulate.World {
+	w := simulate.Steps(rng, 90, simulate.Normal(rng, noise)).Caring(minEffect)
+	w.Settings.MaxRuns = 70
+	return w.Then(func(r *bisect.Run, _ int) { r.Value *= math.Pow(1.004, float64(r.At)) })
+}
+
+func TestCreepIsNeverCleared(t *testing.T) {
+	gradual := 0
+	for _, noise := range []float64{0, 0.02} {
+		for _, minEffect := range []float64{0, 0.1, 0.3} {
+			gradual += count(1, func(rng *rand.Rand) simulate.World { return creeping(rng, noise, minEffect) }, func(d bisect.Decision) bool {
+				if cleared(d) || d.Gradual && d.State != bisect.Inconclusive {
+					t.Errorf("with noise %v and a smallest effect of %v: %s", noise, minEffect, d.Reason)
+				}
+				return d.Gradual
+			})
+		}
+	}
+	if gradual == 0 {
+		t.Error("no search said that the change is gradual")
+	}
+}
+
+func TestARiseOfTheSmallestEffectIsSeldomRuledOut(t *testing.T) {
+	build := func(rng *rand.Rand) simulate.World { return simulate.Rates(rng, 1, 0.1, 0.5).Caring(0.4) }
+	// At 5%, more than ten come once in a hundred times.
+	if n := count(100, build, cleared); n > 10 {
+		t.Errorf("%d of 100 searches cleared it", n)
+	}
+}
+
+func TestWhatIsRuledOutComesFromTheRuns(t *testing.T) {
+	steady := measuring(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.5}, 50, stepAt(20, 2, 2.1))
+	if d := simulate.Play(steady).Last; !cleared(d) || d.RuledOut < 0.045 || d.RuledOut > 0.1 {
+		t.Errorf("a rise of 5%% in 1%% of noise: %s", d.Reason)
+	}
+	o := simulate.Play(breaking(bisect.Settings{MinEffect: 0.2}, 50, 51))
+	if want := 1 - math.Pow(0.05, 1/float64(runsAt(o, 50))); math.Abs(o.Last.RuledOut-want) > 1e-6 || want > 0.2 {
+		t.Errorf("%d passes rule out %v, not %v", runsAt(o, 50), want, o.Last.RuledOut)
+	}
+}
+
+func TestQuickRunsRuleOutRareFailures(t *testing.T) {
+	for name, c := range map[string]struct {
+		settings    bisect.Settings
+		quick       int
+		least, most int
+	}{
+		"quick":                  {passFail, 6000, 149, 149},
+		"too slow to get there":  {passFail, 100, 3, 40},
+		"a small budget":         {bisect.Settings{MaxRuns: 80}, 6000, 60, 80},
+		"the user gave the size": {bisect.Settings{MinEffect: 0.3}, 6000, 3, 40},
+	} {
+		w := breaking(c.settings, 50, 51)
+		w.Evidence.QuickRuns = c.quick
+		if o := simulate.Play(w); !cleared(o.Last) || runsAt(o, 50) < c.least || runsAt(o, 50) > c.most {
+			t.Errorf("%s: %s after %d runs at the newer end", name, o.Last.State, runsAt(o, 50))
+		}
+	}
+}
+
+func TestLevelsLieAmongTheRuns(t *testing.T) {
+	for culprit, want := range map[int]float64{0: 1, 51: 0} {
+		for _, c := range simulate.Play(breaking(passFail, 50, culprit)).Last.Commits {
+			if c.Level != want {
+				t.Errorf("where every run gave %v, the level is %v", want, c.Level)
+			}
+		}
+	}
+	rng := seeded(1)
+	w := breaking(metric, 64, 23).Then(func(r *bisect.Run, _ int) {
+		if r.Value = 100; r.At >= 23 && rng.IntN(4) > 0 {
+			r.Value = 160
+		}
+	})
+	if d := playRight(t, w).Last; commitAt(t, d, 0).Level != 100 || d.Culprits[0].Effect.Before != 100 {
+		t.Errorf("a side whose runs all gave 100 has the level %v", commitAt(t, d, 0).Level)
+	}
+}

@@ -1,0 +1,144 @@
+package bisect
+
+import (
+	"math"
+	"slices"
+
+	"bisectd/internal/stats"
+)
+
+// State may leak from one run to the next, through a stale cache or a daemon. A
+// run then tells of another commit than its own, and nothing may be concluded.
+// The search chooses its runs by their results, so their order can only raise
+// a suspicion. A trial, in an order that is fixed beforehand, settles it.
+
+// trialOrder gives the end that each run of a trial is at. It is a de Bruijn
+// sequence, so each end follows each end equally often, at no fixed period.
+var trialOrder = [...]int{0, 0, 0, 0, 1, 0, 0, 1, 1, 0, 1, 0, 1, 1, 1, 1}
+
+// The scores of an order's effect, in standard errors.
+const (
+	// A trial that scores less than chanceScore ends the suspicion, and plainScore confirms it.
+	chanceScore = 1
+	plainScore  = 5
+	// These call for a trial before a range is cleared, and before a commit is named.
+	// A leak more often hides a change than it feigns one.
+	clearingScore = 2
+	namingScore   = 3
+)
+
+// sequels returns this search's runs, each with the run before it on its member.
+// A first run inherits nothing, so it counts as following its own commit.
+func (v *survey) sequels() []stats.Sequel {
+	var sequels []stats.Sequel
+	previous := map[int]int{}
+	for _, r := range v.runs {
+		if r.Reused {
+			continue
+		}
+		after, ok := previous[r.Member]
+		if !ok {
+			after = r.Site
+		}
+		sequels, previous[r.Member] = append(sequels, stats.Sequel{Run: r, After: after}), r.Site
+	}
+	return sequels
+}
+
+// trialSite is where a trial has the search's nth run.
+func (v *survey) trialSite(n int) int { return trialOrder[n%len(trialOrder)] * (len(v.sites) - 1) }
+
+// orderScore is 0 for an effect that is slight beside the commits' own, or beside
+// the smallest that matters. One that shows at only one end counts half.
+func (v *survey) orderScore(runs []stats.Sequel, cut int) float64 {
+	first, last := v.ends()
+	effect := stats.MeasureOrder(runs, len(v.sites), cut)
+	if own := math.Abs(middleOf(last.values) - middleOf(first.values)); 2*math.Abs(effect.Size) < max(v.axis.minEffect, own/2) {
+		return 0
+	}
+	return effect.Score
+}
+
+// trialScore returns the score of the longest trial, if one was long enough to count.
+func (v *survey) trialScore(runs []stats.Sequel) (score float64, tried bool) {
+	var trial []stats.Sequel
+	from := 0
+	for n, r := range runs {
+		if r.Site != v.trialSite(n) {
+			from = n + 1
+		} else if n-from > len(trial) {
+			trial = runs[from+1 : n+1] // The first run followed one of the search's choice.
+		}
+	}
+	if len(trial) < len(trialOrder) {
+		return 0, false
+	}
+	return v.orderScore(trial, 1), true
+}
+
+// dependsOnOrder says that a trial has shown it. With several slots, runs overlap and have no order.
+func (v *survey) dependsOnOrder() bool {
+	score, _ := v.trialScore(v.sequels())
+	return v.Slots == 1 && score >= plainScore
+}
+
+// checkOfOrder asks for a trial while the order of all runs has at least some score.
+func (v *survey) checkOfOrder(least float64) check {
+	runs := v.sequels()
+	score, tried := v.trialScore(runs)
+	if v.Slots > 1 || tried && score < chanceScore {
+		return check{}
+	}
+	if tried {
+		least = clearingScore // A trial that leans toward a leak goes on.
+	}
+	for cut := 1; cut < len(v.sites); cut++ {
+		if v.orderScore(runs, cut) >= least {
+			return check{
+				commits: []int{v.sites[v.trialSite(len(runs))].at},
+				reason:  "Results seem to depend on which commit ran before; running the two ends in every order.",
+			}
+		}
+	}
+	return check{}
+}
+
+// spoiledAtOnce says that the older end was plainly better until the newer end
+// first ran, and that no run has been as good since. State that one bad run leaves
+// for good looks so; a machine would have had to change at that very moment.
+func (v *survey) spoiledAtOnce() (spoiled bool, since int) {
+	runs := v.sequels()
+	first := slices.IndexFunc(runs, func(r stats.Sequel) bool { return r.Site > 0 })
+	if first < 1 || !slices.ContainsFunc(runs[first:], func(r stats.Sequel) bool { return r.Site == 0 }) {
+		return false, 0
+	}
+	values := make([]float64, len(runs))
+	for i, r := range runs {
+		values[i] = r.Value
+	}
+	before, best, typical := slices.Max(values[:first]), slices.Min(values[first:]), middleOf(values[first:])
+	return best-before > 2*(typical-best) && typical-before >= v.axis.minEffect, len(runs) - first
+}
+
+// checkOfFirstRuns gives the older end time to be as good again as it was at
+// first. Whatever the share of such runs, one comes first and none in the next n
+// less than once in e times n searches.
+func (v *survey) checkOfFirstRuns() (c check, spoiled bool) {
+	const longest = 2 * len(trialOrder)
+	spoiled, since := v.spoiledAtOnce()
+	if spoiled && float64(since) < min(1/v.doubt(), float64(longest)) {
+		return check{commits: []int{v.sites[0].at}, reason: "The older end was better before any other commit ran; repeating it."}, true
+	}
+	return check{}, spoiled
+}
+
+// distrust ends a search whose runs do not tell of their own commits.
+func (v *survey) distrust(d *Decision, reason string) {
+	d.State, d.Forecast, d.Range, d.Reason = Inconclusive, Forecast{}, Span{1, v.Last}, reason
+	d.OrderDependent, d.Improvements = true, nil
+	for i := range d.Commits {
+		if d.Commits[i].Verdict != Skipped {
+			d.Commits[i].Verdict, d.Commits[i].PBad = Undecided, 0.5
+		}
+	}
+}
