@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/gitrepo"
+	"bisectd/internal/hunt"
+	"bisectd/internal/measure"
+	"bisectd/internal/outcome"
+	"bisectd/internal/stats"
+	"bisectd/internal/store"
+)
+
+// explainUnfound adds to a step that ends without a difference what was left unexamined.
+func (e *Engine) explainUnfound(ctx context.Context, s *situation, step *store.Step) (err error) {
+	standing := &step.Standing
+	cleared := step.State == store.State(bisect.NoRegression)
+	if s.Spec.Widen > 0 && standing.Hunt != nil && (cleared || step.State == store.State(bisect.Inconclusive)) {
+		if standing.Widened, err = e.widened(ctx, s, standing.Hunt); err != nil {
+			return err
+		}
+	}
+	if s.Spec.Metric != "" || s.Spec.Test != "" || !cleared && step.State != store.State(bisect.CompareSame) {
+		return nil
+	}
+	older, newer := s.good, s.bad
+	if cleared {
+		older.Commit, newer.Commit = s.Spec.Ends(s.good.Commit, s.bad.Commit)
+	}
+	before, err := e.measured(ctx, s, older)
+	if err != nil {
+		return err
+	}
+	after, err := e.measured(ctx, s, newer)
+	if err != nil {
+		return err
+	}
+	if standing.Unjudged = unjudged(before, after, 1-float64(s.Spec.Confidence)); standing.Unjudged != nil {
+		name := "NAME"
+		if moved := standing.Unjudged.Moved; len(moved) > 0 {
+			name = fmt.Sprintf("%q", moved[0].Name)
+		}
+		standing.Notes = append(standing.Notes, "To judge a number and not the exit code, give --metric "+name+".")
+	} else if cleared {
+		standing.Notes = append(standing.Notes, s.unreproduced()...)
+	}
+	return nil
+}
+
+// widened says how far back a bisection looked, and why no further.
+func (e *Engine) widened(ctx context.Context, s *situation, standing *hunt.Standing) (*store.Widened, error) {
+	history, err := e.Store.History(ctx, s.ID)
+	if err != nil {
+		return nil, err
+	}
+	reached, line := history.Start, history.Main.Commits
+	for _, stage := range standing.Stages {
+		if stage.Kind == hunt.WidenStage {
+			reached = min(reached, stage.Span.First)
+		}
+	}
+	w := &store.Widened{Commits: history.Start - reached, Commit: line[reached]}
+	switch {
+	case standing.State == bisect.Inconclusive && (w.Commits == 0 || standing.Gradual || standing.OrderDependent):
+		return nil, nil
+	case standing.State == bisect.Inconclusive:
+		w.Stop = store.StoppedUnsettled
+	case reached > 0:
+		w.Stop = store.StoppedAsNeedless
+	case history.Start >= s.Spec.Widen || len(line) > gitrepo.MaxRange:
+		w.Stop = store.StoppedAtLimit
+	default:
+		mirror, err := e.Mirror(ctx, s.Spec)
+		if err != nil {
+			return nil, err
+		}
+		if w.Stop = store.StoppedAtFirstCommit; mirror.LacksParents(w.Commit) {
+			w.Stop = store.StoppedAtShallowEdge
+		}
+	}
+	return w, nil
+}
+
+// mostMeasured is how many runs of a candidate are read for their metrics.
+const mostMeasured = 32
+
+// measured returns each metric of a candidate, with one value for each run.
+func (e *Engine) measured(ctx context.Context, s *situation, candidate store.Candidate) (map[string]measure.Measurement, error) {
+	runs := slices.DeleteFunc(at(s.counted(), candidate), func(run store.Run) bool {
+		return run.Reused || run.Reading.Outcome != outcome.Pass && run.Reading.Outcome != outcome.Failure
+	})
+	metrics := map[string]measure.Measurement{}
+	// The first runs of two candidates lie closest in time, so the machine was most alike.
+	for _, run := range runs[:min(len(runs), mostMeasured)] {
+		attempts, err := e.Store.Attempts(ctx, run.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range attempts[len(attempts)-1].Result.Measurements {
+			if known, ok := metrics[m.Name]; !ok || known.Unit == m.Unit {
+				m.Values = append(known.Values, m.Value())
+				metrics[m.Name] = m
+			}
+		}
+	}
+	return metrics, nil
+}
+
+// A metric is named once it has moved by leastMove. Those that bisectd takes of
+// any command must worsen by leastOwnMove, and a time by leastOwnSeconds too.
+const leastMove, leastOwnMove, leastOwnSeconds = 0.05, 0.25, 0.25
+
+// unjudged compares two candidates' metrics. It is nil if there is nothing to tell.
+func unjudged(before, after map[string]measure.Measurement, doubt float64) *store.Unjudged {
+	u := &store.Unjudged{}
+	for name, b := range after {
+		a, ok := before[name]
+		if !ok || a.Unit != b.Unit {
+			continue
+		}
+		moved := store.Moved{Metric: store.Metric{Name: name, Unit: b.Unit, Worse: b.Worse}, Before: a.Value(), After: b.Value()}
+		large := math.Abs(worsening(moved)) >= leastMove
+		if measure.BuiltIn(name) {
+			large = worsening(moved) >= leastOwnMove && moved.After-moved.Before >= leastOwnSeconds && len(b.Values) > 1
+		} else {
+			u.Metrics++
+		}
+		if large && stats.MediansDiffer(a.Values, b.Values, doubt/float64(len(after))) {
+			u.Moved = append(u.Moved, moved)
+		}
+	}
+	if u.Metrics+len(u.Moved) == 0 {
+		return nil
+	}
+	slices.SortFunc(u.Moved, func(a, b store.Moved) int {
+		return cmp.Or(cmp.Compare(worsening(b), worsening(a)), cmp.Compare(a.Name, b.Name))
+	})
+	return u
+}
+
+// worsening is the share by which a metric got worse. From zero it is infinite.
+func worsening(m store.Moved) float64 {
+	share := (m.After - m.Before) / math.Abs(m.Before)
+	if m.Worse == bisect.Lower {
+		return -share
+	}
+	return share
+}
