@@ -75,7 +75,7 @@ func (b *belief) judgeEnds(d *Decision) {
 	// The ends are looked at after every run, so a claim that they differ keeps a tenth of the doubt.
 	if looksWorse && min(first.fresh, last.fresh) >= endRuns && leastRise(1-b.doubt()/10) > margin/2 {
 		if b.proceed(d, b.checkOfOrder(namingScore)) {
-			d.State, d.Forecast, d.Range, d.Gradual = Inconclusive, Forecast{}, Span{first.at + 1, last.at}, true
+			d.State, d.Forecast, d.Range, d.Gradual = Inconclusive, Forecast{}, Span{first.at + 1, last.at}, last.at-first.at > 1
 			d.Reason = "The newer end is worse than the older, but the runs show no single commit that makes it so."
 		}
 		return
@@ -92,7 +92,7 @@ func (b *belief) judgeEnds(d *Decision) {
 	switch {
 	case !b.proceed(d, firstOwed(b.checkOfOrder(clearingScore), again, b.checkOfRareFailures(rise))):
 	case spoiled:
-		b.distrust(d, "The older end was plainly better in its first run than any commit has been since the newer end ran.")
+		b.distrust(d, "The older end gave one result at first, and quite another ever since the newer end had run.")
 	default:
 		b.clear(d, b.effectOfRise(rise))
 	}

@@ -3,6 +3,7 @@ package bisect_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"bisectd/internal/bisect"
@@ -90,13 +91,11 @@ func TestLevelsLieAmongTheRuns(t *testing.T) {
 			}
 		}
 	}
-	rng := seeded(1)
-	w := breaking(metric, 64, 23).Then(func(r *bisect.Run, _ int) {
-		if r.Value = 100; r.At >= 23 && rng.IntN(4) > 0 {
-			r.Value = 160
-		}
-	})
-	if d := playRight(t, w).Last; commitAt(t, d, 0).Level != 100 || d.Culprits[0].Effect.Before != 100 {
-		t.Errorf("a side whose runs all gave 100 has the level %v", commitAt(t, d, 0).Level)
+	e := bisect.Evidence{Last: 1}
+	for _, value := range slices.Repeat([]float64{160, 100, 150, 170}, 6) {
+		e.Runs = append(e.Runs, bisect.Run{Sample: bisect.Sample{Value: 100}}, bisect.Run{At: 1, Sample: bisect.Sample{Value: value}})
+	}
+	if d := bisect.Decide(metric, e); len(d.Culprits) != 1 || d.Culprits[0].Effect.Before != 100 || commitAt(t, d, 0).Level != 100 {
+		t.Errorf("a side whose runs all gave 100 is reported as %+v and %+v", d.Commits, d.Culprits)
 	}
 }

@@ -127,7 +127,7 @@ func (v *survey) checkOfFirstRuns() (c check, spoiled bool) {
 	const longest = 2 * len(trialOrder)
 	spoiled, since := v.spoiledAtOnce()
 	if spoiled && float64(since) < min(1/v.doubt(), float64(longest)) {
-		return check{commits: []int{v.sites[0].at}, reason: "The older end was better before any other commit ran; repeating it."}, true
+		return check{commits: []int{v.sites[0].at}, reason: "The older end gave another result before any other commit ran; repeating it."}, true
 	}
 	return check{}, spoiled
 }

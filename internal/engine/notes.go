@@ -7,6 +7,7 @@ import (
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/hunt"
+	"bisectd/internal/job"
 	"bisectd/internal/outcome"
 	"bisectd/internal/plain"
 	"bisectd/internal/store"
@@ -47,14 +48,19 @@ func (s *situation) advice(decision hunt.Decision) []string {
 		!slices.ContainsFunc(sampled, func(run store.Run) bool { return run.Reading.Flaw != outcome.NotStarted }) {
 		notes = append(notes, fmt.Sprintf("Every result was exit code 126 or 127, so the command may be broken; see `bisectd logs %d`.", sampled[0].ID))
 	}
+	if decision.OrderDependent {
+		notes = append(notes, "Something outlives a run: look for a cache, a daemon, a container or a database that runs share, and reset it with --setup or --teardown.")
+	}
 	if decision.State != bisect.NoRegression {
 		return notes
 	}
-	switch {
-	case s.Spec.Metric == "" && all(runs, outcome.Pass) && s.Spec.Test == "":
-		notes = append(notes, "Every run passed. To judge a number and not the exit code, give --metric.")
+	switch ends := decision.Ends; {
 	case s.Spec.Metric == "" && all(runs, outcome.Timeout):
 		notes = append(notes, fmt.Sprintf("Every run timed out after %s; if a sound run takes longer, raise --timeout.", s.Spec.Timeout))
+	case s.Spec.Metric == "" && s.Spec.Find != job.Fix && ends != nil && ends[0].Failures > 0 && ends[1].Failures > 0:
+		notes = append(notes, s.goodFailsToo()...)
+	case s.Spec.Metric == "" && s.Spec.Find == job.Fix && s.Spec.Widen == 0 && ends != nil && ends[0].Failures < ends[0].Runs:
+		notes = append(notes, "The bad commit passes too. To look further back, use --widen.")
 	case s.Standing.Metric != nil && s.Standing.Metric.Unit == "" && s.Spec.Worse == "" && len(decision.Improvements) > 0:
 		notes = append(notes, fmt.Sprintf("It was taken that %s is worse; if it is not, give --worse.", s.Standing.Metric.Worse))
 	}
@@ -62,6 +68,34 @@ func (s *situation) advice(decision hunt.Decision) []string {
 		notes = append(notes, "That holds with the job's reverts and patches; one of them may be what takes the change away.")
 	}
 	return notes
+}
+
+// goodFailsToo says what to do where the failure is not new.
+func (s *situation) goodFailsToo() []string {
+	runs := s.counted()
+	failed := slices.IndexFunc(runs, func(run store.Run) bool { return s.sample(run).Failed })
+	if failed < 0 {
+		return nil
+	}
+	note := fmt.Sprintf("The good commit fails too; `bisectd logs %d` shows whether that is the failure that you seek.", runs[failed].ID)
+	if s.Spec.Widen == 0 {
+		note += " If it is, look further back with --widen; if not, mend the command or give --failure-pattern."
+	}
+	return []string{note}
+}
+
+// unreproduced says what to try where the bad commit never failed.
+func (s *situation) unreproduced() []string {
+	own := at(s.counted(), s.bad)
+	if len(own) == 0 || slices.ContainsFunc(own, func(run store.Run) bool { return s.sample(run).Failed }) {
+		return nil
+	}
+	note := fmt.Sprintf("Check in `bisectd logs %d` that the command tests this checkout and exits non-zero on a failure. "+
+		"Then try the load and the environment in which it failed, or a --min-effect below its failure rate.", own[len(own)-1].ID)
+	if s.Spec.Test == "" {
+		note += " To judge a number and not the exit code, give --metric."
+	}
+	return []string{note}
 }
 
 // silentEnds says why an end gave no sample.

@@ -4,7 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"bisectd/internal/job"
 	"bisectd/internal/outcome"
+	"bisectd/internal/stats"
 	"bisectd/internal/store"
 )
 
@@ -17,6 +19,27 @@ const (
 	// quietAfter leaves the first look at both ends unhurried.
 	quietAfter = 3
 )
+
+// lookHardFor is how long a search may take to rule out rare failures.
+const lookHardFor = time.Minute
+
+// quickRuns returns how many runs fit into that time.
+func (s *situation) quickRuns() int {
+	var seconds []float64
+	for _, run := range s.counted() {
+		switch {
+		case run.Reused || run.Origin != store.Planned || !s.informative(run):
+		case s.Spec.Runner == job.Local:
+			seconds = append(seconds, run.Reading.Seconds)
+		default: // Elsewhere, every run waits for a machine and builds.
+			seconds = append(seconds, run.FinishedAt.Sub(run.CreatedAt).Seconds())
+		}
+	}
+	if len(seconds) == 0 || s.Spec.Metric != "" || s.Spec.Find == job.Fix {
+		return 0
+	}
+	return s.Spec.Slots * int(lookHardFor.Seconds()/max(stats.Median(seconds), time.Millisecond.Seconds()))
+}
 
 // pace returns how long so many planned runs should wait.
 func (s *situation) pace(planned int) time.Duration {

@@ -1,6 +1,6 @@
 package hunt
 
-// EndToEnd is what the main line's ends show, where no culprit is named.
+// EndToEnd is what the main line's ends show.
 type EndToEnd struct {
 	// Ends holds the oldest and the newest commit with a sample, once there are two.
 	Ends *[2]End `json:"ends,omitempty"`

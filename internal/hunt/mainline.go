@@ -25,6 +25,7 @@ func (h *hunter) searchMain() (*search, bool) {
 	first, reached := h.history.Start, h.oldestStarted()
 	for kind, title := MainStage, "Search the range"; ; kind = WidenStage {
 		s := h.gather(h.mainLine(first, nil), nil)
+		s.evidence.QuickRuns = h.QuickRuns
 		// Once the hunt has run an older commit, the wider search holds all of these runs.
 		if reached >= first {
 			if s = h.decided(*s, h.doubt()); first == 0 || !s.looksLevel() || h.newerEndIsSound(s) {
@@ -69,6 +70,7 @@ func (h *hunter) leaveMain(s *search) bool {
 	for _, change := range s.Improvements {
 		d.Improvements = append(d.Improvements, h.describe(s, change))
 	}
+	d.EndToEnd = h.endToEnd(s)
 	switch s.State {
 	case bisect.Found:
 		if older, base := h.history.Older, h.history.Main.Commits[h.history.Start]; older != "" && older != base {
@@ -82,7 +84,11 @@ func (h *hunter) leaveMain(s *search) bool {
 		return h.await(s)
 	case bisect.Inconclusive:
 		d.State, d.Reason = s.State, h.reason(s)
-		h.locateCulprit(s)
+		if s.OrderDependent {
+			d.Reason = s.Reason // It is the same for a fix.
+		} else if !s.Gradual {
+			h.locateCulprit(s)
+		}
 	case bisect.NoRegression:
 		d.State, d.Reason, d.RuledOut = s.State, h.reason(s), s.RuledOut
 		if h.newerEndIsSound(s) {
@@ -90,15 +96,9 @@ func (h *hunter) leaveMain(s *search) bool {
 		}
 		if older := h.history.Older; older != "" && older != h.history.Main.Commits[h.history.Start] {
 			h.tryOlderEnd(s)
-		} else if h.lens.passFail && h.history.Start == 0 && slices.ContainsFunc(s.evidence.Runs, failedAtOlderEnd) {
-			h.note("%s To look further back, use --widen.", h.lens.say("The older end fails too.", "The older end passes too."))
 		}
 	}
 	return false
-}
-
-func failedAtOlderEnd(run bisect.Run) bool {
-	return run.At == 0 && run.Failed
 }
 
 // tryOlderEnd runs an older end that lies on another branch. The search began at
@@ -125,10 +125,10 @@ func (h *hunter) tryOlderEnd(main *search) {
 		d.Range, d.Leader = nil, nil
 		d.Reason = fmt.Sprintf("Nothing changed since the merge base %s, so the older end itself is run.", plain.Short(base))
 	case bisect.NoRegression:
-		stage.Outcome = "it does not differ from the newer end either"
+		stage.Outcome, d.RuledOut = "it does not differ from the newer end either", max(d.RuledOut, s.RuledOut)
 	case bisect.Inconclusive:
-		stage.Outcome = "not settled"
-		h.note("The search began at the merge base %s. Whether the older end %s, on another branch, differs from it was not settled.", plain.Short(base), plain.Short(older))
+		stage.Outcome, d.State, d.RuledOut = "not settled", bisect.Inconclusive, 0
+		d.Reason = fmt.Sprintf("Nothing changed since the merge base %s. Whether the older end %s, on another branch, differs from it was not settled.", plain.Short(base), plain.Short(older))
 	case bisect.Found:
 		stage.Outcome = "it differs from the merge base"
 		d.State, d.RuledOut = bisect.Inconclusive, 0

@@ -55,7 +55,7 @@ func (s Screen) Summary(result api.Result) {
 func selfEvident(result api.Result) bool {
 	inquiry := result.Inquiry()
 	switch {
-	case strings.Contains(inquiry.Answer, inquiry.Reason):
+	case strings.Contains(inquiry.Answer, inquiry.Reason), inquiry.Qualifier != "":
 		return true
 	case result.Bisection != nil:
 		return inquiry.Ended() && result.Bisection.RuledOut != nil

@@ -27,7 +27,7 @@ func Answer(result api.Result) string {
 	}
 	prefix := map[string]string{"paused": "Paused. ", "canceled": "Canceled. "}[inquiry.State]
 	if result.Bisection != nil {
-		return prefix + bisectionAnswer(*result.Bisection)
+		return prefix + bisectionAnswer(*result.Bisection) + widening(*result.Bisection)
 	}
 	return prefix + comparisonAnswer(*result.Comparison)
 }
@@ -42,6 +42,10 @@ func bisectionAnswer(b api.Bisection) string {
 		return foundAnswer(b)
 	case state == bisect.NoRegression:
 		return nothingAnswer(b)
+	case b.Qualifier == api.Gradual:
+		return gradualAnswer(b)
+	case b.Qualifier == api.OrderDependent:
+		return "No commit is named or cleared: a run's result depends on which commit ran before it. " + b.Reason
 	case state == bisect.Inconclusive && b.Range != nil:
 		return fmt.Sprintf("No commit is named. If there is a %s, it lies %s, at %s confidence.", sought, Range(*b.Range), Percent(float64(b.Spec.Confidence)))
 	case state == bisect.Inconclusive:
@@ -115,26 +119,10 @@ func Commit(c api.Commit) string {
 	return text
 }
 
-func nothingAnswer(b api.Bisection) string {
-	answer, direction := "No regression", "worse"
-	if b.Spec.Find == job.Fix {
-		answer, direction = "No fix", "better"
-	}
-	answer += fmt.Sprintf(" between %s and %s", plain.Short(b.Good), plain.Short(b.Bad))
-	if b.RuledOut == nil {
-		return answer + "."
-	}
-	return fmt.Sprintf("%s: the runs rule out that %s got %s by %s or more.", answer, article(b.Metric), direction, strings.TrimPrefix(Size(b.Metric, *b.RuledOut), "+"))
-}
-
-func article(metric *api.Metric) string {
-	if metric == nil {
-		return "the " + Quantity(nil)
-	}
-	return metric.Name
-}
-
 func comparisonAnswer(c api.Comparison) string {
+	if answer := sameAnswer(c); answer != "" {
+		return answer
+	}
 	answer := map[bisect.CompareState]string{
 		bisect.CompareWorse: "B is worse than A", bisect.CompareBetter: "B is better than A",
 		bisect.CompareSame: "B is the same as A", bisect.CompareInconclusive: "The runs do not settle how B stands to A",
