@@ -61,7 +61,7 @@ func TestUIOutlastsTheHuntAndRunsWhatItsPagesStart(t *testing.T) {
 		return string(page)
 	}
 	signIn := url.Values{"token": {strings.TrimPrefix(link.Fragment, "token=")}, "next": {link.Query().Get("next")}}
-	if page := visit(link.Path, signIn); !strings.Contains(page, "No regression") {
+	if page := visit(link.Path, signIn); !strings.Contains(page, "Could not reproduce") {
 		t.Fatalf("the link leads to:\n%s", page)
 	}
 	visit("/new", url.Values{"repo": {repo.Dir}, "command": {"test ! -e bug"}, "good": {commits[0]}, "deterministic": {"true"}})

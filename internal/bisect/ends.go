@@ -99,10 +99,10 @@ func (b *belief) judgeEnds(d *Decision) {
 }
 
 // boundConfidence is that of the bound which clears a range. A search stops when
-// the bound first looks good, so a metric's keeps half of the doubt. An exact
-// bound on a rate has that much to spare.
+// the bound first looks good, so it keeps half of the doubt, unless no run
+// failed: an unbroken row of passes offers no luckier moment to stop.
 func (v *survey) boundConfidence() float64 {
-	if v.Kind == PassFail {
+	if first, last := v.ends(); v.Kind == PassFail && floats.Max(first.values)+floats.Max(last.values) == 0 {
 		return max(0.5, v.Confidence)
 	}
 	return 1 - v.doubt()/2
@@ -156,7 +156,7 @@ func (v *survey) checkOfRareFailures(ruledOut float64) check {
 	rate := floats.Sum(last.values) / float64(made)
 	enough := func(more int) bool {
 		runs := float64(made + more + 1)
-		_, margin := stats.RateMargin(rate*runs, runs, v.Confidence)
+		_, margin := stats.RateMargin(rate*runs, runs, v.boundConfidence())
 		return rate+margin <= rareFailures
 	}
 	needed := sort.Search(max(0, spare), enough) + 1
