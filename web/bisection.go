@@ -9,6 +9,7 @@ import (
 	"bisectd/internal/bisect"
 	"bisectd/internal/hunt"
 	"bisectd/internal/job"
+	"bisectd/internal/stats"
 	"bisectd/internal/store"
 	"bisectd/internal/view"
 )
@@ -111,7 +112,7 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage) error {
 		if err != nil {
 			return err
 		}
-		p.Picture, p.Levels = &drawn, endLevels(stages[0])
+		p.Picture, p.Levels = &drawn, endLevels(p.Bisection)
 		p.Suspects = suspects(drawn.Gaps, lineOf(m.history, drawn.Merge))
 	}
 	for _, row := range p.Suspects {
@@ -140,17 +141,33 @@ func tellingStage(stages []hunt.Stage) int {
 	return 0
 }
 
-func endLevels(stage hunt.Stage) []float64 {
-	if len(stage.Points) < 2 {
+// endLevels returns what the ends' own runs gave, the older first, if both gave a level.
+func endLevels(b *api.Bisection) []float64 {
+	ends := b.Ends
+	if ends == nil {
+		ends = &api.Ends{Good: countedEnd(b, b.Good), Bad: countedEnd(b, b.Bad)}
+	}
+	if ends.Good.Level == nil || ends.Bad.Level == nil {
 		return nil
 	}
-	first, last := stage.Points[0], stage.Points[len(stage.Points)-1]
-	for _, end := range []hunt.Point{first, last} {
-		if len(end.Runs) == 0 || end.Verdict == bisect.Skipped {
-			return nil
+	if b.Spec.Find == job.Fix {
+		return []float64{*ends.Bad.Level, *ends.Good.Level}
+	}
+	return []float64{*ends.Good.Level, *ends.Bad.Level}
+}
+
+// countedEnd reads an end's level from the tested commits, for a decision that was stored without its ends.
+func countedEnd(b *api.Bisection, commit string) (end hunt.End) {
+	for _, tested := range b.Commits {
+		switch {
+		case tested.Commit.Commit != commit || tested.Verdict == bisect.Skipped || tested.Verdict == bisect.Undecided:
+		case len(tested.Values) > 0:
+			end.Level = new(stats.Median(tested.Values))
+		case b.Metric == nil:
+			end.Level = new(float64(tested.Failures) / float64(tested.Runs))
 		}
 	}
-	return []float64{first.Level, last.Level}
+	return end
 }
 
 // suspects lists the likeliest stretches, with their commits' hashes alone.

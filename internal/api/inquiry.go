@@ -29,6 +29,9 @@ type Inquiry struct {
 	Error        string   `json:"error,omitempty" doc:"Why it failed"`
 	Notes        []string `json:"notes"`
 
+	Qualifier Qualifier `json:"qualifier,omitempty" enum:"gradual,order_dependent,always_fails,not_reproduced,exit_code_only" doc:"What the state alone would hide"`
+	Unjudged  *Unjudged `json:"unjudged,omitempty" doc:"With no_regression or same, the metrics that were read and not judged"`
+
 	Metric       *Metric   `json:"metric" doc:"Null for passes and failures"`
 	Runs         int       `json:"runs" doc:"The finished runs that were made for it"`
 	LostAttempts int       `json:"lost_attempts" doc:"The attempts that ended as infrastructure errors; a note says whether they count as failures"`
@@ -66,13 +69,17 @@ type Bisection struct {
 	RangeCommits int    `json:"range_commits" doc:"The first-parent commits after the older end"`
 	ReusedRuns   int    `json:"reused_runs"`
 
+	Gradual bool     `json:"gradual" doc:"With inconclusive: the ends differ, but no single commit does it"`
+	Ends    *Ends    `json:"ends,omitempty" doc:"What the outermost tested commits gave"`
+	Widened *Widened `json:"widened,omitempty" doc:"How far it looked back in vain"`
+
 	Culprits      []Culprit      `json:"culprits"`
 	OtherFailures []Culprit      `json:"other_failures" doc:"Commits that brought another failure than that of the bad commit"`
 	Message       string         `json:"message,omitempty" doc:"With other_failures, a line that sets the bad commit's failure apart"`
 	Improvements  []Culprit      `json:"improvements"`
 	Range         *Range         `json:"range" doc:"Holds a culprit at the asked confidence, while none is named"`
 	Leader        *Leader        `json:"leader" doc:"The likeliest suspect, while the search goes on"`
-	RuledOut      *float64       `json:"ruled_out" doc:"With no_regression, the smallest effect that the runs exclude"`
+	RuledOut      *float64       `json:"ruled_out" doc:"With no_regression, the smallest effect that the runs of the two ends exclude; null with deterministic"`
 	Reverts       []Revert       `json:"reverts" doc:"Commits that were undone within the range; the first 20"`
 	Commits       []TestedCommit `json:"commits"`
 	Stages        []hunt.Stage   `json:"stages"`

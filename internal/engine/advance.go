@@ -85,6 +85,9 @@ func (e *Engine) decide(ctx context.Context, s *situation) (step store.Step, err
 	if found := cmp.Or(s.obstacle(), s.untested(step.State)); found != nil {
 		return e.meet(ctx, s, step, found)
 	}
+	if err := e.explainUnfound(ctx, s, &step); err != nil {
+		return step, err
+	}
 	if next, reason, needed := s.probe(); needed && step.State == store.Running {
 		step.Next, step.Reason = nil, reason
 		for _, candidate := range next {

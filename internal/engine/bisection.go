@@ -38,6 +38,7 @@ func (e *Engine) askHunt(ctx context.Context, s *situation, memo *hunt.Memo, his
 		return store.Step{}, err
 	}
 	settings := huntSettings(s.Spec, s.settings(shown))
+	settings.QuickRuns = s.quickRuns()
 	for {
 		decision := memo.Decide(settings, history.History, evidence)
 		if decision.NeedBranch != "" {

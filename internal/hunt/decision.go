@@ -34,6 +34,7 @@ type Standing struct {
 	Leader *Suspect `json:"leader,omitempty"`
 	// RuledOut is set with NoRegression: the smallest effect that the runs exclude.
 	RuledOut float64 `json:"ruled_out,omitempty"`
+	EndToEnd
 	// Stages are in the order of work; the last is the present one.
 	Stages []Stage `json:"stages"`
 	// Commits holds each tested commit once, in the order of history.

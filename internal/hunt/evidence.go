@@ -21,6 +21,8 @@ type Settings struct {
 	// PlainOnly says that the runner can test commits but no changed trees, so
 	// the hunt stops at merges and verifies nothing.
 	PlainOnly bool
+	// QuickRuns is that of the main line's bisect.Evidence.
+	QuickRuns int
 }
 
 // Candidate is a commit, and how the hunt changes it before it is tested.

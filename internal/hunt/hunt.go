@@ -112,6 +112,10 @@ func (h *hunter) undoable() []*finding {
 
 // noteUnfinished tells where the search behind the culprits had got to.
 func (h *hunter) noteUnfinished(behind *search) {
+	if behind.Gradual {
+		h.note("With %s reverted, the ends still differ, but gradually: the runs show no further commit that does it.", list(behind.reverts()))
+		return
+	}
 	cause := "could not finish"
 	if h.spent() {
 		cause = "ran out of budget"

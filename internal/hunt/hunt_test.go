@@ -179,7 +179,7 @@ func endHunts() []planted {
 		{"widen", newWorld(80).from(50).slows(map[string]float64{"m37": 1.3}), metric(minEffect(0.1)), "m37 verified", "older than the range", 50},
 		{"widen twice", newWorld(900).from(890).breaks("m400"), passFail(), "m400 verified", "", 90},
 		{"widen in vain", newWorld(80).from(50).slows(nil), metric(minEffect(0.1)), "no_regression", "", 50},
-		{"always broken", newWorld(40).breaks("m0"), passFail(), "no_regression", "--widen", 60},
+		{"always broken", newWorld(40).breaks("m0"), passFail(), "no_regression", "", 60},
 		{"release branch", newWorld(50).release(10).breaks("m33"), passFail(), "m33 verified", "is on another branch", 18},
 		{"merge base already bad", func() *world {
 			w := newWorld(50).release(10).failsIf(fixedOnRelease)

@@ -52,7 +52,7 @@ func (w *writer) standing() {
 	if i.Job != nil {
 		title += " of " + text(*i.Job)
 	}
-	w.line("## %s: %s", title, strings.ReplaceAll(i.State, "_", " "))
+	w.line("## %s: %s", title, strings.ReplaceAll(i.Label(), "_", " "))
 	w.paragraph("%s\n", text(i.Answer))
 	w.item("Repository", link(text(i.Repo), i.Forge))
 	spent := words.Count(i.Runs, "run")

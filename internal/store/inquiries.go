@@ -99,6 +99,9 @@ type Standing struct {
 	AwaitsResume bool `json:"awaits_resume,omitempty"`
 	// Reverts holds the first few of a bisection's range.
 	Reverts []Revert `json:"reverts,omitempty"`
+	// Unjudged and Widened tell what an end without a difference leaves unexamined.
+	Unjudged *Unjudged `json:"unjudged,omitempty"`
+	Widened  *Widened  `json:"widened,omitempty"`
 	// Values holds those of a comparison's two sides.
 	Values [2][]float64 `json:"values,omitzero"`
 }

@@ -223,6 +223,7 @@ func (n Names) bisection(common api.Inquiry, inquiry store.Inquiry) *api.Bisecti
 			b.Leader = &api.Leader{Commit: n.Of(leader.Commit), Probability: leader.Probability}
 		}
 	}
+	qualifyBisection(b, inquiry.Standing, standing.EndToEnd)
 	return b
 }
 
@@ -281,6 +282,7 @@ func (n Names) comparison(common api.Inquiry, inquiry store.Inquiry, sides []sto
 		c.Effect = new(effect(standing.Effect, standing.TimedOutBefore))
 		raiseToTimeout(c.Effect, common)
 	}
+	qualifyComparison(c, inquiry.Standing)
 	return c
 }
 
