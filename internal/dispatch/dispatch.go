@@ -65,6 +65,7 @@ func (d *Dispatcher) Run(ctx context.Context, drain <-chan struct{}) {
 	queued, unwatch := d.Store.Watch(store.Queue)
 	defer unwatch()
 
+	d.setServing(ctx, d.LocalSlots > 0)
 	draining := false
 	var signalled time.Time
 	for ctx.Err() == nil && (!draining || d.localAttempts() > 0) {
@@ -87,6 +88,7 @@ func (d *Dispatcher) Run(ctx context.Context, drain <-chan struct{}) {
 		case <-ctx.Done():
 		case <-drain:
 			draining, drain = true, nil
+			d.setServing(ctx, false)
 		case attempt := <-d.released:
 			delete(d.held, attempt)
 		case member := <-d.cleaned:
@@ -95,6 +97,13 @@ func (d *Dispatcher) Run(ctx context.Context, drain <-chan struct{}) {
 			signalled = time.Now()
 		case <-time.After(wait):
 		}
+	}
+}
+
+// setServing tells other processes whether to count on this one for served runs.
+func (d *Dispatcher) setServing(ctx context.Context, serves bool) {
+	if d.Scope == store.AllServed {
+		_ = d.Store.SetServing(ctx, d.Worker.ID, serves) // It bears only on whose turn it is.
 	}
 }
 
@@ -138,6 +147,9 @@ func (d *Dispatcher) lookAhead(ctx context.Context) (time.Duration, error) {
 	outlook, err := d.Store.Outlook(ctx, d.Scope, d.Worker.term/heartbeatsPerTerm)
 	if err == nil && outlook.Chores {
 		err = d.doChores(ctx)
+	}
+	if err == nil && outlook.HostAwaited && d.slotFree() {
+		err = d.Store.ExplainHost(ctx, d.Scope, d.Worker.Host)
 	}
 	if err != nil {
 		return 0, err

@@ -5,7 +5,10 @@ import (
 	"errors"
 
 	"bisectd/internal/attempt"
+	"bisectd/internal/job"
+	"bisectd/internal/measure"
 	"bisectd/internal/outcome"
+	"bisectd/internal/quantity"
 	"bisectd/internal/store"
 )
 
@@ -53,12 +56,26 @@ func (r *Recorder) Measured(ctx context.Context, result attempt.Result) error {
 // again, while it has retries left.
 func (r *Recorder) Finish(ctx context.Context, result attempt.Result, tail []attempt.Chunk) error {
 	spec := r.assignment.Spec
+	if isUntimed(spec, result) {
+		if err := r.write(ctx, func(ctx context.Context) error { return r.store.MarkUntimed(ctx, r.assignment.Inquiry) }); err != nil {
+			return err
+		}
+	}
 	judged := outcome.Of(spec, result)
 	end := store.End{Ending: store.WithResult, Detail: judged.Detail, Result: result, Log: tail}
 	if judged.Kind == outcome.Infrastructure {
 		end.Ending, end.Retry, end.Delay = store.WithFault, r.assignment.Faults < spec.Retries, retryDelay(spec, r.assignment.Faults)
 	}
 	return r.end(ctx, end)
+}
+
+// isUntimed says that a result shows the job's metric not to depend on the clock.
+func isUntimed(spec job.Spec, result attempt.Result) bool {
+	if spec.Metric == "" {
+		return false
+	}
+	metric, err := measure.Find(result.Measurements, spec.Metric)
+	return err == nil && quantity.Untimed(metric.Unit)
 }
 
 // finishMeasured ends an attempt that was lost during its teardown, with the result that it had stored.

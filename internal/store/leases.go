@@ -86,28 +86,22 @@ const (
 
 // Claim starts an attempt at the run whose turn it is among those of no pool, if there is one.
 func (s *Store) Claim(ctx context.Context, scope Scope, worker, host string, localSlotFree bool) (claimed Assignment, ok bool, err error) {
-	err = s.pool.QueryRow(ctx, `
-		WITH chosen AS (
+	return s.claim(ctx, host, `
+		WITH `+admitted+`,
+		chosen AS (
 			SELECT r.id FROM `+runsInTurn+` WHERE `+claimable+` AND i.pool = ''
 			ORDER BY `+turn+` LIMIT 1 FOR UPDATE OF r SKIP LOCKED),
 		started AS (`+startChosen+`),
 		a AS (INSERT INTO attempts (run_id, number, worker_id, host) SELECT id, attempts, $2, $3 FROM started RETURNING *)
-		`+selectAssignments, scope, worker, storable(host), localSlotFree).Scan(claimed.fields()...)
-	return found(claimed, err)
+		`+selectAssignments, scope, worker, storable(host), localSlotFree)
 }
 
 const (
-	claimable   = `r.state = 'queued' AND r.not_before <= now() AND i.state = 'running' AND ($4 OR i.runner <> 'local') AND ` + inScope
+	claimable = `r.state = 'queued' AND r.not_before <= now() AND i.state = 'running'
+		AND (i.runner <> 'local' OR $4 AND r.id IN (SELECT id FROM admitted)) AND ` + inScope
 	startChosen = `UPDATE runs SET state = 'running', attempts = attempts + 1, waiting = '' FROM chosen WHERE runs.id = chosen.id
 		RETURNING runs.id, attempts, pg_notify('` + channel + `', 'inquiry ' || inquiry_id)`
 )
-
-func found(claimed Assignment, err error) (Assignment, bool, error) {
-	if errors.Is(err, pgx.ErrNoRows) {
-		return Assignment{}, false, nil
-	}
-	return claimed, err == nil, err
-}
 
 // Outlook is what a dispatcher must know beyond the runs that it can claim at once.
 type Outlook struct {
@@ -117,6 +111,8 @@ type Outlook struct {
 	Pools []string
 	// Chores says that a member is dirty or reserved for a time.
 	Chores bool
+	// HostAwaited says that a local run of no pool has waited for a while.
+	HostAwaited bool
 }
 
 // Outlook looks ahead for a scope, by no more than longest.
@@ -126,9 +122,10 @@ func (s *Store) Outlook(ctx context.Context, scope Scope, longest time.Duration)
 		SELECT least(min(r.not_before) FILTER (WHERE r.not_before > r.created_at AND r.not_before > now() - interval '100 ms')
 				- now() + interval '10 ms', $2),
 			array_agg(DISTINCT i.pool) FILTER (WHERE i.pool <> '' AND i.state = 'running'),
-			EXISTS (SELECT FROM members m WHERE (m.dirty <> '' OR m.until IS NOT NULL) AND `+tended+`)
+			EXISTS (SELECT FROM members m WHERE (m.dirty <> '' OR m.until IS NOT NULL) AND `+tended+`),
+			count(*) FILTER (WHERE i.runner = 'local' AND i.pool = '' AND i.state = 'running' AND r.not_before < now() - interval '1 s') > 0
 		FROM runs r JOIN inquiries i ON i.id = r.inquiry_id WHERE r.state = 'queued' AND `+inScope,
-		scope, longest).Scan(&o.Wait, &o.Pools, &o.Chores)
+		scope, longest).Scan(&o.Wait, &o.Pools, &o.Chores, &o.HostAwaited)
 	o.Wait = max(o.Wait, 10*time.Millisecond)
 	return o, err
 }
@@ -162,9 +159,11 @@ func (s *Store) Unreleased(ctx context.Context, inquiry int64) (left bool, err e
 // Release ends the lease of a finished attempt, of which nothing is left on its runner.
 func (s *Store) Release(ctx context.Context, lease Lease) error {
 	// A release that a crash loses is only done again, so it need not wait for the disk.
+	// Another process on this host may have waited for the attempt to end.
 	_, err := s.pool.Exec(ctx, `
 		UPDATE attempts SET worker_id = NULL WHERE id = $1 AND epoch = $2 AND finished_at IS NOT NULL
-		RETURNING set_config('synchronous_commit', 'off', true)`, lease.Attempt, lease.Epoch)
+		RETURNING set_config('synchronous_commit', 'off', true),
+			(SELECT pg_notify($3, $4) FROM workers w WHERE w.host = attempts.host OFFSET 1 LIMIT 1)`, lease.Attempt, lease.Epoch, channel, Queue)
 	return err
 }
 

@@ -18,8 +18,9 @@ const suits = `m.pool = r.pool AND m.attempt_id IS NULL AND m.dirty = '' AND m.s
 // it, or two members could take turns in step with two commits. For a moment after
 // it falls free, a member is left to a more urgent run that another process will claim.
 func (s *Store) ClaimMember(ctx context.Context, scope Scope, worker, host string, localSlotFree bool, pool string) (claimed Assignment, ok bool, err error) {
-	err = s.pool.QueryRow(ctx, `
-		WITH wanting AS (
+	return s.claim(ctx, host, `
+		WITH `+admitted+`,
+		wanting AS (
 			SELECT r.id, r.candidate_id, r.inquiry_id, i.pool, row_number() OVER (ORDER BY `+turn+`) AS turn,
 				ARRAY(SELECT member FROM attempts WHERE run_id = r.id AND ending = 'infrastructure') AS failed_on,
 				(i.priority, i.kind = 'measurement') AS urgency, `+claimable+` AS mine
@@ -48,8 +49,7 @@ func (s *Store) ClaimMember(ctx context.Context, scope Scope, worker, host strin
 		leased AS (
 			UPDATE members m SET attempt_id = a.id, changed_at = now() FROM a WHERE (m.pool, m.name) = (a.pool, a.member)
 			RETURNING pg_notify('`+channel+`', '`+string(Pools)+`'))
-		`+selectAssignments, scope, worker, storable(host), localSlotFree, pool).Scan(claimed.fields()...)
-	return found(claimed, err)
+		`+selectAssignments, scope, worker, storable(host), localSlotFree, pool)
 }
 
 // Evict takes over the attempts of other scopes that keep a pool's members
