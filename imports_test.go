@@ -15,7 +15,7 @@ import (
 // layers orders the packages. One imports only from the layers before its own.
 var layers = [][]string{
 	{"plain", "pause", "refusal", "stats", "plot", "migrations", "ci", "keeper"},
-	{"bisect", "postgres", "schedule"},
+	{"bisect", "postgres", "schedule", "confine"},
 	{"hunt", "quantity", "advise", "simulate"},
 	{"table", "gitrepo", "simulate/report"},
 	{"measure"},

@@ -12,6 +12,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/client"
+	"bisectd/internal/node"
 	"bisectd/internal/plain"
 	"bisectd/internal/postgres"
 	"bisectd/internal/store"
@@ -80,9 +81,13 @@ func (d *doctor) say(subject string) func(finding string, problem error) {
 		if problem != nil {
 			verdict, finding, d.OK = "PROBLEM", problem.Error(), false
 		}
-		d.Checks = append(d.Checks, api.Check{Name: strings.ReplaceAll(strings.ToLower(subject), " ", "_"), OK: problem == nil, Detail: finding})
-		fmt.Fprintf(d.out, "%-8s %-12s %s\n", verdict, subject, plain.Line(finding))
+		d.add(verdict, subject, finding, problem == nil)
 	}
+}
+
+func (d *doctor) add(verdict, subject, finding string, ok bool) {
+	d.Checks = append(d.Checks, api.Check{Name: strings.ReplaceAll(strings.ToLower(subject), " ", "_"), OK: ok, Detail: finding})
+	fmt.Fprintf(d.out, "%-8s %-12s %s\n", verdict, subject, plain.Line(finding))
 }
 
 func checkGit(ctx context.Context) (string, error) {
@@ -118,6 +123,17 @@ func (d *doctor) checkData(ctx context.Context, flags dataFlags) {
 	default:
 		d.say("Postgres")(fmt.Sprintf("a private one, version %d from %s", found.Binaries.Major, found.Binaries.Dir), found.BinariesProblem)
 	}
+	d.checkConfinement(ctx, options)
+}
+
+// checkConfinement finds no problem, since only a server's runs are confined and this may never be one.
+func (d *doctor) checkConfinement(ctx context.Context, options node.Options) {
+	policy := node.Confinement(ctx, options)
+	verdict, finding := "ok", "on a server, local runs are shut out of its environment, data folder and database by "+policy.Means()
+	if gaps := policy.Gaps(); len(gaps) > 0 {
+		verdict, finding = "note", "on a server, "+strings.Join(gaps, ". Also, ")
+	}
+	d.add(verdict, "confinement", finding, true)
 }
 
 func checkDatabase(ctx context.Context, url string) (string, error) {

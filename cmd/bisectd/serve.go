@@ -87,6 +87,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	if token := f.options.Token; token != "" && len(token) < shortestToken && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		return refusal.Invalid("token", "BISECTD_TOKEN is too short for a server that other machines reach; give %d characters or more, as from `openssl rand -hex 24`", shortestToken)
 	}
+	f.databaseURL = blankArgument(f.databaseURL)
 	options, err := f.dataFlags.options()
 	if err != nil {
 		return err
@@ -100,6 +101,12 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
+	if f.service.Work.Slots > 0 {
+		f.service.Work.Confinement = node.Confinement(cmd.Context(), options)
+		for _, gap := range confinementGaps(f.service.Work.Confinement, options.DatabaseURL) {
+			n.Log.Warn("local runs are not fully confined", "cause", gap)
+		}
+	}
 	s, err := server.New(n, listener, f.options)
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/dustin/go-humanize"
 )
@@ -107,7 +108,10 @@ func (e *environment) createFile() error {
 
 // readFile takes in the BISECTD_ENV file, and returns the numbers of the lines that are not NAME=VALUE.
 func (e *environment) readFile() (ignored []int, err error) {
-	f, err := openRegular(os.OpenFile, e.file)
+	// A confined run could have a link lead to what it may not read itself.
+	f, err := openRegular(func(name string, flags int, mode fs.FileMode) (*os.File, error) {
+		return os.OpenFile(name, flags|syscall.O_NOFOLLOW, mode)
+	}, e.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {

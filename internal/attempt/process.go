@@ -2,10 +2,30 @@ package attempt
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"bisectd/internal/keeper"
 )
+
+// confine prepares the place's confinement, if it has one.
+func (a *attempt) confine() (err error) {
+	p := &a.place
+	if p.Confinement == nil {
+		return nil
+	}
+	// The runner keeps its own notes in the scratch folder.
+	p.Scratch = filepath.Join(p.Scratch, "confined")
+	if err = os.MkdirAll(p.Scratch, 0o700); err == nil {
+		a.confined, err = p.Confinement.Prepare(p.Environ, p.Cache, p.Dir, p.Scratch)
+	}
+	if err != nil {
+		return fmt.Errorf("confine the run: %w; a job with unconfined: true runs without that", err)
+	}
+	p.Environ = slices.Concat(p.Environ, a.confined.Env)
+	return nil
+}
 
 // keeperOf returns the keeper of a phase's processes. The build has its own, so
 // that a compiler's daemon can be told from one that would answer for the next commit.
@@ -18,7 +38,7 @@ func (a *attempt) keeperOf(phase Phase) (*keeper.Keeper, error) {
 		a.closeKeeper(k)
 	}
 	if *k == nil {
-		started, err := keeper.Start(a.place.Confinement)
+		started, err := keeper.Start(a.confined.Confinement)
 		if err != nil {
 			return nil, fmt.Errorf("start the process that watches over it: %w", err)
 		}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"bisectd/internal/confine"
 	"bisectd/internal/keeper"
 	"bisectd/internal/measure"
 )
@@ -35,7 +36,7 @@ type Place struct {
 	// Environ is the environment that the order's variables are added to.
 	Environ []string
 	// Confinement, if set, is what every phase is shut out of.
-	Confinement *keeper.Confinement
+	Confinement *confine.Policy
 
 	// Built says that an earlier attempt built this checkout, and BuildEnv is
 	// what that build wrote to BISECTD_ENV.
@@ -67,6 +68,7 @@ type attempt struct {
 	needsTeardown bool
 	background    []Group
 	outputs       []*output
+	confined      confine.Prepared
 	// Each keeper is nil until a phase needs it.
 	buildKeeper, runKeeper *keeper.Keeper
 }
@@ -85,6 +87,7 @@ func Run(ctx context.Context, order Order, place Place, reporter Reporter) error
 	} else {
 		a.carryOut(ctx, abort)
 	}
+	a.confined.Release()
 	stop()
 	if ctx.Err() != nil {
 		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastLogTimeout)
@@ -109,7 +112,11 @@ func Fail(ctx context.Context, order Order, reporter Reporter, cause error) erro
 // died before it could. It reports nothing.
 func TearDown(ctx context.Context, order Order, place Place) (err error) {
 	a := newAttempt(order, place, nil)
-	if a.env, err = newEnvironment(order, place); err != nil {
+	if err := a.confine(); err != nil {
+		return err
+	}
+	defer a.confined.Release()
+	if a.env, err = newEnvironment(order, a.place); err != nil {
 		return err
 	}
 	a.tearDown(ctx)
@@ -136,6 +143,9 @@ func (a *attempt) prepare() (err error) {
 		return err
 	}
 	if a.metricPatterns, err = parseMetricPatterns(a.order.MetricPatterns); err != nil {
+		return err
+	}
+	if err = a.confine(); err != nil {
 		return err
 	}
 	if a.env, err = newEnvironment(a.order, a.place); err != nil {
@@ -185,7 +195,7 @@ func (a *attempt) runToCommand(ctx context.Context) (err error) {
 	if a.order.Build != "" && !a.place.Built {
 		passed, err := a.runScript(ctx, Build, a.order.Build)
 		// A confined daemon could build in no other checkout, and one that was cut short may still be building.
-		if built, _ := a.result.Ended(Build); a.place.Confinement != nil || built.TimedOut || err != nil {
+		if built, _ := a.result.Ended(Build); a.confined.Confinement != nil || built.TimedOut || err != nil {
 			a.closeKeeper(&a.buildKeeper)
 		}
 		if !passed {

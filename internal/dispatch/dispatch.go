@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"bisectd/internal/confine"
 	"bisectd/internal/gitrepo"
 	"bisectd/internal/job"
 	"bisectd/internal/pause"
@@ -36,6 +37,8 @@ type Dispatcher struct {
 	Runners map[job.Runner]runner.Runner
 	// LocalSlots caps the attempts on this machine.
 	LocalSlots int
+	// Confinement, if set, holds for those attempts unless their job turns it off.
+	Confinement *confine.Policy
 	// Environ is what the clean-up of a pool's member inherits.
 	Environ []string
 	// URL is where `bisectd exec` reaches a Desk.

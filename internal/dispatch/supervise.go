@@ -45,6 +45,9 @@ func (d *Dispatcher) supervise(ctx context.Context, assignment store.Assignment,
 	if spec.Runner != job.Local {
 		return s.superviseRemote(ctx, how)
 	}
+	if !spec.Unconfined {
+		s.launch.Confinement = d.Confinement
+	}
 	why := interrupted("the bisectd that ran it ended")
 	if how == claimedHere {
 		why = s.carryOut(ctx)

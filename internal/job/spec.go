@@ -42,10 +42,11 @@ type Work struct {
 	SetupTimeout    Duration `json:"setup_timeout,omitempty" flag:"D" doc:"Time that the setup may take"`
 	TeardownTimeout Duration `json:"teardown_timeout" flag:"D" doc:"Time that the teardown may take"`
 
-	RepoToken string   `json:"repo_token,omitempty" doc:"Name of the variable that holds a token for a private repository; runs never see it"`
-	DeployKey string   `json:"deploy_key,omitempty" doc:"Path of an SSH key for a private repository, on the machine that runs bisectd"`
-	Refs      []string `json:"refs,omitempty" doc:"Globs of the refs from which an operator's revisions must be reachable; by default branches and tags"`
-	Files     []File   `json:"files,omitempty" doc:"The scripts, overlays and patches that the job names; the command line fills this in"`
+	RepoToken  string   `json:"repo_token,omitempty" doc:"Name of the variable that holds a token for a private repository; runs never see it"`
+	DeployKey  string   `json:"deploy_key,omitempty" doc:"Path of an SSH key for a private repository, on the machine that runs bisectd"`
+	Unconfined bool     `json:"unconfined,omitempty" doc:"Let local runs on a server use sudo and the like, and so reach the server's environment, data folder and database"`
+	Refs       []string `json:"refs,omitempty" doc:"Globs of the refs from which an operator's revisions must be reachable; by default branches and tags"`
+	Files      []File   `json:"files,omitempty" doc:"The scripts, overlays and patches that the job names; the command line fills this in"`
 }
 
 // Search holds the search's settings: the keys that an operator may set.

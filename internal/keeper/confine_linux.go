@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -74,7 +75,7 @@ func hide(s settings) error {
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return err
 	}
-	kept := slices.Sorted(slices.Values(slices.Concat(s.Writable, s.Readable)))
+	kept := slices.Sorted(slices.Values(s.Kept))
 	sources := map[string]string{}
 	for _, path := range kept {
 		folder, err := os.OpenFile(path, unix.O_PATH, 0)
@@ -84,14 +85,13 @@ func hide(s settings) error {
 		defer folder.Close()
 		sources[path] = fmt.Sprint("/proc/self/fd/", folder.Fd())
 	}
-	var covers []string
 	for _, path := range s.Hidden {
 		info, err := os.Stat(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
 			continue
 		case err == nil && info.IsDir():
-			covers, err = append(covers, path), mount("tmpfs", path, "tmpfs", 0, "mode=755")
+			err = cover(path, kept, sources)
 		case err == nil:
 			err = mount(os.DevNull, path, "", unix.MS_BIND, "")
 		}
@@ -99,30 +99,27 @@ func hide(s settings) error {
 			return err
 		}
 	}
-	for _, path := range kept {
-		if err := os.MkdirAll(path, 0o755); err != nil {
-			return err
-		}
-		if err := mount(sources[path], path, "", unix.MS_BIND, ""); err != nil {
-			return err
-		}
-	}
-	for _, path := range slices.Concat(covers, s.Readable) {
-		if err := makeReadOnly(path); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 
-func makeReadOnly(path string) error {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(path, &stat); err != nil {
-		return &fs.PathError{Op: "statfs", Path: path, Err: err}
+// cover makes a folder look empty but for the kept folders in it.
+func cover(folder string, kept []string, sources map[string]string) error {
+	if err := mount("tmpfs", folder, "tmpfs", 0, "mode=755"); err != nil {
+		return err
 	}
-	// A user namespace may not lift these. Statfs and mount number them alike.
-	locked := uintptr(stat.Flags) & (unix.MS_NOSUID | unix.MS_NODEV | unix.MS_NOEXEC)
-	return mount("", path, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|locked, "")
+	for _, path := range kept {
+		if !strings.HasPrefix(path, folder+"/") {
+			continue
+		}
+		if err := os.MkdirAll(path, 0o755); err != nil {
+			return err
+		}
+		if err := mount(sources[path], path, "", unix.MS_BIND|unix.MS_REC, ""); err != nil {
+			return err
+		}
+	}
+	// A write beside the kept folders would be lost, so it must fail.
+	return mount("", folder, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY, "")
 }
 
 func mount(source, target, kind string, flags uintptr, options string) error {

@@ -37,17 +37,17 @@ var errLost = errors.New("the process that watched over it was killed")
 // privileges, and lack those by which root would get around it.
 type Confinement struct {
 	// Hidden holds files and folders that look empty, in a mount namespace.
-	// Writable and Readable hold the folders in them that stay.
-	Hidden, Writable, Readable []string
+	// Kept holds the folders in them that stay.
+	Hidden, Kept []string
 	// Ruleset is Landlock's, or nil.
 	Ruleset *os.File
 }
 
 // settings is the first message to a keeper.
 type settings struct {
-	Mark                       string
-	Confined, Ruleset          bool
-	Hidden, Writable, Readable []string
+	Mark              string
+	Confined, Ruleset bool
+	Hidden, Kept      []string
 }
 
 type action int
@@ -90,7 +90,7 @@ func Start(confinement *Confinement) (_ *Keeper, err error) {
 	s := settings{Mark: fmt.Sprintf("BISECTD_KEEPER=%d-%d-%d", os.Getpid(), time.Now().UnixNano(), started.Add(1))}
 	files := make([]*os.File, rulesetFD)
 	if c := confinement; c != nil {
-		s.Confined, s.Ruleset, s.Hidden, s.Writable, s.Readable = true, c.Ruleset != nil, c.Hidden, c.Writable, c.Readable
+		s.Confined, s.Ruleset, s.Hidden, s.Kept = true, c.Ruleset != nil, c.Hidden, c.Kept
 		files = append(files, c.Ruleset)
 	}
 	if err := k.startProcess(files, len(s.Hidden) > 0); err != nil {

@@ -32,6 +32,12 @@ type socket struct {
 	host string
 }
 
+// SocketPath returns where the private Postgres of a data folder listens.
+func SocketPath(dataDir string) string {
+	f, _ := folderIn(dataDir) // Open reports a folder that cannot be named.
+	return filepath.Join(f.data(), socketName)
+}
+
 func socketIn(dir string) socket {
 	// Clients read a comma as the start of a second host.
 	if len(filepath.Join(dir, socketName)) <= maxSocketPath && !strings.Contains(dir, ",") {

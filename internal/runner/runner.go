@@ -7,6 +7,7 @@ import (
 	"context"
 
 	"bisectd/internal/attempt"
+	"bisectd/internal/confine"
 	"bisectd/internal/gitrepo"
 	"bisectd/internal/job"
 )
@@ -40,6 +41,8 @@ type Launch struct {
 	Recipe gitrepo.Recipe
 	// Reporter takes the results of a runner on this machine.
 	Reporter attempt.Reporter
+	// Confinement, if set, is what a runner on this machine shuts the attempt out of.
+	Confinement *confine.Policy
 
 	// URL and Ticket let `bisectd exec` fetch the attempt from elsewhere.
 	URL    string

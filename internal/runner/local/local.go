@@ -23,6 +23,7 @@ import (
 	"strings"
 	"sync"
 
+	"bisectd/internal/gitrepo"
 	"bisectd/internal/runner"
 	"bisectd/internal/worktree"
 )
@@ -171,7 +172,7 @@ func (r *Runner) Remove(ctx context.Context, launch runner.Launch) error {
 	case <-ctx.Done():
 		return fmt.Errorf("wait for the attempt to end: %w", context.Cause(ctx))
 	}
-	if err := os.RemoveAll(dir); err != nil {
+	if err := gitrepo.RemoveCheckout(dir); err != nil {
 		return err
 	}
 	r.mu.Lock()

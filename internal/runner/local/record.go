@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"bisectd/internal/attempt"
+	"bisectd/internal/gitrepo"
 	"bisectd/internal/runner"
 )
 
@@ -103,7 +104,7 @@ func (r *Runner) removeAbandoned(ctx context.Context, launch runner.Launch, dir 
 	if err := endGroups(dir); err != nil {
 		return err
 	}
-	return errors.Join(err, os.RemoveAll(dir))
+	return errors.Join(err, gitrepo.RemoveCheckout(dir))
 }
 
 // endLiveCommand ends the phase that another, living process is running. That
@@ -139,5 +140,7 @@ func (r *Runner) tearDownAbandoned(ctx context.Context, launch runner.Launch, re
 			return nil
 		}
 	}
-	return attempt.TearDown(ctx, launch.Order, r.place(record, last.Checkout, last.Cache))
+	place := r.place(record, last.Checkout, last.Cache)
+	place.Confinement = launch.Confinement
+	return attempt.TearDown(ctx, launch.Order, place)
 }

@@ -42,6 +42,7 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) e
 		return fail(fmt.Sprintf("check out %.7s", order.Commit), err)
 	}
 	place := r.place(record, lease.path, cache.path)
+	place.Confinement = launch.Confinement
 	place.Built, place.BuildEnv = c.state.Built, c.state.BuildEnv
 	// A build is not thrown away for a cancel.
 	place.OnBuilt = func(env []string) error { return c.keepBuild(context.WithoutCancel(ctx), env) }
