@@ -34,8 +34,9 @@ const (
 	loadSlots      = 2
 	readEvery      = 50 * time.Millisecond
 	idleFor        = 30 * time.Second
-	// loadCommand writes its run to a ledger. It reports about 1 s, and 1.3 s from its bisection's culprit on.
-	loadCommand = `echo $BISECTD_RUN >>"$LEDGER"; level=1000; test -e "from/$CULPRIT" && level=1300; echo "latency: $((level + BISECTD_SEED % 60)) ms"`
+	// loadCommand writes its run to a ledger. It reports about 1 MB, and 1.3 MB from its bisection's culprit on.
+	// Runs that measured time would take the machine one by one.
+	loadCommand = `echo $BISECTD_RUN >>"$LEDGER"; level=1000; test -e "from/$CULPRIT" && level=1300; echo "size: $((level + BISECTD_SEED % 60)) kB"`
 )
 
 // BenchmarkLoad runs 200 bisections at once on two servers and a durable
@@ -111,7 +112,7 @@ func newLoad(b *testing.B) *load {
 	keys := job.Overrides{}
 	keys.Set("repo", repo.Dir)
 	keys.Set("command", []string{"sh", "-c", loadCommand})
-	keys.Set("metric", "latency")
+	keys.Set("metric", "size")
 	_, err := l.survivor.client.SaveJob(b.Context(), "load", keys)
 	l.must(err)
 	return l

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -55,7 +56,10 @@ type served struct {
 // startServe starts a server on a free port, unless args name one, and waits until it serves.
 func startServe(t testing.TB, environ []string, args ...string) *served {
 	t.Helper()
-	s := &served{Cmd: exec.Command("bisectd", append([]string{"serve", "--log-json", "--listen", "127.0.0.1:0"}, args...)...)}
+	if !slices.Contains(args, "--listen") {
+		args = append(args, "--listen", "127.0.0.1:0")
+	}
+	s := &served{Cmd: exec.Command("bisectd", append([]string{"serve", "--log-json"}, args...)...)}
 	s.Env = append(append(os.Environ(), "BISECTD_TOKEN="+testToken, "BISECTD_PUBLIC_URL="), environ...)
 	log, written, err := os.Pipe()
 	if err != nil {

@@ -74,3 +74,15 @@ func TestAKilledKeeperIsAFaultAndLeavesNothing(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestDaemonsStayWhereThePlaceSaysSo(t *testing.T) {
+	t.Parallel()
+	place := newPlace(t)
+	place.DaemonsStay = true
+	run(t, attempt.Order{Command: sh(daemon("pid"))}, place)
+	if !attempttest.Alive(t, read(place.Dir, "pid")) {
+		t.Fatal("the daemon was ended")
+	}
+	pid, _ := strconv.Atoi(strings.TrimSpace(read(place.Dir, "pid")))
+	_ = syscall.Kill(pid, syscall.SIGKILL)
+}

@@ -31,7 +31,7 @@ func (a *attempt) confine() (err error) {
 // that a compiler's daemon can be told from one that would answer for the next commit.
 func (a *attempt) keeperOf(phase Phase) (*keeper.Keeper, error) {
 	k := &a.runKeeper
-	if phase == Build {
+	if phase == Build || a.place.DaemonsStay {
 		k = &a.buildKeeper
 	}
 	if *k != nil && (*k).Lost() {

@@ -37,6 +37,8 @@ type Place struct {
 	Environ []string
 	// Confinement, if set, is what every phase is shut out of.
 	Confinement *confine.Policy
+	// DaemonsStay spares the processes that left their session, in every phase as in the build.
+	DaemonsStay bool
 
 	// Built says that an earlier attempt built this checkout, and BuildEnv is
 	// what that build wrote to BISECTD_ENV.

@@ -138,6 +138,7 @@ func (d *Dispatcher) cleanUp(ctx context.Context, chore store.CleanUp) {
 }
 
 // runCleanUp runs it as an attempt's command, for that ends its processes and masks its output.
+// It may well restart a member's daemon.
 func runCleanUp(ctx context.Context, chore store.CleanUp, environ []string) error {
 	dir, err := os.MkdirTemp("", "bisectd-clean-up-")
 	if err != nil {
@@ -149,7 +150,7 @@ func runCleanUp(ctx context.Context, chore store.CleanUp, environ []string) erro
 		Timeouts: map[attempt.Phase]time.Duration{attempt.Command: time.Duration(chore.Spec.CleanUpTimeout)},
 	}
 	var heard lastWords
-	if err := attempt.Run(ctx, order, attempt.Place{Dir: dir, Cache: dir, Scratch: dir, Environ: environ}, &heard); err != nil {
+	if err := attempt.Run(ctx, order, attempt.Place{Dir: dir, Cache: dir, Scratch: dir, Environ: environ, DaemonsStay: true}, &heard); err != nil {
 		return err
 	}
 	switch command, _ := heard.result.Ended(attempt.Command); {
