@@ -91,7 +91,7 @@ type Diagnosis struct {
 
 // Check is one part of a diagnosis.
 type Check struct {
-	// Name is git, data_folder, postgres, server or job.
+	// Name is git, data_folder, postgres, confinement, server or job.
 	Name string `json:"name"`
 	OK   bool   `json:"ok"`
 	// Detail is what was found, or the problem with its remedy.

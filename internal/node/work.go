@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"bisectd/internal/confine"
 	"bisectd/internal/dispatch"
 	"bisectd/internal/job"
 	"bisectd/internal/pause"
@@ -22,6 +23,8 @@ type Work struct {
 	Slots int
 	// Environ is what those attempts inherit.
 	Environ []string
+	// Confinement, if set, is what they are shut out of.
+	Confinement *confine.Policy
 	// CheckoutBytes is the disk that kept checkouts may take; 0 is the local runner's default.
 	CheckoutBytes int64
 	// Term is how long leases outlast a silent worker; 0 is dispatch.DefaultTerm.
@@ -116,7 +119,7 @@ func (c *Crew) dispatcher(scope store.Scope) *dispatch.Dispatcher {
 	return &dispatch.Dispatcher{
 		Store: n.Store, Mirrors: n.Engine.Mirrors, Worker: c.worker, Scope: scope,
 		Runners:    map[job.Runner]runner.Runner{job.Local: c.local, job.OnKubernetes: n.outposts.kube, job.ByWebhook: webhook.Runner{}},
-		LocalSlots: c.work.Slots, Environ: c.work.Environ, URL: n.PublicURL, Log: n.Log,
+		LocalSlots: c.work.Slots, Confinement: c.work.Confinement, Environ: c.work.Environ, URL: n.PublicURL, Log: n.Log,
 	}
 }
 
