@@ -262,11 +262,18 @@ func (h *hunter) setOthersApart() bool {
 			h.drop(f)
 			f.Verified, f.Message, h.decision.Message = nil, own.message(asked), asked.message(own)
 			h.others, h.decision.OtherFailures = append(h.others, f), append(h.decision.OtherFailures, f.Culprit)
+			if len(f.Behind) > 0 {
+				h.note("The other failure, at %s, was seen with %s reverted. That code may only need what was reverted.", f.where(), list(f.Behind))
+			}
 		case len(own) > 1 && len(asked) > 1 && own.differ(asked) && (h.FindFix || f.Verified == nil):
 			h.note("Beside %s the failure reads “%s”, and at the bad commit “%s”. If those are two faults, name yours with --failure-pattern.", f.where(), own.message(asked), asked.message(own))
 		}
 	}
 	return true
+}
+
+func (h *hunter) isCulprit(commit string) bool {
+	return slices.ContainsFunc(h.findings, func(f *finding) bool { return f.Suspects[0] == commit })
 }
 
 // clearOthers corrects the commits that have only another failure, and lie before every culprit.

@@ -90,6 +90,8 @@ func TestFailuresAreToldApartByWhatDoesNotVary(t *testing.T) {
 		{"--- FAIL: TestParse/empty (0s)", "--- FAIL: TestParse/nested (0s)", true},
 		{"FAILED tests/test_a.py::test_1 - assert", "FAILED tests/test_a.py::test_2 - assert", true},
 		{"Traceback:\n  File \"a.py\", line 3, in f\nKeyError: 'x'", "Traceback:\n  File \"a.py\", line 3, in f\nValueError: bad", true},
+		{"error E0308 in check_1", "error E0499 in check_1", true},
+		{"error in Serve.func1, line12 of abcdef1", "error in Serve.func2, line40 of fedcba2", false},
 		{"disk is slow\nmake: *** [test] Error 1", "no leader\nmake: *** [test] Error 1", true},
 		{"Mon Jan 5 10:01:02 error at 0xc000a1 in /tmp/abc/x after 900 ms, seed=41", "Tue Feb 6 11:00:00 error at 0xdeadbeef in /var/run/y after 1.2 s, seed=7", false},
 		{"src/old/db.c:10: assertion failed in gabc1234", "lib/store.c:99: assertion failed in g77ab282", false},

@@ -27,6 +27,9 @@ var (
 		`|\S*make(\[\d+\])?: |npm (ERR!|error)|exit status )|\b(PASSED|SKIPPED)\b|\.\.\. ok$|: warning: `)
 	// location matches a path or a URL, and a file with a line number, but not a test such as TestParse/empty.
 	location = regexp.MustCompile(`[^\s:=]*://\S*|(^|[\s='"(\[])(~|\.{0,2})/[^\s:]*|[^\s:]*/[^\s:]*\.\w+|[\w.-]+\.\w+:\d+`)
+	// numberedName matches such as e0308 and case_2, and generatedName those that are a line, a version, a closure or a hash.
+	numberedName  = regexp.MustCompile(`^[\pL_]+\d{1,4}$`)
+	generatedName = regexp.MustCompile(`^(l|line|v|func|lambda_?)\d+$|^g?[0-9a-f]{7,}$`)
 	// amount matches a number with its unit or noun, and a date's names.
 	amount = regexp.MustCompile(`(^|[\s(])[\d.]+ (\pL{1,3}|\pL+s|error|failure|test|second|minute)\b|\b(Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|AM|PM)\b`)
 )
@@ -70,7 +73,8 @@ func wordsOf(message string) []string {
 	message = amount.ReplaceAllString(location.ReplaceAllString(message, " "), " ")
 	words := strings.FieldsFunc(strings.ToLower(message), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' })
 	return slices.DeleteFunc(words, func(word string) bool {
-		return strings.ContainsFunc(word, unicode.IsDigit) && !strings.HasPrefix(word, "test")
+		isName := strings.HasPrefix(word, "test") || numberedName.MatchString(word) && !generatedName.MatchString(word)
+		return strings.ContainsFunc(word, unicode.IsDigit) && !isName
 	})
 }
 

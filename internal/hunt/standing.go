@@ -188,8 +188,8 @@ func (h *hunter) conclude() {
 	for _, f := range h.findings {
 		f.Verification = h.verification(f)
 		d.Culprits = append(d.Culprits, f.Culprit)
-		// Where the failures differ, the output has told which.
-		if h.lens.passFail && !h.FindFix && len(f.Behind) > 0 && len(h.others) == 0 {
+		// What lay before it may have been another failure, which hid it.
+		if h.lens.passFail && !h.FindFix && slices.ContainsFunc(f.Behind, h.isCulprit) {
 			h.note("The failure at %s shows only with %s reverted. It may be a fault of its own, or that code may need what was reverted; the log of its bad run tells which.", f.where(), list(f.Behind))
 		}
 	}

@@ -130,14 +130,15 @@ func (s Screen) culprit(b api.Bisection, c api.Culprit) {
 		s.field("reverted by", *c.RevertedBy+", so it is no longer in effect")
 	}
 	s.field("change", words.Change(b.Metric, c.Effect))
+	s.field("runs", words.Runs(b.Metric, c))
 	s.field("probability", words.Probability(c.Probability))
-	s.field("check", words.Verification(c, b.Spec.Find))
+	s.field("check", words.RevertCheck(b.Metric, c, b.Spec.Find))
 	if c.GoodRun != nil && c.BadRun != nil {
 		s.field("logs", fmt.Sprintf("`bisectd logs %d` (good), `bisectd logs %d` (bad)", *c.GoodRun, *c.BadRun))
 	}
 }
 
-// alsoSeen writes the improvements and reverts of a range.
+// alsoSeen writes the improvements, other failures and reverts of a range.
 func (s Screen) alsoSeen(b api.Bisection) {
 	label := "Better"
 	if b.Spec.Find == job.Fix {
@@ -145,6 +146,9 @@ func (s Screen) alsoSeen(b api.Bisection) {
 	}
 	for _, better := range b.Improvements {
 		s.paragraph("", fmt.Sprintf("%s at %s: %s.", label, words.Culprit(better), plain.Line(words.Change(b.Metric, better.Effect))))
+	}
+	for _, other := range b.OtherFailures {
+		s.paragraph("", plain.Line(words.OtherFailure(b, other)))
 	}
 	const mostReverts = 2
 	if len(b.Reverts) > mostReverts {

@@ -139,23 +139,6 @@ func comparisonAnswer(c api.Comparison) string {
 	return answer + ": " + Change(c.Metric, *c.Effect) + "."
 }
 
-// Verification says what reverting a culprit showed, or nothing if it was not tried.
-func Verification(c api.Culprit, find job.Find) string {
-	reverting, effect := "reverting it on the newer end", "its effect"
-	if len(c.Suspects) > 1 {
-		reverting, effect = "reverting them all on the newer end", "the effect"
-	}
-	switch {
-	case c.Verified == nil:
-		return ""
-	case !*c.Verified:
-		return reverting + " did not take away most of " + effect
-	case find == job.Fix:
-		return reverting + " brings the fault back"
-	}
-	return reverting + " takes " + effect + " away"
-}
-
 // Outcome says what a finished run gave.
 func Outcome(metric *api.Metric, run api.Run) string {
 	switch {
