@@ -19,7 +19,7 @@ const onHosts = `on_hosts AS (
 // forOtherHost is the condition for run r to be left to another server than the
 // one on the host in the third parameter. Hosts are chosen as a pool's members are:
 // not one that failed the run, and for a moment, an idle one that has run the candidate less.
-const forOtherHost = `i.served AND i.pool = '' AND EXISTS (
+const forOtherHost = `i.served AND i.pool = '' AND (r.faults > 0 OR ` + justQueued + `) AND EXISTS (
 	SELECT FROM workers other, LATERAL (
 		SELECT count(*) FILTER (WHERE t.host = $3 AND t.ending = 'result') AS results_here,
 			count(*) FILTER (WHERE t.host = other.host AND t.ending = 'result') AS results_there,
@@ -27,8 +27,10 @@ const forOtherHost = `i.served AND i.pool = '' AND EXISTS (
 			count(*) FILTER (WHERE t.host = other.host AND t.ending = 'infrastructure' AND u.id = r.id) > 0 AS failed_there
 		FROM runs u JOIN attempts t ON t.run_id = u.id WHERE u.candidate_id = r.candidate_id AND u.inquiry_id = i.id AND NOT u.voided) past
 	WHERE other.serves AND other.host <> $3 AND other.expires_at > now() AND NOT failed_there
-		AND (failed_here OR results_there < results_here AND r.not_before > now() - interval '3 s'
+		AND (failed_here OR results_there < results_here AND ` + justQueued + `
 			AND other.host NOT IN (SELECT host FROM on_hosts)))`
+
+const justQueued = `r.not_before > now() - interval '3 s'`
 
 // admitted lists the local runs that may start now on the host in the third
 // parameter. A timed run starts only on an idle host, and nothing starts beside
