@@ -2,6 +2,7 @@ package measure
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"regexp"
 	"slices"
@@ -28,6 +29,9 @@ func asvUnit(name string) quantity.Unit {
 	}
 	return unitless
 }
+
+// asvMostParameters is far more than can be run, since asv runs every combination of their values.
+const asvMostParameters = 32
 
 func asvName(name string, parameters []string) string {
 	if len(parameters) == 0 {
@@ -58,6 +62,9 @@ func readASV(s *scanner, data []byte) error {
 		result, err := decodeASV(raw, file.Columns)
 		if err != nil {
 			return err
+		}
+		if name = tidy(name); len(result.Params) > asvMostParameters {
+			return fmt.Errorf("%s has more than %d parameters", name, asvMostParameters)
 		}
 		values := []json.RawMessage{result.Result}
 		if startsWith(result.Result, "[") {
@@ -104,7 +111,7 @@ var asvRepr = regexp.MustCompile(`^(?:u?'(.*\S.*)'|<class '(.+)'>)$`)
 
 // asvCombination returns the parameters of the nth result, as the console shows them. The last varies fastest.
 func asvCombination(parameters [][]string, n int) []string {
-	chosen := make([]string, min(len(parameters), maxDepth))
+	chosen := make([]string, len(parameters))
 	for i := range slices.Backward(chosen) {
 		if values := parameters[i]; len(values) > 0 {
 			chosen[i], n = asvRepr.ReplaceAllString(tidy(values[n%len(values)]), "$1$2"), n/len(values)
@@ -116,7 +123,7 @@ func asvCombination(parameters [][]string, n int) []string {
 var (
 	// Where a terminal lacks · and ±, asv prints - and ~.
 	asvProgress = regexp.MustCompile(`^\[ *[\d.]+%\] (?:·+|-+) (.*)`)
-	asvCommit   = regexp.MustCompile(`^For .*commit (?:hash )?([0-9a-f]+)`)
+	asvCommit   = regexp.MustCompile(`^For .*commit (?:hash )?([0-9a-f]{1,64})`)
 	asvOutcome  = regexp.MustCompile(`^(?:Running )?(\S+)\s+(ok|failed|skipped|n/a|\d+/\d+ failed|-?\d\S*)$`)
 	asvValue    = regexp.MustCompile(`^(-?[\d.]+(?:e[+-]?\d+)?)(?:[±~][\d.]+(?:e[+-]?\d+)?)?([^\d;]*)(?:;\.\.\.)?$`)
 	asvGap      = regexp.MustCompile(` {3,}`)
@@ -174,9 +181,9 @@ func (a *asvReader) readProgress(line string) {
 	if m := asvCommit.FindStringSubmatch(line); m != nil {
 		a.commit = m[1]
 	} else if environment, ok := strings.CutPrefix(line, "Benchmarking "); ok {
-		a.environment = environment
+		a.environment = tidy(environment)
 	} else if m := asvOutcome.FindStringSubmatch(line); m != nil && (a.environment+a.commit != "" || asvUnit(m[1]) != unitless) {
-		if a.name = m[1]; m[2] != "ok" && !strings.HasSuffix(m[2], " failed") && !strings.HasSuffix(m[2], ";...") {
+		if a.name = tidy(m[1]); m[2] != "ok" && !strings.HasSuffix(m[2], " failed") && !strings.HasSuffix(m[2], ";...") {
 			a.add(nil, m[2])
 		}
 	}
@@ -199,12 +206,12 @@ func (a *asvReader) readTable(text []byte) {
 		t.headings = asvGap.Split(string(text), -1)
 	default:
 		cells := asvGap.Split(string(text), -1)
-		if len(cells) != max(t.parameters+1, len(t.headings)) {
+		if t.parameters > asvMostParameters || len(cells) != max(t.parameters+1, len(t.headings)) {
 			a.scanner.fault(a.scanner.line, "this row of the table of %s is cut short or damaged", a.name)
 			return
 		}
 		for i := t.parameters; i < len(cells); i++ {
-			parameters := slices.Clone(cells[:min(t.parameters, maxDepth)])
+			parameters := slices.Clone(cells[:t.parameters])
 			if t.folded && i < len(t.headings) {
 				parameters = append(parameters, strings.Split(t.headings[i], " / ")...)
 			}

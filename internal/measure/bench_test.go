@@ -29,6 +29,8 @@ func BenchmarkParse100MB(b *testing.B) {
 		{"k8s", `{"dataItems":[`, `{"data":{"Perc50":1.234567,"Perc90":2.345678,"Perc99":3.456789},"unit":"ms","labels":{"Count":"1","Resource":"pods-%d","Verb":"GET","SlowCount":"%d"}},`, "]}", 300_000},
 		{"hyperfine", `{"results":[{"command":"a","times":[`, "0.%d%d12345,\n", "1]}]}", 1e9},
 		{"prometheus", "# TYPE wait_seconds gauge\n", `wait_seconds{instance="10.0.0.1:9100",job="node",path="/api/v1/items/%d",method="GET",code="200"} 0.%d` + "\n", "", 1e9},
+		{"tap", "TAP version 14\n", "ok - the cache reads what was written, case %d\n  ---\n  duration_ms: 0.%d\n  type: 'test'\n  location: 'a.js:1:1'\n  ...\n", "", 1e9},
+		{"perf-stat", "", "%d,,instructions:u,1067%03d,100.00,1.55,insn per cycle\n", "", 1000},
 		{"csv", "a,b\n", "%d.25,%d.5\n", "", 1000},
 		{"lines", "", "latency %d: %d.5 ms\n", "", 1000},
 	} {

@@ -117,8 +117,11 @@ func (d *dotNetReader) readRow(line string) bool {
 	// Markdown has bold rows and escapes.
 	cells := cellsOf(strings.ReplaceAll(strings.ReplaceAll(line, "**", ""), `\|`, "&#124;"), "|")
 	if first := slices.IndexFunc(cells, isDotNetAverage); first > 0 && slices.Contains(cells[:first], "Method") {
+		for i := range cells {
+			cells[i] = tidy(cells[i])
+		}
 		d.columns, d.firstResult, d.rows = cells, first, nil
-		d.heading = cmp.Or(d.class, d.scanner.heading())
+		d.heading = tidy(cmp.Or(d.class, d.scanner.heading()))
 		return true
 	}
 	if len(cells) != len(d.columns) {

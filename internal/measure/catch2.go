@@ -21,7 +21,7 @@ var catch2Format = format{
 func readCatch2(s *scanner, decoder *xml.Decoder) error {
 	var (
 		c            = s.collector(formatCatch2)
-		path         []string
+		path         = []string{""} // The whole name of each open test and section.
 		benchmark    string
 		benchmarks   namesakes
 		hasBenchmark bool
@@ -40,11 +40,11 @@ func readCatch2(s *scanner, decoder *xml.Decoder) error {
 		if !ok {
 			continue
 		}
-		switch test := strings.Join(path, "/"); tag.Name.Local {
+		switch test := path[len(path)-1]; tag.Name.Local {
 		case "TestCase":
 			path, hasBenchmark = append(path, tidy(attribute(tag, "name"))), false
 		case "Section":
-			path = append(path, tidy(attribute(tag, "name")))
+			path = append(path, tidy(test+"/"+attribute(tag, "name")))
 		case "BenchmarkResults":
 			benchmark, hasBenchmark = catch2Name(&benchmarks, test, attribute(tag, "name"), s.limits), true
 		case "mean":
@@ -53,9 +53,9 @@ func readCatch2(s *scanner, decoder *xml.Decoder) error {
 			c.addTest(benchmark, Failed)
 		case "OverallResult", "OverallResults":
 			// A case that runs benchmarks takes as long as they are set to, and may share their name.
-			if seconds := attribute(tag, "durationInSeconds"); seconds != "" && len(path) == 1 && !hasBenchmark {
+			if seconds := attribute(tag, "durationInSeconds"); seconds != "" && len(path) == 2 && !hasBenchmark {
 				c.addTest(test, catch2Status(tag), pointNumber(seconds))
-			} else if len(path) > 0 {
+			} else if len(path) > 1 {
 				c.addTest(test, catch2Status(tag))
 			}
 		}

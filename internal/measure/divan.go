@@ -21,7 +21,7 @@ var (
 // divanReader reads divan's tree. A benchmark's time is its median.
 type divanReader struct {
 	scanner *scanner
-	// path leads from the crate to the node in hand, and indent is the crate's.
+	// path has the whole name of each node from the crate to the one in hand, and indent is the crate's.
 	path   []string
 	indent int
 	// tally is the kind of allocation whose rows follow.
@@ -52,7 +52,8 @@ func (d *divanReader) read(text []byte) bool {
 	m := divanBranch.FindStringSubmatch(first)
 	if m != nil {
 		depth := 1 + max(0, d.scanner.indent-d.indent+utf8.RuneCountInString(m[1]))/len("|- ")
-		d.path, d.tally, d.counters = append(d.path[:min(depth, len(d.path), maxDepth)], tidy(m[2])), "", 0
+		above := d.path[:min(depth, len(d.path), maxDepth)]
+		d.path, d.tally, d.counters = append(above, tidy(above[len(above)-1]+"::"+m[2])), "", 0
 		first = m[3]
 	}
 	if cells != nil {
@@ -64,7 +65,7 @@ func (d *divanReader) read(text []byte) bool {
 }
 
 func (d *divanReader) readCells(fastest string, cells []string) {
-	c, name := d.scanner.collector(formatDivan), strings.Join(d.path, "::")
+	c, name := d.scanner.collector(formatDivan), d.path[len(d.path)-1]
 	slowest, median, mean, samples := cells[0], cells[1], cells[2], cells[3]
 	switch q, isNumber := quantity.Parse(median); {
 	case fastest == "(ignored)":
@@ -75,7 +76,7 @@ func (d *divanReader) readCells(fastest string, cells []string) {
 		c.add(name+" fastest", inSeconds, printedSeconds(fastest))
 		c.add(name+" slowest", inSeconds, printedSeconds(slowest))
 	case strings.HasSuffix(fastest, ":"):
-		d.tally = strings.TrimSuffix(fastest, ":")
+		d.tally = tidy(strings.TrimSuffix(fastest, ":"))
 	case !isNumber:
 	case d.tally != "" && q.Unit.Base == "":
 		c.add(spaced(name, d.tally, "count"), unitless, q.Value(quantity.Point))

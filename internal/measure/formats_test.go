@@ -115,6 +115,21 @@ func TestPerfRowsThatCannotBeReadAreNoted(t *testing.T) {
 	}
 }
 
+func TestTAPOfOtherShapes(t *testing.T) {
+	for text, want := range map[string]string{
+		"1..1\nok 1 - a {\n    1..1\n    not ok - b\n}\n":                    "passed a\nfailed a/b\n",
+		"not ok\nok\n1..2\n":                                                 "failed test 1\npassed test 2\n",
+		"ok\nok 200\n1..1\nok 1 a\nok\n":                                     "passed a\n",
+		"ok 2 - b\nok 3 - c\n1..3\nok 1 - a\n":                               "passed b\npassed c\npassed a\n",
+		"1..1\nok 1 - a\n1..1\nnot ok 1 - a\n":                               "failed a\n",
+		"KTAP version 1\n1..1\n  KTAP version 1\n  1..1\n  ok 1 b\nok 1 a\n": "passed a/b\npassed a\n",
+		"1..1\n# get: 2 s\nok 1 - get # time=3s\n":                           "get duration = [3] s, higher\nget = [2] s, higher\npassed get\n",
+	} {
+		got, err := Parse(strings.NewReader(text))
+		expect(t, "format tap\n"+want, got, err)
+	}
+}
+
 // spliced mixes the lines of examples, drops some and cuts others, which reaches a
 // reader's rare states far sooner than changing bytes does.
 func spliced(all []example, seed uint64) string {

@@ -63,7 +63,7 @@ func (r *iaiReader) read(text []byte) bool {
 	}
 	if holds(first, "::") {
 		if m := gungraunTitle.FindSubmatch(text); m != nil {
-			r.name, r.arguments, r.tool, r.aside = spaced(string(m[1]), string(m[2])), string(m[3]), "", false
+			r.name, r.arguments, r.tool, r.aside = tidy(spaced(string(m[1]), string(m[2]))), tidy(string(m[3])), "", false
 		}
 	}
 	return false

@@ -91,3 +91,24 @@ func separateMixedUnits(measurements []Measurement) {
 }
 
 func unitName(unit string) string { return cmp.Or(unit, "no unit") }
+
+// keepDurationsApart renames the duration of a test that prints a result of its own name.
+func keepDurationsApart(reports []Report, lines Report) {
+	printed := map[string]bool{}
+	for _, m := range lines.Measurements {
+		printed[m.Name] = true
+	}
+	for _, r := range reports {
+		clashes := map[string]bool{}
+		for _, t := range r.Tests {
+			if printed[t.Name] {
+				clashes[t.Name] = true
+			}
+		}
+		for i, m := range r.Measurements {
+			if clashes[m.Name] {
+				r.Measurements[i].Name = tidy(m.Name + " duration")
+			}
+		}
+	}
+}

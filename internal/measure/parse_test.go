@@ -88,6 +88,7 @@ func TestEveryFormatAsPeopleSaveIt(t *testing.T) {
 		"no last line end": strings.TrimSpace,
 		"empty lines":      func(s string) string { return "\n" + strings.ReplaceAll(s, "\n", "\n\n") },
 		"colour":           func(s string) string { return "\x1b[1m" + strings.ReplaceAll(s, "\n", "\x1b[0m\n\x1b[32m") },
+		"no-break spaces":  func(s string) string { return strings.ReplaceAll(s, "  ", " \u00a0") },
 		"log lines":        func(s string) string { return logLines + s + logLines },
 		"UTF-16": func(s string) string {
 			s, _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)

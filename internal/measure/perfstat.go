@@ -78,7 +78,7 @@ func (p *perfReader) read(text []byte) bool {
 	if startsWith(text, "Performance counter stats for ") {
 		if m := perfStart.FindSubmatch(text); m != nil {
 			p.finish()
-			p.command, p.inTable, p.needsEnd = strings.Trim(string(m[1]), "'"), true, true
+			p.command, p.inTable, p.needsEnd = tidy(strings.Trim(string(m[1]), "'")), true, true
 			return true
 		}
 	} else if text[0] == '#' && endsWith(text, "unit events") {
@@ -115,7 +115,7 @@ func (p *perfReader) readTable(line string) bool {
 		return false
 	}
 	if group = strings.TrimSpace(group); group != "" && !isDigit(group[0]) {
-		p.event = group
+		p.event = tidy(group)
 	}
 	p.addDerivedText(derived)
 	return true
@@ -215,7 +215,7 @@ func (p *perfReader) addCount(c perfCount) {
 			c.unit = "ns"
 		}
 	}
-	c.event = spaced(c.event, c.cgroup, c.place)
+	c.event = tidy(spaced(c.event, c.cgroup, c.place))
 	if c.interval == "" {
 		p.event = c.event
 		p.section().addWorse(c.event, quantity.Of(c.unit), bisect.Higher, c.value)

@@ -47,7 +47,7 @@ type pgbenchRun struct {
 func (p *pgbenchReader) read(text []byte) bool {
 	if startsWith(text, "transaction type: ") {
 		p.finish()
-		p.pgbenchRun = pgbenchRun{startedAt: p.scanner.line, heading: string(text[len("transaction type: "):])}
+		p.pgbenchRun = pgbenchRun{startedAt: p.scanner.line, heading: tidy(string(text[len("transaction type: "):]))}
 		return true
 	}
 	if startsWith(text, "tps = ") {
@@ -118,7 +118,7 @@ func (p *pgbenchReader) readScript(line string) bool {
 	}
 	m := pgbenchScript.FindStringSubmatch(line)
 	if m != nil {
-		p.script = m[1]
+		p.script = tidy(m[1])
 	}
 	return m != nil
 }

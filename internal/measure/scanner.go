@@ -17,6 +17,8 @@ import (
 // pieces, which only documents and patterns read.
 const maxLine = 60 << 10
 
+const noBreakSpace = "\u00a0"
+
 // scanner finds results in a stream of text. It holds one line, or one JSON or
 // XML document, at a time.
 type scanner struct {
@@ -39,8 +41,6 @@ type scanner struct {
 	line    int
 	// indent counts the spaces and tabs that were trimmed from the start of the row in hand.
 	indent int
-	// prose is the latest line with words that no reader took.
-	prose []byte
 	// midLine says that partial continues a line that was too long.
 	midLine bool
 	// atEnd says that the line in hand is the last, and has no line end.
@@ -139,6 +139,10 @@ func (s *scanner) take(text []byte, ends bool) {
 		if len(row) > 0 {
 			s.patterns.read(row, s.line)
 		}
+		// A report that was pasted from a page has no-break spaces.
+		if bytes.IndexByte(row, noBreakSpace[0]) >= 0 {
+			row = bytes.ReplaceAll(row, []byte(noBreakSpace), []byte(" "))
+		}
 		if starts {
 			// A command that prints a file brings that file's byte order mark along.
 			indented := withoutTimestamp(bytes.TrimPrefix(row, []byte("\uFEFF")))
@@ -164,7 +168,6 @@ func (s *scanner) takeRow(row []byte, starts, ends bool) {
 			return
 		}
 	}
-	s.noteProse(row)
 }
 
 // readerOf returns the scanner's reader of a type, for a format whose lines and JSON share what they have read.
@@ -236,6 +239,9 @@ func (s *scanner) report() Report {
 	slices.SortFunc(reports, func(a, b Report) int {
 		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.Format, b.Format))
 	})
+	if last := len(reports) - 1; last > 0 && reports[last].Format == formatLines {
+		keepDurationsApart(reports[:last], reports[last])
+	}
 	return join(reports)
 }
 

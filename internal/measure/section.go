@@ -35,6 +35,12 @@ func (s *scanner) section(format, heading string) section {
 	return section{s.collector(format), names, tidy(heading)}
 }
 
+// heading returns what stands above the line in hand, for formats that leave it to a script to name a group of results.
+func (s *scanner) heading() string {
+	at := s.lines.headings.locate(s.indent, s.line, false)
+	return spaced(at.outer, at.near[0].text)
+}
+
 func (x section) name(name string) string {
 	name = tidy(name)
 	first, seen := x.names.first[name]

@@ -47,13 +47,12 @@ type tapReader struct {
 // tapStream is what one test program has printed.
 type tapStream struct {
 	// certain says that this is TAP, and not a log with a line that starts with "ok".
-	certain bool
-	// numbered says that results have numbers, so that a bare "ok" is none.
-	hasVersion, numbered, bailedOut bool
+	certain               bool
+	hasVersion, bailedOut bool
 	// top is the most that a line is indented outside subtests.
-	top            int
-	planned, count int
-	points         []*tapPoint
+	top                        int
+	planned, count, lastNumber int
+	points                     []*tapPoint
 	// orphans await a parent, announced a result, and braces their end.
 	orphans, announced, braces []*tapPoint
 	// comment is the latest, which for tape names the test whose assertions follow.
@@ -101,7 +100,7 @@ func (t *tapReader) read(text []byte) bool {
 	if endsWith(text, "..") {
 		if m := tapFile.FindSubmatch(text); m != nil {
 			t.finish()
-			t.file = string(m[1])
+			t.file = tidy(string(m[1]))
 		}
 	}
 	return false
@@ -145,16 +144,17 @@ func (t *tapReader) readPlan(line string) bool {
 	if m == nil || t.scanner.indent > t.top {
 		return m != nil
 	}
-	if t.planned >= 0 {
+	planned, _ := strconv.Atoi(m[1])
+	// What came before is another stream, or was only a log.
+	if t.planned >= 0 || !t.certain && planned != t.count {
 		t.finish()
 	}
-	t.top = t.scanner.indent
-	t.planned, _ = strconv.Atoi(m[1])
-	if t.planned == 0 && tapDirective.MatchString(line) {
+	t.top, t.planned = t.scanner.indent, planned
+	if planned == 0 && tapDirective.MatchString(line) {
 		t.section().addTest(cmp.Or(t.file, "plan"), Skipped)
 	}
-	if t.count > 0 || t.planned == 0 {
-		t.certain = t.certain || t.numbered || t.count > 0 && t.count == t.planned
+	if t.count >= planned {
+		t.certain = t.certain || t.count > 0
 		t.finish()
 	}
 	return true
@@ -167,24 +167,23 @@ func (t *tapReader) readResult(line string) bool {
 		return false
 	}
 	number, hasDash, isTop := m[2], m[3] != "", t.scanner.indent <= t.top
-	if isTop && t.planned > 0 && t.count >= t.planned {
-		if number == "" {
-			return false
-		} else if number == "1" {
-			t.finish()
-		}
+	planIsKept := t.planned > 0 && t.count >= t.planned
+	if isTop && planIsKept && number == "" {
+		return false // The verdict of prove.
+	} else if isTop && number == "1" && t.count > 0 && (planIsKept || !t.certain) {
+		t.finish()
 	}
-	inOrder := number == strconv.Itoa(t.count+1)
-	t.certain = t.certain || t.planned > 0 || hasDash && number == "1" || inOrder && t.numbered
-	if !t.certain && number != "" && !inOrder && isTop || number == "" && (t.numbered || !t.certain && m[4] == "") {
-		return false
-	}
-	t.numbered = t.numbered || number != "" && isTop
+	n, _ := strconv.Atoi(number)
+	t.certain = t.certain || t.planned > 0 || hasDash && n == 1 || n > 1 && n == t.lastNumber+1
+	t.lastNumber = n
 	point := &tapPoint{status: Passed, indent: t.scanner.indent}
 	if m[1] != "" {
 		point.status = Failed
 	}
 	description, opensBraces := strings.CutSuffix(m[4], " {")
+	if name, directive, found := strings.Cut(description, " { #"); found {
+		description, opensBraces = name+" #"+directive, true
+	}
 	point.describe(description, !hasDash && !t.hasVersion)
 	if isTop {
 		t.top = point.indent

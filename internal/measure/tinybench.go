@@ -128,8 +128,7 @@ func readTinybenchRows(s *scanner, data []byte) error {
 // tinybenchReader reads console.table(bench.table()).
 type tinybenchReader struct {
 	scanner *scanner
-	// above is the heading before the latest top border.
-	above   string
+	heading string
 	columns []string
 	names   namesakes
 }
@@ -138,10 +137,9 @@ func (t *tinybenchReader) read(text []byte) bool {
 	switch {
 	case startsWith(text, "┌─"):
 		t.finish()
-		t.above = t.scanner.heading()
 	case startsWith(text, "│") && t.columns == nil:
 		if columns := cellsOf(string(text), "│"); isTinybenchTable(columns) {
-			t.columns, t.names = columns, nil
+			t.heading, t.columns, t.names = t.scanner.heading(), columns, nil
 		}
 	case t.columns == nil:
 	case startsWith(text, "│"):
@@ -155,7 +153,7 @@ func (t *tinybenchReader) read(text []byte) bool {
 				cells[i] = cell[1:n]
 			}
 		}
-		addTinybenchRow(t.scanner.section(formatTinybench, t.above), &t.names, t.columns, cells)
+		addTinybenchRow(t.scanner.section(formatTinybench, t.heading), &t.names, t.columns, cells)
 	case startsWith(text, "└"):
 		t.columns = nil
 		return true

@@ -133,18 +133,22 @@ func (v *vitestReader) read(text []byte) bool {
 	if startsWith(text, "✓ ") || startsWith(text, "❯ ") || startsWith(text, "× ") {
 		if m := vitestTitle.FindSubmatch(text); m != nil {
 			v.titles = slices.DeleteFunc(v.titles, func(s vitestSuite) bool { return s.indent >= v.scanner.indent })
-			v.titles = append(v.titles[:min(len(v.titles), maxDepth)], vitestSuite{tidy(string(m[1])), v.scanner.indent})
+			v.titles = append(v.titles[:min(len(v.titles), maxDepth)], vitestSuite{v.whole(string(m[1])), v.scanner.indent})
 		}
 	}
 	return false
 }
 
-func (v *vitestReader) add(name, row string) {
-	var whole []string
-	for _, suite := range v.titles {
-		whole = append(whole, suite.name)
+// whole puts the file and the suites before a name.
+func (v *vitestReader) whole(name string) string {
+	if n := len(v.titles); n > 0 {
+		name = v.titles[n-1].name + " > " + name
 	}
-	name = v.names.apart(strings.Join(append(whole, name), " > "), v.scanner.limits)
+	return tidy(name)
+}
+
+func (v *vitestReader) add(name, row string) {
+	name = v.names.apart(v.whole(name), v.scanner.limits)
 	v.shown.limit = v.scanner.limits.names
 	row = tidy(row)
 	shown, _ := v.shown.at(name)

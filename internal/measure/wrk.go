@@ -42,7 +42,7 @@ func (w *wrkReader) read(text []byte) bool {
 	if startsWith(text, "Running ") {
 		if m := wrkStart.FindSubmatch(text); m != nil {
 			w.finish()
-			w.wrkRun = wrkRun{startedAt: w.scanner.line, heading: string(m[1])}
+			w.wrkRun = wrkRun{startedAt: w.scanner.line, heading: tidy(string(m[1]))}
 			return true
 		}
 	} else if startsWith(text, "Thread Stats ") && endsWith(text, "+/- Stdev") {
@@ -59,7 +59,7 @@ func (w *wrkReader) section() section { return w.scanner.section(formatWrk, w.he
 func (w *wrkReader) readLatency(line string) bool {
 	switch words := strings.Fields(line); {
 	case wrkLoad.MatchString(line):
-		w.heading = spaced(w.heading, "-t"+words[0], "-c"+words[3])
+		w.heading = tidy(spaced(w.heading, "-t"+words[0], "-c"+words[3]))
 	case strings.HasPrefix(line, "Latency Distribution"):
 		if w.distribution = "Latency "; strings.Contains(line, "Uncorrected") {
 			w.distribution = "Latency uncorrected "
