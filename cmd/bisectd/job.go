@@ -160,11 +160,16 @@ func newJobShowCommand() *cobra.Command {
 			case flags.json:
 				return printJSON(cmd, saved)
 			}
-			text, err := jobfile.Text(saved.YAML, saved.Spec)
-			if err != nil {
-				return err
+			if !strings.Contains(saved.YAML, "#") {
+				saved.YAML = "" // With no comment to keep, every job is printed in one layout.
 			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), plain.Text(jobfile.Named(text, saved.Name)))
+			text, err := jobfile.Text(saved.YAML, saved.Spec)
+			if err == nil {
+				text, err = jobfile.Named(text, saved.Name)
+			}
+			if err == nil {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), plain.Text(text))
+			}
 			return err
 		},
 	}

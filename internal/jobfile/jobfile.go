@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
 	"slices"
@@ -132,20 +131,6 @@ func Text(typed string, spec job.Spec) (string, error) {
 	}
 	text, err := Format(spec)
 	return string(text), err
-}
-
-// Named returns a job's text with its name in it.
-func Named(text, name string) string {
-	text, line := strings.TrimRight(text, "\n")+"\n", fmt.Sprintf("name: %q\n", name)
-	file, err := Read(strings.NewReader(text))
-	if err == nil && file.Name != "" {
-		return text
-	}
-	// JSON, and YAML that is indented, cannot follow a key.
-	if named, err := Read(strings.NewReader(line + text)); err != nil || len(named.Keys) != len(file.Keys) {
-		line += "---\n"
-	}
-	return line + text
 }
 
 // Format writes the keys that differ from their defaults, in the order of the reference.

@@ -40,7 +40,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, text := range []string{"\uFEFF" + nightly, strings.ReplaceAll(nightly, "\n", "\r\n"), wide, "# Nightly\n---\n" + nightly, string(formatted),
-		strings.Replace(nightly, "metric", "--- # More\nmetric", 1) + "---\n", Named(string(formatted), "a"), Named("---\n"+string(formatted), "a")} {
+		strings.Replace(nightly, "metric", "--- # More\nmetric", 1) + "---\n"} {
 		if diff := cmp.Diff(want, read(t, text)); diff != "" {
 			t.Errorf("%q:\n%s", text, diff)
 		}

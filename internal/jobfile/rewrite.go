@@ -50,23 +50,50 @@ func Rewrite(text, name string, spec job.Spec) (string, error) {
 	if err := apply(documents, changes); err != nil {
 		return "", err
 	}
-	var written bytes.Buffer
+	written, err := encode(documents...)
+	if err != nil {
+		return "", err
+	}
+	// An alias or a merge may have carried a change to another key.
+	if again, err := Read(strings.NewReader(written)); err == nil && len(differences(again.Keys, shown)) == 0 {
+		return written, nil
+	}
+	keys, err := Format(shown)
+	return comments(documents) + string(keys), err
+}
+
+// Named returns a job's text with its name in it, and as one document, which is all that most programs read.
+func Named(text, name string) (string, error) {
+	documents, err := parse([]byte(text))
+	if err != nil {
+		return "", err
+	}
+	whole := &yamlnode.Node{Kind: yamlnode.MappingNode}
+	for _, document := range documents {
+		top := document.Content[0]
+		whole.Content, top.Content = append(whole.Content, top.Content...), nil
+	}
+	if keyAt(whole, "name") < 0 {
+		key, value := &yamlnode.Node{Kind: yamlnode.ScalarNode, Value: "name"}, &yamlnode.Node{Kind: yamlnode.ScalarNode, Value: name, Style: yamlnode.DoubleQuotedStyle}
+		whole.Content = slices.Insert(whole.Content, 0, key, value)
+	}
+	keys, err := encode(whole)
+	// What is left in the documents are the comments that belong to no key.
+	return comments(documents) + keys, err
+}
+
+func encode(documents ...*yamlnode.Node) (string, error) {
+	var written strings.Builder
 	encoder := yamlnode.NewEncoder(&written)
 	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
 	for _, document := range documents {
 		if err := encoder.Encode(document); err != nil {
 			return "", err
 		}
 	}
-	if err := encoder.Close(); err != nil {
-		return "", err
-	}
-	// An alias or a merge may have carried a change to another key.
-	if again, err := Read(bytes.NewReader(written.Bytes())); err == nil && len(differences(again.Keys, shown)) == 0 {
-		return written.String(), nil
-	}
-	keys, err := Format(shown)
-	return comments(documents) + string(keys), err
+	err := encoder.Close()
+	return written.String(), err
 }
 
 // differences returns the keys of a spec that a file gives otherwise, with nil for a default.

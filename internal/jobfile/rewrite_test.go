@@ -38,3 +38,13 @@ func TestRewriteFollowsKeysThatChangedElsewhere(t *testing.T) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
+
+func TestNamedGivesOneDocumentWithTheComments(t *testing.T) {
+	for _, text := range []string{"# first\n---\nslots: 2 # second\n---\nbuild: make\n---\n", "# first\n\n{\"slots\": 2, \"build\": \"make\"} # second\n", "# first\nname: a\nslots: 2 # second\nbuild: make"} {
+		got, err := Named(text, "a")
+		file, _ := Read(strings.NewReader(got))
+		if err != nil || file.Name != "a" || len(file.Keys) != 2 || strings.Contains(got, "---") || !strings.Contains(got, "# first") || !strings.Contains(got, "# second") {
+			t.Errorf("%q became %q, %v", text, got, err)
+		}
+	}
+}
