@@ -184,6 +184,11 @@ func TestFormStartsOneSearchWithItsSettings(t *testing.T) {
 	servertest.Eventually(t, "the answer", func() bool { return strings.Contains(v.get("/comparisons/1").Body, "B is worse than A") })
 	v.expect(v.get("/comparisons/1"), http.StatusOK, `class="gauge worse"`, "within 10%", "side by side")
 	v.expect(v.get("/comparisons/1?tab=settings"), http.StatusOK, "min_effect: 0.1\n", "max_runs: 60\n", "fresh: true\n")
+
+	form.Set("min_effect", "5 ms")
+	v.expect(v.post("/new", form), http.StatusSeeOther)
+	servertest.Eventually(t, "the answer", func() bool { return strings.Contains(v.get("/comparisons/2").Body, "B is worse than A") })
+	v.expect(v.get("/comparisons/2"), http.StatusOK, `class="margin"`, "within 5 ms")
 }
 
 func TestTimeoutsBeforeAChangeAreShownAsNoLevel(t *testing.T) {

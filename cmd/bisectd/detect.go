@@ -20,7 +20,8 @@ func newDetectCommand() *cobra.Command {
 		Use:     "detect FILE",
 		GroupID: groupSeries,
 		Short:   "Find the changes in a table of past results",
-		Long: "Find the changes in a table with a row for each run, oldest first, and a column for each metric.\n" +
+		Long: "Find the changes in a table with a row for each run and a column for each metric.\n" +
+			"The rows are oldest first, unless their dates or run numbers say otherwise.\n" +
 			"A change too recent to be confirmed is a suspect. The file - is standard input.",
 		Example: "  bisectd detect nightly.csv\n  bisectd detect nightly.csv --metric score --worse lower --json",
 		Args:    cobra.ExactArgs(1),

@@ -221,6 +221,9 @@ func findMetric(measurements []measure.Measurement, query string, settled *store
 		return measure.Find(measurements, query)
 	}
 	at := slices.IndexFunc(measurements, func(m measure.Measurement) bool { return m.Name == settled.Name })
+	if _, benchmark, _ := strings.Cut(settled.Name, "Benchmark"); at < 0 && strings.Contains(benchmark, "/") && measure.Shortened(query) != query {
+		at = slices.IndexFunc(measurements, func(m measure.Measurement) bool { return m.Name == measure.Shortened(settled.Name) })
+	}
 	if at < 0 {
 		return measure.Measurement{}, noValue(settled.Name)
 	}

@@ -37,12 +37,16 @@ func Find(measurements []Measurement, query string) (Measurement, error) {
 	for i, m := range measurements {
 		names[i] = m.Name
 	}
-	at, err := choose("metric", names, query, printedAs.ReplaceAllString(query, "$1$3"))
+	at, err := choose("metric", names, query, Shortened(query))
 	if err != nil {
 		return Measurement{}, err
 	}
 	return measurements[at], nil
 }
+
+// Shortened returns a Go benchmark's name without the number at its end. On one
+// processor, Get/size-16 is reported so wherever it is the only benchmark.
+func Shortened(name string) string { return printedAs.ReplaceAllString(name, "$1$3") }
 
 // FindTest returns the test with this whole name, or the only one that it is a
 // part of. A parent's bare name means the parent, not its subtests.

@@ -3,6 +3,7 @@ package measure
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -34,8 +35,10 @@ const (
 const nearLines = 4
 
 var (
-	roundCounter = regexp.MustCompile(`(?i)\b(?:round|run|iteration|iter|trial|attempt|try|rep|repeat|repetition|replicate|pass|lap|loop|cycle|epoch|step|sample|measurement|fork|invocation|execution)[ _:=#-]*(?:no\.? ?|number )?(\d+)(?: ?(?:/|of) ?\d+)?\b` +
+	roundWords   = strings.Fields("round run iteration iter trial attempt try rep repeat repetition replicate pass lap loop cycle epoch step sample measurement fork invocation execution")
+	roundCounter = regexp.MustCompile(`(?i)\b(?:` + strings.Join(roundWords, "|") + `)[ _:=#-]*(?:no\.? ?|number )?(\d+)(?: ?(?:/|of) ?\d+)?\b` +
 		`|\b(\d+)(?:st|nd|rd|th) (?:round|run|iteration|trial|attempt|try|pass)\b|[(\[] *(\d+) ?/ ?\d+[)\]]|\b(\d+) of \d+\b|^\W*(\d{1,2})(?:/\d+)?\W*$`)
+	fleetingWords = strings.Fields("no number port pid seed id in took after elapsed localhost")
 	// fleeting matches what differs each time that one thing is run: times, ports, process ids, seeds, temporary names.
 	fleeting = regexp.MustCompile(`(?i)\d{4}-\d\d-\d\d\S*|\b\d\d?:\d\d:\d\d\S*|\b(?:port|pid|seed|id)[ :=#]+\S*\d\S*|\b(?:in|took|after|elapsed):? [\d.]+ ?[nµum]?s\w*` +
 		`|(?:localhost|\d+\.\d+\.\d+\.\d+):\d+|/tmp/\S+|\b0x[0-9a-f]{8,}|\b[0-9a-f]{8}-[0-9a-f-]{27}`)
@@ -43,27 +46,53 @@ var (
 	setting = regexp.MustCompile(`(?i)^(?:n|(?:num_)?(?:threads|workers|clients)|concurrency|(?:(?:batch|block|input|payload)[ _]?)?size)$`)
 )
 
+// rankOf returns the rank that a line's marks give it.
+func rankOf(line string) int {
+	switch hashes := len(line) - len(strings.TrimLeft(line, "#")); {
+	case hashes > 1 || strings.HasPrefix(line, "# "):
+		return min(hashes, rankDoubleRule-1)
+	case strings.HasPrefix(line, "==") || strings.HasPrefix(line, "══"):
+		return rankDoubleRule
+	case strings.HasPrefix(line, "--") || strings.HasPrefix(line, "**") || strings.HasPrefix(line, ">>") || strings.HasPrefix(line, "──"):
+		return rankMarked
+	case strings.HasPrefix(line, "[") && strings.IndexByte(line, ']') == len(line)-1:
+		return rankMarked
+	}
+	return rankBare
+}
+
+// mayVary spares most lines of a log the two expressions, which are slow.
+func mayVary(line string) bool {
+	for i := range len(line) {
+		if !isDigit(line[i]) || i > 0 && isDigit(line[i-1]) {
+			continue
+		}
+		before := strings.TrimRight(line[:i], " _:=#-")
+		word := before[strings.LastIndexFunc(before, func(r rune) bool { return !isAlphanumeric(r) })+1:]
+		after := strings.TrimLeft(line[i:], "0123456789")
+		isWord := func(known string) bool { return strings.EqualFold(word, known) }
+		if word == "" || after != "" && after[0] != ' ' || strings.HasPrefix(after, " of ") || strings.Contains(before, "/tmp/") ||
+			slices.ContainsFunc(roundWords, isWord) || slices.ContainsFunc(fleetingWords, isWord) {
+			return true
+		}
+	}
+	return false
+}
+
 // newHeading takes the marks, the count of rounds and what is fleeting out of a line.
 func newHeading(line string, indent int) heading {
 	const marks = " \t#=*-_~>:.,|─━═"
-	h := heading{indent: indent, rank: rankBare, standsOut: strings.HasSuffix(line, ":"), round: -1}
-	switch hashes := len(line) - len(strings.TrimLeft(line, "#")); {
-	case hashes > 1 || strings.HasPrefix(line, "# "):
-		h.rank = min(hashes, rankDoubleRule-1)
-	case strings.HasPrefix(line, "==") || strings.HasPrefix(line, "══"):
-		h.rank = rankDoubleRule
-	case strings.HasPrefix(line, "--") || strings.HasPrefix(line, "**") || strings.HasPrefix(line, ">>") || strings.HasPrefix(line, "──"):
-		h.rank = rankMarked
-	case strings.HasPrefix(line, "[") && strings.IndexByte(line, ']') == len(line)-1:
-		h.rank, line = rankMarked, line[1:len(line)-1]
+	h := heading{indent: indent, rank: rankOf(line), standsOut: strings.HasSuffix(line, ":"), round: -1}
+	if h.rank == rankMarked && line[0] == '[' {
+		line = line[1 : len(line)-1]
 	}
-	if strings.ContainsAny(line, "0123456789") {
+	if mayVary(line) {
 		line = fleeting.ReplaceAllString(line, "")
 		if m := roundCounter.FindStringSubmatch(line); m != nil {
 			h.round, _ = strconv.Atoi(strings.Join(m[1:], ""))
 			line = roundCounter.ReplaceAllString(line, "")
 		}
-		line = strings.NewReplacer("()", "", "[]", "").Replace(line)
+		line = strings.ReplaceAll(strings.ReplaceAll(line, "()", ""), "[]", "")
 	}
 	if h.text = tidy(strings.Trim(line, marks)); !strings.ContainsFunc(h.text, isAlphanumeric) {
 		h.text = ""

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // headingTracker follows the headings of plain output, so that a name which recurs
@@ -75,7 +76,11 @@ func (o *headingTracker) locate(indent, line int, isLogged bool) place {
 		if !strings.ContainsFunc(prefix, isAlphanumeric) {
 			prefix = "" // A bullet or a mark.
 		}
-		h := newHeading(text[len(prefix):], l.indent)
+		text = text[len(prefix):]
+		if prefix != "" && !isLogged && rankOf(text) == rankBare {
+			continue
+		}
+		h := newHeading(text, l.indent)
 		h.standsOut = h.standsOut || l.startsParagraph
 		if h.rank == rankRound && h.round > o.round {
 			// What stands between two rounds is their log.
@@ -84,7 +89,7 @@ func (o *headingTracker) locate(indent, line int, isLogged bool) place {
 		if h.round >= 0 {
 			o.round, o.hasRounds = h.round, true
 		}
-		if (h.text != "" || h.rank == rankRound) && (prefix == "" || isLogged || h.rank != rankBare) {
+		if h.text != "" || h.rank == rankRound {
 			headings = append(headings, h)
 		}
 	}
@@ -113,6 +118,8 @@ func (o *headingTracker) tag(name string, p place) string {
 	if !known && len(o.places) < mostPlaces {
 		id, o.places = len(o.places), append(o.places, p)
 		o.ids[p] = id
+	} else if last := len(o.places) - 1; !known && withoutDigits(p.outer) == withoutDigits(o.places[last].outer) {
+		id = last
 	}
 	return strconv.Itoa(id) + placeMark + name
 }
@@ -180,7 +187,23 @@ func labels(all []occurrence) []string {
 			near, chosen = longer, finer
 		}
 	}
+	// Hundreds of headings that differ only in a number count something, whatever they call it.
+	if len(all) > mostParts && !slices.ContainsFunc(chosen, func(label string) bool { return withoutDigits(label) != withoutDigits(chosen[0]) }) {
+		clear(chosen)
+	}
 	return chosen
+}
+
+// mostParts is more than the benchmarks of a suite that only numbers them.
+const mostParts = 200
+
+func withoutDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}, text)
 }
 
 func valuesBy(labels []string, all []occurrence) map[string]int {
@@ -194,7 +217,7 @@ func valuesBy(labels []string, all []occurrence) map[string]int {
 // areHeadings tells headings from a log, among the bare lines at some distance
 // above a name. Every occurrence has a heading, and the parts that headings make are alike.
 func areHeadings(all []occurrence, distance int, values map[string]int) bool {
-	const mostParts, alikeStart = 200, 4
+	const alikeStart = 4
 	first := all[0].near[distance].text
 	standOut, startAlike := true, true
 	for _, o := range all {

@@ -71,6 +71,13 @@ func TestRoundsAndLogsAreNoHeadings(t *testing.T) {
 			t.Errorf("%s gives %s", text, got)
 		}
 	}
+	var items strings.Builder
+	for i := range 11_000 {
+		fmt.Fprintf(&items, "processing item %d\n  t: 1\n", i)
+	}
+	if r, err := outputOf(nil, items.String()); err != nil || len(r.Measurements) != 1 || r.Measurements[0].Name != "t" || len(r.Measurements[0].Values) != 11_000 {
+		t.Errorf("a log of items gives %d measurements, %v", len(r.Measurements), err)
+	}
 	if got := valuesIn(t, "   min: 1|median: 2|   min: 3|median: 4"); got != "min[1 3], median[2 4]" {
 		t.Errorf("names that are aligned on the right give %s", got)
 	}
