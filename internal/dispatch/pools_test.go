@@ -220,6 +220,21 @@ func TestBrokenCommitQuarantinesNobody(t *testing.T) {
 	}
 }
 
+func TestCommitThatFailsWith255QuarantinesNobody(t *testing.T) {
+	l := newLab(t, keys{"quarantine_after": 2}, "a")
+	// A commit loses one attempt in its first run, and two in each later one.
+	l.plant("job", `test -e broken || exit 0; mkdir "$DIR/$BISECTD_RUN" && exit 255
+		mkdir "$DIR/$BISECTD_COMMIT" || { mkdir "$DIR/again-$BISECTD_RUN" && exit 255; }; true`, keys{})
+	id := l.bisect("job")
+	if runs := l.runs(id); !slices.ContainsFunc(runs, func(r api.Run) bool { return r.Retries == 2 && r.Outcome == "failure" && r.FailedAttempt == 1 }) {
+		t.Errorf("the runs are %+v", runs)
+	}
+	if b := servertest.Call[api.Bisection](l.Server, "GET", fmt.Sprint("/bisections/", id), nil); b.State != "found" || b.LostAttempts == 0 {
+		t.Errorf("the answer is %q", b.Answer)
+	}
+	l.await(0, "free")
+}
+
 func TestLeaseOfADeadCommandLapses(t *testing.T) {
 	l := newLab(t, keys{"clean_up": `echo cleaned >>"$DIR/order"`}, "a")
 	l.plant("job", `echo ran >>"$DIR/order"`, keys{})

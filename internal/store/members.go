@@ -72,7 +72,10 @@ func (s *Store) ReleaseMember(ctx context.Context, a Assignment, litter Litter) 
 				SELECT count(*) FROM attempts t JOIN runs r ON r.id = t.run_id
 				WHERE t.pool <> '' AND t.pool = m.pool AND t.member = m.name AND t.id > m.trusted_through AND t.ending = 'infrastructure'
 					AND EXISTS (SELECT FROM runs fine JOIN attempts f ON f.run_id = fine.id
-						WHERE fine.candidate_id = r.candidate_id AND f.pool = m.pool AND f.ending = 'result'))`, a.Spec.Pool)
+						WHERE fine.candidate_id = r.candidate_id AND f.pool = m.pool AND f.ending = 'result')
+					-- Lost attempts that count as a commit's failures are not the member's.
+					AND NOT EXISTS (SELECT FROM runs own JOIN inquiry_runs l ON l.run_id = own.id
+						WHERE own.candidate_id = r.candidate_id AND l.reading::text LIKE '%"loss_counts"%'))`, a.Spec.Pool)
 		if err := tx.SendBatch(ctx, batch).Close(); err != nil {
 			return err
 		}
