@@ -32,12 +32,13 @@ type Inquiry struct {
 	Qualifier Qualifier `json:"qualifier,omitempty" enum:"gradual,order_dependent,always_fails,not_reproduced,exit_code_only" doc:"What the state alone would hide"`
 	Unjudged  *Unjudged `json:"unjudged,omitempty" doc:"With no_regression or same, the metrics that were read and not judged"`
 
-	Metric       *Metric   `json:"metric" doc:"Null for passes and failures"`
-	Runs         int       `json:"runs" doc:"The finished runs that were made for it"`
-	LostAttempts int       `json:"lost_attempts" doc:"The attempts that ended as infrastructure errors; a note says whether they count as failures"`
-	InFlight     []Run     `json:"in_flight"`
-	Forecast     *Forecast `json:"forecast" doc:"Null once it has ended"`
-	Spec         job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
+	Metric   *Metric   `json:"metric" doc:"Null for passes and failures"`
+	Runs     int       `json:"runs" doc:"The finished runs that were made for it"`
+	InFlight []Run     `json:"in_flight"`
+	Forecast *Forecast `json:"forecast" doc:"Null once it has ended"`
+	Spec     job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
+
+	LostAttempts int `json:"lost_attempts" doc:"The attempts that ended as infrastructure errors; a note says whether they count as failures"`
 
 	CreatedBy     string     `json:"created_by"`
 	CreatedAt     time.Time  `json:"created_at"`
