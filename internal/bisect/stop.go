@@ -161,7 +161,9 @@ func (v *survey) clear(d *Decision, ruledOut float64) {
 	}
 	d.State, d.RuledOut = NoRegression, ruledOut
 	d.Reason = "The newer end is no worse than the older."
-	if ruledOut > 0 {
+	if ruledOut > 0 && v.Kind == PassFail {
+		d.Reason = fmt.Sprintf("The runs rule out that the failure rate rose by %.3g points or more.", 100*ruledOut)
+	} else if ruledOut > 0 {
 		d.Reason = fmt.Sprintf("The runs rule out that the newer end is worse by %.3g%% or more.", 100*ruledOut)
 	}
 }

@@ -32,11 +32,19 @@ func (e *Engine) explainUnfound(ctx context.Context, s *situation, step *store.S
 	if cleared {
 		older.Commit, newer.Commit = s.Spec.Ends(s.good.Commit, s.bad.Commit)
 	}
-	before, err := e.measured(ctx, s, older)
+	runs := slices.DeleteFunc(s.counted(), func(run store.Run) bool {
+		return run.Reading.Outcome != outcome.Pass && run.Reading.Outcome != outcome.Failure
+	})
+	// Reused runs may have seen another machine, so they count only where fresh ones are too few to show the noise.
+	const few = 3
+	if fresh := slices.DeleteFunc(slices.Clone(runs), func(run store.Run) bool { return run.Reused }); min(len(at(fresh, older)), len(at(fresh, newer))) >= few {
+		runs = fresh
+	}
+	before, err := e.measured(ctx, at(runs, older))
 	if err != nil {
 		return err
 	}
-	after, err := e.measured(ctx, s, newer)
+	after, err := e.measured(ctx, at(runs, newer))
 	if err != nil {
 		return err
 	}
@@ -67,7 +75,7 @@ func (e *Engine) widened(ctx context.Context, s *situation, standing *hunt.Stand
 	w := &store.Widened{Commits: history.Start - reached, Commit: line[reached]}
 	switch {
 	case standing.State == bisect.Inconclusive && (w.Commits == 0 || standing.Gradual || standing.OrderDependent):
-		return nil, nil
+		w = nil // It did not look back in vain.
 	case standing.State == bisect.Inconclusive:
 		w.Stop = store.StoppedUnsettled
 	case reached > 0:
@@ -89,11 +97,8 @@ func (e *Engine) widened(ctx context.Context, s *situation, standing *hunt.Stand
 // mostMeasured is how many runs of a candidate are read for their metrics.
 const mostMeasured = 32
 
-// measured returns each metric of a candidate, with one value for each run.
-func (e *Engine) measured(ctx context.Context, s *situation, candidate store.Candidate) (map[string]measure.Measurement, error) {
-	runs := slices.DeleteFunc(at(s.counted(), candidate), func(run store.Run) bool {
-		return run.Reused || run.Reading.Outcome != outcome.Pass && run.Reading.Outcome != outcome.Failure
-	})
+// measured returns each metric of a candidate's runs, with one value for each run.
+func (e *Engine) measured(ctx context.Context, runs []store.Run) (map[string]measure.Measurement, error) {
 	metrics := map[string]measure.Measurement{}
 	// The first runs of two candidates lie closest in time, so the machine was most alike.
 	for _, run := range runs[:min(len(runs), mostMeasured)] {

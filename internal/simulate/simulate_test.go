@@ -31,8 +31,8 @@ var limits = map[string]float64{
 	"broken-builds":  29,
 	"4-slots":        13,
 	"dear-builds":    84,
-	"none":           22,
-	"none-member":    18,
+	"none":           24,
+	"none-member":    23,
 }
 
 const trials = 20
