@@ -118,6 +118,7 @@ func TestPerfRowsThatCannotBeReadAreNoted(t *testing.T) {
 func TestTAPOfOtherShapes(t *testing.T) {
 	for text, want := range map[string]string{
 		"1..1\nok 1 - a {\n    1..1\n    not ok - b\n}\n":                    "passed a\nfailed a/b\n",
+		"1..1\nnot ok 1     padded\n":                                        "failed padded\n",
 		"not ok\nok\n1..2\n":                                                 "failed test 1\npassed test 2\n",
 		"ok\nok 200\n1..1\nok 1 a\nok\n":                                     "passed a\n",
 		"ok 2 - b\nok 3 - c\n1..3\nok 1 - a\n":                               "passed b\npassed c\npassed a\n",

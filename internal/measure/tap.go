@@ -16,7 +16,7 @@ var tapFormat = format{title: "TAP", lines: func(s *scanner) lineReader { return
 var (
 	tapVersion   = regexp.MustCompile(`^K?TAP version \d+$`)
 	tapPlan      = regexp.MustCompile(`^1\.\.(\d+)\s*(?:#.*)?$`)
-	tapResult    = regexp.MustCompile(`^(not )?ok(?: +(\d+))?(?:$| (-(?: |$))?(\S.*)?)`)
+	tapResult    = regexp.MustCompile(`^(not )?ok(?: +(\d+))?(?:$| (-(?: |$))?)`)
 	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo\b|time=(\S+))`)
 	tapFile      = regexp.MustCompile(`^(\S+\.\w+) \.{2,}$`)
 	batsTime     = regexp.MustCompile(`(?: #)? in (\d+ ?ms)$`)
@@ -30,6 +30,8 @@ type tapPoint struct {
 	seconds []float64
 	indent  int
 	parent  *tapPoint
+	// isWhole says that the name has its parents' before it.
+	isWhole bool
 }
 
 // tapReader reads the Test Anything Protocol, up to version 14.
@@ -87,8 +89,8 @@ func (t *tapReader) read(text []byte) bool {
 	case 'B':
 		if startsWith(text, "Bail out!") && (t.certain || t.planned >= 0 || len(t.points) > 0) {
 			t.certain, t.bailedOut = true, true
-			t.section().addTest("Bail out!", Failed)
-			t.section().into.note(tidy("the tests after this did not run: " + string(text)))
+			t.addTest("Bail out!", Failed)
+			t.scanner.collector(formatTAP).note(tidy("the tests after this did not run: " + string(text)))
 			return true
 		}
 	case '}':
@@ -106,7 +108,13 @@ func (t *tapReader) read(text []byte) bool {
 	return false
 }
 
-func (t *tapReader) section() section { return t.scanner.section(formatTAP, t.file) }
+func (t *tapReader) addTest(name string, status Status, seconds ...float64) {
+	if t.file == "" {
+		t.scanner.collector(formatTAP).addTest(name, status, seconds...)
+	} else {
+		t.scanner.section(formatTAP, t.file).addTest(name, status, seconds...)
+	}
+}
 
 // readYAML takes the block after a result, whose lines may look like anything.
 func (t *tapReader) readYAML(text []byte) bool {
@@ -151,7 +159,7 @@ func (t *tapReader) readPlan(line string) bool {
 	}
 	t.top, t.planned = t.scanner.indent, planned
 	if planned == 0 && tapDirective.MatchString(line) {
-		t.section().addTest(cmp.Or(t.file, "plan"), Skipped)
+		t.addTest(cmp.Or(t.file, "plan"), Skipped)
 	}
 	if t.count >= planned {
 		t.certain = t.certain || t.count > 0
@@ -180,7 +188,7 @@ func (t *tapReader) readResult(line string) bool {
 	if m[1] != "" {
 		point.status = Failed
 	}
-	description, opensBraces := strings.CutSuffix(m[4], " {")
+	description, opensBraces := strings.CutSuffix(line[len(m[0]):], " {")
 	if name, directive, found := strings.Cut(description, " { #"); found {
 		description, opensBraces = name+" #"+directive, true
 	}
@@ -203,7 +211,10 @@ func (t *tapReader) readResult(line string) bool {
 
 // describe takes the name, the directive and the time from what follows a result's number.
 func (p *tapPoint) describe(text string, mayBeBats bool) {
-	directives := tapDirective.FindAllStringSubmatchIndex(text, 2)
+	var directives [][]int
+	if strings.Contains(text, "#") {
+		directives = tapDirective.FindAllStringSubmatchIndex(text, 2)
+	}
 	for _, at := range directives {
 		if word := strings.ToLower(text[at[2]:at[3]]); word == "skip" || word == "todo" && p.status == Failed {
 			p.status = Skipped
@@ -249,25 +260,24 @@ func (t *tapReader) groupUnderComment(p *tapPoint) {
 }
 
 func (t *tapReader) flush() {
-	if t.certain {
-		var names namesakes
-		named := map[*tapPoint]string{}
-		var name func(p *tapPoint, depth int) string
-		name = func(p *tapPoint, depth int) string {
-			if named[p] == "" {
-				whole := p.name
-				if p.parent != nil && depth < maxDepth {
-					whole = name(p.parent, depth+1) + "/" + whole
-				}
-				named[p] = names.apart(whole, t.scanner.limits)
-			}
-			return named[p]
+	var names namesakes
+	for i, p := range t.points {
+		if t.certain {
+			t.addTest(p.wholeName(&names, t.scanner.limits, 0), p.status, p.seconds...)
 		}
-		for _, p := range t.points {
-			t.section().addTest(name(p, 0), p.status, p.seconds...)
-		}
+		t.points[i] = nil
 	}
 	t.points, t.orphans = nil, nil
+}
+
+func (p *tapPoint) wholeName(names *namesakes, l limits, depth int) string {
+	if !p.isWhole {
+		if p.parent != nil && depth < maxDepth {
+			p.name = p.parent.wholeName(names, l, depth+1) + "/" + p.name
+		}
+		p.name, p.isWhole = names.apart(p.name, l), true
+	}
+	return p.name
 }
 
 // finish ends the stream in hand. A subtest that never ended has failed, and so has a plan that was not kept.
@@ -278,10 +288,10 @@ func (t *tapReader) finish() {
 	t.flush()
 	if t.certain && !t.bailedOut {
 		if t.planned >= 0 && t.planned != t.count {
-			t.section().addTest("plan", Failed)
-			t.section().into.note(fmt.Sprintf("TAP planned %d tests, and %d were reported", t.planned, t.count))
+			t.addTest("plan", Failed)
+			t.scanner.collector(formatTAP).note(fmt.Sprintf("TAP planned %d tests, and %d were reported", t.planned, t.count))
 		} else if t.planned < 0 && t.count > 0 {
-			t.section().into.note("TAP ends without a plan, so tests may be missing")
+			t.scanner.collector(formatTAP).note("TAP ends without a plan, so tests may be missing")
 		}
 	}
 	t.tapStream = newTAPStream()
