@@ -57,7 +57,7 @@ func readASV(s *scanner, data []byte) error {
 		return err
 	}
 	to := s.section(formatASV, spaced(file.Commit[:min(len(file.Commit), 8)], file.Environment))
-	to.into.commit = file.Commit
+	to.into.commit = to.into.name(commitIn(file.Commit))
 	for name, raw := range sorted(file.Results) {
 		result, err := decodeASV(raw, file.Columns)
 		if err != nil {
