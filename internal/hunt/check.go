@@ -12,12 +12,14 @@ type check struct {
 	candidate, unchanged Candidate
 	reverts              []string
 	title, reason        string
+	// on is the line whose newer end is run, if it is that.
+	on *line
 }
 
 // newCheck reverts culprits on the newer end.
 func (h *hunter) newCheck(main *line, undone []*finding) check {
 	l := h.mainLine(main.first, undone)
-	c := check{candidate: l.candidate(l.last), unchanged: Candidate{Commit: l.commit(l.last)}}
+	c := check{on: l, candidate: l.candidate(l.last), unchanged: Candidate{Commit: l.commit(l.last)}}
 	for _, f := range l.undone {
 		if f.inEffectAt(l.placeOf(l.last)) {
 			c.reverts = append(c.reverts, f.Suspects[0])

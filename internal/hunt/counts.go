@@ -66,9 +66,9 @@ func (h *hunter) verification(f *finding) *Verification {
 	if f.Verified == nil {
 		return nil
 	}
-	inPlace := f.checked
-	inPlace.Reverts = slices.DeleteFunc(slices.Clone(inPlace.Reverts), func(commit string) bool { return slices.Contains(f.Suspects, commit) })
-	return &Verification{With: inPlace.Reverts, Reverted: h.counted(f.checked), InPlace: h.counted(inPlace)}
+	others := slices.DeleteFunc(slices.Clone(f.checked.on.undone), func(other *finding) bool { return other.Suspects[0] == f.Suspects[0] })
+	inPlace := h.newCheck(f.checked.on, others)
+	return &Verification{With: inPlace.reverts, Reverted: h.counted(f.checked.candidate), InPlace: h.counted(inPlace.candidate)}
 }
 
 // rate returns the share of failures, with its Clopper-Pearson interval.

@@ -122,6 +122,10 @@ func TestClaimsComeWithTheirRuns(t *testing.T) {
 			t.Errorf("%s was verified by %+v", c.Suspects, v)
 		}
 	}
+	// With its last commit reverted, the bad commit is its own parent.
+	if v := newWorld(30).breaks("m30").hunt(t, passFail(), 1).Culprits[0].Verification; v.Reverted.Failures > 0 || v.InPlace.Failures == 0 {
+		t.Errorf("the last commit was verified by %+v", v)
+	}
 	if e := changeOfRate(Counts{Runs: 200}, Counts{Runs: 402, Failures: 18}, 0.05); e.SizeInterval.Low < 0.01 || e.SizeInterval.High > 0.08 {
 		t.Errorf("18 failures in 402 gave %+v", e.SizeInterval)
 	}

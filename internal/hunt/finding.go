@@ -16,8 +16,8 @@ type finding struct {
 	trail []step
 	// doubted says that a revert did not take its effect away.
 	doubted bool
-	// checked is the candidate whose runs gave Verified.
-	checked Candidate
+	// checked is the check whose runs gave Verified.
+	checked check
 	// other says that its failure is not the bad commit's.
 	other bool
 }

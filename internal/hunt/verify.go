@@ -64,13 +64,13 @@ func (h *hunter) verify(round *search, named []*finding) (unexplained, ok bool) 
 	}
 	for i, f := range live {
 		if verdict := readings[i].verdict; verdict == bisect.Good || verdict == bisect.Bad {
-			f.Verified, f.doubted, f.checked = new(verdict == bisect.Good), verdict == bisect.Bad, c.candidate
+			f.Verified, f.doubted, f.checked = new(verdict == bisect.Good), verdict == bisect.Bad, c
 		}
 	}
 	switch doubted := slices.IndexFunc(live, func(f *finding) bool { return f.doubted }); {
 	case overall.verdict == bisect.Good:
 		for _, f := range h.undoable() {
-			f.checked = c.candidate
+			f.checked = c
 		}
 		return false, h.verifyEach(round, live, base)
 	case doubted >= 0 && hidden != nil:
@@ -255,9 +255,9 @@ func (h *hunter) reconsider() bool {
 		case !sure:
 			h.drop(f)
 			h.decision.Leader, h.decision.Range = f.leader(), nil
-			h.note("The runs pointed to %s, but reverting %s did not take the change away (%s), and they are too few to name a culprit all the same.", f.where(), f.pronoun(), h.said(f.checked))
+			h.note("The runs pointed to %s, but reverting %s did not take the change away (%s), and they are too few to name a culprit all the same.", f.where(), f.pronoun(), h.said(f.checked.candidate))
 		case f.Verified != nil:
-			h.note("Things changed at %s, but reverting %s on the newer end does not take that away (%s). Later commits may have the same effect, or build on it.", f.where(), f.pronoun(), h.said(f.checked))
+			h.note("Things changed at %s, but reverting %s on the newer end does not take that away (%s). Later commits may have the same effect, or build on it.", f.where(), f.pronoun(), h.said(f.checked.candidate))
 		}
 	}
 	return true
