@@ -59,8 +59,8 @@ func (v *survey) orderScore(runs []stats.Sequel, cut int) float64 {
 	return effect.Score
 }
 
-// trialScore returns the score of the longest trial, if one was long enough to count.
-func (v *survey) trialScore(runs []stats.Sequel) (score float64, tried bool) {
+// trialScore returns the score of the longest trial, and how often it went through the whole order.
+func (v *survey) trialScore(runs []stats.Sequel) (score float64, rounds int) {
 	var trial []stats.Sequel
 	from := 0
 	for n, r := range runs {
@@ -70,26 +70,24 @@ func (v *survey) trialScore(runs []stats.Sequel) (score float64, tried bool) {
 			trial = runs[from+1 : n+1] // The first run followed one of the search's choice.
 		}
 	}
-	if len(trial) < len(trialOrder) {
-		return 0, false
-	}
-	return v.orderScore(trial, 1), true
+	return v.orderScore(trial, 1), len(trial) / len(trialOrder)
 }
 
 // dependsOnOrder says that a trial has shown it. With several slots, runs overlap and have no order.
 func (v *survey) dependsOnOrder() bool {
-	score, _ := v.trialScore(v.sequels())
-	return v.Slots == 1 && score >= plainScore
+	// In one round, a flaky test fits an order perfectly about once in a hundred times.
+	score, rounds := v.trialScore(v.sequels())
+	return v.Slots == 1 && rounds >= 2 && score >= plainScore
 }
 
 // checkOfOrder asks for a trial while the order of all runs has at least some score.
 func (v *survey) checkOfOrder(least float64) check {
 	runs := v.sequels()
-	score, tried := v.trialScore(runs)
-	if v.Slots > 1 || tried && score < chanceScore {
+	score, rounds := v.trialScore(runs)
+	if v.Slots > 1 || rounds > 0 && score < chanceScore {
 		return check{}
 	}
-	if tried {
+	if rounds > 0 {
 		least = clearingScore // A trial that leans toward a leak goes on.
 	}
 	for cut := 1; cut < len(v.sites); cut++ {
