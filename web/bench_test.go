@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"bisectd/internal/api"
-	"bisectd/internal/engine"
-	"bisectd/internal/server/servertest"
-	"bisectd/internal/store"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/record"
+	"bisectd/internal/service/inquiries"
 )
 
 // cpuTime is the milliseconds of CPU that this process has used. Unlike the
@@ -44,7 +44,7 @@ func largeHunt(b *testing.B) (p planted, page string) {
 		at := i / 2 * commits / (runs / 2)
 		value := map[bool]float64{false: 100, true: 150}[at >= culpritAt] + float64(i*7%10)
 		steering := api.Steering{Commit: p.commits[at], Value: api.Quantity(fmt.Sprint(value, " ms"))}
-		check(b, p.Node.Engine.Steer(b.Context(), id, store.AddRun, steering, engine.Caller{Name: "the benchmark"}))
+		check(b, p.Node.Engine.Steer(b.Context(), id, record.AddRun, steering, inquiries.Caller{Name: "the benchmark"}))
 	}
 	check(b, p.Node.Engine.Advance(b.Context(), id))
 	return p, page

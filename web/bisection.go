@@ -7,11 +7,11 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/hunt"
+	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
+	"bisectd/internal/record"
+	"bisectd/internal/service/view"
 	"bisectd/internal/stats"
-	"bisectd/internal/store"
-	"bisectd/internal/view"
 )
 
 // mostSuspects is how many stretches or hidden commits are listed.
@@ -79,7 +79,7 @@ func firstFew[T any](items []T) []T { return items[:min(len(items), mostSuspects
 
 func (s *site) bisection() page {
 	return page{template: "bisection", topics: inquiryTopics, load: func(r *http.Request) (any, error) {
-		result, err := s.result(r, store.Bisection)
+		result, err := s.result(r, record.Bisection)
 		if err != nil {
 			return nil, err
 		}
@@ -129,12 +129,12 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage) error {
 }
 
 // tellingStage is the stage to show unasked: the search under way, or else the last of the main line as it is.
-func tellingStage(stages []hunt.Stage) int {
+func tellingStage(stages []stages.Stage) int {
 	if last := len(stages) - 1; stages[last].State == bisect.Running && columns(stages[last]) == nil {
 		return last
 	}
 	for i, stage := range slices.Backward(stages) {
-		if stage.Kind == hunt.MainStage || stage.Kind == hunt.WidenStage {
+		if stage.Kind == stages.MainStage || stage.Kind == stages.WidenStage {
 			return i
 		}
 	}
@@ -157,7 +157,7 @@ func endLevels(b *api.Bisection) []float64 {
 }
 
 // countedEnd reads an end's level from the tested commits, for a decision that was stored without its ends.
-func countedEnd(b *api.Bisection, commit string) (end hunt.End) {
+func countedEnd(b *api.Bisection, commit string) (end stages.End) {
 	for _, tested := range b.Commits {
 		switch {
 		case tested.Commit.Commit != commit || tested.Verdict == bisect.Skipped || tested.Verdict == bisect.Undecided:

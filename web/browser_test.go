@@ -14,9 +14,9 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"bisectd/internal/api"
-	"bisectd/internal/auth"
+	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/plain"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/service/auth"
 )
 
 const admin = servertest.AdminToken

@@ -6,7 +6,8 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/store"
+	"bisectd/internal/measure"
+	"bisectd/internal/record"
 )
 
 type comparisonPage struct {
@@ -30,7 +31,7 @@ type gauge struct {
 
 func (s *site) comparison() page {
 	return page{template: "comparison", topics: inquiryTopics, load: func(r *http.Request) (any, error) {
-		result, err := s.result(r, store.Comparison)
+		result, err := s.result(r, record.Comparison)
 		if err != nil {
 			return nil, err
 		}
@@ -102,6 +103,6 @@ func gaugeOf(c *api.Comparison) *gauge {
 	at := func(size float64) float64 { return 50 + size*perUnit }
 	return &gauge{
 		Low: at(e.SizeInterval.Low), Size: at(*e.Size), High: at(e.SizeInterval.High), Margin: margin * perUnit,
-		HigherIsWorse: c.Metric == nil || c.Metric.Worse != bisect.Lower,
+		HigherIsWorse: c.Metric == nil || c.Metric.Worse != measure.Lower,
 	}
 }

@@ -16,13 +16,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"bisectd/internal/api"
-	"bisectd/internal/attempt"
 	"bisectd/internal/bisect"
 	"bisectd/internal/job"
+	"bisectd/internal/measure"
 	"bisectd/internal/plain"
-	"bisectd/internal/quantity"
+	"bisectd/internal/render"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/stats"
-	"bisectd/internal/words"
 )
 
 // functions are what templates may call. None returns markup, so all that they say is escaped.
@@ -35,21 +35,21 @@ var functions = template.FuncMap{
 	"progress":     progress,
 
 	"between":      between,
-	"change":       words.Change,
-	"changes":      words.Changes,
-	"count":        words.Count,
-	"level":        words.Level,
-	"outcome":      words.Outcome,
-	"probability":  words.Probability,
-	"quantity":     words.Quantity,
-	"seconds":      words.Seconds,
-	"size":         words.Size,
-	"subject":      words.Subject,
-	"before":       words.Before,
-	"runsBehind":   words.Runs,
-	"otherFailure": words.OtherFailure,
-	"verification": words.RevertCheck,
-	"human":        quantity.Human,
+	"change":       render.Change,
+	"changes":      render.Changes,
+	"count":        render.Count,
+	"level":        render.Level,
+	"outcome":      render.Outcome,
+	"probability":  render.Probability,
+	"quantity":     render.Quantity,
+	"seconds":      render.Seconds,
+	"size":         render.Size,
+	"subject":      render.Subject,
+	"before":       render.Before,
+	"runsBehind":   render.Runs,
+	"otherFailure": render.OtherFailure,
+	"verification": render.RevertCheck,
+	"human":        measure.Human,
 	"short":        plain.Short,
 	"line":         plain.Line,
 	"text":         plain.Text,
@@ -57,7 +57,7 @@ var functions = template.FuncMap{
 	"opening":      opening,
 	"ending":       ending,
 	"parts":        parts,
-	"culprit":      words.Culprit,
+	"culprit":      render.Culprit,
 	"headline":     headline,
 	"median":       stats.Median,
 	"shifted":      shiftSentence,
@@ -65,15 +65,15 @@ var functions = template.FuncMap{
 	"bisectable":   bisectable,
 	"metricOf":     metricOf,
 	"spark":        spark,
-	"rate":         func(part, whole int) string { return words.Percent(float64(part) / float64(whole)) },
+	"rate":         func(part, whole int) string { return render.Percent(float64(part) / float64(whole)) },
 	"last":         func(values []float64) float64 { return values[len(values)-1] },
 	"multiline":    func(text string) bool { return strings.Contains(text, "\n") },
 	"words":        func(state string) string { return strings.ReplaceAll(state, "_", " ") },
 	"number":       func(n int) string { return humanize.Comma(int64(n)) },
-	"bytes":        func(n int64) string { return quantity.Human(float64(n), "B") },
-	"relative":     func(size float64) string { return words.Size(&api.Metric{}, size) },
-	"margin":       func(e job.Effect) string { return cmp.Or(e.Written, words.Percent(e.Size)) },
-	"share":        func(s job.Share) string { return words.Percent(float64(s)) },
+	"bytes":        func(n int64) string { return measure.Human(float64(n), "B") },
+	"relative":     func(size float64) string { return render.Size(&api.Metric{}, size) },
+	"margin":       func(e job.Effect) string { return cmp.Or(e.Written, render.Percent(e.Size)) },
+	"share":        func(s job.Share) string { return render.Percent(float64(s)) },
 	"hundredths":   func(p float64) string { return fmt.Sprintf("%.2f", math.Floor(p*100)/100) },
 	"instant":      func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"date":         func(t time.Time) string { return t.UTC().Format("2 Jan 2006 15:04 UTC") },
@@ -109,7 +109,7 @@ func opening(sentence string) string {
 
 // between says an effect's interval.
 func between(metric *api.Metric, interval bisect.Interval) string {
-	return words.Between(interval, func(size float64) string { return strings.TrimSuffix(words.Size(metric, size), " points") })
+	return render.Between(interval, func(size float64) string { return strings.TrimSuffix(render.Size(metric, size), " points") })
 }
 
 // headline is the one figure of a result that has one.
@@ -123,7 +123,7 @@ func headline(result api.Result) string {
 	if effect == nil || effect.Size == nil || effect.TimesOut || effect.TimedOutBefore {
 		return ""
 	}
-	return words.Size(result.Inquiry().Metric, *effect.Size)
+	return render.Size(result.Inquiry().Metric, *effect.Size)
 }
 
 // ending says how a phase ended.

@@ -8,9 +8,10 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/record"
+	"bisectd/internal/render"
+	"bisectd/internal/service/view"
 	"bisectd/internal/store"
-	"bisectd/internal/view"
-	"bisectd/internal/words"
 )
 
 const (
@@ -34,7 +35,7 @@ type homePage struct {
 func (s *site) home() page {
 	return page{template: "home", topics: watching(store.Inquiries, store.Queue, store.Regressions, store.Pools, store.Jobs), load: func(r *http.Request) (_ any, err error) {
 		p := homePage{May: readerOf(r).May}
-		list := func(limit int, states ...store.State) []api.Result {
+		list := func(limit int, states ...record.State) []api.Result {
 			var results api.Page[api.Result]
 			if err == nil {
 				results, err = s.view.Results(r.Context(), view.Filter{States: states, Paging: view.Paging{Limit: limit}})
@@ -42,7 +43,7 @@ func (s *site) home() page {
 			return results.Items
 		}
 		for _, result := range list(view.DefaultPage, openStates...) {
-			if i := result.Inquiry(); i.Waiting != "" || i.State == string(store.Paused) {
+			if i := result.Inquiry(); i.Waiting != "" || i.State == string(record.Paused) {
 				p.Stuck = append(p.Stuck, result)
 			} else {
 				p.Running = append(p.Running, result)
@@ -52,7 +53,7 @@ func (s *site) home() page {
 			ended := result.Inquiry().FinishedAt
 			return ended != nil && time.Since(*ended) > stuckFor
 		})...)
-		p.Found = list(homeRows, store.State(bisect.Found))
+		p.Found = list(homeRows, record.State(bisect.Found))
 		if p.Empty = len(list(1)) == 0; err != nil {
 			return nil, err
 		}
@@ -67,7 +68,7 @@ func (s *site) loadWatched(r *http.Request, p *homePage) error {
 	}
 	// One whose recheck or bisection is under way needs nobody yet.
 	p.Regressions = slices.DeleteFunc(open.Items, func(g api.Regression) bool {
-		return slices.ContainsFunc(g.Tasks, func(t api.Task) bool { return store.State(t.State).Active() })
+		return slices.ContainsFunc(g.Tasks, func(t api.Task) bool { return record.State(t.State).Active() })
 	})
 	pools, err := s.view.Pools(r.Context())
 	p.Pools, p.Empty = pools.Items, p.Empty && len(p.Regressions) == 0
@@ -76,12 +77,12 @@ func (s *site) loadWatched(r *http.Request, p *homePage) error {
 
 // Quarantined returns the members of a pool that failed until they were taken out of service.
 func (homePage) Quarantined(pool api.Pool) []api.Member {
-	return slices.DeleteFunc(slices.Clone(pool.Members), func(m api.Member) bool { return m.State != string(store.Quarantined) })
+	return slices.DeleteFunc(slices.Clone(pool.Members), func(m api.Member) bool { return m.State != string(record.Quarantined) })
 }
 
 // Answer says in a sentence how things stand.
 func (p homePage) Answer() string {
-	needs := map[bool]string{true: "1 thing needs a person.", false: words.Count(p.Needs(), "thing") + " need a person."}[p.Needs() == 1]
+	needs := map[bool]string{true: "1 thing needs a person.", false: render.Count(p.Needs(), "thing") + " need a person."}[p.Needs() == 1]
 	if p.Needs() == 0 {
 		needs = "Nothing needs a person."
 	}

@@ -5,22 +5,23 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/record"
+	"bisectd/internal/service/view"
 	"bisectd/internal/store"
-	"bisectd/internal/view"
 )
 
 var (
-	openStates = []store.State{store.Queued, store.Running, store.Paused}
+	openStates = []record.State{record.Queued, record.Running, record.Paused}
 	// stuckStates are those from which only a person gets a search going again.
-	stuckStates = []store.State{store.Failed, store.State(bisect.Inconclusive)}
+	stuckStates = []record.State{record.Failed, record.State(bisect.Inconclusive)}
 )
 
 // filters are the tabs of the list.
 var filters = map[string]view.Filter{
 	"running":     {States: openStates},
-	"found":       {States: []store.State{store.State(bisect.Found)}},
+	"found":       {States: []record.State{record.State(bisect.Found)}},
 	"stopped":     {States: stuckStates},
-	"comparisons": {Kind: store.Comparison},
+	"comparisons": {Kind: record.Comparison},
 }
 
 type inquiriesPage struct {

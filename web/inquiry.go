@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
-	"bisectd/internal/jobfile"
+	"bisectd/internal/job/jobfile"
+	"bisectd/internal/record"
+	"bisectd/internal/service/view"
 	"bisectd/internal/store"
-	"bisectd/internal/view"
 )
 
 // recentActs is how many acts are shown unasked.
@@ -53,7 +54,7 @@ func inquiryTopics(r *http.Request) []store.Topic {
 func InquiryPath(kind string, id int64) string { return fmt.Sprintf("/%ss/%d", kind, id) }
 
 // result returns the inquiry that the path names, which must be of this kind.
-func (s *site) result(r *http.Request, kind store.Kind) (api.Result, error) {
+func (s *site) result(r *http.Request, kind record.Kind) (api.Result, error) {
 	id, err := pathID(r, "id")
 	if err != nil {
 		return api.Result{}, err

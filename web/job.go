@@ -9,11 +9,11 @@ import (
 	"strconv"
 
 	"bisectd/internal/api"
-	"bisectd/internal/jobfile"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/job/jobfile"
 	"bisectd/internal/refusal"
-	"bisectd/internal/regression"
+	"bisectd/internal/service/view"
 	"bisectd/internal/store"
-	"bisectd/internal/view"
 )
 
 // jobPage is a job with one series charted, and the table that Tab names.

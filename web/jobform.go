@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
-	"bisectd/internal/engine"
 	"bisectd/internal/job"
-	"bisectd/internal/jobfile"
+	"bisectd/internal/job/jobfile"
 	"bisectd/internal/refusal"
-	"bisectd/internal/words"
+	"bisectd/internal/render"
+	"bisectd/internal/service/inquiries"
 )
 
 const starterJob = `repo: https://example.com/project.git
@@ -53,9 +53,9 @@ func (s *site) jobForm(w http.ResponseWriter, r *http.Request) error {
 func (s *site) renderJobForm(w http.ResponseWriter, r *http.Request, status int, p jobFormPage) error {
 	// What was typed must be shown again, even if the job has gone meanwhile.
 	if watch, err := s.view.Watch(r.Context(), p.Name); err == nil {
-		p.History = words.History(watch)
+		p.History = render.History(watch)
 	}
-	return render(w, r, status, "jobform", p)
+	return writePage(w, r, status, "jobform", p)
 }
 
 func (s *site) saveJob(w http.ResponseWriter, r *http.Request) error {
@@ -78,7 +78,7 @@ func (s *site) save(r *http.Request, p *jobFormPage) error {
 	if p.Name = cmp.Or(p.Name, file.Name); file.Name != "" && file.Name != p.Name {
 		return refusal.Invalid("yaml", "the YAML names the job %q, and this is %q; take its name line out", file.Name, p.Name)
 	}
-	edit := engine.JobEdit{Name: p.Name, Keys: file.Keys, YAML: file.Text, New: !p.Saved}
+	edit := inquiries.JobEdit{Name: p.Name, Keys: file.Keys, YAML: file.Text, New: !p.Saved}
 	if p.Saved {
 		edit.Revision = cmp.Or(p.Revision, "unknown")
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"bisectd/internal/api"
-	"bisectd/internal/auth"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/service/auth"
 )
 
 func TestBrowserDeletesAJob(t *testing.T) {

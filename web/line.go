@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"bisectd/internal/bisect"
-	"bisectd/internal/store"
+	"bisectd/internal/record"
 )
 
 // line is the commits along a picture's axis; zero indexes the one at position 0.
@@ -14,7 +14,7 @@ type line struct {
 }
 
 // lineOf returns the main line, or the branch that a commit merged.
-func lineOf(history store.History, merge string) line {
+func lineOf(history record.History, merge string) line {
 	main := line{history.Main.Commits, history.Start}
 	branch, known := history.Branches[merge]
 	if !known {
@@ -28,7 +28,7 @@ func lineOf(history store.History, merge string) line {
 }
 
 // before returns the commit that precedes one on its line.
-func before(history store.History, commit string) string {
+func before(history record.History, commit string) string {
 	if at := slices.Index(history.Main.Commits, commit); at > 0 {
 		return history.Main.Commits[at-1]
 	}

@@ -12,10 +12,10 @@ import (
 	"testing"
 
 	"bisectd/internal/api"
-	"bisectd/internal/gitrepo/gittest"
-	"bisectd/internal/postgres/pgtest"
-	"bisectd/internal/server"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/api/server"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/git/gittest"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 func TestMain(m *testing.M) {

@@ -9,21 +9,21 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/hunt"
+	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
-	"bisectd/internal/outcome"
 	"bisectd/internal/plain"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
-	"bisectd/internal/view"
-	"bisectd/internal/words"
+	"bisectd/internal/render"
+	"bisectd/internal/runner/outcome"
+	"bisectd/internal/service/view"
 )
 
 // moment is a bisection as one decision saw it.
 type moment struct {
-	inquiry  store.Inquiry
-	history  store.History
-	standing store.Standing
+	inquiry  record.Inquiry
+	history  record.History
+	standing record.Standing
 	runs     []api.Run
 	// setAside holds the reused runs that fresh ones contradicted.
 	setAside []int64
@@ -46,7 +46,7 @@ func (s *site) present(ctx context.Context, id int64, runs []api.Run) (m moment,
 	if m.inquiry, err = s.view.Store.Inquiry(ctx, id); err != nil {
 		return m, err
 	}
-	if m.inquiry.Kind != store.Bisection {
+	if m.inquiry.Kind != record.Bisection {
 		return m, refusal.NotFound("%d is a %s, and no bisection", id, m.inquiry.Kind)
 	}
 	m.runs, m.standing = runs, m.inquiry.Standing
@@ -58,7 +58,7 @@ func (s *site) present(ctx context.Context, id int64, runs []api.Run) (m moment,
 }
 
 // stages returns the moment's stages, which are none before the first decision.
-func (m moment) stages() []hunt.Stage {
+func (m moment) stages() []stages.Stage {
 	if m.standing.Hunt == nil {
 		return nil
 	}
@@ -66,7 +66,7 @@ func (m moment) stages() []hunt.Stage {
 }
 
 // draw returns the picture of one of the moment's stages.
-func (m moment) draw(ctx context.Context, v view.View, stage hunt.Stage) (picture, error) {
+func (m moment) draw(ctx context.Context, v view.View, stage stages.Stage) (picture, error) {
 	p := picture{Title: stage.Title, Fix: m.inquiry.Spec.Find == job.Fix, Merge: stage.Merge, Columns: columns(stage)}
 	zero := m.standing.Start
 	if stage.Merge != "" || p.Columns != nil {
@@ -114,15 +114,15 @@ func (m moment) finished(run api.Run) bool {
 }
 
 func (m moment) inFlight(run api.Run) bool {
-	return run.State != string(store.RunDropped) && !run.Reused && !m.finished(run) && (m.at.IsZero() || !run.CreatedAt.After(m.at))
+	return run.State != string(record.RunDropped) && !run.Reused && !m.finished(run) && (m.at.IsZero() || !run.CreatedAt.After(m.at))
 }
 
 func keyOf(run api.Run) string {
-	return hunt.Candidate{Commit: run.Commit, Onto: run.Onto, Reverts: run.Reverts}.Key()
+	return stages.Candidate{Commit: run.Commit, Onto: run.Onto, Reverts: run.Reverts}.Key()
 }
 
 // place finds a run's position. One that was just planned has no point yet.
-func place(run api.Run, stage hunt.Stage, zero int, l line) (int, bool) {
+func place(run api.Run, stage stages.Stage, zero int, l line) (int, bool) {
 	key := keyOf(run)
 	for _, tested := range stage.Points {
 		if tested.Candidate.Commit == run.Commit && tested.Candidate.Key() == key {
@@ -133,11 +133,11 @@ func place(run api.Run, stage hunt.Stage, zero int, l line) (int, bool) {
 }
 
 // columns names the two candidates of a stage that has no line.
-func columns(stage hunt.Stage) []string {
+func columns(stage stages.Stage) []string {
 	switch stage.Kind {
-	case hunt.VerifyStage:
+	case stages.VerifyStage:
 		return []string{"As it is", "With the revert"}
-	case hunt.OlderStage:
+	case stages.OlderStage:
 		return []string{"The older end", "The newer end"}
 	}
 	return nil
@@ -160,7 +160,7 @@ func (p picture) labelled(l line) map[int]string {
 	return commits
 }
 
-func describe(ctx context.Context, v view.View, inquiry store.Inquiry, commits map[int]string) (map[int]name, error) {
+func describe(ctx context.Context, v view.View, inquiry record.Inquiry, commits map[int]string) (map[int]name, error) {
 	known, err := v.Names(ctx, inquiry, slices.Collect(maps.Values(commits)))
 	names := make(map[int]name, len(commits))
 	for at, commit := range commits {
@@ -170,7 +170,7 @@ func describe(ctx context.Context, v view.View, inquiry store.Inquiry, commits m
 }
 
 // points gives each of a stage's candidates its runs, the voided ones too.
-func (m moment) points(stage hunt.Stage, zero int) []point {
+func (m moment) points(stage stages.Stage, zero int) []point {
 	dots := map[string][]dot{}
 	for _, run := range m.runs {
 		if m.finished(run) {
@@ -178,10 +178,10 @@ func (m moment) points(stage hunt.Stage, zero int) []point {
 			dots[key] = append(dots[key], dotOf(run, m.setAside))
 		}
 	}
-	return each(stage.Points, func(tested hunt.Point) point {
+	return each(stage.Points, func(tested stages.Point) point {
 		c := tested.Candidate
 		p := point{At: tested.At - zero, Verdict: tested.Verdict, Runs: dots[c.Key()]}
-		p.Changes = words.Changes(api.Run{Onto: c.Onto, Reverts: c.Reverts})
+		p.Changes = render.Changes(api.Run{Onto: c.Onto, Reverts: c.Reverts})
 		if tested.Verdict != bisect.Skipped && slices.ContainsFunc(p.Runs, m.speaks) {
 			p.Level = &tested.Level
 		}
@@ -190,7 +190,7 @@ func (m moment) points(stage hunt.Stage, zero int) []point {
 }
 
 // withVoided adds the commits of a line whose only runs were voided, which the search has forgotten.
-func (m moment) withVoided(points []point, stage hunt.Stage, l line) []point {
+func (m moment) withVoided(points []point, stage stages.Stage, l line) []point {
 	for _, run := range m.runs {
 		if !run.Voided || !m.finished(run) || len(run.Reverts)+len(stage.Reverts) > 0 {
 			continue
@@ -235,13 +235,13 @@ func largest(points []point) (size float64) {
 }
 
 // flags marks the culprits and improvements that lie on a line, by themselves or by their merges.
-func (m moment) flags(l line, stage hunt.Stage) []marker {
+func (m moment) flags(l line, stage stages.Stage) []marker {
 	var flags []marker
-	mark := func(kind string, c hunt.Culprit) {
+	mark := func(kind string, c stages.Culprit) {
 		first, on := l.position(c.Suspects[0])
 		last, label := first+len(c.Suspects)-1, plain.Short(c.Suspects[0])
 		if len(c.Suspects) > 1 {
-			label = "one of " + words.Count(len(c.Suspects), "commit")
+			label = "one of " + render.Count(len(c.Suspects), "commit")
 		}
 		if !on && c.Merge != "" {
 			first, on = l.position(c.Merge)
@@ -255,7 +255,7 @@ func (m moment) flags(l line, stage hunt.Stage) []marker {
 			f.Kind = "reverted"
 		}
 		if c.Effect.Size != nil && !c.Effect.AtLeast {
-			f.Size = words.Size(m.metric(), *c.Effect.Size)
+			f.Size = render.Size(m.metric(), *c.Effect.Size)
 		}
 		flags = append(flags, f)
 	}

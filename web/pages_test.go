@@ -11,12 +11,12 @@ import (
 	"testing"
 
 	"bisectd/internal/api"
-	"bisectd/internal/auth"
-	"bisectd/internal/engine"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/git/gittest"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/service/auth"
+	"bisectd/internal/service/inquiries"
 )
 
 func TestSessionLastsAsLongAsItsToken(t *testing.T) {
@@ -236,7 +236,7 @@ func TestJobIsEditedAsYAML(t *testing.T) {
 
 func TestPoolMemberIsDrainedAndReleased(t *testing.T) {
 	s := start(t, servertest.Options{Idle: true})
-	err := s.Node.Engine.SavePool(t.Context(), "clusters", job.Pool{Members: []job.Member{{Name: "east"}, {Name: "west"}}}, engine.Caller{Name: "the test"})
+	err := s.Node.Engine.SavePool(t.Context(), "clusters", job.Pool{Members: []job.Member{{Name: "east"}, {Name: "west"}}}, inquiries.Caller{Name: "the test"})
 	check(t, err)
 	v := signedIn(t, s, admin)
 	v.expect(v.get("/pools"), http.StatusOK, "Healthy", `data-action="/pools/clusters/east/drain"`)

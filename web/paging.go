@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"bisectd/internal/api"
-	"bisectd/internal/view"
+	"bisectd/internal/service/view"
 )
 
 // sheetRows is how many rows of a long table are shown at once.

@@ -3,10 +3,10 @@ package web
 import (
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/outcome"
+	"bisectd/internal/measure"
 	"bisectd/internal/plain"
-	"bisectd/internal/quantity"
-	"bisectd/internal/words"
+	"bisectd/internal/render"
+	"bisectd/internal/runner/outcome"
 )
 
 // picture is all that hunt-chart.js draws of one stage at one moment. Positions
@@ -35,18 +35,18 @@ type picture struct {
 
 // scale says how to write a level: divided by Size, then Suffix.
 type scale struct {
-	Name   string           `json:"name"`
-	Rate   bool             `json:"rate,omitempty"`
-	Worse  bisect.Direction `json:"worse"`
-	Size   float64          `json:"size"`
-	Suffix string           `json:"suffix"`
+	Name   string            `json:"name"`
+	Rate   bool              `json:"rate,omitempty"`
+	Worse  measure.Direction `json:"worse"`
+	Size   float64           `json:"size"`
+	Suffix string            `json:"suffix"`
 }
 
 func scaleOf(metric *api.Metric, largest float64) scale {
 	if metric == nil {
-		return scale{Name: words.Quantity(nil), Rate: true, Worse: bisect.Higher, Size: 0.01, Suffix: "%"}
+		return scale{Name: render.Quantity(nil), Rate: true, Worse: measure.Higher, Size: 0.01, Suffix: "%"}
 	}
-	size, suffix := quantity.Multiple(largest, metric.Unit)
+	size, suffix := measure.Multiple(largest, metric.Unit)
 	return scale{Name: metric.Name, Worse: metric.Worse, Size: size, Suffix: suffix}
 }
 

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"net/http"
 
-	"bisectd/internal/auth"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/refusal"
+	"bisectd/internal/service/auth"
 	"bisectd/internal/store"
 )
 
@@ -57,7 +57,7 @@ func problemOf(err error) problem {
 	if store.Unavailable(err) {
 		return problem{Status: http.StatusServiceUnavailable, Heading: "The database is away", Message: "the database cannot be reached; nothing is lost, so try again in a moment"}
 	}
-	if errors.Is(err, gitrepo.ErrUnreachable) {
+	if errors.Is(err, git.ErrUnreachable) {
 		return problem{Status: http.StatusBadGateway, Heading: "The repository is away", Message: err.Error()}
 	}
 	return problem{Status: http.StatusInternalServerError, Heading: "Something went wrong", Message: "bisectd could not do this; its log says why"}
@@ -88,7 +88,7 @@ func (s *site) finish(w http.ResponseWriter, r *http.Request, err error) {
 
 // write answers with a page, or a script with the message alone.
 func (p problem) write(w http.ResponseWriter, r *http.Request) {
-	if fromScript(r) || render(w, r, p.Status, "problem", p) != nil {
+	if fromScript(r) || writePage(w, r, p.Status, "problem", p) != nil {
 		http.Error(w, p.Message, p.Status)
 	}
 }

@@ -7,10 +7,11 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/regression"
+	"bisectd/internal/render"
 	"bisectd/internal/store"
-	"bisectd/internal/words"
 )
 
 var (
@@ -40,7 +41,7 @@ func (s *site) regressions() page {
 // bisectable says that no bisection of a regression is under way or has found its culprit.
 func bisectable(g api.Regression) bool {
 	return !slices.ContainsFunc(g.Tasks, func(t api.Task) bool {
-		return t.Purpose == string(regression.Bisection) && (store.State(t.State).Open() || bisect.State(t.State) == bisect.Found)
+		return t.Purpose == string(regression.Bisection) && (record.State(t.State).Open() || bisect.State(t.State) == bisect.Found)
 	})
 }
 
@@ -52,14 +53,14 @@ func shiftSentence(shift api.Shift) string {
 	}
 	if shift.Kind == string(regression.Test) {
 		subject += " of " + shift.Metric
-	} else if metric == nil && shift.Metric != store.OutcomeSeries.Name {
+	} else if metric == nil && shift.Metric != record.OutcomeSeries.Name {
 		subject = "The rate of " + shift.Metric
 	}
-	subject += words.OnVariant(shift.Variant)
+	subject += render.OnVariant(shift.Variant)
 	if shift.After < shift.Before {
 		verb = "fell"
 	}
-	return fmt.Sprintf("%s %s from %s to %s", opening(subject), verb, words.Level(metric, shift.Before), words.Level(metric, shift.After))
+	return fmt.Sprintf("%s %s from %s to %s", opening(subject), verb, render.Level(metric, shift.Before), render.Level(metric, shift.After))
 }
 
 // triage accepts, dismisses, reopens or bisects a regression.

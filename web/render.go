@@ -49,8 +49,8 @@ func execute(page, name string, data any) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// render answers with a whole page that does not change by itself.
-func render(w http.ResponseWriter, r *http.Request, status int, page string, data any) error {
+// writePage answers with a whole page that does not change by itself.
+func writePage(w http.ResponseWriter, r *http.Request, status int, page string, data any) error {
 	content, err := execute(page, "content", data)
 	if err != nil {
 		return err

@@ -7,8 +7,8 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
 )
 
 // namesAtOnce is how many commits the chart is told of in one answer.
@@ -69,7 +69,7 @@ func (s *site) replay(w http.ResponseWriter, r *http.Request) error {
 // rewind counts again the runs that were left out only after a time.
 func rewind(runs []api.Run, acts []api.Act, at time.Time) {
 	for _, act := range acts {
-		if !act.At.After(at) || !store.Verb(act.Verb).Voids() {
+		if !act.At.After(at) || !record.Verb(act.Verb).Voids() {
 			continue
 		}
 		for i, run := range runs {

@@ -3,7 +3,7 @@ package web
 import (
 	"net/http"
 
-	"bisectd/internal/report"
+	"bisectd/internal/render/markdown"
 )
 
 // report answers "Copy as Markdown".
@@ -17,7 +17,7 @@ func (s *site) report(w http.ResponseWriter, r *http.Request) error {
 	if s.adopter != nil {
 		linked = ""
 	}
-	text, err := report.Markdown(r.Context(), s.viewOf(r), id, linked)
+	text, err := markdown.Markdown(r.Context(), s.viewOf(r), id, linked)
 	if err == nil {
 		newBody("text/plain; charset=utf-8", []byte(text)).write(w, r, http.StatusOK)
 	}

@@ -11,14 +11,15 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
-	"bisectd/internal/attempt"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/measure"
-	"bisectd/internal/outcome"
 	"bisectd/internal/plain"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
+	"bisectd/internal/render"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/outcome"
 	"bisectd/internal/store"
-	"bisectd/internal/words"
 )
 
 // shownRun is a run with one of its attempts, and what it was made for.
@@ -51,23 +52,23 @@ type phaseRow struct {
 
 // Answer says in a sentence what the run gave, or where it stands.
 func (p runPage) Answer() string {
-	subject := strings.TrimSpace(plain.Short(p.Commit) + " " + words.Changes(p.Run))
+	subject := strings.TrimSpace(plain.Short(p.Commit) + " " + render.Changes(p.Run))
 	said := map[outcome.Kind]string{
 		outcome.Pass: "passed", outcome.Failure: "failed", outcome.Timeout: "timed out", outcome.Skip: "could not be tested",
 		outcome.Unrelated: "failed in another way than the one sought", outcome.Infrastructure: "was lost to the infrastructure",
 	}[p.Outcome]
-	switch state := store.RunState(p.State); {
+	switch state := record.RunState(p.State); {
 	case p.Value != nil:
-		return fmt.Sprintf("%s measured %s at %s.", subject, words.Quantity(p.Metric), words.Outcome(p.Metric, p.Run))
+		return fmt.Sprintf("%s measured %s at %s.", subject, render.Quantity(p.Metric), render.Outcome(p.Metric, p.Run))
 	case said != "" && p.Detail != "":
 		return fmt.Sprintf("%s %s: %s.", subject, said, strings.TrimSuffix(plain.Line(p.Detail), "."))
 	case said != "":
 		return subject + " " + said + "."
-	case state == store.RunQueued:
+	case state == record.RunQueued:
 		return subject + " waits for its turn."
-	case state == store.RunRunning:
+	case state == record.RunRunning:
 		return fmt.Sprintf("%s is running, in its %s phase.", subject, p.Phase)
-	case state == store.RunDropped:
+	case state == record.RunDropped:
 		return subject + " was no longer wanted before it ended."
 	}
 	return subject + " has run."
@@ -125,7 +126,7 @@ func (s *site) shownRun(r *http.Request, part string) (shown shownRun, err error
 		}
 	}
 	if shown.Owner, err = s.owner(r.Context(), shown.Inquiry); shown.Owner != nil {
-		shown.Metric, shown.URL = shown.Owner.Metric, gitrepo.CommitURL(shown.Owner.Forge, shown.Commit)
+		shown.Metric, shown.URL = shown.Owner.Metric, git.CommitURL(shown.Owner.Forge, shown.Commit)
 	}
 	return shown, err
 }

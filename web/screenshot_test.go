@@ -16,10 +16,10 @@ import (
 
 	"github.com/chromedp/chromedp"
 
+	"bisectd/cmd/bisectd/demo"
 	"bisectd/internal/api"
-	"bisectd/internal/auth"
-	"bisectd/internal/demo"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/service/auth"
 )
 
 var screenshot = flag.Bool("screenshot", false, "replace the README's picture of the bisection page")

@@ -14,11 +14,12 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/measure"
 	"bisectd/internal/plain"
-	"bisectd/internal/regression"
+	"bisectd/internal/record"
+	"bisectd/internal/render"
 	"bisectd/internal/stats"
-	"bisectd/internal/store"
-	"bisectd/internal/words"
 )
 
 // seriesChart is a series as its job's page shows it.
@@ -73,7 +74,7 @@ func metricOf(kind, name, unit string) *api.Metric {
 // shiftSize says how far a level moved.
 func shiftSize(kind string, before, after float64) string {
 	if effect := regression.Effect(regression.Kind(kind), before, after); effect != nil {
-		return words.Size(metricOf(kind, "", ""), *effect)
+		return render.Size(metricOf(kind, "", ""), *effect)
 	}
 	return "from 0"
 }
@@ -141,7 +142,7 @@ func flagOf(kind string, change api.Change) seriesFlag {
 		f.Label = "worse"
 	}
 	if change.Bisection != nil {
-		f.Label, f.Link = fmt.Sprint("bisection ", *change.Bisection), InquiryPath(string(store.Bisection), *change.Bisection)
+		f.Label, f.Link = fmt.Sprint("bisection ", *change.Bisection), InquiryPath(string(record.Bisection), *change.Bisection)
 	}
 	return f
 }
@@ -157,7 +158,7 @@ func bisectPath(of api.Job, series api.Series) string {
 			query.Set(key, unset)
 		}
 	}
-	if judged == "metric" && series.Worse != cmp.Or(of.Worse, bisect.Higher) {
+	if judged == "metric" && series.Worse != cmp.Or(of.Worse, measure.Higher) {
 		query.Set("worse", string(series.Worse))
 	}
 	// The job's hints may lie outside the chosen range.

@@ -11,10 +11,10 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"bisectd/internal/api"
-	"bisectd/internal/auth"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/git/gittest"
 	"bisectd/internal/plain"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/service/auth"
 )
 
 // pushSeries gives a job a result at each commit, with metrics that are 100 ms before one and 150 ms from it on.

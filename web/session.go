@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"bisectd/internal/auth"
-	"bisectd/internal/engine"
-	"bisectd/internal/view"
+	"bisectd/internal/service/auth"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/service/view"
 )
 
 // trustFor is how long a live page's session goes unchecked, so that many open
@@ -40,7 +40,7 @@ func readerOf(r *http.Request) reader {
 	return who
 }
 
-func callerOf(r *http.Request) engine.Caller { return readerOf(r).Caller() }
+func callerOf(r *http.Request) inquiries.Caller { return readerOf(r).Caller() }
 
 // viewOf shows what the reader of a page may see.
 func (s *site) viewOf(r *http.Request) view.View { return s.view.For(readerOf(r).May.Administer) }
@@ -147,14 +147,14 @@ func nextOf(r *http.Request) string {
 }
 
 func (s *site) signInForm(w http.ResponseWriter, r *http.Request) error {
-	return render(w, r, http.StatusOK, "signin", signInPage{Next: nextOf(r)})
+	return writePage(w, r, http.StatusOK, "signin", signInPage{Next: nextOf(r)})
 }
 
 func (s *site) signIn(w http.ResponseWriter, r *http.Request) error {
 	session, err := s.tokens.SignIn(r.Context(), r.PostFormValue("token"))
 	if err != nil {
 		fault := s.explain(r, err)
-		return render(w, r, fault.Status, "signin", signInPage{nextOf(r), fault})
+		return writePage(w, r, fault.Status, "signin", signInPage{nextOf(r), fault})
 	}
 	s.setCookie(w, r, session, auth.SessionLife)
 	return moved(nextOf(r))

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
 )
 
 // steer does one act to a bisection or a comparison. Its page then changes by itself.
@@ -21,13 +21,13 @@ func (s *site) steer(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := s.engine.Steer(r.Context(), id, store.Verb(r.PathValue("verb")), steering, callerOf(r)); err != nil {
+	if err := s.engine.Steer(r.Context(), id, record.Verb(r.PathValue("verb")), steering, callerOf(r)); err != nil {
 		return err
 	}
 	if err := s.adopt(r.Context(), id); err != nil {
 		return err
 	}
-	return done(w, r, InquiryPath(string(store.Bisection), id))
+	return done(w, r, InquiryPath(string(record.Bisection), id))
 }
 
 func (s *site) adopt(ctx context.Context, id int64) error {

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"bisectd/internal/engine"
 	"bisectd/internal/job"
+	"bisectd/internal/record"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/service/view"
 	"bisectd/internal/store"
-	"bisectd/internal/view"
 )
 
 // commonKeys are the search's settings that the form shows unfolded.
@@ -48,14 +49,14 @@ func (p newPage) Unfolded() bool {
 	return slices.ContainsFunc(p.More, func(f keyField) bool { return f.Value != "" || f.Wrong })
 }
 
-func kindOf(r *http.Request) store.Kind {
-	return store.Kind(choice(r, "kind", string(store.Bisection), string(store.Comparison)))
+func kindOf(r *http.Request) record.Kind {
+	return record.Kind(choice(r, "kind", string(record.Bisection), string(record.Comparison)))
 }
 
 // searchKeys returns the settings that mean something to this kind of inquiry.
-func searchKeys(kind store.Kind) []job.Key {
+func searchKeys(kind record.Kind) []job.Key {
 	return slices.DeleteFunc(slices.Clone(job.Keys()), func(key job.Key) bool {
-		return !key.Operable || key.BisectionOnly && kind != store.Bisection
+		return !key.Operable || key.BisectionOnly && kind != record.Bisection
 	})
 }
 
@@ -69,7 +70,7 @@ func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) 
 		return err
 	}
 	p := newPage{
-		Comparison: kindOf(r) == store.Comparison, May: readerOf(r).May, Jobs: each(jobs, func(j store.Job) string { return j.Name }),
+		Comparison: kindOf(r) == record.Comparison, May: readerOf(r).May, Jobs: each(jobs, func(j record.Job) string { return j.Name }),
 		Typed: map[string]string{}, Once: rand.Text(), Problem: fault,
 	}
 	for field := range r.Form {
@@ -87,9 +88,9 @@ func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) 
 		}
 	}
 	if fault != nil {
-		return render(w, r, fault.Status, "new", p)
+		return writePage(w, r, fault.Status, "new", p)
 	}
-	return render(w, r, http.StatusOK, "new", p)
+	return writePage(w, r, http.StatusOK, "new", p)
 }
 
 func fieldOf(key job.Key, value string) keyField {
@@ -103,8 +104,8 @@ func fieldOf(key job.Key, value string) keyField {
 }
 
 // readRequest turns the form into a request. An empty field leaves its key as the job has it.
-func readRequest(r *http.Request) engine.Request {
-	request := engine.Request{
+func readRequest(r *http.Request) inquiries.Request {
+	request := inquiries.Request{
 		Kind: kindOf(r), Job: typed(r, "job"), Good: typed(r, "good"), Bad: typed(r, "bad"),
 		Keys: job.Overrides{}, Caller: callerOf(r),
 	}
@@ -156,7 +157,7 @@ func onceFor(r *http.Request) string {
 
 // previewPart tells the size and likely cost of what the form asks, or what is wrong with it so far.
 type previewPart struct {
-	engine.Preview
+	inquiries.Preview
 	// Seconds is 0 unless an earlier bisection of the job has timed its runs.
 	Seconds float64
 	Problem *problem

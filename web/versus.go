@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"bisectd/internal/api"
-	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
 )
 
@@ -82,10 +81,10 @@ func differences(left, right []measure.Measurement) []difference {
 	return list
 }
 
-func (d *difference) compare(right float64, worse bisect.Direction) {
+func (d *difference) compare(right float64, worse measure.Direction) {
 	left := *d.Left
 	d.Right, d.distance = &right, 0
-	d.Worse = right > left != (worse == bisect.Lower)
+	d.Worse = right > left != (worse == measure.Lower)
 	if left != right {
 		d.distance = math.Abs(right/2-left/2) / max(math.Abs(left), math.Abs(right))
 	}

@@ -5,28 +5,27 @@ import (
 	"slices"
 	"testing"
 
-	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
 )
 
 func TestMetricsThatDifferMostComeFirst(t *testing.T) {
 	var left, right []measure.Measurement
-	add := func(to *[]measure.Measurement, name string, worse bisect.Direction, value float64) {
+	add := func(to *[]measure.Measurement, name string, worse measure.Direction, value float64) {
 		*to = append(*to, measure.Measurement{Name: name, Worse: worse, Values: []float64{value}})
 	}
 	for _, m := range []struct {
 		name        string
-		worse       bisect.Direction
+		worse       measure.Direction
 		left, right float64
 	}{
-		{"same", bisect.Higher, 0, 0}, {"a little faster", bisect.Higher, 10, 9}, {"from nothing", bisect.Higher, 0, 3},
-		{"a third of the rate", bisect.Lower, 90, 30}, {"double", bisect.Higher, 1, 2},
+		{"same", measure.Higher, 0, 0}, {"a little faster", measure.Higher, 10, 9}, {"from nothing", measure.Higher, 0, 3},
+		{"a third of the rate", measure.Lower, 90, 30}, {"double", measure.Higher, 1, 2},
 	} {
 		add(&left, m.name, m.worse, m.left)
 		add(&right, m.name, m.worse, m.right)
 	}
-	add(&left, "gone", bisect.Higher, 1)
-	add(&right, "new", bisect.Higher, 1)
+	add(&left, "gone", measure.Higher, 1)
+	add(&right, "new", measure.Higher, 1)
 
 	got := each(differences(left, right), func(d difference) string {
 		if d.Change == nil {

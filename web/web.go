@@ -10,11 +10,11 @@ import (
 	"log/slog"
 	"net/http"
 
-	"bisectd/internal/auth"
-	"bisectd/internal/engine"
-	"bisectd/internal/series"
-	"bisectd/internal/server"
-	"bisectd/internal/view"
+	"bisectd/internal/api/server"
+	"bisectd/internal/service/auth"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/service/series"
+	"bisectd/internal/service/view"
 )
 
 // Adopt sees to it that an inquiry which a page has started or steered is worked on.
@@ -22,7 +22,7 @@ type Adopt func(ctx context.Context, id int64) error
 
 // site is the dashboard of one server.
 type site struct {
-	engine    *engine.Engine
+	engine    *inquiries.Engine
 	view      view.View
 	watcher   series.Watcher
 	tokens    auth.Tokens

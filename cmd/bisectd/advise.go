@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"bisectd/internal/advise"
+	"bisectd/internal/bisect/advise"
 )
 
 func init() { commands = append(commands, newAdviseCommand) }

@@ -14,19 +14,19 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
-	"bisectd/internal/engine"
-	"bisectd/internal/node"
+	"bisectd/internal/api/client"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
-	"bisectd/internal/view"
+	"bisectd/internal/service"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/service/view"
 )
 
 // backend is where a command's searches live: in this process, or on a server.
 type backend interface {
 	// Submit returns the inquiry that answers a request, and sees to it that it is worked on.
-	Submit(ctx context.Context, request engine.Request) (int64, error)
-	Steer(ctx context.Context, id int64, verb store.Verb, steering api.Steering) error
+	Submit(ctx context.Context, request inquiries.Request) (int64, error)
+	Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering) error
 	Result(ctx context.Context, id int64) (api.Result, error)
 	Results(ctx context.Context, filter view.Filter) (api.Page[api.Result], error)
 	Runs(ctx context.Context, id int64, paging view.Paging) (api.Page[api.Run], error)
@@ -56,8 +56,8 @@ func (f *dataFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.databaseURL, "database-url", "", "Use the Postgres at this `URL`, not a private one; also BISECTD_DATABASE_URL")
 }
 
-func (f dataFlags) options() (node.Options, error) {
-	options := node.Options{DataDir: f.dataDir, DatabaseURL: f.databaseURL, Progress: os.Stderr}
+func (f dataFlags) options() (service.Options, error) {
+	options := service.Options{DataDir: f.dataDir, DatabaseURL: f.databaseURL, Progress: os.Stderr}
 	if options.DatabaseURL == "" {
 		options.DatabaseURL = os.Getenv("BISECTD_DATABASE_URL")
 	}

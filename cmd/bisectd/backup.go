@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"bisectd/internal/postgres"
 	"bisectd/internal/refusal"
 	"bisectd/internal/store"
+	"bisectd/internal/store/postgres"
 )
 
 func init() { commands = append(commands, newBackupCommand, newRestoreCommand) }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"bisectd/internal/api"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/git/gittest"
 )
 
 // plantedRepo returns a repository of so many commits, the first of them, and a bug a third of the way in.

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
 )
 
 func init() { commands = append(commands, newCompareCommand) }
@@ -51,7 +51,7 @@ otherwise exits 6.`,
 			if err != nil {
 				return err
 			}
-			request.Kind, request.Good, request.Bad = store.Comparison, args[0], args[1]
+			request.Kind, request.Good, request.Bad = record.Comparison, args[0], args[1]
 			if request.Patch, err = readPatch(args[1]); err != nil {
 				return err
 			}

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"bisectd/internal/confine"
+	"bisectd/internal/runner/confine"
 )
 
 // confinementGaps says what a server's local runs can still reach.

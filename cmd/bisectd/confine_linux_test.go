@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"bisectd/internal/gitrepo/gittest"
-	"bisectd/internal/postgres/pgtest"
+	"bisectd/internal/git/gittest"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 func TestAServerConfinesRunsUnlessTheirJobSaysOtherwise(t *testing.T) {

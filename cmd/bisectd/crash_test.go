@@ -17,8 +17,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/api"
-	"bisectd/internal/gitrepo/gittest"
-	"bisectd/internal/postgres/pgtest"
+	"bisectd/internal/git/gittest"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 // fault is what befalls one write to the database.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"bisectd/internal/client"
+	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
-	"bisectd/internal/view"
-	"bisectd/internal/words"
+	"bisectd/internal/render"
+	"bisectd/internal/service/view"
 )
 
 // deleteFlags are those of a command that drops history.
@@ -63,7 +63,7 @@ func newJobDeleteCommand() *cobra.Command {
 			ctx, what := cmd.Context(), "job "+args[0]
 			remove := func(r seriesReader, remove func(context.Context, string) error) error {
 				watch, err := r.Watch(ctx, args[0])
-				if history := words.History(watch); err == nil && history != "" {
+				if history := render.History(watch); err == nil && history != "" {
 					what += ", with its " + history
 					err = flags.confirm(cmd, what)
 				}
@@ -105,11 +105,11 @@ func newSeriesDeleteCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				points := words.Count(len(detail.Points), "point")
+				points := render.Count(len(detail.Points), "point")
 				if detail.Earlier {
 					points = "more than " + points
 				}
-				what = fmt.Sprintf("series %s of job %s, with %s", plain.Line(detail.Name+words.OnVariant(detail.Variant)), args[0], points)
+				what = fmt.Sprintf("series %s of job %s, with %s", plain.Line(detail.Name+render.OnVariant(detail.Variant)), args[0], points)
 				if err := flags.confirm(cmd, what); err != nil {
 					return err
 				}

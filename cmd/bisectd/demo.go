@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"bisectd/internal/demo"
-	"bisectd/internal/engine"
-	"bisectd/internal/store"
+	"bisectd/cmd/bisectd/demo"
+	"bisectd/internal/record"
+	"bisectd/internal/service/inquiries"
 )
 
 func init() { commands = append(commands, newDemoCommand) }
@@ -40,7 +40,7 @@ func newDemoCommand() *cobra.Command {
 				return err
 			}
 			cmd.PrintErr(demo.Introduction, "\n\n")
-			id, err := b.Submit(ctx, engine.Request{Kind: store.Bisection, Keys: demo.Job(repo).Overrides(), Good: demo.Good, Bad: demo.Bad})
+			id, err := b.Submit(ctx, inquiries.Request{Kind: record.Bisection, Keys: demo.Job(repo).Overrides(), Good: demo.Good, Bad: demo.Bad})
 			if err != nil {
 				return err
 			}

@@ -11,11 +11,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
-	"bisectd/internal/node"
+	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
-	"bisectd/internal/postgres"
+	"bisectd/internal/service"
 	"bisectd/internal/store"
+	"bisectd/internal/store/postgres"
 )
 
 func init() { commands = append(commands, newDoctorCommand) }
@@ -127,8 +127,8 @@ func (d *doctor) checkData(ctx context.Context, flags dataFlags) {
 }
 
 // checkConfinement finds no problem, since only a server's runs are confined and this may never be one.
-func (d *doctor) checkConfinement(ctx context.Context, options node.Options) {
-	policy := node.Confinement(ctx, options)
+func (d *doctor) checkConfinement(ctx context.Context, options service.Options) {
+	policy := service.Confinement(ctx, options)
 	verdict, finding := "ok", "on a server, local runs are shut out of its environment, data folder and database by "+policy.Means()
 	if gaps := policy.Gaps(); len(gaps) > 0 {
 		verdict, finding = "note", "on a server, "+strings.Join(gaps, ". Also, ")

@@ -15,11 +15,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/api"
-	"bisectd/internal/auth"
+	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/job"
-	"bisectd/internal/postgres"
-	"bisectd/internal/postgres/pgtest"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/service/auth"
+	"bisectd/internal/store/postgres"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 var dump = flag.Bool("dump", false, "add a dump of the present schema to what is released")

@@ -12,7 +12,7 @@ import (
 
 	"bisectd/internal/job"
 	"bisectd/internal/refusal"
-	"bisectd/internal/remote"
+	"bisectd/internal/runner/remote"
 )
 
 func init() { commands = append(commands, newExecCommand) }

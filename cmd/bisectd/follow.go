@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/terminal"
+	"bisectd/internal/render/terminal"
 )
 
 const (

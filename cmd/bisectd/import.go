@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
+	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
-	"bisectd/internal/series"
-	"bisectd/internal/words"
+	"bisectd/internal/render"
+	"bisectd/internal/service/series"
 )
 
 func init() { commands = append(commands, newImportCommand) }
@@ -57,12 +57,12 @@ what is new in it.
 
 func printImported(cmd *cobra.Command, job string, imported api.Imported) {
 	out := cmd.OutOrStdout()
-	fmt.Fprintf(out, "Added %s of %s to job %s.\n", words.Count(imported.Points, "point"), words.Count(imported.Results, "run"), job)
+	fmt.Fprintf(out, "Added %s of %s to job %s.\n", render.Count(imported.Points, "point"), render.Count(imported.Results, "run"), job)
 	if imported.Repeated > 0 {
-		fmt.Fprintf(out, "There already, and left as they were: %s.\n", words.Count(imported.Repeated, "run"))
+		fmt.Fprintf(out, "There already, and left as they were: %s.\n", render.Count(imported.Repeated, "run"))
 	}
 	if imported.Gaps > 0 {
-		fmt.Fprintf(out, "Without a value: %s.\n", words.Count(imported.Gaps, "cell"))
+		fmt.Fprintf(out, "Without a value: %s.\n", render.Count(imported.Gaps, "cell"))
 	}
 	for _, note := range imported.Notes {
 		fmt.Fprintln(out, plain.Line(note))

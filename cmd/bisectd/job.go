@@ -11,14 +11,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
-	"bisectd/internal/engine"
+	"bisectd/internal/api/client"
 	"bisectd/internal/job"
-	"bisectd/internal/jobfile"
+	"bisectd/internal/job/jobfile"
 	"bisectd/internal/plain"
-	"bisectd/internal/terminal"
-	"bisectd/internal/view"
-	"bisectd/internal/words"
+	"bisectd/internal/render"
+	"bisectd/internal/render/terminal"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/service/view"
 )
 
 func init() { commands = append(commands, newJobCommand) }
@@ -72,7 +72,7 @@ that clone's remote. Searches under way keep the job as it was.`,
 			case flags.json:
 				return printJSON(cmd, saved)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Saved job %s of %s, with %s.\n", name, plain.Line(saved.Repo), words.Count(len(spec.Files), "file"))
+			fmt.Fprintf(cmd.OutOrStdout(), "Saved job %s of %s, with %s.\n", name, plain.Line(saved.Repo), render.Count(len(spec.Files), "file"))
 			return nil
 		},
 	}
@@ -86,7 +86,7 @@ func saveJob(ctx context.Context, flags *backendFlags, name, text string, spec j
 	keys.Set("files", spec.Files) // Even none, so that the earlier ones go.
 	return ask(ctx, flags,
 		func(b *localBackend) (api.Job, error) {
-			saved, err := b.node.Engine.SaveJob(ctx, engine.JobEdit{Name: name, Keys: keys, YAML: text}, localCaller())
+			saved, err := b.node.Engine.SaveJob(ctx, inquiries.JobEdit{Name: name, Keys: keys, YAML: text}, localCaller())
 			return b.JobOf(saved), err
 		},
 		func(c *client.Client) (api.Job, error) {

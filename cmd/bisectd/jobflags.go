@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"bisectd/internal/engine"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/job"
-	"bisectd/internal/jobfile"
+	"bisectd/internal/job/jobfile"
 	"bisectd/internal/plain"
 	"bisectd/internal/refusal"
+	"bisectd/internal/service/inquiries"
 )
 
 // jobFlags are the flags that a job's keys give.
@@ -116,7 +116,7 @@ func (v keyValue) Set(text string) error {
 
 // request returns the job that the flags and the command describe, with the
 // files that it names in the caller's folder.
-func (f *jobFlags) request(cmd *cobra.Command, command []string) (request engine.Request, err error) {
+func (f *jobFlags) request(cmd *cobra.Command, command []string) (request inquiries.Request, err error) {
 	given := job.Overrides{}
 	for _, key := range job.Keys() {
 		if key.Flag != "" && cmd.Flags().Changed(key.Flag) {
@@ -129,7 +129,7 @@ func (f *jobFlags) request(cmd *cobra.Command, command []string) (request engine
 	f.warnOfSecrets(cmd, command)
 	if f.job == "" || isJobFile(f.job) {
 		_, spec, err := readJob(cmd.Context(), f.job, given)
-		return engine.Request{Keys: spec.Overrides()}, err
+		return inquiries.Request{Keys: spec.Overrides()}, err
 	}
 	// A saved job is completed where it is kept; only what is given here is sent.
 	spec, err := job.Default().With(given)
@@ -145,7 +145,7 @@ func (f *jobFlags) request(cmd *cobra.Command, command []string) (request engine
 			given[name] = value
 		}
 	}
-	return engine.Request{Job: f.job, Keys: given}, nil
+	return inquiries.Request{Job: f.job, Keys: given}, nil
 }
 
 // warnOfSecrets says where the caller's shell has put a secret's value into what is stored.
@@ -198,7 +198,7 @@ func collect(ctx context.Context, spec job.Spec) (job.Spec, error) {
 	// The repo stays as it was typed, since an absolute path may be a server's.
 	typed := spec.Repo
 	if typed != "" {
-		if spec.Repo, err = gitrepo.Locate(ctx, typed); err != nil && !filepath.IsAbs(typed) {
+		if spec.Repo, err = git.Locate(ctx, typed); err != nil && !filepath.IsAbs(typed) {
 			return spec, err
 		}
 	}

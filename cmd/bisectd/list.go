@@ -9,9 +9,9 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/plain"
-	"bisectd/internal/store"
-	"bisectd/internal/terminal"
-	"bisectd/internal/view"
+	"bisectd/internal/record"
+	"bisectd/internal/render/terminal"
+	"bisectd/internal/service/view"
 )
 
 func init() { commands = append(commands, newListCommand) }
@@ -30,7 +30,7 @@ func newListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			for _, state := range states {
-				filter.States = append(filter.States, store.State(state))
+				filter.States = append(filter.States, record.State(state))
 			}
 			return flags.with(cmd.Context(), func(b backend) error {
 				page, err := b.Results(cmd.Context(), filter)

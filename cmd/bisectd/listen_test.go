@@ -15,10 +15,10 @@ import (
 	"testing"
 
 	"bisectd/internal/api"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/git/gittest"
 	"bisectd/internal/job"
-	"bisectd/internal/postgres/pgtest"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 func TestInterruptedRunAdoptsItsCIJob(t *testing.T) {

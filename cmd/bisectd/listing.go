@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/terminal"
-	"bisectd/internal/view"
+	"bisectd/internal/render/terminal"
+	"bisectd/internal/service/view"
 )
 
 // listing says how a page of a list is shown.

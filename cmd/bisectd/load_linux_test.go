@@ -20,12 +20,12 @@ import (
 	"github.com/prometheus/procfs"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
-	"bisectd/internal/engine"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/api/client"
+	"bisectd/internal/git/gittest"
 	"bisectd/internal/job"
-	"bisectd/internal/postgres"
-	"bisectd/internal/store"
+	"bisectd/internal/record"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/store/postgres"
 )
 
 const (
@@ -138,13 +138,13 @@ func (l *load) submit() {
 		c, culprit := []*served{l.victim, l.survivor}[i%2].client, 2+i%(loadCommits-2)
 		keys := job.Overrides{}
 		keys.Set("env", []string{"LEDGER=" + filepath.Join(l.folder, "ledger"), fmt.Sprint("CULPRIT=", culprit), fmt.Sprint("APART=", i)})
-		inquiry, _, err := c.Submit(ctx, engine.Request{Kind: store.Bisection, Job: "load", Keys: keys, Good: l.commits[0], Bad: l.commits[loadCommits]})
+		inquiry, _, err := c.Submit(ctx, inquiries.Request{Kind: record.Bisection, Job: "load", Keys: keys, Good: l.commits[0], Bad: l.commits[loadCommits]})
 		l.must(err)
-		l.must(c.Steer(ctx, inquiry.ID, store.Pause, api.Steering{}))
+		l.must(c.Steer(ctx, inquiry.ID, record.Pause, api.Steering{}))
 		l.culprits[inquiry.ID] = l.commits[culprit]
 	}
 	for id := range l.culprits {
-		l.must(l.survivor.client.Steer(ctx, id, store.Resume, api.Steering{}))
+		l.must(l.survivor.client.Steer(ctx, id, record.Resume, api.Steering{}))
 	}
 }
 

@@ -12,21 +12,22 @@ import (
 	"time"
 
 	"bisectd/internal/api"
-	"bisectd/internal/engine"
 	"bisectd/internal/job"
-	"bisectd/internal/node"
-	"bisectd/internal/report"
+	"bisectd/internal/record"
+	"bisectd/internal/render/markdown"
+	"bisectd/internal/service"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/service/view"
 	"bisectd/internal/store"
-	"bisectd/internal/view"
 )
 
 // localBackend runs searches in this process.
 type localBackend struct {
 	view.View
-	node *node.Node
+	node *service.Node
 	// work is how attempts are run, and crew what runs them once there is something to run.
-	work node.Work
-	crew *node.Crew
+	work service.Work
+	crew *service.Crew
 	// listen is how attempts elsewhere report, and hangUp stops answering them.
 	listen listenFlags
 	hangUp func()
@@ -40,7 +41,7 @@ func openLocal(ctx context.Context, flags dataFlags, listen listenFlags) (*local
 	if err != nil {
 		return nil, err
 	}
-	n, err := node.Open(ctx, options)
+	n, err := service.Open(ctx, options)
 	if err != nil {
 		return nil, err
 	}
@@ -49,17 +50,17 @@ func openLocal(ctx context.Context, flags dataFlags, listen listenFlags) (*local
 	}
 	n.PublicURL = listen.publicURL
 	// The inquiry's own slots are the only limit.
-	return &localBackend{View: view.View{Store: n.Store, ShowsEnv: true}, node: n, work: node.Work{Slots: job.MaxSlots}, listen: listen, hangUp: func() {}}, nil
+	return &localBackend{View: view.View{Store: n.Store, ShowsEnv: true}, node: n, work: service.Work{Slots: job.MaxSlots}, listen: listen, hangUp: func() {}}, nil
 }
 
-func localCaller() engine.Caller {
+func localCaller() inquiries.Caller {
 	if u, err := user.Current(); err == nil {
-		return engine.Caller{Name: u.Username}
+		return inquiries.Caller{Name: u.Username}
 	}
-	return engine.Caller{Name: fmt.Sprint("user ", os.Getuid())}
+	return inquiries.Caller{Name: fmt.Sprint("user ", os.Getuid())}
 }
 
-func (b *localBackend) Submit(ctx context.Context, request engine.Request) (int64, error) {
+func (b *localBackend) Submit(ctx context.Context, request inquiries.Request) (int64, error) {
 	request.Caller = localCaller()
 	if keys, err := job.Default().With(request.Keys); err == nil {
 		if err := b.listen.require(keys.Runner); err != nil {
@@ -107,7 +108,7 @@ func (b *localBackend) answerAttempts(ctx context.Context, id int64, runner job.
 	return err
 }
 
-func (b *localBackend) workFor(spec job.Spec) node.Work {
+func (b *localBackend) workFor(spec job.Spec) service.Work {
 	work := b.work
 	work.Environ = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, spec.RepoToken+"=") })
 	return work
@@ -115,16 +116,16 @@ func (b *localBackend) workFor(spec job.Spec) node.Work {
 
 // Steer also takes up an inquiry that is resumed and that nobody runs; for
 // another act on such a one, it decides once, so that the act shows.
-func (b *localBackend) Steer(ctx context.Context, id int64, verb store.Verb, steering api.Steering) error {
+func (b *localBackend) Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering) error {
 	if err := b.node.Engine.Steer(ctx, id, verb, steering, localCaller()); err != nil {
 		return err
 	}
 	inquiry, err := b.Store.Inquiry(ctx, id)
 	switch {
 	case err != nil || !inquiry.Abandoned:
-	case verb == store.Resume:
+	case verb == record.Resume:
 		_, err = b.own(ctx, id, inquiry.Spec, nil)
-	case verb == store.Cancel:
+	case verb == record.Cancel:
 		err = b.node.Tidy(ctx, id, b.workFor(inquiry.Spec))
 	default:
 		err = b.node.Engine.Advance(ctx, id)
@@ -137,7 +138,7 @@ func (b *localBackend) Artifact(ctx context.Context, run int64, attempt int, pat
 }
 
 func (b *localBackend) Report(ctx context.Context, id int64) (string, error) {
-	return report.Markdown(ctx, b.View, id, "")
+	return markdown.Markdown(ctx, b.View, id, "")
 }
 
 func (b *localBackend) Changes(ctx context.Context, id int64) <-chan struct{} {

@@ -12,11 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/attempt"
 	"bisectd/internal/plain"
 	"bisectd/internal/refusal"
-	"bisectd/internal/terminal"
-	"bisectd/internal/words"
+	"bisectd/internal/render"
+	"bisectd/internal/render/terminal"
+	"bisectd/internal/runner/attempt"
 )
 
 func init() { commands = append(commands, newLogsCommand) }
@@ -66,7 +66,7 @@ the run's attempts, with every metric and test, in place of the output.`,
 }
 
 func printLog(cmd *cobra.Command, b backend, run api.RunDetail, number int, following bool) error {
-	tested := strings.TrimSpace(words.Commit(api.Commit{Commit: run.Commit, About: api.About{Subject: run.Subject}}) + " " + words.Changes(run.Run))
+	tested := strings.TrimSpace(render.Commit(api.Commit{Commit: run.Commit, About: api.About{Subject: run.Subject}}) + " " + render.Changes(run.Run))
 	ending := strings.TrimSuffix(cmp.Or(string(run.Outcome), run.State)+", "+run.Detail, ", ")
 	fmt.Fprintln(terminal.On(os.Stderr).Out, plain.Line(fmt.Sprintf("Run %d of %s: %s", run.ID, tested, ending)))
 	log := logWriter{out: cmd.OutOrStdout(), plain: terminal.On(os.Stdout).Live}

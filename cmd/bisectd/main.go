@@ -19,7 +19,7 @@ import (
 
 	"bisectd/internal/plain"
 	"bisectd/internal/refusal"
-	"bisectd/internal/terminal"
+	"bisectd/internal/render/terminal"
 )
 
 // commands holds a constructor for each command; each file adds its own.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"bisectd/internal/postgres/pgtest"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 // TestMain puts this program on the PATH as bisectd, for tests that use it as people do.

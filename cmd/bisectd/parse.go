@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/measure"
+	"bisectd/internal/measure/format"
 	"bisectd/internal/refusal"
 )
 
@@ -25,12 +26,12 @@ func newParseCommand() *cobra.Command {
 		GroupID: groupSeries,
 		Short:   "Show the measurements and tests in a result file",
 		Long: "Show the measurements and tests in a result file, under the names that --metric and --test take.\n" +
-			"Several files are read as one run, and - is standard input.\n\nThe formats, recognised by content: " + measure.Formats + ".",
+			"Several files are read as one run, and - is standard input.\n\nThe formats, recognised by content: " + format.Formats + ".",
 		Example: "  bisectd parse junit.xml\n  go test -bench . | bisectd parse - --json",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if os.Getenv("GOMEMLIMIT") == "" {
-				debug.SetMemoryLimit(measure.FileMemory)
+				debug.SetMemoryLimit(format.FileMemory)
 			}
 			report, err := parseResultFiles(cmd, paths)
 			if err != nil {
@@ -55,15 +56,15 @@ func newParseCommand() *cobra.Command {
 	return cmd
 }
 
-func parseResultFiles(cmd *cobra.Command, paths []string) (measure.Report, error) {
-	reports := make([]measure.Report, len(paths))
+func parseResultFiles(cmd *cobra.Command, paths []string) (format.Report, error) {
+	reports := make([]format.Report, len(paths))
 	for i, path := range paths {
 		var err error
-		if reports[i], err = readFileArgument(cmd, path, measure.Parse); err != nil || len(paths) == 1 {
+		if reports[i], err = readFileArgument(cmd, path, format.Parse); err != nil || len(paths) == 1 {
 			return reports[i], err
 		}
 	}
-	return measure.Merge(reports...)
+	return format.Merge(reports...)
 }
 
 // readFileArgument reads a file, or standard input for "-", and names it in an error.

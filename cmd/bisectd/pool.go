@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
-	"bisectd/internal/jobfile"
+	"bisectd/internal/api/client"
+	"bisectd/internal/job/jobfile"
 	"bisectd/internal/refusal"
-	"bisectd/internal/terminal"
+	"bisectd/internal/render/terminal"
 )
 
 func init() { commands = append(commands, newPoolCommand) }

@@ -18,15 +18,15 @@ import (
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
-	"bisectd/internal/advise"
 	"bisectd/internal/api"
-	"bisectd/internal/attempt"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/bisect/advise"
 	"bisectd/internal/detect"
 	"bisectd/internal/job"
-	"bisectd/internal/measure"
-	"bisectd/internal/server/servertest"
-	"bisectd/internal/store"
-	"bisectd/internal/words"
+	"bisectd/internal/measure/format"
+	"bisectd/internal/record"
+	"bisectd/internal/render"
+	"bisectd/internal/runner/attempt"
 	"bisectd/migrations"
 )
 
@@ -77,7 +77,7 @@ func TestReleasedCommands(t *testing.T) {
 		lines = append(lines, cmd.CommandPath())
 		for count := range 5 {
 			if cmd.ValidateArgs(make([]string, count)) == nil {
-				lines = append(lines, fmt.Sprintf("%s takes %s", cmd.CommandPath(), words.Count(count, "argument")))
+				lines = append(lines, fmt.Sprintf("%s takes %s", cmd.CommandPath(), render.Count(count, "argument")))
 			}
 		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
@@ -143,8 +143,8 @@ func TestReleasedAction(t *testing.T) {
 func TestReleasedJSON(t *testing.T) {
 	shapes := shapes{}
 	for _, document := range []any{
-		api.Bisection{}, api.Comparison{}, api.RunDetail{}, api.Diagnosis{}, advise.Answer{}, measure.Report{}, detect.Result{},
-		job.Spec{}, job.Conditions{}, store.Standing{}, store.History{}, store.Reading{}, attempt.Order{}, attempt.Result{},
+		api.Bisection{}, api.Comparison{}, api.RunDetail{}, api.Diagnosis{}, advise.Answer{}, format.Report{}, detect.Result{},
+		job.Spec{}, job.Conditions{}, record.Standing{}, record.History{}, record.Reading{}, attempt.Order{}, attempt.Result{},
 	} {
 		shapes.describe(reflect.TypeOf(document))
 	}

@@ -15,16 +15,16 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 
+	"bisectd/cmd/bisectd/ci"
 	"bisectd/internal/api"
-	"bisectd/internal/ci"
-	"bisectd/internal/client"
+	"bisectd/internal/api/client"
 	"bisectd/internal/job"
-	"bisectd/internal/measure"
-	"bisectd/internal/outcome"
+	"bisectd/internal/measure/format"
 	"bisectd/internal/plain"
 	"bisectd/internal/refusal"
-	"bisectd/internal/series"
-	"bisectd/internal/words"
+	"bisectd/internal/render"
+	"bisectd/internal/runner/outcome"
+	"bisectd/internal/service/series"
 )
 
 func init() { commands = append(commands, newPushCommand) }
@@ -61,7 +61,7 @@ Give --variant where the legs of a matrix differ in anything else.`,
 // resultFile is a file that has been read and understood.
 type resultFile struct {
 	name    string
-	report  measure.Report
+	report  format.Report
 	content []byte
 }
 
@@ -150,7 +150,7 @@ func readResultFile(r io.Reader) (resultFile, error) {
 	if err != nil {
 		return resultFile{}, err
 	}
-	report, err := measure.Parse(bytes.NewReader(content))
+	report, err := format.Parse(bytes.NewReader(content))
 	return resultFile{report: report, content: content}, err
 }
 
@@ -216,7 +216,7 @@ func (f *pushFlags) testedCommit(cmd *cobra.Command, found ci.Run, files []resul
 func printReceipts(cmd *cobra.Command, job string, files []resultFile, receipts []api.Receipt) {
 	out, last := cmd.OutOrStdout(), receipts[len(receipts)-1]
 	for i, receipt := range receipts {
-		said := words.Count(receipt.Metrics, "metric") + " and " + words.Count(receipt.Tests, "test")
+		said := render.Count(receipt.Metrics, "metric") + " and " + render.Count(receipt.Tests, "test")
 		if files[i].content == nil {
 			said = receipt.Outcome
 		}
@@ -226,7 +226,7 @@ func printReceipts(cmd *cobra.Command, job string, files []resultFile, receipts 
 		fmt.Fprintf(out, "%s: %s\n", plain.Line(files[i].name), said)
 	}
 	fmt.Fprintf(out, "Job %s has run %s at %s%s, with %s.\n",
-		job, plain.Line(last.Run), plain.Short(last.Commit.Commit), words.OnVariant(plain.Line(last.Variant)), words.Count(last.Points, "point"))
+		job, plain.Line(last.Run), plain.Short(last.Commit.Commit), render.OnVariant(plain.Line(last.Variant)), render.Count(last.Points, "point"))
 	for _, note := range append(last.Notes, last.LeftOut) {
 		if note != "" {
 			cmd.PrintErrln(plain.Line(note))
@@ -250,9 +250,9 @@ func (f *uploadFlags) bind(cmd *cobra.Command) {
 }
 
 func readUpload(r io.Reader) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(r, measure.MaxFile+1))
-	if len(content) > measure.MaxFile {
-		return nil, refusal.TooLarge("", "the file is larger than %d MiB; split it into several", measure.MaxFile>>20)
+	content, err := io.ReadAll(io.LimitReader(r, format.MaxFile+1))
+	if len(content) > format.MaxFile {
+		return nil, refusal.TooLarge("", "the file is larger than %d MiB; split it into several", format.MaxFile>>20)
 	}
 	return content, err
 }

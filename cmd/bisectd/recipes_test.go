@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"bisectd/internal/api"
+	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/job"
-	"bisectd/internal/jobfile"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/job/jobfile"
 )
 
 const (

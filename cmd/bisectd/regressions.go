@@ -8,12 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
+	"bisectd/internal/api/client"
+	"bisectd/internal/detect/regression"
 	"bisectd/internal/refusal"
-	"bisectd/internal/regression"
+	"bisectd/internal/render/terminal"
+	"bisectd/internal/service/view"
 	"bisectd/internal/store"
-	"bisectd/internal/terminal"
-	"bisectd/internal/view"
 )
 
 func init() { commands = append(commands, newRegressionsCommand) }

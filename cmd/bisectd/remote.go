@@ -13,13 +13,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
-	"bisectd/internal/engine"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/api/client"
+	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
+	"bisectd/internal/service/inquiries"
 )
 
 // restartTime is how long a server may be away, as for an upgrade, before a follower gives up.
@@ -41,7 +41,7 @@ func openRemote(ctx context.Context, server string) (*remoteBackend, error) {
 	return &remoteBackend{c, session.PublicURL}, err
 }
 
-func (b *remoteBackend) Submit(ctx context.Context, request engine.Request) (int64, error) {
+func (b *remoteBackend) Submit(ctx context.Context, request inquiries.Request) (int64, error) {
 	inquiry, err := b.submit(ctx, request)
 	if err == nil {
 		fmt.Fprintf(os.Stderr, "Following %s %d: %s\n", request.Kind, inquiry.ID, b.link(inquiry.ID))
@@ -49,12 +49,12 @@ func (b *remoteBackend) Submit(ctx context.Context, request engine.Request) (int
 	return inquiry.ID, err
 }
 
-func (b *remoteBackend) submit(ctx context.Context, request engine.Request) (api.Inquiry, error) {
+func (b *remoteBackend) submit(ctx context.Context, request inquiries.Request) (api.Inquiry, error) {
 	clone, err := exportKeys(ctx, request.Keys, request.Job != "")
 	if err != nil {
 		return api.Inquiry{}, err
 	}
-	if request.Job == "" && request.Kind == store.Bisection && clone != "" {
+	if request.Job == "" && request.Kind == record.Bisection && clone != "" {
 		if spec, _ := job.Default().With(request.Keys); spec.Branch == "" {
 			request.Bad = cmp.Or(request.Bad, "HEAD")
 		}
@@ -77,7 +77,7 @@ func (f *searchFlags) bindDetach(cmd *cobra.Command) {
 }
 
 // submitDetached starts a search on a server, and does not follow it.
-func (f *searchFlags) submitDetached(cmd *cobra.Command, request engine.Request) error {
+func (f *searchFlags) submitDetached(cmd *cobra.Command, request inquiries.Request) error {
 	if f.serverURL() == "" {
 		return refusal.Invalid("detach", "--detach needs a server to leave the search to; give --server URL, or set BISECTD_SERVER")
 	}
@@ -101,7 +101,7 @@ func (f *searchFlags) submitDetached(cmd *cobra.Command, request engine.Request)
 	return printJSON(cmd, result.Document())
 }
 
-func (b *remoteBackend) Steer(ctx context.Context, id int64, verb store.Verb, steering api.Steering) error {
+func (b *remoteBackend) Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering) error {
 	if err := cloneHere(ctx).resolve(ctx, &steering.Commit, &steering.Through); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (b *remoteBackend) Close() error { return nil }
 type clone string
 
 func cloneHere(ctx context.Context) clone {
-	path, _ := gitrepo.Locate(ctx, ".") // Outside a clone, HEAD is the server's.
+	path, _ := git.Locate(ctx, ".") // Outside a clone, HEAD is the server's.
 	return clone(path)
 }
 
@@ -130,7 +130,7 @@ func (c clone) resolve(ctx context.Context, revisions ...*string) (err error) {
 		if c == "" {
 			break
 		}
-		if *revision, err = gitrepo.Portable(ctx, string(c), *revision); err != nil {
+		if *revision, err = git.Portable(ctx, string(c), *revision); err != nil {
 			return err
 		}
 	}
@@ -146,12 +146,12 @@ func exportKeys(ctx context.Context, keys job.Overrides, savedJob bool) (here cl
 		return "", err
 	case spec.Repo == "" && savedJob:
 		here = cloneHere(ctx)
-	case !filepath.IsAbs(spec.Repo) && !gitrepo.IsURL(spec.Repo):
-		path, err := gitrepo.Locate(ctx, spec.Repo)
+	case !filepath.IsAbs(spec.Repo) && !git.IsURL(spec.Repo):
+		path, err := git.Locate(ctx, spec.Repo)
 		if err != nil {
 			return "", err
 		}
-		remote, err := gitrepo.RemoteURL(ctx, path)
+		remote, err := git.RemoteURL(ctx, path)
 		if _, none := errors.AsType[*refusal.Error](err); none {
 			fmt.Fprintf(os.Stderr, "%s has no remote, so the server must find it under that path.\n", plain.Line(path))
 			remote = path
@@ -159,7 +159,7 @@ func exportKeys(ctx context.Context, keys job.Overrides, savedJob bool) (here cl
 			return "", err
 		}
 		// A password in the clone's remote is the caller's own, and was never typed here.
-		keys.Set("repo", gitrepo.Redact(remote))
+		keys.Set("repo", git.Redact(remote))
 		here = clone(path)
 	}
 	for name, revisions := range map[string][]string{"revert": slices.Clone(spec.Revert), "suspect": slices.Clone(spec.Suspect)} {

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"bisectd/internal/engine"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
+	"bisectd/internal/service/inquiries"
 )
 
 func init() { commands = append(commands, newRunCommand) }
@@ -27,7 +27,7 @@ func (f *searchFlags) bind(cmd *cobra.Command) {
 }
 
 // search submits a request, follows it to its end and prints the result.
-func (f *searchFlags) search(cmd *cobra.Command, request engine.Request) error {
+func (f *searchFlags) search(cmd *cobra.Command, request inquiries.Request) error {
 	if f.detach {
 		return f.submitDetached(cmd, request)
 	}
@@ -81,14 +81,14 @@ Run exits 0 with a culprit, 3 if nothing regressed, 4 if its budget ran out,
 				good = cmp.Or(good, "HEAD")
 			}
 			if good == "" {
-				marked, markedBad, bisecting := gitrepo.BisectEnds(cmd.Context(), cmp.Or(keys.spec.Repo, "."))
+				marked, markedBad, bisecting := git.BisectEnds(cmd.Context(), cmp.Or(keys.spec.Repo, "."))
 				if !bisecting {
 					return refusal.Invalid("good", "--good is missing; give a commit that was still fine, as in --good v1.4.0")
 				}
 				good, bad = marked, cmp.Or(bad, markedBad)
 				cmd.PrintErrln("Taking the ends from the git bisect in progress.")
 			}
-			request.Kind, request.Good, request.Bad = store.Bisection, good, bad
+			request.Kind, request.Good, request.Bad = record.Bisection, good, bad
 			return flags.search(cmd, request)
 		},
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/client"
+	"bisectd/internal/api/client"
 	"bisectd/internal/refusal"
+	"bisectd/internal/render"
+	"bisectd/internal/render/terminal"
+	"bisectd/internal/service/view"
 	"bisectd/internal/store"
-	"bisectd/internal/terminal"
-	"bisectd/internal/view"
-	"bisectd/internal/words"
 )
 
 func init() { commands = append(commands, newSeriesCommand, newTriggerCommand) }
@@ -143,7 +143,7 @@ func findSeries(ctx context.Context, r seriesReader, job, name string, partly bo
 		return id, nil
 	}
 	page, err := r.SeriesList(ctx, job, store.SeriesFilter{Search: strings.ReplaceAll(name, " on ", " ")}, view.Paging{Limit: view.MaxPage})
-	fits := slices.DeleteFunc(slices.Clone(page.Items), func(s api.Series) bool { return s.Name != name && s.Name+words.OnVariant(s.Variant) != name })
+	fits := slices.DeleteFunc(slices.Clone(page.Items), func(s api.Series) bool { return s.Name != name && s.Name+render.OnVariant(s.Variant) != name })
 	if len(fits) == 0 && partly {
 		fits = page.Items
 	}
@@ -154,7 +154,7 @@ func findSeries(ctx context.Context, r seriesReader, job, name string, partly bo
 		return 0, refusal.NotFound("job %s has no series %q; `bisectd series list %[1]s` lists them", job, name)
 	case len(fits) > 1:
 		return 0, refusal.Invalid("", "%q fits several series, such as #%d (%s %s%s) and #%d (%s %s%s); give one's number or whole name",
-			name, fits[0].ID, fits[0].Kind, fits[0].Name, words.OnVariant(fits[0].Variant), fits[1].ID, fits[1].Kind, fits[1].Name, words.OnVariant(fits[1].Variant))
+			name, fits[0].ID, fits[0].Kind, fits[0].Name, render.OnVariant(fits[0].Variant), fits[1].ID, fits[1].Kind, fits[1].Name, render.OnVariant(fits[1].Variant))
 	}
 	return fits[0].ID, nil
 }

@@ -15,10 +15,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"bisectd/internal/measure"
-	"bisectd/internal/node"
+	"bisectd/internal/api/server"
+	"bisectd/internal/measure/format"
 	"bisectd/internal/refusal"
-	"bisectd/internal/server"
+	"bisectd/internal/service"
 	"bisectd/web"
 )
 
@@ -93,16 +93,16 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		return err
 	}
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(measure.FileMemory) // It matters only while a large upload is read.
+		debug.SetMemoryLimit(format.FileMemory) // It matters only while a large upload is read.
 	}
 	options.Served, options.Log = true, f.logger()
-	n, err := node.Open(cmd.Context(), options)
+	n, err := service.Open(cmd.Context(), options)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
 	if f.service.Work.Slots > 0 {
-		f.service.Work.Confinement = node.Confinement(cmd.Context(), options)
+		f.service.Work.Confinement = service.Confinement(cmd.Context(), options)
 		for _, gap := range confinementGaps(f.service.Work.Confinement, options.DatabaseURL) {
 			n.Log.Warn("local runs are not fully confined", "cause", gap)
 		}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"bisectd/internal/client"
+	"bisectd/internal/api/client"
 )
 
 const testToken = "test-administrator-token"

@@ -9,7 +9,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/plain"
-	"bisectd/internal/terminal"
+	"bisectd/internal/render/terminal"
 )
 
 func init() { commands = append(commands, newShowCommand) }

@@ -10,13 +10,13 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/plain"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
 )
 
 // steering describes the command of one act.
 type steering struct {
-	verb           store.Verb
+	verb           record.Verb
 	arguments      string
 	short, example string
 	// least and most count the arguments after the id, which read puts into the act.
@@ -28,34 +28,34 @@ type steering struct {
 }
 
 var steerings = []steering{
-	{verb: store.Pause, short: "Start no further run; those in flight finish", example: `12 --reason "the cluster is needed"`},
-	{verb: store.Resume, short: "Go on with a search that was paused, interrupted or stopped", example: "12"},
-	{verb: store.Cancel, short: "End a search and its runs in flight", example: "12"},
-	{verb: store.Void, arguments: "RUN", short: "Leave a run out of the evidence", example: `12 345 --reason "a backup was running"`, least: 1, most: 1, read: readRun, needs: []string{"reason"}},
-	{verb: store.Unvoid, arguments: "RUN", short: "Count a voided run again", example: "12 345", least: 1, most: 1, read: readRun},
-	{verb: store.Skip, arguments: "COMMIT [THROUGH]", short: "Declare a commit or a stretch untestable", example: "12 3f2a91c 77ab282", least: 1, most: 2, read: readCommits},
-	{verb: store.Unskip, arguments: "COMMIT [THROUGH]", short: "Take back a skip", example: "12 3f2a91c", least: 1, most: 2, read: readCommits},
-	{verb: store.AddRun, arguments: "COMMIT pass|failure|timeout|VALUE", short: "Add a run that was made by hand", example: `12 3f2a91c "2.63 s"`, least: 2, most: 3, read: readResult},
+	{verb: record.Pause, short: "Start no further run; those in flight finish", example: `12 --reason "the cluster is needed"`},
+	{verb: record.Resume, short: "Go on with a search that was paused, interrupted or stopped", example: "12"},
+	{verb: record.Cancel, short: "End a search and its runs in flight", example: "12"},
+	{verb: record.Void, arguments: "RUN", short: "Leave a run out of the evidence", example: `12 345 --reason "a backup was running"`, least: 1, most: 1, read: readRun, needs: []string{"reason"}},
+	{verb: record.Unvoid, arguments: "RUN", short: "Count a voided run again", example: "12 345", least: 1, most: 1, read: readRun},
+	{verb: record.Skip, arguments: "COMMIT [THROUGH]", short: "Declare a commit or a stretch untestable", example: "12 3f2a91c 77ab282", least: 1, most: 2, read: readCommits},
+	{verb: record.Unskip, arguments: "COMMIT [THROUGH]", short: "Take back a skip", example: "12 3f2a91c", least: 1, most: 2, read: readCommits},
+	{verb: record.AddRun, arguments: "COMMIT pass|failure|timeout|VALUE", short: "Add a run that was made by hand", example: `12 3f2a91c "2.63 s"`, least: 2, most: 3, read: readResult},
 	{
-		verb: store.Hint, arguments: "[COMMIT]", short: "Have a commit, or those that touch some files, tested early", example: "12 --path 'pkg/watch/**'", most: 1, read: readCommits,
+		verb: record.Hint, arguments: "[COMMIT]", short: "Have a commit, or those that touch some files, tested early", example: "12 --path 'pkg/watch/**'", most: 1, read: readCommits,
 		flags: func(cmd *cobra.Command, act *api.Steering) {
 			cmd.Flags().StringArrayVar(&act.Path, "path", nil, "Suspect the commits that touch this `GLOB`; repeatable")
 		},
 	},
 	{
-		verb: store.Note, arguments: "TEXT", short: "Add a note for whoever takes over", example: `12 "only fails on the large cluster"`, least: 1, most: 1,
+		verb: record.Note, arguments: "TEXT", short: "Add a note for whoever takes over", example: `12 "only fails on the large cluster"`, least: 1, most: 1,
 		read: func(act *api.Steering, args []string) error { act.Reason = args[0]; return nil },
 	},
 	{
-		verb: store.Budget, short: "Change the budget or the slots, and search on", example: "12 --max-runs 200", needs: []string{"max-runs", "max-time", "slots"},
+		verb: record.Budget, short: "Change the budget or the slots, and search on", example: "12 --max-runs 200", needs: []string{"max-runs", "max-time", "slots"},
 		flags: func(cmd *cobra.Command, act *api.Steering) {
 			cmd.Flags().IntVar(&act.MaxRuns, "max-runs", 0, "Allow `N` runs in all")
 			cmd.Flags().Func("max-time", "Allow this time in all, a `D` such as 48h", act.MaxTime.Set)
 			cmd.Flags().IntVar(&act.Slots, "slots", 0, "Make `N` runs at once")
 		},
 	},
-	{verb: store.Widen, arguments: "N", short: "Look up to N commits further back if the ends do not differ", example: "12 200", least: 1, most: 1, read: readCount},
-	{verb: store.Reopen, short: "Reject the conclusion, so that fresh runs must earn it again", example: `12 --reason "that commit changes only docs"`, needs: []string{"reason"}},
+	{verb: record.Widen, arguments: "N", short: "Look up to N commits further back if the ends do not differ", example: "12 200", least: 1, most: 1, read: readCount},
+	{verb: record.Reopen, short: "Reject the conclusion, so that fresh runs must earn it again", example: `12 --reason "that commit changes only docs"`, needs: []string{"reason"}},
 }
 
 func init() {
@@ -86,20 +86,20 @@ func (s steering) command() *cobra.Command {
 			return flags.with(cmd.Context(), func(b backend) error { return flags.steer(cmd, b, id, s.verb, act) })
 		},
 	}
-	if s.verb != store.Note {
+	if s.verb != record.Note {
 		cmd.Flags().StringVar(&act.Reason, "reason", "", "Say why, in a `TEXT` that is kept with the act")
 	}
 	if s.flags != nil {
 		s.flags(cmd, &act)
 	}
-	if s.verb == store.Resume {
+	if s.verb == record.Resume {
 		flags.bindListen(cmd)
 	}
 	flags.bind(cmd)
 	return cmd
 }
 
-func (f *searchFlags) steer(cmd *cobra.Command, b backend, id int64, verb store.Verb, act api.Steering) error {
+func (f *searchFlags) steer(cmd *cobra.Command, b backend, id int64, verb record.Verb, act api.Steering) error {
 	if err := b.Steer(cmd.Context(), id, verb, act); err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (f *searchFlags) steer(cmd *cobra.Command, b backend, id int64, verb store.
 	}
 	inquiry := result.Inquiry()
 	fmt.Fprintf(cmd.OutOrStdout(), "Done. %s\n", plain.Line(inquiry.Answer))
-	if inquiry.State == string(store.Paused) {
+	if inquiry.State == string(record.Paused) {
 		cmd.PrintErrf("`bisectd resume %d` goes on.\n", id)
 	}
 	return nil

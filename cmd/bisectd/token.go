@@ -7,10 +7,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/auth"
-	"bisectd/internal/client"
+	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
-	"bisectd/internal/terminal"
+	"bisectd/internal/render/terminal"
+	"bisectd/internal/service/auth"
 )
 
 func init() { commands = append(commands, newTokenCommand) }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"bisectd/internal/node"
+	"bisectd/internal/api/server"
 	"bisectd/internal/plain"
-	"bisectd/internal/server"
-	"bisectd/internal/store"
+	"bisectd/internal/record"
+	"bisectd/internal/service"
 	"bisectd/web"
 )
 
@@ -88,7 +88,7 @@ type adopter struct {
 	backend *localBackend
 
 	sync.Mutex
-	crews []*node.Crew
+	crews []*service.Crew
 }
 
 func (a *adopter) adopt(ctx context.Context, id int64) error {
@@ -101,7 +101,7 @@ func (a *adopter) adopt(ctx context.Context, id int64) error {
 	switch {
 	case err != nil || !inquiry.Abandoned:
 		return err
-	case inquiry.State == store.Canceled:
+	case inquiry.State == record.Canceled:
 		return a.backend.node.Tidy(a.life, id, a.backend.workFor(inquiry.Spec))
 	case !inquiry.State.Active():
 		return a.backend.node.Engine.Advance(ctx, id)

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"testing"
 
-	"bisectd/internal/gitrepo/gittest"
-	"bisectd/internal/postgres/pgtest"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/git/gittest"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 func TestUIOutlastsTheHuntAndRunsWhatItsPagesStart(t *testing.T) {

@@ -3,8 +3,8 @@ package api
 import (
 	"time"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/job"
+	"bisectd/internal/runner/attempt"
 )
 
 // Pool is a set of scarce places to run, as it stands.

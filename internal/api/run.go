@@ -3,9 +3,9 @@ package api
 import (
 	"time"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/measure"
-	"bisectd/internal/outcome"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/outcome"
 )
 
 // Run is one sample at one commit, as one inquiry reads it.

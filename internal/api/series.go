@@ -4,18 +4,18 @@ import (
 	"fmt"
 	"time"
 
-	"bisectd/internal/bisect"
+	"bisectd/internal/measure"
 )
 
 // Series is one metric, or one test's failures, of one job along its branch.
 type Series struct {
-	ID      int64            `json:"id"`
-	Job     string           `json:"job"`
-	Kind    string           `json:"kind" enum:"metric,test,outcome" doc:"A test and the run's own outcome have the values 0 for a pass and 1 for a failure"`
-	Name    string           `json:"name"`
-	Unit    string           `json:"unit"`
-	Worse   bisect.Direction `json:"worse"`
-	Variant string           `json:"variant,omitempty" doc:"The leg of the matrix, if the job has several"`
+	ID      int64             `json:"id"`
+	Job     string            `json:"job"`
+	Kind    string            `json:"kind" enum:"metric,test,outcome" doc:"A test and the run's own outcome have the values 0 for a pass and 1 for a failure"`
+	Name    string            `json:"name"`
+	Unit    string            `json:"unit"`
+	Worse   measure.Direction `json:"worse"`
+	Variant string            `json:"variant,omitempty" doc:"The leg of the matrix, if the job has several"`
 
 	Watched   bool      `json:"watched" doc:"A change for the worse opens a regression"`
 	Regressed bool      `json:"regressed" doc:"It is part of a suspect or confirmed regression"`

@@ -3,7 +3,7 @@ package api
 import (
 	"cmp"
 
-	"bisectd/internal/hunt"
+	"bisectd/internal/bisect/stages"
 )
 
 // Qualifier says what a state alone would hide.
@@ -24,8 +24,8 @@ func (i Inquiry) Label() string { return cmp.Or(string(i.Qualifier), i.State) }
 // Ends holds what the outermost tested commits gave. They are the good and the
 // bad commit, unless one cannot be tested or the range was widened.
 type Ends struct {
-	Good hunt.End `json:"good"`
-	Bad  hunt.End `json:"bad"`
+	Good stages.End `json:"good"`
+	Bad  stages.End `json:"bad"`
 }
 
 // Unjudged tells of the metrics that runs reported while only their exit code was judged.

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"bisectd/internal/measure"
 )
 
 // An axis maps samples to numbers that are higher when worse, have no unit, and
@@ -30,7 +32,7 @@ func newAxis(s Settings, sites []site) axis {
 	if s.Kind == PassFail {
 		return a
 	}
-	if s.Worse == Lower {
+	if s.Worse == measure.Lower {
 		a.worse = -1
 	}
 	var values, magnitudes []float64

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"bisectd/internal/measure"
 )
 
 var comparisons = flag.Int("comparisons", 20, "how often to play each comparison; with -v, this gives the figures in docs/hunts.md")
@@ -150,7 +152,7 @@ func TestCompareFindsDifferences(t *testing.T) {
 		"10% faster":             {byValue, sideStep(0.9), CompareBetter, stepSigmas(0.9), 11},
 		"6% slower":              {byValue, sideStep(1.06), CompareWorse, stepSigmas(1.06), 20},
 		"3% slower":              {byValue, sideStep(1.03), CompareWorse, stepSigmas(1.03), 60},
-		"lower is worse":         {Settings{Kind: Metric, Worse: Lower}, sideStep(0.8), CompareWorse, stepSigmas(0.8), 10},
+		"lower is worse":         {Settings{Kind: Metric, Worse: measure.Lower}, sideStep(0.8), CompareWorse, stepSigmas(0.8), 10},
 		"25% among spikes":       {byValue, sideStep(1.25).sometimes(0.1, 50), CompareWorse, 0, 20},
 		"slow in 30% of runs":    {byValue, slowAtTimes(0.3), CompareWorse, 0, 80},
 		"slow in half, over 10%": {Settings{Kind: Metric, MinEffect: 0.1}, slowAtTimes(0.5), CompareWorse, 0, 45},
@@ -195,7 +197,7 @@ func TestCompareEdges(t *testing.T) {
 		"to zero":                {byValue, constant(4, 0), CompareBetter, 9, "by 100%"},
 		"negative":               {byValue, constant(-10, -8), CompareWorse, 9, "by 20%"},
 		"B hangs":                {byValue, hangs(1), CompareWorse, 9, "B is worse than A."},
-		"A hangs":                {Settings{Kind: Metric, Worse: Lower}, hangs(0), CompareBetter, 9, ""},
+		"A hangs":                {Settings{Kind: Metric, Worse: measure.Lower}, hangs(0), CompareBetter, 9, ""},
 		"both hang":              {byValue, hangs(0, 1), CompareInconclusive, 20, "timed out"},
 		"both hang, trusted":     {Settings{Kind: Metric, Deterministic: true}, hangs(0, 1), CompareInconclusive, 2, "timed out"},
 		"one green run":          {Settings{Kind: PassFail, MaxRuns: 2}, sideRates(1, 0), CompareInconclusive, 2, "budget"},
@@ -222,7 +224,7 @@ func TestCompareGivesTimeoutsNoSize(t *testing.T) {
 		}
 		return runs
 	}
-	for _, worse := range []Direction{Higher, Lower} {
+	for _, worse := range []measure.Direction{measure.Higher, measure.Lower} {
 		for _, hangs := range [][2]bool{{true, false}, {false, true}, {true, true}} {
 			values := map[bool][]float64{true: {0, 0, 2}, false: {2, 2, 2}}
 			c := Compare(Settings{Kind: Metric, Worse: worse}, Sides{Runs: slices.Concat(runs(0, "", values[hangs[0]]...), runs(1, "", values[hangs[1]]...))})

@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"bisectd/internal/measure"
 	"bisectd/internal/stats"
 )
 
@@ -33,7 +34,7 @@ type sideValues struct {
 	blocks []stats.RankBlock
 }
 
-func newSideValues(worse Direction, samples [2][]Sample) sideValues {
+func newSideValues(worse measure.Direction, samples [2][]Sample) sideValues {
 	notPositive := func(s Sample) bool { return !s.TimedOut && s.Value <= 0 }
 	v := sideValues{logarithmic: !slices.ContainsFunc(samples[0], notPositive) && !slices.ContainsFunc(samples[1], notPositive)}
 	members := map[string]int{}
@@ -41,7 +42,7 @@ func newSideValues(worse Direction, samples [2][]Sample) sideValues {
 		for _, sample := range list {
 			value := sample.Value
 			switch {
-			case sample.TimedOut && worse == Lower:
+			case sample.TimedOut && worse == measure.Lower:
 				value = math.Inf(-1)
 			case sample.TimedOut:
 				value = math.Inf(1)
@@ -76,7 +77,7 @@ func weighSideValues(s Settings, samples [2][]Sample, doubt float64) sideWeighin
 	margin := v.shift(s.MinEffect, w.effect.Before)
 	w.matters = math.Abs(rise) >= margin
 	if s.Deterministic {
-		if s.Worse == Lower {
+		if s.Worse == measure.Lower {
 			rise = -rise
 		}
 		w.margin = s.MinEffect
@@ -93,7 +94,7 @@ func weighSideValues(s Settings, samples [2][]Sample, doubt float64) sideWeighin
 	below := func(shift float64) float64 { return stats.RankEvidence(swapped, shift) }
 	w.worse = (1-sideTailStake)*above(0) + sideTailStake*stats.TailEvidence(v.blocks)
 	w.better = (1-sideTailStake)*below(0) + sideTailStake*stats.TailEvidence(swapped)
-	if s.Worse == Lower {
+	if s.Worse == measure.Lower {
 		w.worse, w.better = w.better, w.worse
 	}
 	margin = max(margin, sideTinyShift*max(1, math.Abs(v.finite(v.sorted[0][0]))))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"bisectd/internal/measure"
 	"bisectd/internal/stats"
 )
 
@@ -26,7 +27,7 @@ const unbounded = 1e12
 
 func (s Settings) withDefaults() Settings {
 	s.Kind = cmp.Or(s.Kind, PassFail)
-	s.Worse = cmp.Or(s.Worse, Higher)
+	s.Worse = cmp.Or(s.Worse, measure.Higher)
 	if !(s.MinEffect > 0) {
 		s.MinEffect = 0
 	}

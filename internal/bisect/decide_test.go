@@ -8,7 +8,8 @@ import (
 	"testing"
 
 	"bisectd/internal/bisect"
-	"bisectd/internal/simulate"
+	"bisectd/internal/bisect/simulate"
+	"bisectd/internal/measure"
 )
 
 var (
@@ -104,7 +105,7 @@ func TestDeterministicTakesTheRunsOfGitBisectAndTheEnds(t *testing.T) {
 		for _, w := range []simulate.World{
 			breaking(passFail, 100, culprit),
 			measuring(metric, 100, stepAt(culprit, 2, 3), culprit),
-			measuring(bisect.Settings{Kind: bisect.Metric, Worse: bisect.Lower}, 100, stepAt(culprit, 3, 2), culprit),
+			measuring(bisect.Settings{Kind: bisect.Metric, Worse: measure.Lower}, 100, stepAt(culprit, 3, 2), culprit),
 		} {
 			w.Settings.Deterministic = true
 			if runs := len(playRight(t, w).Runs); runs > 7+2 {
@@ -182,7 +183,7 @@ func TestAPlainStepIsReportedAmongItsValues(t *testing.T) {
 
 func TestTimeoutsAreWorseThanAnyValue(t *testing.T) {
 	eachMode(t, func(t *testing.T, deterministic bool) {
-		for _, worse := range []bisect.Direction{bisect.Higher, bisect.Lower} {
+		for _, worse := range []measure.Direction{measure.Higher, measure.Lower} {
 			w := measuring(bisect.Settings{Kind: bisect.Metric, Worse: worse, Deterministic: deterministic}, 64, stepAt(23, 2, 0), 23)
 			w = w.Then(func(r *bisect.Run, _ int) { r.TimedOut = r.At >= 23 })
 			if e := playRight(t, w).Last.Culprits[0].Effect; !e.AtLeast || math.Abs(e.After-2) > 0.1 {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"bisectd/internal/bisect"
-	"bisectd/internal/simulate"
+	"bisectd/internal/bisect/simulate"
 )
 
 // count plays a kind of world with several seeds, and counts the searches of which something holds.

@@ -1,5 +1,7 @@
 package bisect
 
+import "bisectd/internal/measure"
+
 // The defaults that every entry point shares.
 const (
 	DefaultConfidence = 0.95
@@ -9,7 +11,7 @@ const (
 // Settings are what the user asks of a search. A zero field means its default.
 type Settings struct {
 	Kind  Kind
-	Worse Direction
+	Worse measure.Direction
 	// MinEffect is the smallest change that matters: relative for a metric,
 	// absolute for a failure rate. At 0 it is scaled to the noise.
 	MinEffect  float64

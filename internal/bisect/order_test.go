@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"bisectd/internal/bisect"
-	"bisectd/internal/simulate"
+	"bisectd/internal/bisect/simulate"
 )
 
 // leaking has each run test the commit that served picks, given its own and those that ran before.

@@ -12,15 +12,6 @@ const (
 	PassFail Kind = "pass_fail"
 )
 
-// Direction says which way a metric gets worse.
-type Direction string
-
-// The directions.
-const (
-	Higher Direction = "higher"
-	Lower  Direction = "lower"
-)
-
 // Verdict says what a commit is.
 type Verdict string
 

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
+	"bisectd/internal/measure/table"
 	"bisectd/internal/refusal"
-	"bisectd/internal/stats"
-	"bisectd/internal/table"
+	"bisectd/internal/stats/changepoint"
 )
 
 // The limits of a table, which is held whole.
@@ -35,9 +34,9 @@ type row struct{ commit, when string }
 
 // Series is one metric, with its changes, oldest first.
 type Series struct {
-	Name  string           `json:"name"`
-	Unit  string           `json:"unit"`
-	Worse bisect.Direction `json:"worse"`
+	Name  string            `json:"name"`
+	Unit  string            `json:"unit"`
+	Worse measure.Direction `json:"worse"`
 	// Points counts the values, and Gaps the cells that held none.
 	Points  int      `json:"points"`
 	Gaps    int      `json:"gaps"`
@@ -86,12 +85,12 @@ type Change struct {
 type Options struct {
 	// Metric is a whole name, or a part that fits only one.
 	Metric string
-	Worse  bisect.Direction
+	Worse  measure.Direction
 }
 
 // Table reads a table with a row for each run, oldest first unless it says otherwise, and finds each metric's changes.
 func Table(r io.Reader, options Options) (*Result, error) {
-	if w := options.Worse; w != "" && w != bisect.Higher && w != bisect.Lower {
+	if w := options.Worse; w != "" && w != measure.Higher && w != measure.Lower {
 		return nil, refusal.Invalid("worse", "worse is %q; it must be higher or lower", w)
 	}
 	result, err := read(r)
@@ -171,7 +170,7 @@ func (r *Result) keepOnly(metric string) error {
 }
 
 func (s *Series) findChanges(rows []row) {
-	for _, point := range stats.DetectChanges(s.values) {
+	for _, point := range changepoint.DetectChanges(s.values) {
 		previous := point.Index - 1
 		for math.IsNaN(s.values[previous]) {
 			previous--
@@ -185,7 +184,7 @@ func (s *Series) findChanges(rows []row) {
 		if point.Confirmed {
 			change.Status = Confirmed
 		}
-		if (point.After > point.Before) == (s.Worse == bisect.Higher) {
+		if (point.After > point.Before) == (s.Worse == measure.Higher) {
 			change.Direction = Regression
 		}
 		s.Changes = append(s.Changes, change)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"bisectd/internal/bisect"
+	"bisectd/internal/measure"
 )
 
 // nights returns 20 rows. At row 12, which follows a gap, latency rises by half and the rate falls.
@@ -63,7 +63,7 @@ func TestTable(t *testing.T) {
 	}{
 		"wide":         {header + strings.Join(rows, ""), Options{}, "latency 12 c10..c12 confirmed regression; rate 12 c11..c12 confirmed regression"},
 		"recent":       {header + strings.Join(rows[:13], ""), Options{Metric: "lat"}, "latency 12 c10..c12 suspect regression"},
-		"other way":    {header + strings.Join(rows, ""), Options{Metric: "rate", Worse: bisect.Higher}, "rate 12 c11..c12 confirmed improvement"},
+		"other way":    {header + strings.Join(rows, ""), Options{Metric: "rate", Worse: measure.Higher}, "rate 12 c11..c12 confirmed improvement"},
 		"newest first": {header + strings.Join(backwards, ""), Options{Metric: "latency"}, "latency 7 c10..c12 confirmed regression"},
 		"American":     {header + reversed("3/%d/2025,c%d,%s,%s\n"), Options{Metric: "latency"}, "latency 7 c10..c12 confirmed regression"},
 		"either way":   {header + reversed("3/4/2025 %d:00,c%d,%s,%s\n"), Options{Metric: "latency"}, "latency 7 c10..c12 confirmed regression"},

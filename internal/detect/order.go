@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"bisectd/internal/table"
+	"bisectd/internal/measure/table"
 )
 
 // direction says how the rows of a table stand in time.

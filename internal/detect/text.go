@@ -10,10 +10,10 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"bisectd/internal/measure"
+	"bisectd/internal/measure/table"
 	"bisectd/internal/plain"
-	"bisectd/internal/plot"
-	"bisectd/internal/quantity"
-	"bisectd/internal/table"
+	"bisectd/internal/render/plot"
 )
 
 // plotsOfSteady is the most series for which those with no change are plotted too.
@@ -104,7 +104,7 @@ func (s *Series) human(value float64) string {
 	if s.Unit == table.Failures {
 		return fmt.Sprintf("%.0f%% fail", 100*value)
 	}
-	return quantity.Human(value, s.Unit)
+	return measure.Human(value, s.Unit)
 }
 
 func (s *Series) size(c Change) string {

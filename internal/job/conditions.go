@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 )
 
 // Conditions are what must be equal for runs to be pooled. The document is
@@ -34,7 +34,7 @@ type Conditions struct {
 // Conditions returns those of a spec whose revisions and files are pinned.
 func (s Spec) Conditions(host string, outside map[string]string) Conditions {
 	conditions := Conditions{
-		Version: 1, Repo: gitrepo.Redact(s.Repo),
+		Version: 1, Repo: git.Redact(s.Repo),
 		Command: s.Command, Build: s.Build, Setup: s.Setup, Teardown: s.Teardown,
 		Results: slices.Sorted(slices.Values(s.Results)), Timeout: s.Timeout, Reverts: s.Revert,
 		Outside: outside, Place: s.identity(), Host: host,

@@ -6,7 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"bisectd/internal/quantity"
+	"bisectd/internal/measure"
 	"bisectd/internal/refusal"
 )
 
@@ -21,10 +21,10 @@ type Effect struct {
 // Set reads a share or an amount.
 func (e *Effect) Set(text string) error {
 	text = strings.TrimSpace(text)
-	q, ok := quantity.Parse(text)
-	size := q.Unit.Convert(q.Value(quantity.Point))
+	q, ok := measure.ParseQuantity(text)
+	size := q.Unit.Convert(q.Value(measure.DecimalPoint))
 	switch {
-	case q.Doubt == quantity.Comma:
+	case q.Doubt == measure.DecimalComma:
 		return q.Ambiguity()
 	case q.Unit.Base == "" || q.Unit.Base == "%":
 		var share Share
@@ -68,9 +68,9 @@ func (e Effect) ShareOf(level float64) float64 {
 // CheckUnit refuses an amount that does not convert to a metric's base unit.
 // "2 allocs" fits allocs/op, and "50/s" fits any rate of things that are counted.
 func (e Effect) CheckUnit(metric, unit string) error {
-	isCountRate := strings.HasSuffix(unit, quantity.PerSecond) && unit != quantity.Bytes+quantity.PerSecond
+	isCountRate := strings.HasSuffix(unit, measure.PerSecond) && unit != measure.Bytes+measure.PerSecond
 	switch {
-	case !e.IsAmount(), e.Unit == unit, e.Unit+"/op" == unit, e.Unit == quantity.PerSecond && isCountRate:
+	case !e.IsAmount(), e.Unit == unit, e.Unit+"/op" == unit, e.Unit == measure.PerSecond && isCountRate:
 		return nil
 	case unit == "":
 		return refusal.Invalid("min_effect", "min_effect %v has a unit, and %s has none; give a share such as 5%%, or report the metric with its unit", e, metric)

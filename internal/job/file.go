@@ -5,7 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/refusal"
 )
 
@@ -19,9 +19,9 @@ const (
 type File struct {
 	Role Role `json:"role" enum:"script,overlay,patch"`
 	// Path lies below the root of a checkout, or is a patch's name.
-	Path    string       `json:"path"`
-	Mode    gitrepo.Mode `json:"mode" enum:"100644,100755,120000"`
-	Content []byte       `json:"content"`
+	Path    string   `json:"path"`
+	Mode    git.Mode `json:"mode" enum:"100644,100755,120000"`
+	Content []byte   `json:"content"`
 }
 
 // Role says what a file is for.
@@ -41,11 +41,11 @@ func Digest(content []byte) string {
 }
 
 // WithRole returns the files that have a role, as a recipe takes them.
-func WithRole(files []File, role Role) []gitrepo.File {
-	var chosen []gitrepo.File
+func WithRole(files []File, role Role) []git.File {
+	var chosen []git.File
 	for _, file := range files {
 		if file.Role == role {
-			chosen = append(chosen, gitrepo.File{Path: file.Path, Mode: file.Mode, Content: file.Content})
+			chosen = append(chosen, git.File{Path: file.Path, Mode: file.Mode, Content: file.Content})
 		}
 	}
 	return chosen
@@ -66,7 +66,7 @@ func (w Work) validateFiles() error {
 		bytes += len(file.Content)
 		err := cmp.Or(
 			oneOf("files", file.Role, Script, Overlay, Patch),
-			oneOf("files", file.Mode, gitrepo.Regular, gitrepo.Executable, gitrepo.Link),
+			oneOf("files", file.Mode, git.Regular, git.Executable, git.Link),
 		)
 		if err == nil && file.Role != Patch {
 			err = belowRoot("files", []string{file.Path})

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 )
 
 // Masked stands in for a secret.
@@ -90,12 +90,12 @@ func maskEach(texts []string, mask func(string) string) []string {
 // Secrets returns the text in the spec itself that logs must not show.
 func (s Spec) Secrets() []string {
 	given, _ := s.PodTemplate.variables()
-	return slices.Concat(gitrepo.Secrets(s.Repo), secretsIn(s.Env), secretsIn(given))
+	return slices.Concat(git.Secrets(s.Repo), secretsIn(s.Env), secretsIn(given))
 }
 
 // Redacted returns the spec as it may be shown: without secrets or files.
 func (s Spec) Redacted() Spec {
-	s.Repo, s.Files, s.Env, s.Place = gitrepo.Redact(s.Repo), nil, maskEach(s.Env, maskVariable), s.Place.redacted()
+	s.Repo, s.Files, s.Env, s.Place = git.Redact(s.Repo), nil, maskEach(s.Env, maskVariable), s.Place.redacted()
 	if strings.Contains(s.DeployKey, "PRIVATE KEY") {
 		s.DeployKey = Masked
 	}

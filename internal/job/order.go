@@ -3,8 +3,8 @@ package job
 import (
 	"time"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
+	"bisectd/internal/runner/attempt"
 )
 
 // Order returns what every attempt of the job does; the caller adds the run and its tree.
@@ -37,6 +37,6 @@ func (s Spec) Patterns() []string {
 }
 
 // Source returns the job's repository with its credentials.
-func (w Work) Source(getenv func(string) string) gitrepo.Source {
-	return gitrepo.Source{Location: w.Repo, Token: getenv(w.RepoToken), DeployKey: w.DeployKey}
+func (w Work) Source(getenv func(string) string) git.Source {
+	return git.Source{Location: w.Repo, Token: getenv(w.RepoToken), DeployKey: w.DeployKey}
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"bisectd/internal/quantity"
-	"bisectd/internal/schedule"
+	"bisectd/internal/job/schedule"
+	"bisectd/internal/measure"
 )
 
 // Share is a fraction, written as 0.05 or as "5%". From 100% on it is always
@@ -113,8 +113,8 @@ func Unquoted(raw json.RawMessage, kind reflect.Kind) json.RawMessage {
 		case "false", "no", "off":
 			return json.RawMessage("false")
 		}
-	} else if q, ok := quantity.Parse(text); ok && kind == reflect.Int && q.Unit.Base == "" && q.Doubt != quantity.Point {
-		if whole, err := json.Marshal(q.Value(quantity.Point)); err == nil {
+	} else if q, ok := measure.ParseQuantity(text); ok && kind == reflect.Int && q.Unit.Base == "" && q.Doubt != measure.DecimalPoint {
+		if whole, err := json.Marshal(q.Value(measure.DecimalPoint)); err == nil {
 			return whole
 		}
 	}

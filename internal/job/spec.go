@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/measure"
 )
 
 // Spec is a job's keys. A key's flag is its name with "-" for "_"; a key
@@ -51,25 +52,25 @@ type Work struct {
 
 // Search holds the search's settings: the keys that an operator may set.
 type Search struct {
-	Metric         string           `json:"metric,omitempty" flag:"NAME" doc:"Judge this number, not the exit code; duration, cpu_time and max_rss are built in"`
-	Worse          bisect.Direction `json:"worse,omitempty" flag:"higher|lower" doc:"Which way the metric gets worse; by default what its format or unit implies"`
-	MinEffect      Effect           `json:"min_effect,omitzero" flag:"SIZE" doc:"The smallest change that matters, such as 5% or 5ms; by default scaled to the noise"`
-	Confidence     Share            `json:"confidence" flag:"P" doc:"A named culprit is right at least this often"`
-	MaxRuns        int              `json:"max_runs" flag:"N" doc:"The budget in runs"`
-	MaxTime        Duration         `json:"max_time,omitempty" flag:"D" doc:"The budget in time; a run still in flight then is ended"`
-	MinRuns        int              `json:"min_runs" flag:"N" doc:"Run each tested commit at least this often"`
-	Slots          int              `json:"slots" flag:"N" doc:"Runs at once"`
-	OnTimeout      OnTimeout        `json:"on_timeout" flag:"bad|skip" doc:"What a run that times out counts as"`
-	Deterministic  bool             `json:"deterministic,omitempty" flag:"" doc:"Trust every result, as git bisect does"`
-	FailurePattern string           `json:"failure_pattern,omitempty" flag:"RE" doc:"Only a failure whose output matches counts"`
-	Test           string           `json:"test,omitempty" flag:"NAME" doc:"Only this test counts; a commit without it is skipped"`
-	Find           Find             `json:"find" flag:"regression|fix" only:"bisection" doc:"With fix, the bad commit is the older and the good one the newer"`
-	FirstParent    bool             `json:"first_parent,omitempty" flag:"" only:"bisection" doc:"Stop at a merge, and do not search its branch"`
-	Suspect        []string         `json:"suspect,omitempty" flag:"REV" only:"bisection" doc:"Hint: a commit to test early"`
-	Path           []string         `json:"path,omitempty" flag:"GLOB" only:"bisection" doc:"Hint: test the commits that touch these files early"`
-	Widen          int              `json:"widen,omitempty" flag:"N" only:"bisection" doc:"If the ends do not differ, look up to this many commits further back"`
-	NoVerify       bool             `json:"no_verify,omitempty" flag:"" only:"bisection" doc:"Do not check the culprit by reverting it on the newer end"`
-	Fresh          bool             `json:"fresh,omitempty" flag:"" doc:"Start anew and use no earlier runs"`
+	Metric         string            `json:"metric,omitempty" flag:"NAME" doc:"Judge this number, not the exit code; duration, cpu_time and max_rss are built in"`
+	Worse          measure.Direction `json:"worse,omitempty" flag:"higher|lower" doc:"Which way the metric gets worse; by default what its format or unit implies"`
+	MinEffect      Effect            `json:"min_effect,omitzero" flag:"SIZE" doc:"The smallest change that matters, such as 5% or 5ms; by default scaled to the noise"`
+	Confidence     Share             `json:"confidence" flag:"P" doc:"A named culprit is right at least this often"`
+	MaxRuns        int               `json:"max_runs" flag:"N" doc:"The budget in runs"`
+	MaxTime        Duration          `json:"max_time,omitempty" flag:"D" doc:"The budget in time; a run still in flight then is ended"`
+	MinRuns        int               `json:"min_runs" flag:"N" doc:"Run each tested commit at least this often"`
+	Slots          int               `json:"slots" flag:"N" doc:"Runs at once"`
+	OnTimeout      OnTimeout         `json:"on_timeout" flag:"bad|skip" doc:"What a run that times out counts as"`
+	Deterministic  bool              `json:"deterministic,omitempty" flag:"" doc:"Trust every result, as git bisect does"`
+	FailurePattern string            `json:"failure_pattern,omitempty" flag:"RE" doc:"Only a failure whose output matches counts"`
+	Test           string            `json:"test,omitempty" flag:"NAME" doc:"Only this test counts; a commit without it is skipped"`
+	Find           Find              `json:"find" flag:"regression|fix" only:"bisection" doc:"With fix, the bad commit is the older and the good one the newer"`
+	FirstParent    bool              `json:"first_parent,omitempty" flag:"" only:"bisection" doc:"Stop at a merge, and do not search its branch"`
+	Suspect        []string          `json:"suspect,omitempty" flag:"REV" only:"bisection" doc:"Hint: a commit to test early"`
+	Path           []string          `json:"path,omitempty" flag:"GLOB" only:"bisection" doc:"Hint: test the commits that touch these files early"`
+	Widen          int               `json:"widen,omitempty" flag:"N" only:"bisection" doc:"If the ends do not differ, look up to this many commits further back"`
+	NoVerify       bool              `json:"no_verify,omitempty" flag:"" only:"bisection" doc:"Do not check the culprit by reverting it on the newer end"`
+	Fresh          bool              `json:"fresh,omitempty" flag:"" doc:"Start anew and use no earlier runs"`
 }
 
 // OnTimeout says what a run that timed out counts as.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/refusal"
 )
 
@@ -112,25 +112,25 @@ func (w Work) unmaskRepo(earlier string) (string, error) {
 	}
 	user, password, hasPassword := strings.Cut(now[2], ":")
 	masked := user == Masked || password == Masked
-	switch saved := then != nil && len(gitrepo.Secrets(earlier)) > 0; {
+	switch saved := then != nil && len(git.Secrets(earlier)) > 0; {
 	case !saved && masked:
 		return w.Repo, unknownSecret("repo", "repo")
 	case !saved:
 		return w.Repo, nil
-	case hasPassword && password == "" && !masked && len(gitrepo.Secrets(w.Repo)) == 0:
-		return gitrepo.Redact(w.Repo), nil
+	case hasPassword && password == "" && !masked && len(git.Secrets(w.Repo)) == 0:
+		return git.Redact(w.Repo), nil
 	}
-	shownUser := urlHost.FindStringSubmatch(gitrepo.Redact(earlier))[2]
+	shownUser := urlHost.FindStringSubmatch(git.Redact(earlier))[2]
 	login := then[2]
 	switch overHTTP := strings.HasPrefix(strings.ToLower(now[1]), "http"); {
-	case !masked && (len(gitrepo.Secrets(w.Repo)) > 0 || !overHTTP && now[1] != then[1] || user == "" && shownUser != ""):
+	case !masked && (len(git.Secrets(w.Repo)) > 0 || !overHTTP && now[1] != then[1] || user == "" && shownUser != ""):
 		return w.Repo, nil // It has a login of its own, or needs none.
-	case !masked && w.RepoToken != "" && w.Repo != gitrepo.Redact(earlier):
+	case !masked && w.RepoToken != "" && w.Repo != git.Redact(earlier):
 		return w.Repo, nil
 	case !sameHosts(now[0], then[0]):
 		return w.Repo, refusal.Invalid("repo", "repo names another host than the one that its hidden password was saved for; write the password for the new host, or to go without one, start it with %s://%s:@", now[1], strings.ReplaceAll(user, Masked, ""))
 	case user != Masked && user != shownUser:
-		login = user + ":" + gitrepo.Secrets(earlier)[0]
+		login = user + ":" + git.Secrets(earlier)[0]
 	}
 	return strings.Replace(w.Repo, now[0], now[1]+"://"+login+"@"+now[3], 1), nil
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
 	"bisectd/internal/refusal"
 )
@@ -141,7 +140,7 @@ func (s Search) validate() error {
 		return refusal.Invalid("min_runs", "min_runs %d is more than max_runs %d; lower it, or raise the budget", s.MinRuns, s.MaxRuns)
 	}
 	return cmp.Or(
-		oneOf("worse", cmp.Or(s.Worse, bisect.Higher), bisect.Higher, bisect.Lower),
+		oneOf("worse", cmp.Or(s.Worse, measure.Higher), measure.Higher, measure.Lower),
 		oneOf("on_timeout", s.OnTimeout, TimeoutIsBad, TimeoutIsSkip),
 		oneOf("find", s.Find, Regression, Fix),
 		within("max_runs", s.MaxRuns, 1, MaxRuns),

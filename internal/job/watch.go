@@ -6,9 +6,9 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"bisectd/internal/ci"
+	"bisectd/cmd/bisectd/ci"
+	"bisectd/internal/job/schedule"
 	"bisectd/internal/refusal"
-	"bisectd/internal/schedule"
 )
 
 // Watch says what a server does for a job unattended.

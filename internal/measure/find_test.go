@@ -1,13 +1,16 @@
-package measure
+package measure_test
 
 import (
 	"errors"
 	"fmt"
 	"testing"
+
+	"bisectd/internal/measure"
+	"bisectd/internal/measure/format"
 )
 
-func named(names ...string) []Measurement {
-	measurements := make([]Measurement, len(names))
+func named(names ...string) []measure.Measurement {
+	measurements := make([]measure.Measurement, len(names))
 	for i, name := range names {
 		measurements[i].Name = name
 	}
@@ -22,25 +25,25 @@ func TestFind(t *testing.T) {
 		"BenchmarkGet": "a.BenchmarkGet", "Get": "a.BenchmarkGet", "BenchmarkGet-8": "a.BenchmarkGet", "BenchmarkGet ns/op": "a.BenchmarkGet",
 		"BenchmarkGet-8 B/op": "a.BenchmarkGet B/op", "All": "a.BenchmarkGetAll", "perc99 pods": "Resource=pods Verb=GET Perc99",
 	} {
-		if got, err := Find(all, query); got.Name != want {
+		if got, err := measure.Find(all, query); got.Name != want {
 			t.Errorf("Find(%q) = %q, %v; want %q", query, got.Name, err, want)
 		}
 	}
-	_, err := Find(all, "pods")
-	expectRefusal(t, err, `"pods" fits 2 metrics`)
-	if errors.Is(err, ErrAbsent) {
+	_, err := measure.Find(all, "pods")
+	format.ExpectRefusal(t, err, `"pods" fits 2 metrics`)
+	if errors.Is(err, measure.ErrAbsent) {
 		t.Error("an ambiguous name is not absent")
 	}
 }
 
 func TestAPartOfABuiltInNameIsNoMetric(t *testing.T) {
 	for query, want := range map[string]string{"ratio": "", "rss": "max_rss", "Duration": "duration", "at": "latency"} {
-		if found, err := Find(named("duration", "max_rss", "latency"), query); found.Name != want || errors.Is(err, ErrAbsent) != (want == "") {
+		if found, err := measure.Find(named("duration", "max_rss", "latency"), query); found.Name != want || errors.Is(err, measure.ErrAbsent) != (want == "") {
 			t.Errorf("%s gives %q, %v", query, found.Name, err)
 		}
 	}
-	_, err := Find(named("duration"), "ratio")
-	expectRefusal(t, err, "those reported are duration")
+	_, err := measure.Find(named("duration"), "ratio")
+	format.ExpectRefusal(t, err, "those reported are duration")
 }
 
 func TestFindListsTheNearestNames(t *testing.T) {
@@ -48,20 +51,20 @@ func TestFindListsTheNearestNames(t *testing.T) {
 	for i := range 100 {
 		names = append(names, fmt.Sprint("row ", i))
 	}
-	_, err := Find(named(append(names, "latency")...), "lattency")
-	expectRefusal(t, err, "those reported are latency, row 0,")
-	expectRefusal(t, err, "and 89 more")
-	if !errors.Is(err, ErrAbsent) {
+	_, err := measure.Find(named(append(names, "latency")...), "lattency")
+	format.ExpectRefusal(t, err, "those reported are latency, row 0,")
+	format.ExpectRefusal(t, err, "and 89 more")
+	if !errors.Is(err, measure.ErrAbsent) {
 		t.Error("not ErrAbsent")
 	}
 }
 
 func TestFindTest(t *testing.T) {
-	all := []Test{{Name: "a.TestGet/no_key"}, {Name: "a.TestGet"}, {Name: "a.TestGetAll"}, {Name: "a.TestPut/x"}, {Name: "a.TestPut"}, {Name: "tests.test_io.test_read"}}
+	all := []measure.Test{{Name: "a.TestGet/no_key"}, {Name: "a.TestGet"}, {Name: "a.TestGetAll"}, {Name: "a.TestPut/x"}, {Name: "a.TestPut"}, {Name: "tests.test_io.test_read"}}
 	for query, want := range map[string]string{
 		"TestGet": "a.TestGet", "Put": "a.TestPut", "TestGet/no key": "a.TestGet/no_key", "test_io.py::test_read": "tests.test_io.test_read",
 	} {
-		if got, err := FindTest(all, query); got.Name != want {
+		if got, err := measure.FindTest(all, query); got.Name != want {
 			t.Errorf("FindTest(%q) = %q, %v; want %q", query, got.Name, err, want)
 		}
 	}

@@ -6,10 +6,10 @@ package runner
 import (
 	"context"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/confine"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/job"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/confine"
 )
 
 // Runner runs attempts somewhere. Every method is safe to repeat, also from
@@ -37,8 +37,8 @@ type Launch struct {
 	// Conditions is equal for attempts that may share a build of one tree.
 	Conditions string
 	// Mirror and Recipe give the tree to a runner on this machine.
-	Mirror *gitrepo.Mirror
-	Recipe gitrepo.Recipe
+	Mirror *git.Mirror
+	Recipe git.Recipe
 	// Reporter takes the results of a runner on this machine.
 	Reporter attempt.Reporter
 	// Confinement, if set, is what a runner on this machine shuts the attempt out of.

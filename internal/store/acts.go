@@ -3,55 +3,19 @@ package store
 import (
 	"context"
 	"reflect"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 )
-
-// Verb names a way of steering an inquiry.
-type Verb string
-
-// The verbs.
-const (
-	Pause  Verb = "pause"
-	Resume Verb = "resume"
-	Cancel Verb = "cancel"
-	Void   Verb = "void"
-	Unvoid Verb = "unvoid"
-	Skip   Verb = "skip"
-	Unskip Verb = "unskip"
-	AddRun Verb = "add-run"
-	Hint   Verb = "hint"
-	Note   Verb = "note"
-	Budget Verb = "budget"
-	Widen  Verb = "widen"
-	Reopen Verb = "reopen"
-)
-
-// Voids says that the act leaves its runs out of the evidence.
-func (v Verb) Voids() bool { return v == Void || v == Reopen }
-
-// Act is something that a person did to an inquiry.
-type Act struct {
-	ID     int64
-	Verb   Verb
-	Actor  string
-	Reason string
-	// Summary says what was done, in a few words.
-	Summary string
-	Commits []string
-	Runs    []int64
-	ActedAt time.Time
-}
 
 // Change is an act with what it does; a zero field changes nothing.
 type Change struct {
-	Act
-	State   State
+	record.Act
+	State   record.State
 	Spec    *job.Spec
-	History *History
+	History *record.History
 	Run     *FinishedRun
 	// Forgive forgets the runs so far that gave no evidence.
 	Forgive bool
@@ -59,9 +23,9 @@ type Change struct {
 
 // Steer stores an act and applies it. It returns ErrStale if what the act
 // goes by is no longer as it was read.
-func (s *Store) Steer(ctx context.Context, inquiry Inquiry, change Change) error {
+func (s *Store) Steer(ctx context.Context, inquiry record.Inquiry, change Change) error {
 	return s.transact(ctx, func(tx pgx.Tx) error {
-		if change.Verb.marksRuns() {
+		if change.Verb.MarksRuns() {
 			// These acts take turns, since each locks the inquiry of the other.
 			if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('void', 0))`); err != nil {
 				return err
@@ -76,7 +40,7 @@ func (s *Store) Steer(ctx context.Context, inquiry Inquiry, change Change) error
 				forgiven_through = CASE WHEN $5 THEN `+lastRun+` ELSE forgiven_through END, unasked = unasked AND $2,
 				finished_at = CASE $3 WHEN '' THEN finished_at WHEN 'canceled' THEN now() END,
 				error = CASE $3 WHEN '' THEN error ELSE '' END, waiting = CASE $3 WHEN '' THEN waiting ELSE '' END
-			WHERE id = $1`, inquiry.ID, change.Verb == Note, change.State, change.Spec, change.Forgive)
+			WHERE id = $1`, inquiry.ID, change.Verb == record.Note, change.State, change.Spec, change.Forgive)
 		if err != nil {
 			return err
 		}
@@ -93,8 +57,8 @@ func (s *Store) Steer(ctx context.Context, inquiry Inquiry, change Change) error
 
 // lockAsRead locks an inquiry whose state, spec and conclusion are still those that were read.
 // The version of an open one is left aside, since every run raises it.
-func lockAsRead(ctx context.Context, tx pgx.Tx, read Inquiry) error {
-	var now Inquiry
+func lockAsRead(ctx context.Context, tx pgx.Tx, read record.Inquiry) error {
+	var now record.Inquiry
 	err := tx.QueryRow(ctx, `SELECT state, spec, version FROM inquiries WHERE id = $1 FOR NO KEY UPDATE`, read.ID).
 		Scan(&now.State, specScanner{&now.Spec}, &now.Version)
 	if err == nil && (now.State != read.State || !reflect.DeepEqual(now.Spec, read.Spec) || !now.State.Open() && now.Version != read.Version) {
@@ -103,24 +67,24 @@ func lockAsRead(ctx context.Context, tx pgx.Tx, read Inquiry) error {
 	return err
 }
 
-func insertAct(ctx context.Context, tx pgx.Tx, inquiry int64, act Act) error {
+func insertAct(ctx context.Context, tx pgx.Tx, inquiry int64, act record.Act) error {
 	_, err := tx.Exec(ctx, `
 		INSERT INTO acts (inquiry_id, verb, actor, reason, summary, commits, run_ids) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
 		inquiry, act.Verb, storable(act.Actor), storable(act.Reason), storable(act.Summary), array(act.Commits), array(act.Runs))
 	return err
 }
 
-func applyChange(ctx context.Context, tx pgx.Tx, inquiry Inquiry, change *Change) ([]Topic, error) {
+func applyChange(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, change *Change) ([]Topic, error) {
 	switch {
-	case change.State == Canceled:
-		if err := announceChange(ctx, tx, inquiry, Canceled, ""); err != nil {
+	case change.State == record.Canceled:
+		if err := announceChange(ctx, tx, inquiry, record.Canceled, ""); err != nil {
 			return nil, err
 		}
 		return dropRuns(ctx, tx, inquiry.ID)
-	case change.Verb == Resume:
+	case change.Verb == record.Resume:
 		_, err := tx.Exec(ctx, `UPDATE runs SET not_before = now() WHERE inquiry_id = $1 AND state = 'queued'`, inquiry.ID)
 		return nil, err
-	case change.Verb.marksRuns():
+	case change.Verb.MarksRuns():
 		others, err := markRuns(ctx, tx, inquiry, change)
 		var topics []Topic
 		for _, other := range others {
@@ -141,8 +105,8 @@ func applyChange(ctx context.Context, tx pgx.Tx, inquiry Inquiry, change *Change
 }
 
 // Acts returns what was done to an inquiry, the oldest first.
-func (s *Store) Acts(ctx context.Context, inquiry int64) ([]Act, error) {
-	return collect(ctx, s.pool, func(a *Act) []any {
+func (s *Store) Acts(ctx context.Context, inquiry int64) ([]record.Act, error) {
+	return collect(ctx, s.pool, func(a *record.Act) []any {
 		return []any{&a.ID, &a.Verb, &a.Actor, &a.Reason, &a.Summary, &a.Commits, &a.Runs, &a.ActedAt}
 	}, `SELECT id, verb, actor, reason, summary, commits, run_ids, acted_at FROM acts WHERE inquiry_id = $1 ORDER BY id`, inquiry)
 }

@@ -6,36 +6,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/measure"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/attempt"
 )
-
-// Ending says how an attempt ended.
-type Ending string
-
-// The endings. An interrupted attempt was ended by bisectd, and costs no retry.
-const (
-	WithResult  Ending = "result"
-	WithFault   Ending = "infrastructure"
-	Interrupted Ending = "interrupted"
-)
-
-// Attempt is one try at a run.
-type Attempt struct {
-	ID     int64
-	Number int
-	Host   string
-	Member string
-	Phase  attempt.Phase
-	// Ending is empty while the attempt is under way.
-	Ending     Ending
-	Detail     string
-	Result     attempt.Result
-	StartedAt  time.Time
-	FinishedAt *time.Time
-
-	report report
-}
 
 // report is the part of a result that may be large.
 type report struct {
@@ -50,14 +24,19 @@ func split(result attempt.Result) (attempt.Result, report) {
 }
 
 // Attempts returns a run's attempts in order.
-func (s *Store) Attempts(ctx context.Context, run int64) ([]Attempt, error) {
-	attempts, err := collect(ctx, s.pool, func(a *Attempt) []any {
+func (s *Store) Attempts(ctx context.Context, run int64) ([]record.Attempt, error) {
+	type row struct {
+		record.Attempt
+		report report
+	}
+	rows, err := collect(ctx, s.pool, func(a *row) []any {
 		return []any{&a.ID, &a.Number, &a.Host, &a.Member, &a.Phase, &a.Ending, &a.Detail, &a.Result, &a.report, &a.StartedAt, &a.FinishedAt}
 	}, `SELECT id, number, host, member, phase, coalesce(ending, ''), detail, coalesce(facts, '{}'), coalesce(report, '{}'), started_at, finished_at
 		FROM attempts WHERE run_id = $1 ORDER BY number`, run)
-	for i := range attempts {
-		a := &attempts[i]
+	attempts := make([]record.Attempt, len(rows))
+	for i, a := range rows {
 		a.Result.Measurements, a.Result.Tests = a.report.Measurements, a.report.Tests
+		attempts[i] = a.Attempt
 	}
 	return attempts, err
 }
@@ -100,7 +79,7 @@ func (s *Store) SaveResult(ctx context.Context, lease Lease, result attempt.Resu
 
 // End is how an attempt ended, and what becomes of its run.
 type End struct {
-	Ending Ending
+	Ending record.Ending
 	Detail string
 	Result attempt.Result
 	Log    []attempt.Chunk
@@ -124,7 +103,7 @@ func (s *Store) Finish(ctx context.Context, a Assignment, end End) error {
 			topics = append(topics, Queue)
 			batch.Queue(`UPDATE runs SET state = 'queued', not_before = now() + $2::interval, waiting = $3 WHERE id = $1 AND state = 'running'`,
 				a.Run, end.Delay, storable(end.Detail))
-			batch.Queue(`UPDATE runs SET faults = faults + 1 WHERE id = $1 AND $2`, a.Run, end.Ending == WithFault)
+			batch.Queue(`UPDATE runs SET faults = faults + 1 WHERE id = $1 AND $2`, a.Run, end.Ending == record.WithFault)
 		} else {
 			batch.Queue(`UPDATE runs SET state = 'done', waiting = '', finished_at = clock_timestamp() WHERE id = $1`, a.Run)
 		}

@@ -4,43 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"bisectd/internal/gitrepo"
-	"bisectd/internal/hunt"
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 )
-
-// Candidate is what a run tests: a commit, how it is changed, and the tree
-// that this gives or else the conflict that prevents one.
-type Candidate struct {
-	ID int64
-	hunt.Candidate
-	// Patch is the side of a comparison that was given as a patch.
-	Patch     []byte
-	Tree      string
-	Unapplied []string
-	Conflict  string
-}
-
-// ComparedPatch names a candidate's own patch in its recipe.
-const ComparedPatch = "the compared patch"
-
-// Recipe returns how the candidate's tree is made under a job with its files.
-func (c Candidate) Recipe(spec job.Spec) gitrepo.Recipe {
-	recipe := gitrepo.Recipe{
-		Commit: c.Commit, Onto: c.Onto, Reverts: slices.Concat(c.Reverts, spec.Revert),
-		Patches:  job.WithRole(spec.Files, job.Patch),
-		Overlays: job.WithRole(spec.Files, job.Overlay),
-		Scripts:  job.WithRole(spec.Files, job.Script),
-	}
-	if c.Patch != nil {
-		recipe.Patches = append(recipe.Patches, gitrepo.File{Path: ComparedPatch, Content: c.Patch})
-	}
-	return recipe
-}
 
 const candidateColumns = `c.id, c.commit_hash, c.onto, c.reverts, c.patch, c.tree, c.unapplied, c.conflict`
 
-func (c *Candidate) fields() []any {
+func candidateFields(c *record.Candidate) []any {
 	return []any{&c.ID, &c.Commit, &c.Onto, &c.Reverts, &c.Patch, &c.Tree, &c.Unapplied, &c.Conflict}
 }
 
@@ -68,7 +38,7 @@ func (s *Store) ScriptPaths(ctx context.Context, conditions int64) ([]string, er
 }
 
 // saveCandidate returns the id of a candidate, which it adds if it is new.
-func saveCandidate(ctx context.Context, q querier, conditions int64, c Candidate) (id int64, err error) {
+func saveCandidate(ctx context.Context, q querier, conditions int64, c record.Candidate) (id int64, err error) {
 	if c.ID != 0 {
 		return c.ID, nil
 	}
@@ -84,14 +54,14 @@ func saveCandidate(ctx context.Context, q querier, conditions int64, c Candidate
 }
 
 // SaveConflict records that a candidate's tree cannot be made.
-func (s *Store) SaveConflict(ctx context.Context, conditions int64, c Candidate) error {
+func (s *Store) SaveConflict(ctx context.Context, conditions int64, c record.Candidate) error {
 	_, err := saveCandidate(ctx, s.pool, conditions, c)
 	return err
 }
 
 // Conflicts returns, by key, why each conflicting candidate has no tree.
 func (s *Store) Conflicts(ctx context.Context, conditions int64) (map[string]string, error) {
-	candidates, err := collect(ctx, s.pool, (*Candidate).fields,
+	candidates, err := collect(ctx, s.pool, candidateFields,
 		`SELECT `+candidateColumns+` FROM candidates c WHERE conditions_id = $1 AND conflict <> ''`, conditions)
 	conflicts := map[string]string{}
 	for _, c := range candidates {
@@ -101,8 +71,8 @@ func (s *Store) Conflicts(ctx context.Context, conditions int64) (map[string]str
 }
 
 // Candidates returns the candidates with these ids, in that order.
-func (s *Store) Candidates(ctx context.Context, ids []int64) ([]Candidate, error) {
-	return collect(ctx, s.pool, (*Candidate).fields, `
+func (s *Store) Candidates(ctx context.Context, ids []int64) ([]record.Candidate, error) {
+	return collect(ctx, s.pool, candidateFields, `
 		SELECT `+candidateColumns+` FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, position)
 		JOIN candidates c USING (id) ORDER BY position`, ids)
 }

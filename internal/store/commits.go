@@ -6,19 +6,19 @@ import (
 	"strings"
 	"time"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 )
 
 const commitBatch = 10_000
 
 // SaveCommits keeps what is shown of commits, so that reading needs no git.
-func (s *Store) SaveCommits(ctx context.Context, repo string, commits []gitrepo.Commit) error {
+func (s *Store) SaveCommits(ctx context.Context, repo string, commits []git.Commit) error {
 	// One order for every writer rules out a deadlock.
-	sorted := make([]*gitrepo.Commit, len(commits))
+	sorted := make([]*git.Commit, len(commits))
 	for i := range commits {
 		sorted[i] = &commits[i]
 	}
-	slices.SortFunc(sorted, func(a, b *gitrepo.Commit) int { return strings.Compare(a.Hash, b.Hash) })
+	slices.SortFunc(sorted, func(a, b *git.Commit) int { return strings.Compare(a.Hash, b.Hash) })
 	for batch := range slices.Chunk(sorted, commitBatch) {
 		var hashes, subjects, authors, links []string
 		var times []time.Time
@@ -30,7 +30,7 @@ func (s *Store) SaveCommits(ctx context.Context, repo string, commits []gitrepo.
 		_, err := s.pool.Exec(ctx, `
 			INSERT INTO commits (repo, hash, subject, author, committed_at, pull_request, pull_request_url)
 			SELECT $1, * FROM unnest($2::text[], $3::text[], $4::text[], $5::timestamptz[], $6::bigint[], $7::text[])
-			ON CONFLICT DO NOTHING`, gitrepo.Redact(repo), hashes, subjects, authors, times, pulls, links)
+			ON CONFLICT DO NOTHING`, git.Redact(repo), hashes, subjects, authors, times, pulls, links)
 		if err != nil {
 			return err
 		}
@@ -47,12 +47,12 @@ func plausible(t time.Time) time.Time {
 }
 
 // Commits returns the saved commits among these, by hash, without their parents.
-func (s *Store) Commits(ctx context.Context, repo string, hashes []string) (map[string]gitrepo.Commit, error) {
-	commits, err := collect(ctx, s.pool, func(c *gitrepo.Commit) []any {
+func (s *Store) Commits(ctx context.Context, repo string, hashes []string) (map[string]git.Commit, error) {
+	commits, err := collect(ctx, s.pool, func(c *git.Commit) []any {
 		return []any{&c.Hash, &c.Subject, &c.Author, &c.Time, &c.PullRequest, &c.PullRequestURL}
 	}, `SELECT hash, subject, author, committed_at, pull_request, pull_request_url
-		FROM commits WHERE repo = $1 AND hash = ANY($2)`, gitrepo.Redact(repo), hashes)
-	byHash := make(map[string]gitrepo.Commit, len(commits))
+		FROM commits WHERE repo = $1 AND hash = ANY($2)`, git.Redact(repo), hashes)
+	byHash := make(map[string]git.Commit, len(commits))
 	for _, commit := range commits {
 		byHash[commit.Hash] = commit
 	}

@@ -5,29 +5,19 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-)
 
-// Decision is a step that an inquiry took, or a conclusion that it reached.
-type Decision struct {
-	ID     int64
-	State  State
-	Reason string
-	// Runs are those that it planned.
-	Runs []int64
-	// Standing holds only the present stage, unless this is a conclusion.
-	Standing  Standing
-	DecidedAt time.Time
-}
+	"bisectd/internal/record"
+)
 
 // Step is all that one decision changes.
 type Step struct {
-	State    State
+	State    record.State
 	Reason   string
-	Standing Standing
+	Standing record.Standing
 	// Readings holds, by run, those that are new.
-	Readings map[int64]Reading
+	Readings map[int64]record.Reading
 	// Next is planned, to start after Delay.
-	Next  []Candidate
+	Next  []record.Candidate
 	Delay time.Duration
 	// Due, if set, asks for another decision after this time at the latest.
 	Due time.Duration
@@ -40,7 +30,7 @@ type Step struct {
 
 // SaveStep stores a decision with the runs that it plans. It returns ErrStale
 // if the inquiry is no longer as it was read.
-func (s *Store) SaveStep(ctx context.Context, inquiry Inquiry, step Step) error {
+func (s *Store) SaveStep(ctx context.Context, inquiry record.Inquiry, step Step) error {
 	return s.transact(ctx, func(tx pgx.Tx) error {
 		if err := updateStanding(ctx, tx, inquiry, step); err != nil {
 			return err
@@ -70,7 +60,7 @@ func (s *Store) SaveStep(ctx context.Context, inquiry Inquiry, step Step) error 
 			}
 			topics = append(topics, dropped...)
 		case len(runs) > 0:
-			topics, recorded = append(topics, Queue), recorded.present()
+			topics, recorded = append(topics, Queue), recorded.Present()
 		default:
 			return notify(ctx, tx, topics...)
 		}
@@ -83,7 +73,7 @@ func (s *Store) SaveStep(ctx context.Context, inquiry Inquiry, step Step) error 
 	})
 }
 
-func updateStanding(ctx context.Context, tx pgx.Tx, inquiry Inquiry, step Step) error {
+func updateStanding(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, step Step) error {
 	// Raising the version makes this the only decision on what was read.
 	tag, err := tx.Exec(ctx, `
 		UPDATE inquiries i SET version = version + 1, decided_version = version + 1,
@@ -100,7 +90,7 @@ func updateStanding(ctx context.Context, tx pgx.Tx, inquiry Inquiry, step Step) 
 	return err
 }
 
-func saveReadings(ctx context.Context, tx pgx.Tx, inquiry int64, readings map[int64]Reading) error {
+func saveReadings(ctx context.Context, tx pgx.Tx, inquiry int64, readings map[int64]record.Reading) error {
 	batch := &pgx.Batch{}
 	for run, reading := range readings {
 		batch.Queue(`UPDATE inquiry_runs SET reading = $3 WHERE inquiry_id = $1 AND run_id = $2`, inquiry, run, reading)
@@ -108,7 +98,7 @@ func saveReadings(ctx context.Context, tx pgx.Tx, inquiry int64, readings map[in
 	return tx.SendBatch(ctx, batch).Close()
 }
 
-func planRuns(ctx context.Context, tx pgx.Tx, inquiry Inquiry, step Step) ([]int64, error) {
+func planRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, step Step) ([]int64, error) {
 	runs := make([]int64, len(step.Next))
 	for i, next := range step.Next {
 		candidate, err := saveCandidate(ctx, tx, inquiry.ConditionsID, next)
@@ -139,28 +129,9 @@ func dropRuns(ctx context.Context, tx pgx.Tx, inquiry int64) ([]Topic, error) {
 	return topics, err
 }
 
-// present keeps what a replay of the search needs: its present stage, without
-// the lists that grow with every run.
-func (s Standing) present() Standing {
-	s.Notes, s.Reverts, s.Values = nil, nil, [2][]float64{}
-	if s.Hunt == nil || len(s.Hunt.Stages) == 0 {
-		return s
-	}
-	standing := *s.Hunt
-	stage := standing.Stages[len(standing.Stages)-1]
-	stage.Points = append(stage.Points[:0:0], stage.Points...)
-	for i := range stage.Points {
-		stage.Points[i].Runs = nil
-	}
-	standing.Stages = append(standing.Stages[:0:0], stage)
-	standing.Commits, standing.Reused, standing.SetAside, standing.Notes = nil, nil, nil, nil
-	s.Hunt = &standing
-	return s
-}
-
 // Decisions returns an inquiry's decisions whose ids follow after; their standings only if asked.
-func (s *Store) Decisions(ctx context.Context, inquiry, after int64, limit int, standings bool) ([]Decision, error) {
-	return collect(ctx, s.pool, func(d *Decision) []any {
+func (s *Store) Decisions(ctx context.Context, inquiry, after int64, limit int, standings bool) ([]record.Decision, error) {
+	return collect(ctx, s.pool, func(d *record.Decision) []any {
 		return []any{&d.ID, &d.State, &d.Reason, &d.Runs, &d.Standing, &d.DecidedAt}
 	}, `SELECT id, state, reason, run_ids, CASE WHEN $4 OR state <> 'running' THEN standing ELSE '{}' END, decided_at
 		FROM decisions WHERE inquiry_id = $1 AND id > $2 ORDER BY id LIMIT $3`, inquiry, after, limit, standings)

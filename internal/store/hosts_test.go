@@ -6,10 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"bisectd/internal/hunt"
+	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
-	"bisectd/internal/postgres/pgtest"
+	"bisectd/internal/record"
 	"bisectd/internal/store"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 // hosts is a database with the servers workerA and workerB.
@@ -29,16 +30,16 @@ func newHosts(t *testing.T, hostOfA, hostOfB string) hosts {
 }
 
 // queue adds a served inquiry with so many runs of one candidate.
-func (h hosts) queue(kind store.Kind, metric string, slots, runs int) int64 {
+func (h hosts) queue(kind record.Kind, metric string, slots, runs int) int64 {
 	spec := job.Default()
 	spec.Metric, spec.Slots, spec.Command = metric, slots, []string{"printf", "\x00", `\u0000`}
 	id, _, err := h.db.Submit(h.Context(), store.Submission{Kind: kind, Spec: spec, Conditions: job.Default().Conditions("", nil), Served: true})
 	check(h.T, err)
 	inquiry, err := h.db.Inquiry(h.Context(), id)
 	check(h.T, err)
-	step := store.Step{State: store.Running}
+	step := store.Step{State: record.Running}
 	for range runs {
-		step.Next = append(step.Next, store.Candidate{Candidate: hunt.Candidate{Commit: "c"}, Tree: "t"})
+		step.Next = append(step.Next, record.Candidate{Candidate: stages.Candidate{Commit: "c"}, Tree: "t"})
 	}
 	check(h.T, h.db.SaveStep(h.Context(), inquiry, step))
 	return id
@@ -54,63 +55,63 @@ func (h hosts) expect(worker string, inquiry int64) store.Assignment {
 	return claimed
 }
 
-func (h hosts) end(a store.Assignment, ending store.Ending) {
-	check(h.T, h.db.Finish(h.Context(), a, store.End{Ending: ending, Retry: ending != store.WithResult}))
+func (h hosts) end(a store.Assignment, ending record.Ending) {
+	check(h.T, h.db.Finish(h.Context(), a, store.End{Ending: ending, Retry: ending != record.WithResult}))
 	check(h.T, h.db.Release(h.Context(), a.Lease))
 }
 
 func TestWhichRunsHaveAHostToThemselves(t *testing.T) {
 	h := newHosts(t, "host", "host")
 	for name, c := range map[string]struct {
-		kind           store.Kind
+		kind           record.Kind
 		metric         string
 		slots          int
 		untimed, alone bool
 	}{
-		"a metric":          {store.Bisection, "latency", 1, false, true},
-		"a comparison":      {store.Comparison, "duration", 1, false, true},
-		"a nightly":         {store.Measurement, "", 1, false, true},
-		"a nightly of size": {store.Measurement, "size", 1, true, true},
-		"a size":            {store.Bisection, "size", 1, true, false},
-		"a test":            {store.Bisection, "", 1, false, false},
-		"slots":             {store.Bisection, "latency", 2, false, false},
+		"a metric":          {record.Bisection, "latency", 1, false, true},
+		"a comparison":      {record.Comparison, "duration", 1, false, true},
+		"a nightly":         {record.Measurement, "", 1, false, true},
+		"a nightly of size": {record.Measurement, "size", 1, true, true},
+		"a size":            {record.Bisection, "size", 1, true, false},
+		"a test":            {record.Bisection, "", 1, false, false},
+		"slots":             {record.Bisection, "latency", 2, false, false},
 	} {
 		t.Log(name)
 		id := h.queue(c.kind, c.metric, c.slots, 1)
 		if c.untimed {
 			check(t, h.db.MarkUntimed(t.Context(), id))
 		}
-		first, other := h.expect(workerA, id), h.queue(store.Bisection, "", 1, 1)
+		first, other := h.expect(workerA, id), h.queue(record.Bisection, "", 1, 1)
 		if c.alone {
 			h.expect(workerB, 0)
-			h.end(first, store.WithResult)
+			h.end(first, record.WithResult)
 		}
-		h.end(h.expect(workerB, other), store.WithResult)
+		h.end(h.expect(workerB, other), record.WithResult)
 		if !c.alone {
-			h.end(first, store.WithResult)
+			h.end(first, record.WithResult)
 		}
 	}
 }
 
 func TestTimedAndOtherRunsTakeTurns(t *testing.T) {
 	h := newHosts(t, "host", "host")
-	busy := h.expect(workerA, h.queue(store.Bisection, "", 1, 1))
-	timed, test, last := h.queue(store.Bisection, "duration", 1, 1), h.queue(store.Bisection, "", 1, 1), h.queue(store.Bisection, "duration", 1, 1)
+	busy := h.expect(workerA, h.queue(record.Bisection, "", 1, 1))
+	timed, test, last := h.queue(record.Bisection, "duration", 1, 1), h.queue(record.Bisection, "", 1, 1), h.queue(record.Bisection, "duration", 1, 1)
 	for _, next := range []int64{timed, test, last} {
 		h.expect(workerB, 0)
-		h.end(busy, store.WithResult)
+		h.end(busy, record.WithResult)
 		busy = h.expect(workerB, next)
 	}
 	// A process that has died holds up nobody.
 	check(t, h.db.Retire(t.Context(), []string{workerB}))
-	h.expect(workerA, h.queue(store.Bisection, "duration", 1, 1))
+	h.expect(workerA, h.queue(record.Bisection, "duration", 1, 1))
 }
 
 func TestClaimsAtOnceStartOneTimedRun(t *testing.T) {
 	h := newHosts(t, "host", "host")
 	var started atomic.Int32
 	for range 8 {
-		h.queue(store.Bisection, "duration", 1, 1)
+		h.queue(record.Bisection, "duration", 1, 1)
 	}
 	var claims sync.WaitGroup
 	for range 8 {
@@ -127,18 +128,18 @@ func TestClaimsAtOnceStartOneTimedRun(t *testing.T) {
 
 func TestHostsAreChosenAsMembersAre(t *testing.T) {
 	h := newHosts(t, "one", "two")
-	first, second := h.queue(store.Bisection, "duration", 1, 1), h.queue(store.Bisection, "duration", 1, 1)
+	first, second := h.queue(record.Bisection, "duration", 1, 1), h.queue(record.Bisection, "duration", 1, 1)
 	onOne, onTwo := h.expect(workerA, first), h.expect(workerB, second)
-	h.end(onTwo, store.WithResult)
+	h.end(onTwo, record.WithResult)
 
-	h.end(onOne, store.WithFault)
+	h.end(onOne, record.WithFault)
 	h.expect(workerA, 0)
-	h.end(h.expect(workerB, first), store.WithFault)
-	h.end(h.expect(workerA, first), store.WithResult)
+	h.end(h.expect(workerB, first), record.WithFault)
+	h.end(h.expect(workerA, first), record.WithResult)
 
-	repeated := h.queue(store.Bisection, "duration", 1, 2)
+	repeated := h.queue(record.Bisection, "duration", 1, 2)
 	queued := time.Now()
-	h.end(h.expect(workerA, repeated), store.WithResult)
+	h.end(h.expect(workerA, repeated), record.WithResult)
 	// The other host is awaited only for a moment.
 	if _, ok, err := h.db.Claim(t.Context(), store.AllServed, workerA, "one", true); err != nil || ok && time.Since(queued) < time.Second {
 		t.Errorf("one host made both runs of a candidate while the other was idle: %v", err)

@@ -9,115 +9,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/bisect"
-	"bisectd/internal/hunt"
-	"bisectd/internal/job"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 )
-
-// Kind says what an inquiry asks.
-type Kind string
-
-// The kinds of inquiry. A measurement only runs commits, for a series.
-const (
-	Bisection   Kind = "bisection"
-	Comparison  Kind = "comparison"
-	Measurement Kind = "measurement"
-)
-
-// State is where an inquiry stands: one of these, or its search's conclusion.
-type State string
-
-// The states that are no conclusion. Measured ends a measurement.
-const (
-	Queued   State = "queued"
-	Running  State = "running"
-	Paused   State = "paused"
-	Failed   State = "failed"
-	Canceled State = "canceled"
-	Measured State = "measured"
-)
-
-// Active says that runs are planned and started.
-func (s State) Active() bool { return s == Queued || s == Running }
-
-// Open says that the inquiry has not ended.
-func (s State) Open() bool { return s.Active() || s == Paused }
-
-// Inquiry is a question put to a job: a bisection, a comparison or a measurement.
-type Inquiry struct {
-	ID   int64
-	Kind Kind
-	// Job is empty for an inquiry that was given by flags alone.
-	Job          string
-	ConditionsID int64
-	// Spec is a copy with its revisions pinned, and without its files.
-	Spec job.Spec
-	// Good and Bad are A and B for a comparison, whose candidates are Sides.
-	Good, Bad string
-	Sides     []int64
-	Forge     string
-	Served    bool
-	// Abandoned marks one that is not served, and whose command is gone.
-	Abandoned bool
-	// Unasked marks one that had concluded, and decides again only because of an act on another. It plans no run.
-	Unasked bool
-
-	State           State
-	Version         int64
-	DecidedVersion  int64
-	HistoryRevision int
-	ForgivenThrough int64
-	Standing        Standing
-	Error           string
-	Waiting         string
-	// Active is the time spent running, up to now.
-	Active time.Duration
-
-	CreatedBy  string
-	CreatedAt  time.Time
-	FinishedAt *time.Time
-}
-
-// Standing is what the last decision knew. It is stored as JSON.
-type Standing struct {
-	Hunt       *hunt.Standing     `json:"hunt,omitempty"`
-	Comparison *bisect.Comparison `json:"comparison,omitempty"`
-	// Metric is the one that the job's word for it turned out to mean.
-	Metric *Metric `json:"metric,omitempty"`
-	// Start is the position of the older end, and Commits the size of the range.
-	Start   int `json:"start,omitempty"`
-	Commits int `json:"commits,omitempty"`
-	Runs    int `json:"runs"`
-	Reused  int `json:"reused"`
-	// LostAttempts counts those of the runs that count.
-	LostAttempts int `json:"lost_attempts,omitempty"`
-	// RunSeconds is how long a run takes on average, with its share of builds.
-	RunSeconds float64  `json:"run_seconds,omitempty"`
-	Notes      []string `json:"notes,omitempty"`
-	// AwaitsResume marks an unasked inquiry that ended for want of runs.
-	AwaitsResume bool `json:"awaits_resume,omitempty"`
-	// Reverts holds the first few of a bisection's range.
-	Reverts []Revert `json:"reverts,omitempty"`
-	// Unjudged and Widened tell what an end without a difference leaves unexamined.
-	Unjudged *Unjudged `json:"unjudged,omitempty"`
-	Widened  *Widened  `json:"widened,omitempty"`
-	// Values holds those of a comparison's two sides.
-	Values [2][]float64 `json:"values,omitzero"`
-}
-
-// Revert says that one commit undid another.
-type Revert struct {
-	Of string `json:"of"`
-	By string `json:"by"`
-}
-
-// Metric is a measurement without its values.
-type Metric struct {
-	Name  string           `json:"name"`
-	Unit  string           `json:"unit"`
-	Worse bisect.Direction `json:"worse"`
-}
 
 const abandoned = `NOT i.served AND NOT EXISTS (SELECT FROM workers w WHERE w.id = i.holder AND w.expires_at > now())`
 
@@ -129,7 +23,7 @@ const selectInquiries = `
 		i.created_by, i.created_at, i.finished_at
 	FROM inquiries i LEFT JOIN jobs j ON j.id = i.job_id `
 
-func (i *Inquiry) fields() []any {
+func inquiryFields(i *record.Inquiry) []any {
 	return []any{
 		&i.ID, &i.Kind, &i.Job, &i.ConditionsID, specScanner{&i.Spec}, &i.Good, &i.Bad, &i.Sides, &i.Forge, &i.Served,
 		&i.Abandoned, &i.Unasked, &i.State, &i.Version, &i.DecidedVersion, &i.HistoryRevision, &i.ForgivenThrough, &i.Standing, &i.Error, &i.Waiting,
@@ -138,8 +32,8 @@ func (i *Inquiry) fields() []any {
 }
 
 // Inquiry returns one inquiry.
-func (s *Store) Inquiry(ctx context.Context, id int64) (inquiry Inquiry, err error) {
-	err = s.pool.QueryRow(ctx, selectInquiries+`WHERE i.id = $1`, id).Scan(inquiry.fields()...)
+func (s *Store) Inquiry(ctx context.Context, id int64) (inquiry record.Inquiry, err error) {
+	err = s.pool.QueryRow(ctx, selectInquiries+`WHERE i.id = $1`, id).Scan(inquiryFields(&inquiry)...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = refusal.NotFound("there is no bisection or comparison %d; `bisectd list` shows them", id)
 	}
@@ -148,16 +42,16 @@ func (s *Store) Inquiry(ctx context.Context, id int64) (inquiry Inquiry, err err
 
 // InquiryFilter chooses inquiries; a zero field allows any.
 type InquiryFilter struct {
-	Kinds  []Kind
+	Kinds  []record.Kind
 	Job    string
-	States []State
+	States []record.State
 	// Before is the id below which to list.
 	Before int64
 	Limit  int
 }
 
 // ListInquiries returns the newest inquiries that pass the filter.
-func (s *Store) ListInquiries(ctx context.Context, filter InquiryFilter) ([]Inquiry, error) {
+func (s *Store) ListInquiries(ctx context.Context, filter InquiryFilter) ([]record.Inquiry, error) {
 	// Only the conditions in use are written, so that the planner picks their index.
 	where, args := "WHERE true", []any{filter.Limit}
 	and := func(used bool, condition string, value any) {
@@ -169,14 +63,14 @@ func (s *Store) ListInquiries(ctx context.Context, filter InquiryFilter) ([]Inqu
 	and(len(filter.Kinds) > 0, "i.kind = ANY($%d)", filter.Kinds)
 	and(filter.Job != "", "i.job_id = (SELECT id FROM jobs WHERE name = $%d)", storable(filter.Job))
 	stored := filter.States
-	if slices.Contains(stored, Running) != slices.Contains(stored, Paused) {
+	if slices.Contains(stored, record.Running) != slices.Contains(stored, record.Paused) {
 		// An abandoned one is stored as running, and shown as paused.
-		stored = append(slices.Clone(stored), Running)
+		stored = append(slices.Clone(stored), record.Running)
 		and(true, "CASE WHEN i.state = 'running' AND "+abandoned+" THEN 'paused' ELSE i.state END = ANY($%d)", filter.States)
 	}
 	and(len(stored) > 0, "i.state = ANY($%d)", stored)
 	and(filter.Before > 0, "i.id < $%d", filter.Before)
-	return collect(ctx, s.pool, (*Inquiry).fields, selectInquiries+where+` ORDER BY i.id DESC LIMIT $1`, args...)
+	return collect(ctx, s.pool, inquiryFields, selectInquiries+where+` ORDER BY i.id DESC LIMIT $1`, args...)
 }
 
 // Scope says which inquiries a process works on: the one with this id, or the served ones.
@@ -200,14 +94,8 @@ func (s *Store) Undecided(ctx context.Context, scope Scope, longest time.Duratio
 	return ids, wait, err
 }
 
-// History is what git says of a bisection's range, and the hints of its spec.
-type History struct {
-	hunt.History
-	Hints [][]string `json:"hints,omitempty"`
-}
-
 // History returns a bisection's history.
-func (s *Store) History(ctx context.Context, id int64) (history History, err error) {
+func (s *Store) History(ctx context.Context, id int64) (history record.History, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT document FROM histories WHERE inquiry_id = $1`, id).Scan(&history)
 	return history, err
 }
@@ -216,11 +104,11 @@ func (s *Store) History(ctx context.Context, id int64) (history History, err err
 var ErrStale = errors.New("the inquiry changed meanwhile")
 
 // SaveHistory replaces the history of an inquiry as it was read.
-func (s *Store) SaveHistory(ctx context.Context, inquiry Inquiry, history History) error {
+func (s *Store) SaveHistory(ctx context.Context, inquiry record.Inquiry, history record.History) error {
 	return s.transact(ctx, func(tx pgx.Tx) error { return saveHistory(ctx, tx, inquiry, history) })
 }
 
-func saveHistory(ctx context.Context, tx pgx.Tx, inquiry Inquiry, history History) error {
+func saveHistory(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, history record.History) error {
 	tag, err := tx.Exec(ctx, `
 		WITH revised AS (
 			UPDATE inquiries SET history_revision = history_revision + 1

@@ -3,35 +3,20 @@ package store
 import (
 	"context"
 	"errors"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 )
-
-// Job is a named spec.
-type Job struct {
-	ID   int64
-	Name string
-	Spec job.Spec
-	// YAML is the spec as it was typed, with its secrets masked, or empty.
-	YAML      string
-	UpdatedBy string
-	CreatedAt time.Time
-	UpdatedAt time.Time
-}
-
-// Revision differs after each save.
-func (j Job) Revision() string { return j.UpdatedAt.UTC().Format(time.RFC3339Nano) }
 
 // Jobs is signalled when a job is saved or deleted.
 const Jobs Topic = "jobs"
 
 const jobColumns = `id, name, spec, yaml, updated_by, created_at, updated_at`
 
-func (j *Job) fields() []any {
+func jobFields(j *record.Job) []any {
 	return []any{&j.ID, &j.Name, specScanner{&j.Spec}, &j.YAML, &j.UpdatedBy, &j.CreatedAt, &j.UpdatedAt}
 }
 
@@ -45,7 +30,7 @@ func (s specScanner) ScanBytes(data []byte) (err error) {
 
 // SaveJob adds a job that has no ID, or replaces the revision of it that was read.
 // It returns ErrStale if the name has been taken, saved or deleted since.
-func (s *Store) SaveJob(ctx context.Context, j Job) (saved Job, err error) {
+func (s *Store) SaveJob(ctx context.Context, j record.Job) (saved record.Job, err error) {
 	files := array(j.Spec.Files)
 	j.Spec.Files = nil
 	sql, args := `INSERT INTO jobs (name, spec, files, yaml, updated_by) VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING`,
@@ -55,7 +40,7 @@ func (s *Store) SaveJob(ctx context.Context, j Job) (saved Job, err error) {
 			append(args, j.UpdatedAt)
 	}
 	err = s.transact(ctx, func(tx pgx.Tx) error {
-		if err := tx.QueryRow(ctx, sql+` RETURNING `+jobColumns, args...).Scan(saved.fields()...); err != nil {
+		if err := tx.QueryRow(ctx, sql+` RETURNING `+jobColumns, args...).Scan(jobFields(&saved)...); err != nil {
 			return err
 		}
 		return notify(ctx, tx, Jobs)
@@ -67,23 +52,23 @@ func (s *Store) SaveJob(ctx context.Context, j Job) (saved Job, err error) {
 }
 
 // Job returns a job without its files.
-func (s *Store) Job(ctx context.Context, name string) (found Job, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT `+jobColumns+` FROM jobs WHERE name = $1`, storable(name)).Scan(found.fields()...)
+func (s *Store) Job(ctx context.Context, name string) (found record.Job, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT `+jobColumns+` FROM jobs WHERE name = $1`, storable(name)).Scan(jobFields(&found)...)
 	return found, jobError(name, err)
 }
 
 // JobWithFiles returns a job whole.
-func (s *Store) JobWithFiles(ctx context.Context, name string) (found Job, err error) {
+func (s *Store) JobWithFiles(ctx context.Context, name string) (found record.Job, err error) {
 	var files []job.File
 	err = s.pool.QueryRow(ctx, `SELECT `+jobColumns+`, files FROM jobs WHERE name = $1`, storable(name)).
-		Scan(append(found.fields(), &files)...)
+		Scan(append(jobFields(&found), &files)...)
 	found.Spec.Files = files
 	return found, jobError(name, err)
 }
 
 // ListJobs returns the jobs whose names follow after, without their files.
-func (s *Store) ListJobs(ctx context.Context, after string, limit int) ([]Job, error) {
-	return collect(ctx, s.pool, (*Job).fields,
+func (s *Store) ListJobs(ctx context.Context, after string, limit int) ([]record.Job, error) {
+	return collect(ctx, s.pool, jobFields,
 		`SELECT `+jobColumns+` FROM jobs WHERE name > $1 ORDER BY name LIMIT $2`, storable(after), limit)
 }
 
@@ -96,14 +81,14 @@ func (s *Store) DeleteJob(ctx context.Context, name string) error {
 		if err := tx.QueryRow(ctx, `SELECT id FROM jobs WHERE name = $1 FOR UPDATE`, storable(name)).Scan(&id); err != nil {
 			return jobError(name, err)
 		}
-		open, err := collect(ctx, tx, func(i *Inquiry) []any { return []any{&i.ID, &i.Kind} }, `
+		open, err := collect(ctx, tx, func(i *record.Inquiry) []any { return []any{&i.ID, &i.Kind} }, `
 			SELECT id, kind FROM inquiries WHERE job_id = $1 AND state IN ('queued', 'running', 'paused') ORDER BY id FOR NO KEY UPDATE`, id)
 		if err != nil {
 			return err
 		}
 		topics := []Topic{Jobs, Inquiries}
 		for _, inquiry := range open {
-			if inquiry.Kind != Measurement {
+			if inquiry.Kind != record.Measurement {
 				return refusal.Conflict("%s %d of job %q has not ended; wait for it, or end it with `bisectd cancel %[2]d`", inquiry.Kind, inquiry.ID, name)
 			}
 			if _, err := tx.Exec(ctx, `UPDATE inquiries SET state = 'canceled', version = version + 1, finished_at = now() WHERE id = $1`, inquiry.ID); err != nil {

@@ -7,8 +7,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/job"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/attempt"
 )
 
 // Lease is the right to write to an attempt.
@@ -39,7 +40,7 @@ type Assignment struct {
 	Faults    int
 	Inquiry   int64
 	Spec      job.Spec
-	Candidate Candidate
+	Candidate record.Candidate
 	// ConditionsID and ConditionsHash name the same conditions.
 	ConditionsID   int64
 	ConditionsHash string
@@ -54,7 +55,7 @@ const selectAssignments = `
 func (a *Assignment) fields() []any {
 	return append([]any{
 		&a.Attempt, &a.Epoch, &a.Name, &a.Number, &a.Member, &a.Run, &a.Seed, &a.Faults, &a.Inquiry, specScanner{&a.Spec}, &a.ConditionsID, &a.ConditionsHash,
-	}, a.Candidate.fields()...)
+	}, candidateFields(&a.Candidate)...)
 }
 
 // Heartbeat renews all of a worker's leases, by the database's clock.

@@ -6,8 +6,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/attempt"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
+	"bisectd/internal/runner/attempt"
 )
 
 // AppendLog adds chunks to an open attempt's log.
@@ -46,17 +47,9 @@ func (s *Store) SaveArtifact(ctx context.Context, lease Lease, path string, cont
 	})
 }
 
-// Artifact is a kept file, without its content.
-type Artifact struct {
-	// Attempt is the attempt's number within its run.
-	Attempt int
-	Path    string
-	Bytes   int64
-}
-
 // Artifacts lists the files that a run's attempts kept.
-func (s *Store) Artifacts(ctx context.Context, run int64) ([]Artifact, error) {
-	return collect(ctx, s.pool, func(f *Artifact) []any { return []any{&f.Attempt, &f.Path, &f.Bytes} }, `
+func (s *Store) Artifacts(ctx context.Context, run int64) ([]record.Artifact, error) {
+	return collect(ctx, s.pool, func(f *record.Artifact) []any { return []any{&f.Attempt, &f.Path, &f.Bytes} }, `
 		SELECT a.number, f.path, length(f.content) FROM artifacts f JOIN attempts a ON a.id = f.attempt_id
 		WHERE a.run_id = $1 ORDER BY a.number, f.path`, run)
 }

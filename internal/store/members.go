@@ -8,12 +8,13 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 )
 
 // Standby takes a member out of service, or with no Status puts it back.
 type Standby struct {
-	Status MemberState
+	Status record.MemberState
 	Reason string
 	Actor  string
 	// For ends a reservation by itself.

@@ -10,7 +10,7 @@ import (
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
 
-	"bisectd/internal/postgres"
+	"bisectd/internal/store/postgres"
 	"bisectd/migrations"
 )
 

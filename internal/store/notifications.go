@@ -2,32 +2,19 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 )
 
 // Outbox is signalled when a notification is added.
 const Outbox Topic = "outbox"
 
-// News is something that a job's hooks are told of.
-type News struct {
-	Event job.Event `json:"event"`
-	Job   string    `json:"job"`
-	// Inquiry is the one that ended or is stuck, if the news is of one; it is described when it is sent.
-	Inquiry int64 `json:"inquiry,omitempty"`
-	// Text says the news in plain words, and Path is its page from the server's root.
-	Text string `json:"text,omitempty"`
-	Path string `json:"path,omitempty"`
-	// Regression is the document of the regression that the news is of.
-	Regression json.RawMessage `json:"regression,omitempty"`
-}
-
 // announce puts news in the outbox, in the transaction that makes it true.
-func announce(ctx context.Context, tx pgx.Tx, audience job.Audience, news News) error {
+func announce(ctx context.Context, tx pgx.Tx, audience job.Audience, news record.News) error {
 	for _, hook := range audience.Notify {
 		if !hook.Wants(news.Event) {
 			continue
@@ -45,11 +32,11 @@ func announce(ctx context.Context, tx pgx.Tx, audience job.Audience, news News) 
 }
 
 // announceChange tells of a served search that ends, or that begins to wait; of that, at most once an hour.
-func announceChange(ctx context.Context, tx pgx.Tx, inquiry Inquiry, state State, waiting string) error {
-	if !inquiry.Served || inquiry.Kind == Measurement || len(inquiry.Spec.Notify) == 0 {
+func announceChange(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, state record.State, waiting string) error {
+	if !inquiry.Served || inquiry.Kind == record.Measurement || len(inquiry.Spec.Notify) == 0 {
 		return nil
 	}
-	news := News{Event: job.EventEnded, Job: inquiry.Job, Inquiry: inquiry.ID}
+	news := record.News{Event: job.EventEnded, Job: inquiry.Job, Inquiry: inquiry.ID}
 	if state.Open() {
 		if waiting == "" || inquiry.Waiting != "" {
 			return nil
@@ -63,40 +50,15 @@ func announceChange(ctx context.Context, tx pgx.Tx, inquiry Inquiry, state State
 	return announce(ctx, tx, inquiry.Spec.Audience, news)
 }
 
-// DeliveryState is how far a notification has come.
-type DeliveryState string
-
-// The states of a notification.
-const (
-	Pending   DeliveryState = "pending"
-	Delivered DeliveryState = "delivered"
-	Abandoned DeliveryState = "abandoned"
-)
-
-// Notification is news on its way to one hook.
-type Notification struct {
-	ID   int64
-	Name string
-	Hook job.Hook
-	News News
-	// Body is nil until it was first tried.
-	Body      []byte
-	State     DeliveryState
-	Tries     int
-	Error     string
-	DueAt     time.Time
-	CreatedAt time.Time
-}
-
 const notificationColumns = `id, name::text, hook, news, state, tries, error, due_at, created_at`
 
-func (n *Notification) fields() []any {
+func notificationFields(n *record.Notification) []any {
 	return []any{&n.ID, &n.Name, &n.Hook, &n.News, &n.State, &n.Tries, &n.Error, &n.DueAt, &n.CreatedAt}
 }
 
 // ClaimNotifications takes some that are due. One that is not settled within the term is due again.
-func (s *Store) ClaimNotifications(ctx context.Context, limit int, term time.Duration) ([]Notification, error) {
-	return collect(ctx, s.pool, func(n *Notification) []any { return append(n.fields(), &n.Body) }, `
+func (s *Store) ClaimNotifications(ctx context.Context, limit int, term time.Duration) ([]record.Notification, error) {
+	return collect(ctx, s.pool, func(n *record.Notification) []any { return append(notificationFields(n), &n.Body) }, `
 		WITH due AS (
 			SELECT id AS chosen FROM notifications WHERE state = 'pending' AND due_at <= now() ORDER BY due_at, id LIMIT $1 FOR UPDATE SKIP LOCKED)
 		UPDATE notifications SET tries = tries + 1, due_at = now() + $2::interval FROM due WHERE id = chosen
@@ -110,7 +72,7 @@ func (s *Store) NextNotification(ctx context.Context, longest time.Duration) (wa
 }
 
 // SettleNotification records a try: its state, its error and its body. One that is still pending is due after pause.
-func (s *Store) SettleNotification(ctx context.Context, n Notification, pause time.Duration) error {
+func (s *Store) SettleNotification(ctx context.Context, n record.Notification, pause time.Duration) error {
 	_, err := s.pool.Exec(ctx, `
 		UPDATE notifications SET state = $3, error = $4, body = CASE $3 WHEN 'pending' THEN $5::bytea END, due_at = now() + $6::interval
 		WHERE id = $1 AND (tries = $2 OR $3 = 'delivered') AND state = 'pending'`, n.ID, n.Tries, n.State, storable(n.Error), n.Body, pause)
@@ -118,8 +80,8 @@ func (s *Store) SettleNotification(ctx context.Context, n Notification, pause ti
 }
 
 // Notifications returns the newest below an id, of one job or of all, without their bodies.
-func (s *Store) Notifications(ctx context.Context, jobName string, before int64, limit int) ([]Notification, error) {
-	return collect(ctx, s.pool, (*Notification).fields, `
+func (s *Store) Notifications(ctx context.Context, jobName string, before int64, limit int) ([]record.Notification, error) {
+	return collect(ctx, s.pool, notificationFields, `
 		SELECT `+notificationColumns+` FROM notifications WHERE $1 IN ('', job) AND ($2::bigint = 0 OR id < $2) ORDER BY id DESC LIMIT $3`,
 		storable(jobName), before, limit)
 }

@@ -6,7 +6,7 @@ import (
 	"net"
 	"testing"
 
-	"bisectd/internal/postgres/pgtest"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 func TestOnlyTheDatabasesOwnErrorsAreAnOutage(t *testing.T) {

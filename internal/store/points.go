@@ -6,8 +6,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"bisectd/internal/detect/regression"
 	"bisectd/internal/measure"
-	"bisectd/internal/regression"
+	"bisectd/internal/record"
 )
 
 // countedPoints gives the points of result r by the rules of runs. They are applied
@@ -38,7 +39,7 @@ const countedPoints = `(
 
 // EachPoint visits the points that some results have in some series, or in all if
 // series is nil. It goes in the order of the results, whose index it passes on.
-func (s *Store) EachPoint(ctx context.Context, results []Result, series []int64, visit func(result int, series int64, value float64)) error {
+func (s *Store) EachPoint(ctx context.Context, results []record.Result, series []int64, visit func(result int, series int64, value float64)) error {
 	among, args := "", []any{resultIDs(results)}
 	if series != nil {
 		among, args = "WHERE series_id = ANY($2)", append(args, series)
@@ -59,16 +60,10 @@ func (s *Store) EachPoint(ctx context.Context, results []Result, series []int64,
 	return err
 }
 
-// Point is a result's value in one series.
-type Point struct {
-	Result
-	Value float64
-}
-
 // Points returns the newest points of a series, in the order of ancestry.
-func (s *Store) Points(ctx context.Context, job, series int64, limit int) ([]Point, error) {
+func (s *Store) Points(ctx context.Context, job, series int64, limit int) ([]record.Point, error) {
 	// The limit within keeps the planner from scanning the points of every series.
-	points, err := collect(ctx, s.pool, func(p *Point) []any { return append(p.fields(), &p.Value) }, `
+	points, err := collect(ctx, s.pool, func(p *record.Point) []any { return append(resultFields(&p.Result), &p.Value) }, `
 		SELECT `+resultColumns+`, p.value FROM results r, LATERAL (SELECT value FROM `+countedPoints+` WHERE series_id = $2 LIMIT 1) p
 		WHERE r.job_id = $1 AND `+inSeries+newestFirst+`LIMIT $3`, job, series, limit)
 	slices.Reverse(points)

@@ -4,90 +4,36 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 )
 
 // Pools is signalled when a pool or one of its members changes.
 const Pools Topic = "pools"
 
-// Pool is a pool as it stands. Its Spec has no members.
-type Pool struct {
-	Name    string
-	Spec    job.Pool
-	Members []Member
-	// Queued counts the runs that wait for a member.
-	Queued    int
-	UpdatedBy string
-	UpdatedAt time.Time
-}
-
-// MemberState says what a member is doing.
-type MemberState string
-
-// The states. The last three keep a member out of service until it is released.
-const (
-	Free        MemberState = "free"
-	Leased      MemberState = "leased"
-	Dirty       MemberState = "dirty"
-	Cleaning    MemberState = "cleaning"
-	Drained     MemberState = "drained"
-	Reserved    MemberState = "reserved"
-	Quarantined MemberState = "quarantined"
-)
-
 // MemberStates lists them all.
-var MemberStates = []MemberState{Free, Leased, Dirty, Cleaning, Drained, Reserved, Quarantined}
-
-// Member is a member as it stands.
-type Member struct {
-	Spec job.Member
-	// State is Leased also where Status waits for the lease to end.
-	State MemberState
-	// Status is what keeps it out of service, or empty.
-	Status MemberState
-	Reason string
-	SetBy  string
-	Until  *time.Time
-	// Dirty says why it needs a clean-up.
-	Dirty string
-
-	// Run is 0 unless it is leased.
-	Run     int64
-	Inquiry int64
-	Job     string
-	Commit  string
-	Phase   attempt.Phase
-
-	Results   int64
-	Faults    int64
-	LastFault string
-	ChangedAt time.Time
-
-	pool string
-}
+var MemberStates = []record.MemberState{record.Free, record.Leased, record.Dirty, record.Cleaning, record.Drained, record.Reserved, record.Quarantined}
 
 // awaited is the condition for run r of inquiry i to be waiting for its turn.
 const awaited = `r.state = 'queued' AND i.state = 'running'
 	AND (i.served OR EXISTS (SELECT FROM workers w WHERE w.id = i.holder AND w.expires_at > now()))`
 
 // ListPools returns the pool of that name, or all if the name is empty.
-func (s *Store) ListPools(ctx context.Context, name string) ([]Pool, error) {
-	pools, err := collect(ctx, s.pool, func(p *Pool) []any { return []any{&p.Name, &p.Spec, &p.UpdatedBy, &p.UpdatedAt, &p.Queued} }, `
+func (s *Store) ListPools(ctx context.Context, name string) ([]record.Pool, error) {
+	pools, err := collect(ctx, s.pool, func(p *record.Pool) []any { return []any{&p.Name, &p.Spec, &p.UpdatedBy, &p.UpdatedAt, &p.Queued} }, `
 		SELECT p.name, p.spec, p.updated_by, p.updated_at,
 			(SELECT count(*) FROM runs r JOIN inquiries i ON i.id = r.inquiry_id WHERE i.pool = p.name AND `+awaited+`)
 		FROM pools p WHERE $1 IN (p.name, '') ORDER BY p.name`, storable(name))
 	if err != nil || len(pools) == 0 {
 		return nil, err
 	}
-	members, err := collect(ctx, s.pool, func(m *Member) []any {
+	members, err := collect(ctx, s.pool, func(m *record.Member) []any {
 		return []any{
-			&m.pool, &m.Spec, &m.State, &m.Status, &m.Reason, &m.SetBy, &m.Until, &m.Dirty,
+			&m.Pool, &m.Spec, &m.State, &m.Status, &m.Reason, &m.SetBy, &m.Until, &m.Dirty,
 			&m.Run, &m.Inquiry, &m.Job, &m.Commit, &m.Phase, &m.Results, &m.Faults, &m.LastFault, &m.ChangedAt,
 		}
 	}, `SELECT m.pool, m.spec, CASE
@@ -101,7 +47,7 @@ func (s *Store) ListPools(ctx context.Context, name string) ([]Pool, error) {
 		LEFT JOIN candidates c ON c.id = r.candidate_id LEFT JOIN inquiries i ON i.id = r.inquiry_id LEFT JOIN jobs j ON j.id = i.job_id
 		WHERE $1 IN (m.pool, '') ORDER BY m.position`, storable(name))
 	for _, member := range members {
-		if at := slices.IndexFunc(pools, func(p Pool) bool { return p.Name == member.pool }); at >= 0 {
+		if at := slices.IndexFunc(pools, func(p record.Pool) bool { return p.Name == member.Pool }); at >= 0 {
 			pools[at].Members = append(pools[at].Members, member)
 		}
 	}
@@ -109,13 +55,13 @@ func (s *Store) ListPools(ctx context.Context, name string) ([]Pool, error) {
 }
 
 // Pool returns one pool.
-func (s *Store) Pool(ctx context.Context, name string) (Pool, error) {
+func (s *Store) Pool(ctx context.Context, name string) (record.Pool, error) {
 	pools, err := s.ListPools(ctx, name)
 	if err != nil {
-		return Pool{}, err
+		return record.Pool{}, err
 	}
 	if len(pools) == 0 || name == "" {
-		return Pool{}, noPool(name)
+		return record.Pool{}, noPool(name)
 	}
 	return pools[0], nil
 }
@@ -124,20 +70,9 @@ func noPool(name string) error {
 	return refusal.NotFound("there is no pool %q; `bisectd pool list` shows the pools, and `bisectd pool apply` adds one", name)
 }
 
-// QueuedRun is a run that waits for a member.
-type QueuedRun struct {
-	Run       int64
-	Inquiry   int64
-	Kind      Kind
-	Job       string
-	Commit    string
-	Priority  int
-	CreatedAt time.Time
-}
-
 // PoolQueue returns the first runs that wait for a pool, in the order of their turns.
-func (s *Store) PoolQueue(ctx context.Context, pool string, limit int) ([]QueuedRun, error) {
-	return collect(ctx, s.pool, func(q *QueuedRun) []any {
+func (s *Store) PoolQueue(ctx context.Context, pool string, limit int) ([]record.QueuedRun, error) {
+	return collect(ctx, s.pool, func(q *record.QueuedRun) []any {
 		return []any{&q.Run, &q.Inquiry, &q.Kind, &q.Job, &q.Commit, &q.Priority, &q.CreatedAt}
 	}, `SELECT r.id, i.id, i.kind, coalesce(j.name, ''), c.commit_hash, i.priority, r.created_at
 		FROM `+runsInTurn+` JOIN candidates c ON c.id = r.candidate_id LEFT JOIN jobs j ON j.id = i.job_id

@@ -7,12 +7,13 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
-	"bisectd/internal/outcome"
-	"bisectd/internal/regression"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/outcome"
 )
 
 // mostPushedRuns is how many of CI's results a bisection is offered, the newest of its range.
@@ -26,18 +27,18 @@ func pushedRuns(ctx context.Context, tx pgx.Tx, n Submission) ([]int64, error) {
 		return nil, nil
 	}
 	type pushed struct {
-		Result
+		record.Result
 		run int64
 	}
 	line := n.History.Main.Commits
-	results, err := collect(ctx, tx, func(p *pushed) []any { return append(p.fields(), &p.run) }, `
+	results, err := collect(ctx, tx, func(p *pushed) []any { return append(resultFields(&p.Result), &p.run) }, `
 		SELECT `+resultColumns+`, coalesce(r.run_id, 0) FROM results r JOIN watches w USING (job_id) JOIN jobs j ON j.id = r.job_id
 		WHERE j.name = $1 AND (NOT w.matrix OR r.series_variant = $4) AND r.source = 'pushed' AND `+inSeries+` AND r.commit_hash IN (SELECT unnest($2::text[]))`+
 		newestFirst+`LIMIT $3 FOR NO KEY UPDATE OF r`, n.Job, line, mostPushedRuns, n.Spec.OwnVariant())
 	if err != nil {
 		return nil, err
 	}
-	conditions, err := saveConditions(ctx, tx, job.Conditions{Version: 1, Repo: gitrepo.Redact(n.Spec.Repo), Place: "pushed"}, nil)
+	conditions, err := saveConditions(ctx, tx, job.Conditions{Version: 1, Repo: git.Redact(n.Spec.Repo), Place: "pushed"}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -53,15 +54,15 @@ func pushedRuns(ctx context.Context, tx pgx.Tx, n Submission) ([]int64, error) {
 	return runs, nil
 }
 
-func insertPushedRun(ctx context.Context, tx pgx.Tx, conditions int64, result Result) (int64, error) {
-	run := FinishedRun{Origin: Pushed}
+func insertPushedRun(ctx context.Context, tx pgx.Tx, conditions int64, result record.Result) (int64, error) {
+	run := FinishedRun{Origin: record.Pushed}
 	run.Candidate.Commit, run.Candidate.Tree = result.Commit, result.Commit+"^{tree}"
 	failed := result.Outcome == outcome.Failure
-	var series Series
+	var series record.Series
 	var values []float64
 	rows, _ := tx.Query(ctx, `
 		SELECT `+seriesColumns+`, coalesce(repeats, ARRAY[value]) FROM points JOIN series s ON s.id = series_id WHERE result_id = $1`, result.ID)
-	_, err := pgx.ForEachRow(rows, append(series.fields(), &values), func() error {
+	_, err := pgx.ForEachRow(rows, append(seriesFields(&series), &values), func() error {
 		switch {
 		case series.Kind == regression.Metric && (result.Outcome == outcome.Timeout || result.Outcome == outcome.Failure && measure.BuiltIn(series.Name)):
 		case series.Kind == regression.Metric:

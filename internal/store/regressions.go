@@ -6,37 +6,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/regression"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/record"
 )
-
-// Regression is a regression as it is kept.
-type Regression struct {
-	ID          int64
-	Job         string
-	Repo, Forge string
-	Status      regression.Status
-	Reason      string
-	Waiting     string
-	Good, Bad   regression.Commit
-	// Rewritten says that Good or Bad is no longer on the branch.
-	Rewritten bool
-	// Shifts holds as many of SeriesCount as were asked for, in their order.
-	Shifts      []Shift
-	SeriesCount int
-	Tasks       []Task
-	// Acts holds what people have said of it, the oldest first.
-	Acts []RegressionAct
-
-	DecidedBy string
-	CreatedAt time.Time
-	UpdatedAt time.Time
-}
-
-// Shift is how far a series moved in a regression.
-type Shift struct {
-	Series                  Series
-	Before, After, Strength float64
-}
 
 // RegressionFilter chooses regressions; a zero field allows any.
 type RegressionFilter struct {
@@ -46,7 +18,7 @@ type RegressionFilter struct {
 }
 
 // Regressions returns the newest regressions below an id, or any if that is 0, with their first shifts.
-func (s *Store) Regressions(ctx context.Context, filter RegressionFilter, before int64, limit, shifts int) ([]Regression, error) {
+func (s *Store) Regressions(ctx context.Context, filter RegressionFilter, before int64, limit, shifts int) ([]record.Regression, error) {
 	return s.regressions(ctx, shifts, `
 		WHERE ($1 = '' OR j.name = $1) AND (cardinality($2::text[]) = 0 OR g.status = ANY($2)) AND ($3::bigint = 0 OR g.id < $3)
 			AND ($4::bigint = 0 OR EXISTS (SELECT FROM shifts WHERE regression_id = g.id AND series_id = $4))
@@ -54,25 +26,25 @@ func (s *Store) Regressions(ctx context.Context, filter RegressionFilter, before
 }
 
 // Regression returns one regression, whole.
-func (s *Store) Regression(ctx context.Context, id int64) (Regression, error) {
+func (s *Store) Regression(ctx context.Context, id int64) (record.Regression, error) {
 	found, err := s.regressions(ctx, MaxSeries, `WHERE g.id = $1`, id)
 	if err != nil {
-		return Regression{}, err
+		return record.Regression{}, err
 	}
 	if len(found) == 0 {
-		return Regression{}, noRegression(id)
+		return record.Regression{}, noRegression(id)
 	}
 	return found[0], nil
 }
 
 // KnownRegressions returns a job's regressions that are open or end at or after a position, the oldest first.
-func (s *Store) KnownRegressions(ctx context.Context, job int64, from int) ([]Regression, error) {
+func (s *Store) KnownRegressions(ctx context.Context, job int64, from int) ([]record.Regression, error) {
 	return s.regressions(ctx, MaxSeries,
 		`WHERE g.job_id = $1 AND (g.status IN ('suspect', 'confirmed') OR bad.position >= $2) ORDER BY g.id`, job, from)
 }
 
-func (s *Store) regressions(ctx context.Context, mostShifts int, where string, args ...any) ([]Regression, error) {
-	found, err := collect(ctx, s.pool, func(r *Regression) []any {
+func (s *Store) regressions(ctx context.Context, mostShifts int, where string, args ...any) ([]record.Regression, error) {
+	found, err := collect(ctx, s.pool, func(r *record.Regression) []any {
 		return []any{
 			&r.ID, &r.Job, &r.Repo, &r.Forge, &r.Status, &r.Reason, &r.Waiting, &r.Good.Hash, &r.Good.Position, &r.Bad.Hash, &r.Bad.Position,
 			&r.Rewritten, &r.SeriesCount, &r.DecidedBy, &r.CreatedAt, &r.UpdatedAt,
@@ -85,23 +57,23 @@ func (s *Store) regressions(ctx context.Context, mostShifts int, where string, a
 	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	ids, byID := make([]int64, len(found)), map[int64]*Regression{}
+	ids, byID := make([]int64, len(found)), map[int64]*record.Regression{}
 	for i := range found {
 		ids[i], byID[found[i].ID] = found[i].ID, &found[i]
 	}
 	var id int64
-	var shift Shift
+	var shift record.Shift
 	rows, _ := s.pool.Query(ctx, `
 		SELECT regression_id, before, after, strength, `+seriesColumns+` FROM shifts JOIN series s ON s.id = series_id
 		WHERE regression_id = ANY($1) AND rank < $2 ORDER BY rank`, ids, mostShifts)
-	_, err = pgx.ForEachRow(rows, append([]any{&id, &shift.Before, &shift.After, &shift.Strength}, shift.Series.fields()...), func() error {
+	_, err = pgx.ForEachRow(rows, append([]any{&id, &shift.Before, &shift.After, &shift.Strength}, seriesFields(&shift.Series)...), func() error {
 		byID[id].Shifts = append(byID[id].Shifts, shift)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	tasks, err := collect(ctx, s.pool, (*Task).fields, selectTasks+`WHERE t.regression_id = ANY($1) ORDER BY t.id`, ids)
+	tasks, err := collect(ctx, s.pool, taskFields, selectTasks+`WHERE t.regression_id = ANY($1) ORDER BY t.id`, ids)
 	for _, task := range tasks {
 		byID[task.Regression].Tasks = append(byID[task.Regression].Tasks, task)
 	}
@@ -121,7 +93,7 @@ type Review struct {
 	// Problem says why the job's metric or test is not watched.
 	Problem string
 	// News, if set, tells people of that problem.
-	News *News
+	News *record.News
 	// Again, if set, is how soon to review even if nothing is new.
 	Again *time.Duration
 }
@@ -129,13 +101,13 @@ type Review struct {
 // Revision is a regression that is new or has changed, and the task to add for it, if any.
 type Revision struct {
 	regression.Update
-	Task *Task
+	Task *record.Task
 	// News, if set, gives what to tell people once the regression has its id.
-	News func(id int64) News
+	News func(id int64) record.News
 }
 
 // SaveReview stores the review of a watch as it was read.
-func (s *Store) SaveReview(ctx context.Context, w Watch, review Review) error {
+func (s *Store) SaveReview(ctx context.Context, w record.Watch, review Review) error {
 	return s.watching(ctx, w.Job, func(tx pgx.Tx) error {
 		err := fenced(ctx, tx, `
 			UPDATE watches SET revision = revision + 1, reviewed_version = $3, review_problem = $4, review_at = now() + $5::interval
@@ -158,7 +130,7 @@ func (s *Store) SaveReview(ctx context.Context, w Watch, review Review) error {
 	})
 }
 
-func saveRevision(ctx context.Context, tx pgx.Tx, w Watch, r Revision) (err error) {
+func saveRevision(ctx context.Context, tx pgx.Tx, w record.Watch, r Revision) (err error) {
 	id := r.ID
 	if id == 0 {
 		err = tx.QueryRow(ctx, `INSERT INTO regressions (job_id, status, reason, waiting, good, bad) VALUES ($1, $2, $3, $4, $5, $6) RETURNING id`,

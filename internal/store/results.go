@@ -9,9 +9,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/outcome"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/regression"
+	"bisectd/internal/runner/outcome"
 	"bisectd/internal/stats"
 )
 
@@ -39,8 +40,8 @@ type Delivery struct {
 	NewResult
 	// Variant names the leg of a matrix, and CIJob is CI's name for the job; either may be empty.
 	Variant, CIJob string
-	Series         []Series
-	Source         Source
+	Series         []record.Series
+	Source         record.Source
 	RunID          int64
 	Outcome        outcome.Kind
 	Notes          []string
@@ -50,7 +51,7 @@ type Delivery struct {
 
 // Receipt is what became of a delivery.
 type Receipt struct {
-	Result
+	record.Result
 	// Repeated says that the result had this delivery already.
 	Repeated bool
 	// Shared names a series that has another value for this commit, from another
@@ -60,7 +61,7 @@ type Receipt struct {
 
 // Deliver adds to the result of a run. A unit that differs from its series'
 // refuses a push, and is left out of a tick.
-func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (receipt Receipt, err error) {
+func (s *Store) Deliver(ctx context.Context, job record.Job, d Delivery) (receipt Receipt, err error) {
 	err = s.watching(ctx, job, func(tx pgx.Tx) error {
 		receipt = Receipt{}
 		result := &receipt.Result
@@ -73,7 +74,7 @@ func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (receipt Recei
 			return err
 		}
 		var digests []string
-		err = tx.QueryRow(ctx, `SELECT `+resultColumns+`, digests FROM results r WHERE id = $1`, places[0].id).Scan(append(result.fields(), &digests)...)
+		err = tx.QueryRow(ctx, `SELECT `+resultColumns+`, digests FROM results r WHERE id = $1`, places[0].id).Scan(append(resultFields(result), &digests)...)
 		// A file that comes again with a new outcome adds only that.
 		hadFile, hadOutcome := slices.Contains(digests, d.Digest), d.Outcome == "" || slices.Contains(digests, string(d.Outcome))
 		if receipt.Repeated = hadFile && hadOutcome; err != nil || receipt.Repeated {
@@ -83,7 +84,7 @@ func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (receipt Recei
 		if err != nil {
 			return err
 		}
-		if len(mismatches) > 0 && d.Source != FromSchedule {
+		if len(mismatches) > 0 && d.Source != record.FromSchedule {
 			return refuseUnit(mismatches[0])
 		}
 		points := slices.DeleteFunc(slices.Clone(d.Points), func(p NewPoint) bool {
@@ -105,7 +106,7 @@ func (s *Store) Deliver(ctx context.Context, job Job, d Delivery) (receipt Recei
 				run_id = CASE source WHEN 'scheduled' THEN coalesce(run_id, $5) END,
 				points = (SELECT count(*) FROM points WHERE result_id = $1)
 			WHERE id = $1 RETURNING `+resultColumns,
-			result.ID, []string{d.Digest, string(d.Outcome)}, laterOutcome(result.Outcome, d.Outcome), joinNotes(result.Notes, d.Notes, mismatches), d.RunID, storable(d.CIJob)).Scan(result.fields()...)
+			result.ID, []string{d.Digest, string(d.Outcome)}, laterOutcome(result.Outcome, d.Outcome), joinNotes(result.Notes, d.Notes, mismatches), d.RunID, storable(d.CIJob)).Scan(resultFields(result)...)
 	})
 	return receipt, err
 }
@@ -136,7 +137,7 @@ func refuseUnit(mismatch string) error {
 }
 
 // poolPoints moves what a result already has in the series of these points into them.
-func poolPoints(ctx context.Context, tx pgx.Tx, result int64, series []Series, ids []int64, points []NewPoint) error {
+func poolPoints(ctx context.Context, tx pgx.Tx, result int64, series []record.Series, ids []int64, points []NewPoint) error {
 	byID, again := map[int64]*NewPoint{}, make([]int64, len(points))
 	for i, p := range points {
 		byID[ids[p.Series]], again[i] = &points[i], ids[p.Series]
@@ -166,7 +167,7 @@ func poolPoints(ctx context.Context, tx pgx.Tx, result int64, series []Series, i
 type Imported struct{ Results, Points, LeftOut int }
 
 // Import adds results of the past. A point that a run already has stays as it is.
-func (s *Store) Import(ctx context.Context, job Job, variant string, series []Series, results []NewResult) (added Imported, err error) {
+func (s *Store) Import(ctx context.Context, job record.Job, variant string, series []record.Series, results []NewResult) (added Imported, err error) {
 	err = s.watching(ctx, job, func(tx pgx.Tx) error {
 		leg, err := legOf(ctx, tx, job.ID, variant, "")
 		if err != nil {
@@ -179,7 +180,7 @@ func (s *Store) Import(ctx context.Context, job Job, variant string, series []Se
 		if len(mismatches) > 0 {
 			return refuseUnit(mismatches[0])
 		}
-		places, err := placeResults(ctx, tx, job.ID, FromImport, leg, results)
+		places, err := placeResults(ctx, tx, job.ID, record.FromImport, leg, results)
 		if err != nil {
 			return err
 		}
@@ -256,7 +257,7 @@ type place struct {
 // placeResults returns each result's row, which it adds if there is none, and
 // asks for a review. It asks for a fetch if a commit is not known to be on the
 // branch, or if a force-push may have gone unseen for over a minute.
-func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, leg leg, results []NewResult) ([]place, error) {
+func placeResults(ctx context.Context, tx pgx.Tx, job int64, source record.Source, leg leg, results []NewResult) ([]place, error) {
 	commits, runs, times := make([]string, len(results)), make([]string, len(results)), make([]*time.Time, len(results))
 	written := make([]string, len(results))
 	for i, result := range results {
@@ -287,7 +288,7 @@ func placeResults(ctx context.Context, tx pgx.Tx, job int64, source Source, leg 
 
 // saveSeries returns the ids of a variant's series, and adds those that are new. One
 // whose unit is not that of the job's has the id 0, and a sentence that says so.
-func saveSeries(ctx context.Context, tx pgx.Tx, job int64, variant string, wanted []Series) (ids []int64, mismatches []string, err error) {
+func saveSeries(ctx context.Context, tx pgx.Tx, job int64, variant string, wanted []record.Series) (ids []int64, mismatches []string, err error) {
 	type key struct {
 		kind regression.Kind
 		name string
@@ -296,7 +297,7 @@ func saveSeries(ctx context.Context, tx pgx.Tx, job int64, variant string, wante
 	if err != nil {
 		return nil, nil, err
 	}
-	byKey := make(map[key]Series, len(known))
+	byKey := make(map[key]record.Series, len(known))
 	for _, series := range known {
 		if series.Variant == variant {
 			byKey[key{series.Kind, series.Name}] = series
@@ -312,7 +313,7 @@ func saveSeries(ctx context.Context, tx pgx.Tx, job int64, variant string, wante
 	if len(known)+len(names) > MaxSeries {
 		return nil, nil, refusal.TooLarge("", "the job would have more than %d series; keep ids and times out of metrics' names and variants, or split the job", MaxSeries)
 	}
-	added, err := collect(ctx, tx, (*Series).fields, `
+	added, err := collect(ctx, tx, seriesFields, `
 		INSERT INTO series AS s (job_id, variant, kind, name, unit, worse) SELECT $1, $6, * FROM unnest($2::text[], $3::text[], $4::text[], $5::text[])
 		ON CONFLICT DO NOTHING RETURNING `+seriesColumns, job, kinds, names, units, directions, variant)
 	for _, series := range added {

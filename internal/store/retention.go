@@ -7,20 +7,21 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/outcome"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/outcome"
 )
 
 // citeRuns marks the runs whose logs a conclusion links: the pair of each
 // culprit, and at either end the first run with each outcome.
-func citeRuns(ctx context.Context, tx pgx.Tx, inquiry Inquiry, standing Standing) error {
-	if inquiry.Kind == Measurement {
+func citeRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, standing record.Standing) error {
+	if inquiry.Kind == record.Measurement {
 		return nil
 	}
 	type example struct {
 		candidate int64
 		outcome   outcome.Kind
 	}
-	ends, err := collect(ctx, tx, func(r *Run) []any { return []any{&r.ID, &r.Candidate.ID, &r.Reading} }, `
+	ends, err := collect(ctx, tx, func(r *record.Run) []any { return []any{&r.ID, &r.Candidate.ID, &r.Reading} }, `
 		SELECT r.id, c.id, l.reading FROM inquiry_runs l JOIN runs r ON r.id = l.run_id JOIN candidates c ON c.id = r.candidate_id
 		WHERE l.inquiry_id = $1 AND c.commit_hash IN ($2, $3) AND l.reading IS NOT NULL AND NOT r.voided ORDER BY r.id`,
 		inquiry.ID, inquiry.Good, inquiry.Bad)

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,65 +9,32 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/bisect"
-	"bisectd/internal/job"
-	"bisectd/internal/outcome"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/regression"
 )
 
 // MaxSeries is the most series that a job may have.
 const MaxSeries = 500_000
 
-// Series names one metric, or one test's failures, of a job.
-type Series struct {
-	ID    int64
-	Kind  regression.Kind
-	Name  string
-	Unit  string
-	Worse bisect.Direction
-	// Variant is empty unless the job has a matrix.
-	Variant string
-}
-
-var (
-	// OutcomeSeries is that of a run's own passes and failures.
-	OutcomeSeries = Series{Kind: regression.Outcome, Name: "outcome", Worse: bisect.Higher}
-	// TimeoutSeries is added with a job's first timeout. Its points are derived from the results' outcomes.
-	TimeoutSeries = Series{Kind: regression.Outcome, Name: regression.Timeouts, Worse: bisect.Higher}
-	// LossSeries is added with the first tick that loses an attempt.
-	LossSeries = Series{Kind: regression.Outcome, Name: regression.Losses, Worse: bisect.Higher}
-)
-
-// WorseFor returns the direction in which a job that watches the series takes it to get worse.
-func (s Series) WorseFor(spec job.Spec) bisect.Direction {
-	if s.Kind != regression.Metric {
-		return s.Worse
-	}
-	return cmp.Or(spec.Worse, s.Worse)
-}
-
-// IsTimeouts says that it is the TimeoutSeries of some variant.
-func (s Series) IsTimeouts() bool {
-	return s.Kind == TimeoutSeries.Kind && s.Name == TimeoutSeries.Name
-}
-
 const seriesColumns = `s.id, s.kind, s.name, s.unit, s.worse, s.variant`
 
-func (s *Series) fields() []any { return []any{&s.ID, &s.Kind, &s.Name, &s.Unit, &s.Worse, &s.Variant} }
+func seriesFields(s *record.Series) []any {
+	return []any{&s.ID, &s.Kind, &s.Name, &s.Unit, &s.Worse, &s.Variant}
+}
 
 // AllSeries returns every series of a job.
-func (s *Store) AllSeries(ctx context.Context, job int64) ([]Series, error) {
+func (s *Store) AllSeries(ctx context.Context, job int64) ([]record.Series, error) {
 	return allSeries(ctx, s.pool, job)
 }
 
-func allSeries(ctx context.Context, q querier, job int64) ([]Series, error) {
-	return collect(ctx, q, (*Series).fields, `SELECT `+seriesColumns+` FROM series s WHERE job_id = $1 ORDER BY id`, job)
+func allSeries(ctx context.Context, q querier, job int64) ([]record.Series, error) {
+	return collect(ctx, q, seriesFields, `SELECT `+seriesColumns+` FROM series s WHERE job_id = $1 ORDER BY id`, job)
 }
 
 // Series returns one series of a job.
-func (s *Store) Series(ctx context.Context, job Job, id int64) (found Series, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT `+seriesColumns+` FROM series s WHERE job_id = $1 AND id = $2`, job.ID, id).Scan(found.fields()...)
+func (s *Store) Series(ctx context.Context, job record.Job, id int64) (found record.Series, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT `+seriesColumns+` FROM series s WHERE job_id = $1 AND id = $2`, job.ID, id).Scan(seriesFields(&found)...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = refusal.NotFound("job %s has no series %d; `bisectd series list %[1]s` lists them", job.Name, id)
 	}
@@ -115,16 +81,16 @@ const (
 )
 
 // ListSeries returns a job's series by name, those in open regressions first.
-func (s *Store) ListSeries(ctx context.Context, job int64, filter SeriesFilter, offset int64, limit int) ([]Series, error) {
-	return collect(ctx, s.pool, (*Series).fields, `
+func (s *Store) ListSeries(ctx context.Context, job int64, filter SeriesFilter, offset int64, limit int) ([]record.Series, error) {
+	return collect(ctx, s.pool, seriesFields, `
 		SELECT `+seriesColumns+` FROM series s WHERE `+matchingSeries+`
 		ORDER BY s.id IN (`+regressed+`) DESC, s.name, s.variant, s.id OFFSET $4 LIMIT $5`,
 		job, storable(filter.Kind), array(strings.Fields(storable(filter.Search))), offset, limit)
 }
 
 // FailedSeries returns, by name, the tests that failed in some of these results.
-func (s *Store) FailedSeries(ctx context.Context, job int64, filter SeriesFilter, results []Result) ([]Series, error) {
-	return collect(ctx, s.pool, (*Series).fields, `
+func (s *Store) FailedSeries(ctx context.Context, job int64, filter SeriesFilter, results []record.Result) ([]record.Series, error) {
+	return collect(ctx, s.pool, seriesFields, `
 		SELECT `+seriesColumns+` FROM series s WHERE `+matchingSeries+` AND s.kind <> 'metric'
 			AND s.id IN (SELECT series_id FROM points WHERE value = 1 AND result_id = ANY($4)) ORDER BY s.name, s.variant`,
 		job, storable(filter.Kind), array(strings.Fields(storable(filter.Search))), resultIDs(results))
@@ -135,36 +101,6 @@ func (s *Store) RegressedSeries(ctx context.Context, job int64) ([]int64, error)
 	return collect(ctx, s.pool, column[int64], regressed, job)
 }
 
-// Source says how a result came.
-type Source string
-
-// The sources.
-const (
-	FromPush     Source = "pushed"
-	FromImport   Source = "imported"
-	FromSchedule Source = "scheduled"
-)
-
-// Result is what one run gave a job's series.
-type Result struct {
-	ID     int64
-	Commit string
-	Run    string
-	// Variant is the one that it came with, and SeriesVariant that of its series.
-	Variant, SeriesVariant string
-	Source                 Source
-	// RunID is that of the run which a tick made, or 0.
-	RunID   int64
-	Outcome outcome.Kind
-	Points  int
-	Notes   []string
-	// Position is nil for a commit that is not on the branch; a Rewritten one was.
-	Position   *int
-	Rewritten  bool
-	MeasuredAt time.Time
-	ReceivedAt time.Time
-}
-
 const (
 	resultColumns = `r.id, r.commit_hash, r.run, r.variant, r.series_variant, r.source, CASE r.source WHEN 'scheduled' THEN coalesce(r.run_id, 0) ELSE 0 END,
 		r.outcome, r.points, r.notes, r.position, r.rewritten, r.measured_at, r.received_at`
@@ -173,11 +109,11 @@ const (
 	newestFirst = ` ORDER BY r.position DESC, r.measured_at DESC, r.id DESC `
 )
 
-func (r *Result) fields() []any {
+func resultFields(r *record.Result) []any {
 	return []any{&r.ID, &r.Commit, &r.Run, &r.Variant, &r.SeriesVariant, &r.Source, &r.RunID, &r.Outcome, &r.Points, &r.Notes, &r.Position, &r.Rewritten, &r.MeasuredAt, &r.ReceivedAt}
 }
 
-func resultIDs(results []Result) []int64 {
+func resultIDs(results []record.Result) []int64 {
 	ids := make([]int64, len(results))
 	for i, result := range results {
 		ids[i] = result.ID
@@ -186,8 +122,8 @@ func resultIDs(results []Result) []int64 {
 }
 
 // Results returns a job's newest results below an id, or only those that are in no series or lack a part.
-func (s *Store) Results(ctx context.Context, job int64, leftOut bool, before int64, limit int) ([]Result, error) {
-	return collect(ctx, s.pool, (*Result).fields, `
+func (s *Store) Results(ctx context.Context, job int64, leftOut bool, before int64, limit int) ([]record.Result, error) {
+	return collect(ctx, s.pool, resultFields, `
 		SELECT `+resultColumns+` FROM results r
 		WHERE job_id = $1 AND ($2::bigint = 0 OR id < $2) AND (NOT $3 OR NOT `+inSeries+` OR notes <> '{}' OR outcome = 'timeout' AND points > 1)
 		ORDER BY id DESC LIMIT $4`, job, before, leftOut, limit)
@@ -216,8 +152,8 @@ const (
 )
 
 // RecentResults returns those at the newest measured commits of a job's branch, in the order of ancestry.
-func (s *Store) RecentResults(ctx context.Context, job int64) ([]Result, error) {
-	results, err := collect(ctx, s.pool, (*Result).fields, `
+func (s *Store) RecentResults(ctx context.Context, job int64) ([]record.Result, error) {
+	results, err := collect(ctx, s.pool, resultFields, `
 		SELECT `+resultColumns+` FROM results r WHERE job_id = $1 AND `+inSeries+` AND position >= (
 			SELECT min(position) FROM (
 				SELECT DISTINCT position FROM results WHERE job_id = $1 AND position IS NOT NULL ORDER BY position DESC LIMIT $2) newest)`+
@@ -235,11 +171,11 @@ func (s *Store) UntestedCommits(ctx context.Context, job int64) (commits int, er
 }
 
 // SeriesNames returns the names of some series by their kind, each once.
-func SeriesNames(series []Series) map[regression.Kind][]string {
+func SeriesNames(series []record.Series) map[regression.Kind][]string {
 	names := map[regression.Kind][]string{}
-	seen := map[Series]bool{}
+	seen := map[record.Series]bool{}
 	for _, s := range series {
-		if key := (Series{Kind: s.Kind, Name: s.Name}); !seen[key] {
+		if key := (record.Series{Kind: s.Kind, Name: s.Name}); !seen[key] {
 			seen[key], names[s.Kind] = true, append(names[s.Kind], s.Name)
 		}
 	}

@@ -9,11 +9,12 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/hunt"
+	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
-	"bisectd/internal/postgres/pgtest"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/store"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 const (
@@ -39,16 +40,16 @@ func check(t *testing.T, err error) {
 }
 
 // planned adds a served bisection with so many queued runs.
-func planned(t *testing.T, db *store.Store, runs int) store.Inquiry {
+func planned(t *testing.T, db *store.Store, runs int) record.Inquiry {
 	t.Helper()
 	spec := job.Default()
-	id, _, err := db.Submit(t.Context(), store.Submission{Kind: store.Bisection, Spec: spec, Conditions: spec.Conditions("", nil), Served: true})
+	id, _, err := db.Submit(t.Context(), store.Submission{Kind: record.Bisection, Spec: spec, Conditions: spec.Conditions("", nil), Served: true})
 	check(t, err)
 	inquiry, err := db.Inquiry(t.Context(), id)
 	check(t, err)
-	step := store.Step{State: store.Running}
+	step := store.Step{State: record.Running}
 	for range runs {
-		step.Next = append(step.Next, store.Candidate{Candidate: hunt.Candidate{Commit: "c"}, Tree: "t"})
+		step.Next = append(step.Next, record.Candidate{Candidate: stages.Candidate{Commit: "c"}, Tree: "t"})
 	}
 	check(t, db.SaveStep(t.Context(), inquiry, step))
 	return inquiry
@@ -88,7 +89,7 @@ func TestALateResultFromALostLeaseIsRefused(t *testing.T) {
 	if err != nil || len(adopted) != 1 {
 		t.Fatalf("adopted %v, %v", adopted, err)
 	}
-	end := store.End{Ending: store.WithResult, Detail: "NUL \x00 and \xff", Result: attempt.Result{Warnings: []string{"\x00"}}}
+	end := store.End{Ending: record.WithResult, Detail: "NUL \x00 and \xff", Result: attempt.Result{Warnings: []string{"\x00"}}}
 	for _, late := range []error{db.Finish(ctx, first, end), db.AppendLog(ctx, first, nil), db.SaveArtifact(ctx, first.Lease, "a", nil)} {
 		if !errors.Is(late, store.ErrLeaseLost) {
 			t.Errorf("the old holder's write got %v", late)
@@ -153,18 +154,18 @@ func TestAResultOutlastsACrashOfPostgres(t *testing.T) {
 	go func() {
 		written <- db.Patiently(ctx, func() error {
 			defer once()
-			return db.Finish(ctx, claimed, store.End{Ending: store.WithResult})
+			return db.Finish(ctx, claimed, store.End{Ending: record.WithResult})
 		})
 	}()
 	<-refused
 	server.Start()
 	check(t, <-written)
-	var run store.Run
+	var run record.Run
 	check(t, db.Patiently(ctx, func() (err error) {
 		run, err = db.Run(ctx, claimed.Run)
 		return err
 	}))
-	if run.State != store.RunDone {
+	if run.State != record.RunDone {
 		t.Errorf("the run is %s", run.State)
 	}
 }
@@ -172,13 +173,13 @@ func TestAResultOutlastsACrashOfPostgres(t *testing.T) {
 func TestAnAbandonedInquiryIsListedAsPaused(t *testing.T) {
 	db, spec := open(t, pgtest.Database(t)), job.Default()
 	served := planned(t, db, 1)
-	id, _, err := db.Submit(t.Context(), store.Submission{Kind: store.Bisection, Spec: spec, Conditions: spec.Conditions("host", nil), Fingerprint: "local"})
+	id, _, err := db.Submit(t.Context(), store.Submission{Kind: record.Bisection, Spec: spec, Conditions: spec.Conditions("host", nil), Fingerprint: "local"})
 	check(t, err)
 	abandoned, err := db.Inquiry(t.Context(), id)
 	check(t, err)
-	check(t, db.SaveStep(t.Context(), abandoned, store.Step{State: store.Running}))
-	for state, want := range map[store.State]int64{store.Running: served.ID, store.Paused: id} {
-		listed, err := db.ListInquiries(t.Context(), store.InquiryFilter{States: []store.State{state}, Limit: 10})
+	check(t, db.SaveStep(t.Context(), abandoned, store.Step{State: record.Running}))
+	for state, want := range map[record.State]int64{record.Running: served.ID, record.Paused: id} {
+		listed, err := db.ListInquiries(t.Context(), store.InquiryFilter{States: []record.State{state}, Limit: 10})
 		if err != nil || len(listed) != 1 || listed[0].ID != want {
 			t.Errorf("%d are listed as %s, and it should be %d alone: %v", len(listed), state, want, err)
 		}

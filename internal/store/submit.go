@@ -7,18 +7,19 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 )
 
 // Submission is a new inquiry, with everything in it pinned.
 type Submission struct {
-	Kind       Kind
+	Kind       record.Kind
 	Job        string
 	Spec       job.Spec
 	Conditions job.Conditions
 	Good, Bad  string
-	Sides      []Candidate
-	History    *History
+	Sides      []record.Candidate
+	History    *record.History
 	Forge      string
 	Served     bool
 	// Fingerprint is equal for submissions that ask the same.
@@ -163,7 +164,7 @@ func linkEarlierRuns(ctx context.Context, tx pgx.Tx, inquiry int64, spec job.Spe
 // runs disagreed, or 0. It and all before it were made in a world that has since changed.
 func lastSetAside(ctx context.Context, tx pgx.Tx, inquiry int64) (run int64, err error) {
 	// The document is read here, since Postgres cannot look into one that holds a NUL.
-	standings, err := collect(ctx, tx, column[Standing], `
+	standings, err := collect(ctx, tx, column[record.Standing], `
 		SELECT earlier.standing FROM inquiries own JOIN inquiries earlier USING (conditions_id)
 		WHERE own.id = $1 AND earlier.standing::text LIKE '%"set_aside":%'`, inquiry)
 	if err != nil || len(standings) == 0 {

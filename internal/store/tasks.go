@@ -6,36 +6,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/job"
-	"bisectd/internal/regression"
+	"bisectd/internal/record"
 )
-
-// Task is a piece of unattended work, with its inquiry once it has started.
-type Task struct {
-	ID         int64
-	Regression int64
-	Purpose    regression.Purpose
-	// Key is the idempotency key of its inquiry.
-	Key       string
-	Good, Bad string
-	Overrides job.Overrides
-	Lasting   bool
-	MaxRuns   int
-
-	Tries   int
-	Due     bool
-	Settled bool
-	// Unwanted says that its regression has been accepted or dismissed.
-	Unwanted bool
-	// Inquiry is 0, and State empty, until it has started.
-	Inquiry int64
-	State   State
-	// Problem says why it cannot start, waits or has failed.
-	Problem string
-
-	CreatedBy string
-	CreatedAt time.Time
-}
 
 const (
 	tasksWithInquiries = `tasks t LEFT JOIN inquiries i ON i.idempotency_key = t.key LEFT JOIN regressions g ON g.id = t.regression_id`
@@ -47,7 +19,7 @@ const (
 		FROM ` + tasksWithInquiries + ` `
 )
 
-func (t *Task) fields() []any {
+func taskFields(t *record.Task) []any {
 	return []any{
 		&t.ID, &t.Regression, &t.Purpose, &t.Key, &t.Good, &t.Bad, &t.Overrides, &t.Lasting, &t.MaxRuns,
 		&t.Tries, &t.Due, &t.Settled, &t.Unwanted, &t.Inquiry, &t.State, &t.Problem, &t.CreatedBy, &t.CreatedAt,
@@ -55,20 +27,20 @@ func (t *Task) fields() []any {
 }
 
 // UnsettledTasks returns a job's tasks whose end has not been taken in.
-func (s *Store) UnsettledTasks(ctx context.Context, job int64) ([]Task, error) {
-	return collect(ctx, s.pool, (*Task).fields, selectTasks+`WHERE t.job_id = $1 AND NOT t.settled ORDER BY t.id`, job)
+func (s *Store) UnsettledTasks(ctx context.Context, job int64) ([]record.Task, error) {
+	return collect(ctx, s.pool, taskFields, selectTasks+`WHERE t.job_id = $1 AND NOT t.settled ORDER BY t.id`, job)
 }
 
 // Ticks returns a job's last ticks, the newest first.
-func (s *Store) Ticks(ctx context.Context, job int64, limit int) ([]Task, error) {
-	return collect(ctx, s.pool, (*Task).fields, selectTasks+`WHERE t.job_id = $1 AND t.purpose = 'tick' ORDER BY t.id DESC LIMIT $2`, job, limit)
+func (s *Store) Ticks(ctx context.Context, job int64, limit int) ([]record.Task, error) {
+	return collect(ctx, s.pool, taskFields, selectTasks+`WHERE t.job_id = $1 AND t.purpose = 'tick' ORDER BY t.id DESC LIMIT $2`, job, limit)
 }
 
 const insertTick = `INSERT INTO tasks (job_id, purpose, created_by) VALUES ($1, 'tick', $2) ON CONFLICT DO NOTHING`
 
 // Tick adds the tick that is due for a watch as it was read, and sets the next.
 // While an earlier one is under way it does nothing, so the tick stays due.
-func (s *Store) Tick(ctx context.Context, w Watch, next time.Time, actor string) error {
+func (s *Store) Tick(ctx context.Context, w record.Watch, next time.Time, actor string) error {
 	return s.watching(ctx, w.Job, func(tx pgx.Tx) error {
 		tag, err := tx.Exec(ctx, `
 			UPDATE watches SET next_tick = $3 WHERE job_id = $1 AND next_tick = $2
@@ -81,17 +53,17 @@ func (s *Store) Tick(ctx context.Context, w Watch, next time.Time, actor string)
 }
 
 // Trigger adds a tick unless one is under way, and returns the one that is.
-func (s *Store) Trigger(ctx context.Context, job Job, actor string) (tick Task, err error) {
+func (s *Store) Trigger(ctx context.Context, job record.Job, actor string) (tick record.Task, err error) {
 	err = s.watching(ctx, job, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, insertTick, job.ID, storable(actor)); err != nil {
 			return err
 		}
-		return tx.QueryRow(ctx, selectTasks+`WHERE t.job_id = $1 AND t.purpose = 'tick' AND NOT t.settled`, job.ID).Scan(tick.fields()...)
+		return tx.QueryRow(ctx, selectTasks+`WHERE t.job_id = $1 AND t.purpose = 'tick' AND NOT t.settled`, job.ID).Scan(taskFields(&tick)...)
 	})
 	return tick, err
 }
 
-func insertTask(ctx context.Context, tx pgx.Tx, job int64, t Task) error {
+func insertTask(ctx context.Context, tx pgx.Tx, job int64, t record.Task) error {
 	_, err := tx.Exec(ctx, `
 		INSERT INTO tasks (job_id, regression_id, purpose, good, bad, overrides, lasting, max_runs, created_by)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING`,
@@ -100,7 +72,7 @@ func insertTask(ctx context.Context, tx pgx.Tx, job int64, t Task) error {
 }
 
 // AddTask adds the bisection that a person asks for, unless its regression has one under way.
-func (s *Store) AddTask(ctx context.Context, job Job, task Task) error {
+func (s *Store) AddTask(ctx context.Context, job record.Job, task record.Task) error {
 	return s.watching(ctx, job, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, `UPDATE watches SET revision = revision + 1, version = version + 1 WHERE job_id = $1`, job.ID); err != nil {
 			return err
@@ -110,12 +82,12 @@ func (s *Store) AddTask(ctx context.Context, job Job, task Task) error {
 }
 
 // Started signals that a task has its inquiry.
-func (s *Store) Started(ctx context.Context, job Job) error {
+func (s *Store) Started(ctx context.Context, job record.Job) error {
 	return s.transact(ctx, func(tx pgx.Tx) error { return notify(ctx, tx, SeriesTopic(job.Name), Regressions) })
 }
 
 // Postpone records why a task, as it was read, could not start.
-func (s *Store) Postpone(ctx context.Context, job Job, task Task, problem string, delay time.Duration) error {
+func (s *Store) Postpone(ctx context.Context, job record.Job, task record.Task, problem string, delay time.Duration) error {
 	return s.watching(ctx, job, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `UPDATE tasks SET tries = tries + 1, problem = $3, start_at = now() + $4::interval WHERE id = $1 AND tries = $2`,
 			task.ID, task.Tries, storable(problem), delay)
@@ -125,7 +97,7 @@ func (s *Store) Postpone(ctx context.Context, job Job, task Task, problem string
 
 // Settle closes a task, with what went wrong if anything did. It does nothing
 // if the task has started since it was read.
-func (s *Store) Settle(ctx context.Context, job Job, task Task, problem string) error {
+func (s *Store) Settle(ctx context.Context, job record.Job, task record.Task, problem string) error {
 	return s.watching(ctx, job, func(tx pgx.Tx) error {
 		_, err := tx.Exec(ctx, `
 			WITH task AS (

@@ -7,30 +7,21 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 )
 
-// Token is a named right to use the API. Only its hash is stored.
-type Token struct {
-	Name       string
-	Role       string
-	CreatedBy  string
-	CreatedAt  time.Time
-	LastUsedAt *time.Time
-	RevokedAt  *time.Time
-}
-
 const tokenColumns = `name, role, created_by, created_at, last_used_at, revoked_at`
 
-func (t *Token) fields() []any {
+func tokenFields(t *record.Token) []any {
 	return []any{&t.Name, &t.Role, &t.CreatedBy, &t.CreatedAt, &t.LastUsedAt, &t.RevokedAt}
 }
 
 // AddToken stores a token, unless a live one has its name.
-func (s *Store) AddToken(ctx context.Context, name, role string, hash []byte, actor string) (added Token, err error) {
+func (s *Store) AddToken(ctx context.Context, name, role string, hash []byte, actor string) (added record.Token, err error) {
 	err = s.pool.QueryRow(ctx, `
 		INSERT INTO tokens (name, role, hash, created_by) VALUES ($1, $2, $3, $4)
-		ON CONFLICT DO NOTHING RETURNING `+tokenColumns, name, role, hash, storable(actor)).Scan(added.fields()...)
+		ON CONFLICT DO NOTHING RETURNING `+tokenColumns, name, role, hash, storable(actor)).Scan(tokenFields(&added)...)
 	if errors.Is(err, pgx.ErrNoRows) {
 		err = refusal.Conflict("there is already a token %q; choose another name, or revoke that one first", name)
 	}
@@ -38,10 +29,10 @@ func (s *Store) AddToken(ctx context.Context, name, role string, hash []byte, ac
 }
 
 // UseToken returns the live token with a hash, and notes that it was used.
-func (s *Store) UseToken(ctx context.Context, hash []byte) (token Token, found bool, err error) {
-	err = s.pool.QueryRow(ctx, `SELECT `+tokenColumns+` FROM tokens WHERE hash = $1 AND revoked_at IS NULL`, hash).Scan(token.fields()...)
+func (s *Store) UseToken(ctx context.Context, hash []byte) (token record.Token, found bool, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT `+tokenColumns+` FROM tokens WHERE hash = $1 AND revoked_at IS NULL`, hash).Scan(tokenFields(&token)...)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return Token{}, false, nil
+		return record.Token{}, false, nil
 	}
 	if err == nil && (token.LastUsedAt == nil || time.Since(*token.LastUsedAt) > time.Minute) {
 		// Reads go on while the database takes no writes.
@@ -51,8 +42,8 @@ func (s *Store) UseToken(ctx context.Context, hash []byte) (token Token, found b
 }
 
 // Tokens lists every token by name, the revoked ones last.
-func (s *Store) Tokens(ctx context.Context) ([]Token, error) {
-	return collect(ctx, s.pool, (*Token).fields, `SELECT `+tokenColumns+` FROM tokens ORDER BY revoked_at IS NOT NULL, name, id`)
+func (s *Store) Tokens(ctx context.Context) ([]record.Token, error) {
+	return collect(ctx, s.pool, tokenFields, `SELECT `+tokenColumns+` FROM tokens ORDER BY revoked_at IS NOT NULL, name, id`)
 }
 
 // RevokeToken ends the token with a name. To revoke it again changes nothing.

@@ -7,7 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/regression"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/record"
 )
 
 // A job whose results name one variant at most keeps them in series without
@@ -50,7 +51,7 @@ func variantsOf(ctx context.Context, tx pgx.Tx, job int64) (sole string, matrix 
 
 // legOfDelivery is legOf, for pushes of which only some name a variant.
 func legOfDelivery(ctx context.Context, tx pgx.Tx, job int64, d Delivery) (leg, error) {
-	if d.Source != FromPush {
+	if d.Source != record.FromPush {
 		return legOf(ctx, tx, job, d.Variant, d.Commit)
 	}
 	type neighbour struct {
@@ -65,7 +66,7 @@ func legOfDelivery(ctx context.Context, tx pgx.Tx, job int64, d Delivery) (leg, 
 	if err != nil {
 		return leg{}, err
 	}
-	hasFile := slices.ContainsFunc(d.Series, func(s Series) bool { return s.Kind != regression.Outcome })
+	hasFile := slices.ContainsFunc(d.Series, func(s record.Series) bool { return s.Kind != regression.Outcome })
 	ofRun := slices.DeleteFunc(slices.Clone(neighbours), func(n neighbour) bool { return !n.sameRun })
 	// An outcome or a repeat that names no variant is of the run's one leg.
 	if d.Variant == "" && len(ofRun) == 1 && (!hasFile || ofRun[0].hadThis) {
@@ -120,7 +121,7 @@ func beginMatrix(ctx context.Context, tx pgx.Tx, job int64, first string, keepsH
 
 // sharedSeries returns the name of a metric or test among some points that their
 // result has already, or that another job of CI gave at its commit, with that job.
-func sharedSeries(ctx context.Context, tx pgx.Tx, job int64, result Result, ciJob string, ids []int64, points []NewPoint) (name, with string, err error) {
+func sharedSeries(ctx context.Context, tx pgx.Tx, job int64, result record.Result, ciJob string, ids []int64, points []NewPoint) (name, with string, err error) {
 	if result.Points == 0 && ciJob == "" {
 		return "", "", nil
 	}

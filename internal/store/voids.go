@@ -7,17 +7,16 @@ import (
 	"strings"
 
 	"github.com/jackc/pgx/v5"
-)
 
-// marksRuns says that the act voids runs or restores them.
-func (v Verb) marksRuns() bool { return v.Voids() || v == Unvoid }
+	"bisectd/internal/record"
+)
 
 // markRuns voids or restores an act's runs. A run belongs to no one inquiry, so every
 // other that uses one gets the act too, and decides again. It returns those others.
-func markRuns(ctx context.Context, tx pgx.Tx, inquiry Inquiry, change *Change) (others []int64, err error) {
+func markRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, change *Change) (others []int64, err error) {
 	type user struct {
 		id   int64
-		kind Kind
+		kind record.Kind
 		runs []int64
 	}
 	users, err := collect(ctx, tx, func(u *user) []any { return []any{&u.id, &u.kind, &u.runs} }, `
@@ -28,9 +27,9 @@ func markRuns(ctx context.Context, tx pgx.Tx, inquiry Inquiry, change *Change) (
 	if err != nil {
 		return nil, err
 	}
-	verb, did := Void, "voided"
-	if change.Verb == Unvoid {
-		verb, did = Unvoid, "restored"
+	verb, did := record.Void, "voided"
+	if change.Verb == record.Unvoid {
+		verb, did = record.Unvoid, "restored"
 	}
 	var names []string
 	for _, u := range users {
@@ -39,7 +38,7 @@ func markRuns(ctx context.Context, tx pgx.Tx, inquiry Inquiry, change *Change) (
 			which = fmt.Sprint("run ", u.runs[0])
 		}
 		summary := fmt.Sprintf("%s %s in %s %d", did, which, inquiry.Kind, inquiry.ID)
-		if err := insertAct(ctx, tx, u.id, Act{Verb: verb, Actor: change.Actor, Reason: change.Reason, Summary: summary, Runs: u.runs}); err != nil {
+		if err := insertAct(ctx, tx, u.id, record.Act{Verb: verb, Actor: change.Actor, Reason: change.Reason, Summary: summary, Runs: u.runs}); err != nil {
 			return nil, err
 		}
 		others, names = append(others, u.id), append(names, fmt.Sprint(u.kind, " ", u.id))

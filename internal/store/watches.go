@@ -7,7 +7,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
+	"bisectd/internal/record"
 )
 
 // The topics of watched jobs.
@@ -21,34 +22,8 @@ const (
 // SeriesTopic is signalled when a job's series, regressions or ticks change.
 func SeriesTopic(job string) Topic { return Topic("series " + job) }
 
-// Watch is a job with what servers know of it, as read at one time.
-type Watch struct {
-	Job
-	// Now is the database's time.
-	Now time.Time
-	// Edited says that the job was saved since it was last taken in.
-	Edited bool
-
-	Version, Revision int64
-	ReviewDue         bool
-	ReviewProblem     string
-
-	// Schedule is the line that NextTick belongs to.
-	Schedule string
-	NextTick *time.Time
-
-	Branch, Head, Forge string
-	FetchDue            bool
-	FetchedAt           *time.Time
-	FetchProblem        string
-
-	// Matrix says that its results have named several variants. Until then SoleVariant is the one, if any.
-	Matrix      bool
-	SoleVariant string
-}
-
 // WatchOf returns a job, without its files, and what is known of it.
-func (s *Store) WatchOf(ctx context.Context, name string) (w Watch, err error) {
+func (s *Store) WatchOf(ctx context.Context, name string) (w record.Watch, err error) {
 	if w.Job, err = s.Job(ctx, name); err != nil {
 		return w, err
 	}
@@ -67,7 +42,7 @@ func (s *Store) WatchOf(ctx context.Context, name string) (w Watch, err error) {
 }
 
 // watching does work while it holds a job's watch, and then signals the job's topics.
-func (s *Store) watching(ctx context.Context, job Job, work func(pgx.Tx) error) error {
+func (s *Store) watching(ctx context.Context, job record.Job, work func(pgx.Tx) error) error {
 	return s.transact(ctx, func(tx pgx.Tx) error {
 		// The update changes nothing; it locks a row that is there.
 		tag, err := tx.Exec(ctx, `
@@ -113,7 +88,7 @@ func (s *Store) DueWatches(ctx context.Context, longest time.Duration) (jobs []s
 
 // TakeInJob notes that a job was saved: its branch is read again if it has
 // results, and it is reviewed. A new schedule starts with firstTick.
-func (s *Store) TakeInJob(ctx context.Context, job Job, firstTick *time.Time) error {
+func (s *Store) TakeInJob(ctx context.Context, job record.Job, firstTick *time.Time) error {
 	return s.watching(ctx, job, func(tx pgx.Tx) error {
 		return fenced(ctx, tx, `
 			UPDATE watches SET job_updated_at = $2, version = version + 1, schedule = $3,
@@ -127,7 +102,7 @@ func (s *Store) TakeInJob(ctx context.Context, job Job, firstTick *time.Time) er
 type Fetched struct {
 	Branch, Head, Forge string
 	// Line holds the commits after the head that was known or, if Rewritten, all of them.
-	Line      []gitrepo.Commit
+	Line      []git.Commit
 	Rewritten bool
 	// Problem, if set, says why nothing was found.
 	Problem string
@@ -135,7 +110,7 @@ type Fetched struct {
 
 // SaveFetched brings the branch of a watch, as it was read, up to date, and places the
 // results on it. Those that stay off it are sought again, ever more seldom, for a day.
-func (s *Store) SaveFetched(ctx context.Context, w Watch, found Fetched) error {
+func (s *Store) SaveFetched(ctx context.Context, w record.Watch, found Fetched) error {
 	if err := s.SaveCommits(ctx, w.Spec.Repo, found.Line); err != nil {
 		return err
 	}
@@ -163,7 +138,7 @@ func (s *Store) SaveFetched(ctx context.Context, w Watch, found Fetched) error {
 // whileOpen is when the branch of job $1 is read again, so that a force-push ends the work for its open regressions.
 const whileOpen = `(SELECT now() + interval '15 minutes' WHERE EXISTS (SELECT FROM regressions WHERE job_id = $1 AND status IN ('suspect', 'confirmed')))`
 
-func saveLine(ctx context.Context, tx pgx.Tx, w Watch, found Fetched) error {
+func saveLine(ctx context.Context, tx pgx.Tx, w record.Watch, found Fetched) error {
 	err := fenced(ctx, tx, `
 		UPDATE watches SET branch = $3, head = $4, forge = $5, fetched_at = $6, version = version + (head <> $4)::int
 		WHERE job_id = $1 AND head = $2`, w.ID, w.Head, storable(found.Branch), found.Head, storable(found.Forge), w.Now)

@@ -24,11 +24,11 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"bisectd/internal/api"
+	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/job"
-	"bisectd/internal/postgres/pgtest"
-	"bisectd/internal/remote"
 	"bisectd/internal/runner/kube/kubetest"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/runner/remote"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

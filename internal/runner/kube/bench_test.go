@@ -16,24 +16,24 @@ import (
 	"testing"
 	"time"
 
-	"bisectd/internal/engine"
-	"bisectd/internal/remote"
-	"bisectd/internal/server/servertest"
-	"bisectd/internal/store"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/remote"
+	"bisectd/internal/service/inquiries"
 )
 
 // measure asks for some runs of one commit, and returns a function that waits until they have all passed.
 func (b *bed) measure(commit string, runs int) (wait func()) {
 	ctx, node := context.Background(), b.server.Node
-	asked, err := node.Engine.Submit(ctx, engine.Request{Kind: store.Measurement, Job: "job", Commits: slices.Repeat([]string{commit}, runs)})
+	asked, err := node.Engine.Submit(ctx, inquiries.Request{Kind: record.Measurement, Job: "job", Commits: slices.Repeat([]string{commit}, runs)})
 	check(b, err)
 	return func() {
 		servertest.Eventually(b, "the runs to end", func() bool {
 			inquiry, err := node.Store.Inquiry(ctx, asked.ID)
-			return err == nil && inquiry.State == store.Measured
+			return err == nil && inquiry.State == record.Measured
 		})
 		made, err := node.Store.Evidence(ctx, asked.ID)
-		if err != nil || len(made) != runs || slices.ContainsFunc(made, func(r store.Run) bool { return r.Attempts != 1 || r.Reading.Outcome != "pass" }) {
+		if err != nil || len(made) != runs || slices.ContainsFunc(made, func(r record.Run) bool { return r.Attempts != 1 || r.Reading.Outcome != "pass" }) {
 			b.Fatalf("of %d runs, some took a second attempt or did not pass: %v", len(made), err)
 		}
 	}

@@ -14,10 +14,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/job"
 	"bisectd/internal/refusal"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
 )
 
 const (

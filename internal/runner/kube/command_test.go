@@ -6,19 +6,19 @@ import (
 	"testing"
 
 	"bisectd/internal/api"
-	"bisectd/internal/engine"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/git/gittest"
 	"bisectd/internal/job"
-	"bisectd/internal/node"
-	"bisectd/internal/postgres/pgtest"
-	"bisectd/internal/server/servertest"
-	"bisectd/internal/store"
+	"bisectd/internal/record"
+	"bisectd/internal/service"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 func TestCancelRemovesTheJobsOfAnInterruptedCommand(t *testing.T) {
 	t.Parallel()
 	ctx, b, repo := t.Context(), newBed(t, standIn(t)), gittest.New(t)
-	n, err := node.Open(ctx, node.Options{DataDir: t.TempDir(), DatabaseURL: pgtest.Database(t)})
+	n, err := service.Open(ctx, service.Options{DataDir: t.TempDir(), DatabaseURL: pgtest.Database(t)})
 	check(t, err)
 	defer n.Close()
 	listener := httptest.NewServer(n.AttemptHandler())
@@ -26,13 +26,13 @@ func TestCancelRemovesTheJobsOfAnInterruptedCommand(t *testing.T) {
 	n.PublicURL = listener.URL
 
 	began := t.TempDir() + "/began"
-	request := engine.Request{Kind: store.Bisection, Keys: job.Overrides{}, Good: repo.Commit("Begin", gittest.Files{"a": "a"}), Bad: repo.Commit("Go on", gittest.Files{"b": "b"})}
+	request := inquiries.Request{Kind: record.Bisection, Keys: job.Overrides{}, Good: repo.Commit("Begin", gittest.Files{"a": "a"}), Bad: repo.Commit("Go on", gittest.Files{"b": "b"})}
 	for name, value := range b.keys(keys{"repo": repo.Dir, "command": sh("touch " + began + "; sleep 600")}) {
 		request.Keys.Set(name, value)
 	}
 	asked, err := n.Engine.Submit(ctx, request)
 	check(t, err)
-	crew, _, err := n.Own(ctx, asked.ID, nil, node.Work{})
+	crew, _, err := n.Own(ctx, asked.ID, nil, service.Work{})
 	check(t, err)
 	servertest.Eventually(t, "the run to begin", func() bool { _, err := os.Stat(began); return err == nil })
 	crew.Stop()
@@ -40,8 +40,8 @@ func TestCancelRemovesTheJobsOfAnInterruptedCommand(t *testing.T) {
 		t.Fatalf("the command left %v, not its Job and its pod", left)
 	}
 
-	check(t, n.Engine.Steer(ctx, asked.ID, store.Cancel, api.Steering{}, engine.Caller{}))
-	check(t, n.Tidy(ctx, asked.ID, node.Work{}))
+	check(t, n.Engine.Steer(ctx, asked.ID, record.Cancel, api.Steering{}, inquiries.Caller{}))
+	check(t, n.Tidy(ctx, asked.ID, service.Work{}))
 	if left := b.leftovers(); len(left) > 0 {
 		t.Errorf("the cancel left %v", left)
 	}

@@ -10,7 +10,7 @@ import (
 	clientapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
 
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/api/server/servertest"
 )
 
 // apply creates the objects of a shipped manifest in the bed's namespace.

@@ -16,8 +16,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"bisectd/internal/job"
-	"bisectd/internal/remote"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/remote"
 )
 
 // lingerTimeout is how long past its deadline a pod may stay. One on a lost node stays for ever.

@@ -9,13 +9,13 @@ import (
 	"testing"
 
 	"bisectd/internal/api"
-	"bisectd/internal/outcome"
-	"bisectd/internal/remote"
-	"bisectd/internal/remote/remotetest"
+	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/kube"
+	"bisectd/internal/runner/outcome"
+	"bisectd/internal/runner/remote"
+	"bisectd/internal/runner/remote/remotetest"
 	"bisectd/internal/runner/runnertest"
-	"bisectd/internal/server/servertest"
 )
 
 // scenarios are played on a real cluster and on the stand-in alike.

@@ -16,11 +16,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "sigs.k8s.io/json"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/job"
 	"bisectd/internal/refusal"
-	"bisectd/internal/remote"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/executor"
+	"bisectd/internal/runner/remote"
 )
 
 const (
@@ -117,7 +118,7 @@ func completeSpec(spec *corev1.PodSpec, launch runner.Launch) {
 	if spec.TerminationGracePeriodSeconds == nil {
 		grace := stopping
 		if order := launch.Order; order.Teardown != "" {
-			grace += cmp.Or(order.Timeouts[attempt.Teardown], attempt.DefaultTeardownTimeout)
+			grace += cmp.Or(order.Timeouts[attempt.Teardown], executor.DefaultTeardownTimeout)
 		}
 		spec.TerminationGracePeriodSeconds = new(int64(grace.Seconds()))
 	}

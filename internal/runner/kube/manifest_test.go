@@ -16,9 +16,9 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/job"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
 )
 
 func TestJobKeepsTheTemplateAndAddsTheKeys(t *testing.T) {

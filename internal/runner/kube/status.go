@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"bisectd/internal/plain"
-	"bisectd/internal/remote"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/remote"
 )
 
 // sighting is what the cluster shows of one attempt.

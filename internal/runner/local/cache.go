@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 )
 
 var (
@@ -38,7 +38,7 @@ func handOver(cache, checkout string) error {
 			stale = []string{folder}
 		}
 		for _, path := range stale {
-			if err := gitrepo.RemoveCheckout(path); err != nil {
+			if err := git.RemoveCheckout(path); err != nil {
 				return err
 			}
 		}

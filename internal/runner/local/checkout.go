@@ -13,7 +13,7 @@ import (
 	"slices"
 	"time"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/runner"
 )
 
@@ -136,7 +136,7 @@ func (c *checkout) removeLeftovers(ctx context.Context) error {
 	untracked, err := c.launch.Mirror.Untracked(ctx, c.join(contentDir), false)
 	for _, name := range untracked {
 		if !c.state.fromBuild([]byte(name)) {
-			err = errors.Join(err, gitrepo.RemoveCheckout(filepath.Join(c.join(contentDir), name)))
+			err = errors.Join(err, git.RemoveCheckout(filepath.Join(c.join(contentDir), name)))
 		}
 	}
 	return err

@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"testing"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/attempt/attempttest"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/attempt/attempttest"
 	"bisectd/internal/runner/local"
 )
 
@@ -40,7 +40,7 @@ func hold(text string) error {
 		return err
 	}
 	ctx := context.Background()
-	mirror, err := gitrepo.NewMirrors(filepath.Join(h.Dir, "mirrors")).Open(ctx, gitrepo.Source{Location: h.Repo})
+	mirror, err := git.NewMirrors(filepath.Join(h.Dir, "mirrors")).Open(ctx, git.Source{Location: h.Repo})
 	if err != nil {
 		return err
 	}

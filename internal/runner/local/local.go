@@ -23,9 +23,9 @@ import (
 	"strings"
 	"sync"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/runner"
-	"bisectd/internal/worktree"
+	"bisectd/internal/runner/worktree"
 )
 
 // DefaultMaxBytes is the size on disk past which checkouts and caches are removed.
@@ -172,7 +172,7 @@ func (r *Runner) Remove(ctx context.Context, launch runner.Launch) error {
 	case <-ctx.Done():
 		return fmt.Errorf("wait for the attempt to end: %w", context.Cause(ctx))
 	}
-	if err := gitrepo.RemoveCheckout(dir); err != nil {
+	if err := git.RemoveCheckout(dir); err != nil {
 		return err
 	}
 	r.mu.Lock()

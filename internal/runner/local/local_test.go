@@ -9,11 +9,11 @@ import (
 	"strings"
 	"testing"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/attempt/attempttest"
-	"bisectd/internal/gitrepo"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/git"
+	"bisectd/internal/git/gittest"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/attempt/attempttest"
 	"bisectd/internal/runner/local"
 	"bisectd/internal/runner/runnertest"
 )
@@ -55,7 +55,7 @@ type bench struct {
 	testing.TB
 	*local.Runner
 	repo    *gittest.Repo
-	mirror  *gitrepo.Mirror
+	mirror  *git.Mirror
 	commits []string
 	trees   []string
 	// dir holds the runner's folder and the mirrors, and runs know it as $OUT.
@@ -71,13 +71,13 @@ func newBench(t testing.TB, options local.Options) *bench {
 		b.trees = append(b.trees, b.repo.Git("rev-parse", commit+"^{tree}"))
 	}
 	b.mirror = b.open(filepath.Join(b.dir, "mirrors"))
-	t.Cleanup(func() { b.must(gitrepo.RemoveCheckout(b.dir)) })
+	t.Cleanup(func() { b.must(git.RemoveCheckout(b.dir)) })
 	b.restart(options)
 	return b
 }
 
-func (b *bench) open(dir string) *gitrepo.Mirror {
-	mirror, err := gitrepo.NewMirrors(dir).Open(b.Context(), gitrepo.Source{Location: b.repo.Dir})
+func (b *bench) open(dir string) *git.Mirror {
+	mirror, err := git.NewMirrors(dir).Open(b.Context(), git.Source{Location: b.repo.Dir})
 	b.must(err)
 	return mirror
 }
@@ -100,7 +100,7 @@ func (b *bench) launch(at int, order attempt.Order) runner.Launch {
 	order.Commit, order.Tree = b.commits[at], b.trees[at]
 	return runner.Launch{
 		Name: rand.Text(), Order: order, Conditions: "usual", Wake: func() {},
-		Mirror: b.mirror, Recipe: gitrepo.Recipe{Commit: order.Commit}, Reporter: new(attempttest.Recorder),
+		Mirror: b.mirror, Recipe: git.Recipe{Commit: order.Commit}, Reporter: new(attempttest.Recorder),
 	}
 }
 
@@ -206,7 +206,7 @@ func TestMissingTreeIsMadeFromItsRecipe(t *testing.T) {
 	b := newBench(t, local.Options{})
 	overlaid := func(content string) runner.Launch {
 		launch := b.launch(0, attempt.Order{Command: []string{"cat", "version"}})
-		launch.Recipe.Overlays = []gitrepo.File{{Path: "version", Mode: gitrepo.Regular, Content: []byte(content)}}
+		launch.Recipe.Overlays = []git.File{{Path: "version", Mode: git.Regular, Content: []byte(content)}}
 		tree, err := b.open(t.TempDir()).Assemble(t.Context(), launch.Recipe)
 		b.must(err)
 		launch.Order.Tree = tree.Hash

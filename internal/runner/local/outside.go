@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"bisectd/internal/attempt"
+	"bisectd/internal/runner/attempt"
 )
 
 const (

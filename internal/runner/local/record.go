@@ -10,9 +10,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/executor"
 )
 
 // groupsFile holds an entry on each line, for as long as its processes may live.
@@ -24,7 +25,7 @@ type record struct{ *lockedFolder }
 
 // entry is a phase's processes, and where they run.
 type entry struct {
-	attempt.Group
+	executor.Group
 	Checkout string `json:"checkout"`
 	Cache    string `json:"cache"`
 }
@@ -104,7 +105,7 @@ func (r *Runner) removeAbandoned(ctx context.Context, launch runner.Launch, dir 
 	if err := endGroups(dir); err != nil {
 		return err
 	}
-	return errors.Join(err, gitrepo.RemoveCheckout(dir))
+	return errors.Join(err, git.RemoveCheckout(dir))
 }
 
 // endLiveCommand ends the phase that another, living process is running. That
@@ -142,5 +143,5 @@ func (r *Runner) tearDownAbandoned(ctx context.Context, launch runner.Launch, re
 	}
 	place := r.place(record, last.Checkout, last.Cache)
 	place.Confinement = launch.Confinement
-	return attempt.TearDown(ctx, launch.Order, place)
+	return executor.TearDown(ctx, launch.Order, place)
 }

@@ -7,8 +7,9 @@ import (
 	"path/filepath"
 	"time"
 
-	"bisectd/internal/attempt"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/executor"
 )
 
 // contentDir is the part of a checkout's or a cache's folder that runs see.
@@ -21,7 +22,7 @@ const slowCheckout = 500 * time.Millisecond
 func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) error {
 	order := launch.Order
 	fail := func(what string, err error) error {
-		return attempt.Fail(ctx, order, launch.Reporter, fmt.Errorf("%s: %w", what, err))
+		return executor.Fail(ctx, order, launch.Reporter, fmt.Errorf("%s: %w", what, err))
 	}
 	cache, err := r.acquire(cachesDir, key(launch.Conditions), launch.Name)
 	if err == nil {
@@ -49,13 +50,13 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) e
 	return r.workTrees.Of(ctx, launch.Mirror.Location(), place.Dir).Run(ctx, order, place, launch.Reporter)
 }
 
-func (r *Runner) place(record record, checkout, cache string) attempt.Place {
-	return attempt.Place{
+func (r *Runner) place(record record, checkout, cache string) executor.Place {
+	return executor.Place{
 		Dir:     filepath.Join(checkout, contentDir),
 		Cache:   filepath.Join(cache, contentDir),
 		Scratch: record.path,
 		Environ: r.environ,
-		OnGroup: func(group attempt.Group) error {
+		OnGroup: func(group executor.Group) error {
 			return record.add(entry{Group: group, Checkout: checkout, Cache: cache})
 		},
 	}

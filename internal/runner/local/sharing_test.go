@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/git/gittest"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/local"
 )
 

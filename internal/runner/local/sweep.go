@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 )
 
 // sweepEvery is the least time between two sweeps, which walk the folders that were used meanwhile.
@@ -89,7 +89,7 @@ func (s *sweeper) sweep() {
 	}
 	trash, _ := os.ReadDir(filepath.Join(s.dir, trashDir))
 	for _, entry := range trash {
-		_ = gitrepo.RemoveCheckout(filepath.Join(s.dir, trashDir, entry.Name()))
+		_ = git.RemoveCheckout(filepath.Join(s.dir, trashDir, entry.Name()))
 	}
 }
 
@@ -135,7 +135,7 @@ func diskUsage(dir string) int64 {
 	var bytes int64
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil {
-			if info, err := entry.Info(); err == nil && !gitrepo.IsLent(path, info) {
+			if info, err := entry.Info(); err == nil && !git.IsLent(path, info) {
 				bytes += info.Sys().(*syscall.Stat_t).Blocks * blockSize
 			}
 		}

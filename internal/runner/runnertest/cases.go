@@ -6,11 +6,12 @@ import (
 	"strings"
 	"time"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/attempt/attempttest"
-	"bisectd/internal/gitrepo"
+	"bisectd/internal/git"
 	"bisectd/internal/measure"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/attempt/attempttest"
+	"bisectd/internal/runner/executor"
 )
 
 var cases = []struct {
@@ -58,9 +59,9 @@ func runsEveryPhase(t *trial) {
 }
 
 func runsTheExactTree(t *trial) {
-	recipe := gitrepo.Recipe{Commit: t.newer, Reverts: []string{t.newer}, Overlays: []gitrepo.File{
-		{Path: "probe.sh", Mode: gitrepo.Executable, Content: []byte(`"bin/show it"; cat link`)},
-		{Path: "link", Mode: gitrepo.Link, Content: []byte("unexported")},
+	recipe := git.Recipe{Commit: t.newer, Reverts: []string{t.newer}, Overlays: []git.File{
+		{Path: "probe.sh", Mode: git.Executable, Content: []byte(`"bin/show it"; cat link`)},
+		{Path: "link", Mode: git.Link, Content: []byte("unexported")},
 	}}
 	l := t.launch(t.prepare(recipe, attempt.Order{Command: []string{"./probe.sh"}}))
 	t.expectStory(t.finish(l), "command:0")
@@ -108,8 +109,8 @@ func masksSecrets(t *trial) {
 		Command: sh(`echo "is $` + SecretName + `" | tee kept`), Secrets: []string{SecretName}, Artifacts: []string{"kept"},
 	})
 	t.expectStory(t.finish(l), "command:0")
-	t.expectOutput(l, attempt.Stdout, "is "+attempt.Masked+"\n")
-	if got := l.Artifacts()["kept"]; got != "is "+attempt.Masked+"\n" {
+	t.expectOutput(l, attempt.Stdout, "is "+executor.Masked+"\n")
+	if got := l.Artifacts()["kept"]; got != "is "+executor.Masked+"\n" {
 		t.Errorf("the artifact holds %q", got)
 	}
 }
@@ -118,7 +119,7 @@ func capsTheLog(t *trial) {
 	const flood = "head -c 2000000 /dev/zero; echo"
 	l := t.start(attempt.Order{Command: sh("echo first; " + flood + "; echo needle; " + flood + " last"), Patterns: []string{"needle"}})
 	result, text := t.finish(l), l.Text(attempt.Stdout)
-	if !strings.HasPrefix(text, "first\n") || !strings.HasSuffix(text, "last\n") || len(text) > attempt.LogHead+attempt.LogTail {
+	if !strings.HasPrefix(text, "first\n") || !strings.HasSuffix(text, "last\n") || len(text) > executor.LogHead+executor.LogTail {
 		t.Errorf("the log has %d bytes, and starts with %.20q", len(text), text)
 	}
 	if !result.Matched["needle"] || !strings.Contains(l.Text(attempt.System), "left out") {
@@ -134,7 +135,7 @@ func keepsAttemptsApart(t *trial) {
 	t.expectStory(t.finish(beside), "command:0")
 	t.expectOutput(beside, attempt.Stdout, "newer\n")
 	t.remove(busy)
-	after := t.launch(t.prepare(gitrepo.Recipe{Commit: t.older}, look))
+	after := t.launch(t.prepare(git.Recipe{Commit: t.older}, look))
 	t.expectStory(t.finish(after), "command:0")
 	t.expectOutput(after, attempt.Stdout, "older\n")
 }
@@ -167,7 +168,7 @@ func removesALiveAttempt(t *trial) {
 }
 
 func knowsNothingOfAStranger(t *trial) {
-	l := t.prepare(gitrepo.Recipe{Commit: t.newer}, attempt.Order{Command: sh(":")})
+	l := t.prepare(git.Recipe{Commit: t.newer}, attempt.Order{Command: sh(":")})
 	if !t.Blind && t.stage(l) != runner.Unknown {
 		t.Errorf("an attempt that was never started is %s", t.stage(l))
 	}

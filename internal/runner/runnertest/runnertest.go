@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"bisectd/internal/attempt"
-	"bisectd/internal/attempt/attempttest"
-	"bisectd/internal/gitrepo"
-	"bisectd/internal/gitrepo/gittest"
+	"bisectd/internal/git"
+	"bisectd/internal/git/gittest"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/attempt/attempttest"
 )
 
 // The harness gives this variable to the process that carries out attempts.
@@ -54,7 +54,7 @@ type trial struct {
 	*testing.T
 	Harness
 	runner runner.Runner
-	mirror *gitrepo.Mirror
+	mirror *git.Mirror
 	// older and newer are commits whose file "version" holds that word.
 	older, newer string
 }
@@ -70,7 +70,7 @@ func newTrial(t *testing.T, h Harness) *trial {
 	})
 	tr.newer = repo.Commit("Change the version", gittest.Files{"version": "newer\n"})
 	var err error
-	tr.mirror, err = gitrepo.NewMirrors(t.TempDir()).Open(t.Context(), gitrepo.Source{Location: repo.Dir})
+	tr.mirror, err = git.NewMirrors(t.TempDir()).Open(t.Context(), git.Source{Location: repo.Dir})
 	tr.must(err)
 	tr.runner = h.New(t)
 	return tr
@@ -92,7 +92,7 @@ type launch struct {
 }
 
 // prepare makes a launch of the tree that a recipe gives.
-func (t *trial) prepare(recipe gitrepo.Recipe, order attempt.Order) *launch {
+func (t *trial) prepare(recipe git.Recipe, order attempt.Order) *launch {
 	t.Helper()
 	tree, err := t.mirror.Assemble(t.Context(), recipe)
 	t.must(err)
@@ -125,7 +125,7 @@ func (l *launch) wake() {
 // start launches an order at the newer commit.
 func (t *trial) start(order attempt.Order) *launch {
 	t.Helper()
-	return t.launch(t.prepare(gitrepo.Recipe{Commit: t.newer}, order))
+	return t.launch(t.prepare(git.Recipe{Commit: t.newer}, order))
 }
 
 // launch ends the context of Start at once: an attempt must outlive it.

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"bisectd/internal/api"
-	"bisectd/internal/remote"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/runner/remote"
 )
 
 type keys = servertest.Keys

@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"bisectd/internal/job"
-	"bisectd/internal/postgres/pgtest"
-	"bisectd/internal/remote"
-	"bisectd/internal/remote/remotetest"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/remote"
+	"bisectd/internal/runner/remote/remotetest"
 	"bisectd/internal/runner/runnertest"
 	"bisectd/internal/runner/webhook"
+	"bisectd/internal/store/postgres/pgtest"
 )
 
 const secret = "known-to-bisectd-and-the-CI-job"

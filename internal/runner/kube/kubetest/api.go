@@ -24,7 +24,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"bisectd/internal/remote"
+	"bisectd/internal/runner/remote"
 )
 
 // Image is the one image that can be pulled, under any tag.

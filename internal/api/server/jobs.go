@@ -1,0 +1,78 @@
+package server
+
+import (
+	"context"
+	"strings"
+
+	"bisectd/internal/api"
+	"bisectd/internal/record"
+	"bisectd/internal/refusal"
+	"bisectd/internal/service/auth"
+	"bisectd/internal/service/inquiries"
+)
+
+func (s *Server) jobRoutes() {
+	route(s, auth.Read, operation("GET /jobs", "list-jobs", "List the jobs by name"),
+		func(ctx context.Context, in *Paged) (*reply[api.Page[api.Job]], error) {
+			return answer(s.view(ctx).Jobs(ctx, in.paging()))
+		})
+	route(s, auth.Read, operation("GET /jobs/{name}", "get-job", "Read a job, with its secrets masked"),
+		func(ctx context.Context, in *named) (*jobReply, error) {
+			saved, err := s.Node.Store.Job(ctx, in.Name)
+			return s.jobReply(ctx, saved), err
+		})
+	route(s, auth.Administer, withKeys(operation("PUT /jobs/{name}", "save-job", "Add or replace a job")), s.saveJob)
+	route(s, auth.Administer, operation("DELETE /jobs/{name}", "delete-job", "Delete a job and its series; its bisections and runs stay"),
+		func(ctx context.Context, in *named) (*struct{}, error) {
+			return nil, s.Node.Store.DeleteJob(ctx, in.Name)
+		})
+}
+
+type named struct {
+	Name string `path:"name"`
+}
+
+// jobRecord is what GET adds to a job's keys, so that its answer can be edited and sent back.
+type jobRecord struct {
+	Name      string `json:"name,omitempty" doc:"If given, the name in the path"`
+	YAML      string `json:"yaml,omitempty" doc:"The job as it was typed, whose comments and layout are kept; where it differs from the keys, they count"`
+	UpdatedBy string `json:"updated_by,omitempty" readOnly:"true"`
+	CreatedAt string `json:"created_at,omitempty" readOnly:"true"`
+	UpdatedAt string `json:"updated_at,omitempty" readOnly:"true"`
+}
+
+type saveJobInput struct {
+	Name    string `path:"name"`
+	IfMatch string `header:"If-Match" doc:"The ETag of the job that was edited; the save is refused if it has been saved or deleted since"`
+	Body    keysAnd[jobRecord]
+}
+
+type jobReply struct {
+	ETag string `header:"ETag"`
+	Body api.Job
+}
+
+func (s *Server) jobReply(ctx context.Context, saved record.Job) *jobReply {
+	return &jobReply{`"` + saved.Revision() + `"`, s.view(ctx).JobOf(saved)}
+}
+
+func (s *Server) saveJob(ctx context.Context, in *saveJobInput) (*jobReply, error) {
+	record, keys, err := in.Body.split()
+	if err != nil {
+		return nil, err
+	}
+	if record.Name != "" && record.Name != in.Name {
+		return nil, refusal.Invalid("name", "the body names job %.120q and the path %.120q; make them agree, or leave the name out of the body", record.Name, in.Name)
+	}
+	// A proxy that compresses marks the tag as weak.
+	revision := strings.Trim(strings.TrimPrefix(in.IfMatch, "W/"), `"`)
+	if revision == "*" {
+		found, err := s.Node.Store.Job(ctx, in.Name)
+		if err != nil {
+			return nil, err
+		}
+		revision = found.Revision()
+	}
+	saved, err := s.Node.Engine.SaveJob(ctx, inquiries.JobEdit{Name: in.Name, Keys: keys, YAML: record.YAML, Revision: revision}, caller(ctx))
+	return s.jobReply(ctx, saved), err
+}

@@ -1,0 +1,60 @@
+package server
+
+import (
+	"context"
+
+	"bisectd/internal/api"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/service/auth"
+	"bisectd/internal/service/inquiries"
+	"bisectd/internal/store"
+)
+
+func (s *Server) regressionRoutes() {
+	route(s, auth.Read, operation("GET /regressions", "list-regressions", "List regressions, the newest first"),
+		func(ctx context.Context, in *regressionsInput) (*reply[api.Page[api.Regression]], error) {
+			return answer(s.Node.View.Regressions(ctx, store.RegressionFilter{Job: in.Job, Statuses: regression.StatusesOf(in.Status)}, in.paging()))
+		})
+	route(s, auth.Read, operation("GET /regressions/{id}", "get-regression", "Read a regression with all its series"),
+		func(ctx context.Context, in *regressionID) (*reply[api.Regression], error) {
+			return answer(s.Node.View.Regression(ctx, in.ID))
+		})
+	route(s, auth.Operate, operation("POST /regressions/{id}/accept", "accept-regression", "Close a regression as intended"), s.triage(s.watcher().Accept))
+	route(s, auth.Operate, operation("POST /regressions/{id}/dismiss", "dismiss-regression", "Close a regression as none"), s.triage(s.watcher().Dismiss))
+	route(s, auth.Operate, operation("POST /regressions/{id}/reopen", "reopen-regression", "Take back the accepting or dismissing of a regression"), s.triage(s.watcher().Reopen))
+	route(s, auth.Operate, operation("POST /regressions/{id}/bisect", "bisect-regression", "Bisect a regression now, unless that is under way or done"),
+		func(ctx context.Context, in *regressionID) (*reply[api.Regression], error) {
+			if err := s.watcher().Bisect(ctx, in.ID, caller(ctx)); err != nil {
+				return nil, err
+			}
+			return answer(s.Node.View.Regression(ctx, in.ID))
+		})
+}
+
+type regressionsInput struct {
+	Job    string   `query:"job"`
+	Status []string `query:"status" doc:"Any of suspect, confirmed, refuted, accepted, dismissed and recovered, with commas between"`
+	Paged
+}
+
+type regressionID struct {
+	ID int64 `path:"id"`
+}
+
+type triageInput struct {
+	ID   int64 `path:"id"`
+	Body *api.Triage
+}
+
+func (s *Server) triage(decide func(context.Context, int64, string, inquiries.Caller) error) func(context.Context, *triageInput) (*reply[api.Regression], error) {
+	return func(ctx context.Context, in *triageInput) (*reply[api.Regression], error) {
+		var reason string
+		if in.Body != nil {
+			reason = in.Body.Reason
+		}
+		if err := decide(ctx, in.ID, reason, caller(ctx)); err != nil {
+			return nil, err
+		}
+		return answer(s.Node.View.Regression(ctx, in.ID))
+	}
+}

@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"mime"
+	"path"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"bisectd/internal/api"
+	"bisectd/internal/service/auth"
+)
+
+func (s *Server) runRoutes() {
+	route(s, auth.Read, operation("GET /runs/{id}", "get-run", "Read a run with its attempts"),
+		func(ctx context.Context, in *numbered) (*reply[api.RunDetail], error) {
+			return answer(s.Node.View.Run(ctx, in.ID))
+		})
+	route(s, auth.Read, operation("GET /runs/{id}/log", "get-log", "Read the log of a run's attempt, also while it grows"),
+		func(ctx context.Context, in *logInput) (*reply[api.Log], error) {
+			return answer(s.Node.View.Log(ctx, in.ID, int(in.Attempt), int(in.From)))
+		})
+	op := operation("GET /runs/{id}/attempts/{attempt}/artifact", "get-artifact", "Download a file that an attempt kept")
+	route(s, auth.Read, respondsWith(op, "application/octet-stream", &huma.Schema{Type: huma.TypeString, Format: "binary"}), s.artifact)
+}
+
+type logInput struct {
+	ID      int64 `path:"id" minimum:"1"`
+	Attempt int32 `query:"attempt" minimum:"0" doc:"By default the latest"`
+	From    int32 `query:"from" minimum:"0" doc:"The next of the answer before"`
+}
+
+type artifactInput struct {
+	ID      int64  `path:"id" minimum:"1"`
+	Attempt int32  `path:"attempt" minimum:"1"`
+	Path    string `query:"path" required:"true" doc:"As the run lists it"`
+}
+
+// download is an answer that a browser saves and never renders.
+type download struct {
+	ContentType string `header:"Content-Type" hidden:"true"`
+	Disposition string `header:"Content-Disposition"`
+	Body        []byte
+}
+
+func (s *Server) artifact(ctx context.Context, in *artifactInput) (*download, error) {
+	content, err := s.Node.Store.Artifact(ctx, in.ID, int(in.Attempt), in.Path)
+	disposition := mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(in.Path)})
+	return &download{"application/octet-stream", disposition, content}, err
+}

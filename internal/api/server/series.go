@@ -1,0 +1,139 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"bisectd/internal/api"
+	"bisectd/internal/measure/format"
+	"bisectd/internal/runner/outcome"
+	"bisectd/internal/service/auth"
+	"bisectd/internal/service/series"
+	"bisectd/internal/service/view"
+	"bisectd/internal/store"
+)
+
+func (s *Server) watcher() series.Watcher { return series.Watcher{Engine: s.Node.Engine} }
+
+func (s *Server) seriesRoutes() {
+	turns := make(largeFiles, 1)
+	fileRoute(s, operation("POST /jobs/{name}/results", "push-result", "Add a CI run's result file, its outcome or both"),
+		func(ctx context.Context, in *pushInput) (*reply[api.Receipt], error) {
+			defer turns.take(in.RawBody)()
+			return answer(s.watcher().Push(ctx, in.Name, series.Push{
+				Commit: in.Commit, Run: in.Run, Variant: in.Variant, CIJob: in.CIJob, Outcome: outcome.Kind(in.Outcome), File: in.RawBody,
+			}))
+		})
+	fileRoute(s, operation("POST /jobs/{name}/history", "import-history", "Add past results from a table with a column of commits"),
+		func(ctx context.Context, in *importInput) (*reply[api.Imported], error) {
+			defer turns.take(in.RawBody)()
+			return answer(s.watcher().Import(ctx, in.Name, in.Variant, bytes.NewReader(in.RawBody)))
+		})
+	route(s, auth.Read, operation("GET /jobs/{name}/results", "list-results", "List a job's results, the last to arrive first"),
+		func(ctx context.Context, in *resultsInput) (*reply[api.Page[api.RunResult]], error) {
+			return answer(s.Node.View.RunResults(ctx, in.Name, in.LeftOut, in.paging()))
+		})
+	route(s, auth.Read, operation("GET /jobs/{name}/series", "list-series", "List a job's series by name, those in open regressions first"),
+		func(ctx context.Context, in *seriesListInput) (*reply[api.Page[api.Series]], error) {
+			return answer(s.Node.View.SeriesList(ctx, in.Name, store.SeriesFilter{Search: in.Search, Kind: in.Kind, Flaky: in.Flaky}, in.paging()))
+		})
+	route(s, auth.Read, operation("GET /jobs/{name}/series/{id}", "get-series", "Read a series' points and changes"),
+		func(ctx context.Context, in *seriesInput) (*reply[api.SeriesDetail], error) {
+			return answer(s.Node.View.Series(ctx, in.Name, in.ID, in.Limit))
+		})
+	route(s, auth.Read, operation("GET /jobs/{name}/series/{id}/csv", "export-series", "Download a series as CSV"), s.exportSeries)
+	route(s, auth.Administer, operation("DELETE /jobs/{name}/series/{id}", "delete-series", "Delete a series, as when its metric has changed its unit"),
+		func(ctx context.Context, in *seriesName) (*struct{}, error) {
+			return nil, s.Node.Store.DeleteSeries(ctx, in.Name, in.ID)
+		})
+	route(s, auth.Read, operation("GET /jobs/{name}/watch", "get-watch", "Read a job's next and last ticks, its budget and its problems"),
+		func(ctx context.Context, in *named) (*reply[api.Watch], error) {
+			return answer(s.Node.View.Watch(ctx, in.Name))
+		})
+	trigger := operation("POST /jobs/{name}/trigger", "trigger-job", "Measure the head of a job's branch now, unless a tick is under way")
+	trigger.DefaultStatus = http.StatusAccepted
+	route(s, auth.Operate, trigger, func(ctx context.Context, in *named) (*reply[api.Task], error) {
+		return answer(s.watcher().Trigger(ctx, in.Name, caller(ctx)))
+	})
+}
+
+// fileRoute adds an operator's route whose body is a file of any type, or empty.
+func fileRoute[I, O any](s *Server, op huma.Operation, handler func(context.Context, *I) (*O, error)) {
+	op.MaxBodyBytes = format.MaxFile + 1
+	op.RequestBody = &huma.RequestBody{Content: map[string]*huma.MediaType{
+		"application/octet-stream": {Schema: &huma.Schema{Type: huma.TypeString, Format: "binary"}},
+	}}
+	route(s, auth.Operate, op, handler)
+	op.RequestBody.Required = false // Adding the route has set it.
+}
+
+// largeFiles take turns, since reading one takes several times its size in memory.
+type largeFiles chan struct{}
+
+func (turns largeFiles) take(file []byte) (release func()) {
+	const large = 8 << 20
+	if len(file) < large {
+		return func() {}
+	}
+	turns <- struct{}{}
+	return func() { <-turns }
+}
+
+type pushInput struct {
+	Name    string `path:"name"`
+	Commit  string `query:"commit" doc:"The hash of the tested commit; needed unless the file names it"`
+	Run     string `query:"run" doc:"CI's id for the run, which joins its files; the same run and file again changes nothing"`
+	Variant string `query:"variant" doc:"The leg of a matrix, such as linux/arm64; where a job has several, each has series of its own"`
+	CIJob   string `query:"ci_job" doc:"CI's name for the job; the receipt warns if another gave the same variant the same metric"`
+	Outcome string `query:"outcome" enum:"pass,failure,timeout,infrastructure"`
+	RawBody []byte
+}
+
+type importInput struct {
+	Name    string `path:"name"`
+	Variant string `query:"variant" doc:"The leg of a matrix that the results are of"`
+	RawBody []byte
+}
+
+type resultsInput struct {
+	Name    string `path:"name"`
+	LeftOut bool   `query:"left_out" doc:"Only those that are in no series, or have notes"`
+	Paged
+}
+
+type seriesListInput struct {
+	Name   string `path:"name"`
+	Search string `query:"search" maxLength:"2000" doc:"Words that must all be in the name or the variant"`
+	Kind   string `query:"kind" enum:"metric,test,outcome"`
+	Flaky  bool   `query:"flaky" doc:"Only the tests that have lately failed and passed by turns, the highest rate first"`
+	Paged
+}
+
+type seriesName struct {
+	Name string `path:"name"`
+	ID   int64  `path:"id"`
+}
+
+type seriesInput struct {
+	Name  string `path:"name"`
+	ID    int64  `path:"id"`
+	Limit int    `query:"limit" minimum:"1" maximum:"100000" default:"1000" doc:"How many of the newest points"`
+}
+
+type csvReply struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+func (s *Server) exportSeries(ctx context.Context, in *seriesName) (*csvReply, error) {
+	detail, err := s.Node.View.Series(ctx, in.Name, in.ID, view.MaxPoints)
+	if err != nil {
+		return nil, err
+	}
+	var table bytes.Buffer
+	err = view.WriteSeriesCSV(&table, detail)
+	return &csvReply{"text/csv; charset=utf-8", table.Bytes()}, err
+}

@@ -1,0 +1,91 @@
+package simulate_test
+
+import (
+	"math"
+	"testing"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/simulate"
+)
+
+// The most that a sample of the scenarios may cost. A search is chaotic: any
+// change to it, or another processor's rounding, deals new luck. So each limit
+// leaves 10 to 35% above the measured cost, more where searches vary more.
+var limits = map[string]float64{
+	"exact":          17.5,
+	"5-sigma":        16.5,
+	"3-sigma":        23.5,
+	"2-sigma":        44,
+	"two-steps":      28,
+	"spikes":         24,
+	"two-modes":      24,
+	"sometimes-slow": 86,
+	"rounded":        32,
+	"shift":          27,
+	"slow-member":    26,
+	"breaks":         15,
+	"flakes":         96,
+	"flakier":        105,
+	"moments":        52,
+	"right-hint":     8.5,
+	"broken-builds":  29,
+	"4-slots":        13,
+	"dear-builds":    84,
+	"none":           24,
+	"none-member":    23,
+}
+
+const trials = 20
+
+func TestTheSearchStaysRightAndThrifty(t *testing.T) {
+	var right, named, effects, forecasts, plain simulate.Tally
+	played := 0
+	for _, scenario := range simulate.Scenarios() {
+		limit, ok := limits[scenario.Name]
+		if !ok {
+			continue
+		}
+		played++
+		s := scenario.Score(2, trials, bisect.DefaultConfidence)
+		t.Logf("%s: %.1f runs, %.0f%% right", scenario.Name, s.Cost, 100*s.Share(simulate.Right))
+		// At 95%, five wrong of twenty come once in 400 times.
+		if s.Cost > limit || s.Grades[simulate.Right] < trials-4 {
+			t.Errorf("%s costs %.1f, where %v is the limit, and its grades are %v", scenario.Name, s.Cost, limit, s.Grades)
+		}
+		right.Add(simulate.Tally{Held: s.Grades[simulate.Right], Of: trials})
+		named.Add(s.Named)
+		effects.Add(s.Effects)
+		forecasts.Add(s.Forecasts)
+		plain.Add(s.Plain)
+	}
+	if played != len(limits) {
+		t.Errorf("%d limits name no scenario", len(limits)-played)
+	}
+	atLeast(t, "searches that end right", right, bisect.DefaultConfidence)
+	atLeast(t, "named culprits that are right", named, bisect.DefaultConfidence)
+	atLeast(t, "intervals that hold the effect", effects, bisect.DefaultConfidence)
+	atLeast(t, "forecasts that hold", forecasts, 0.8)
+	if plain.Share() > 0.6 {
+		t.Errorf("plain bisection is right in %.0f%% of these worlds, so they test little", 100*plain.Share())
+	}
+}
+
+// atLeast allows two standard errors.
+func atLeast(t *testing.T, what string, tally simulate.Tally, claim float64) {
+	t.Helper()
+	if tally.Share() < claim-2*math.Sqrt(claim*(1-claim)/float64(tally.Of)) {
+		t.Errorf("%s: %d of %d, where %v is claimed", what, tally.Held, tally.Of, claim)
+	}
+}
+
+func TestAWrongAnswerIsGradedWrong(t *testing.T) {
+	for grade, claimed := range map[simulate.Grade][]int{simulate.Right: {7}, simulate.Blamed: {8}, simulate.Missed: {7, 9}} {
+		w := simulate.World{
+			Settings: bisect.Settings{Deterministic: true}, Evidence: bisect.Evidence{Last: 20}, Culprits: claimed,
+			Run: func(at, _ int) bisect.Run { return bisect.Run{At: at, Sample: bisect.Sample{Failed: at >= 7}} },
+		}
+		if got := simulate.Play(w).Grade; got != grade {
+			t.Errorf("with culprits %v the grade is %v, want %v", claimed, got, grade)
+		}
+	}
+}

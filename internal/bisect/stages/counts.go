@@ -1,0 +1,98 @@
+package stages
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/stats"
+)
+
+// Counts are the runs that a claim rests on.
+type Counts struct {
+	Runs     int `json:"runs"`
+	Failures int `json:"failures" doc:"For a metric, the runs that timed out"`
+	// Median is nil for passes and failures, and where no run gave a value.
+	Median *float64 `json:"median,omitempty"`
+}
+
+// Verification is what the newer end gave with a culprit reverted, and with it in place.
+type Verification struct {
+	With     []string `json:"with,omitempty" doc:"Other commits that were reverted in all of these runs"`
+	Reverted Counts   `json:"reverted"`
+	InPlace  Counts   `json:"in_place"`
+}
+
+func (c Counts) failed() string {
+	return fmt.Sprintf("%d of %s failed", c.Failures, plural(c.Runs, "run"))
+}
+
+// counted sums up the runs of a candidate that speak.
+func (h *hunter) counted(c Candidate) Counts {
+	r := h.record(c)
+	fresh, reused := h.count(r)
+	tally := h.tally(r)
+	counts := Counts{Runs: fresh + reused, Failures: tally.Failures}
+	if len(tally.Values) > 0 {
+		counts.Median = new(stats.Median(tally.Values))
+	}
+	return counts
+}
+
+// said gives a candidate's runs in a few words.
+func (h *hunter) said(c Candidate) string {
+	if counts := h.counted(c); h.lens.passFail {
+		return counts.failed()
+	}
+	return plural(h.counted(c).Runs, "run")
+}
+
+// countedSide sums up one side of a change, given by the indexes of a search's runs.
+func (h *hunter) countedSide(s *search, side []int) *Counts {
+	counts := Counts{Runs: len(side)}
+	for _, i := range side {
+		if run := h.runs[s.origins[i]]; run.Failed || run.TimedOut {
+			counts.Failures++
+		}
+	}
+	return &counts
+}
+
+// verification gives the runs behind a finding's Verified.
+func (h *hunter) verification(f *finding) *Verification {
+	if f.Verified == nil {
+		return nil
+	}
+	others := slices.DeleteFunc(slices.Clone(f.checked.on.undone), func(other *finding) bool { return other.Suspects[0] == f.Suspects[0] })
+	inPlace := h.newCheck(f.checked.on, others)
+	return &Verification{With: inPlace.reverts, Reverted: h.counted(f.checked.candidate), InPlace: h.counted(inPlace.candidate)}
+}
+
+// rate returns the share of failures, with its Clopper-Pearson interval.
+func (c Counts) rate(doubt float64) (float64, bisect.Interval) {
+	failed, passed := float64(c.Failures), float64(c.Runs-c.Failures)
+	interval := bisect.Interval{High: 1}
+	if failed > 0 {
+		interval.Low = distuv.Beta{Alpha: failed, Beta: passed + 1}.Quantile(doubt / 2)
+	}
+	if passed > 0 {
+		interval.High = distuv.Beta{Alpha: failed + 1, Beta: passed}.Quantile(1 - doubt/2)
+	}
+	return failed / (failed + passed), interval
+}
+
+// changeOfRate is the effect that two counts show by themselves, so that a reader
+// can check it. The difference gets Newcombe's interval.
+func changeOfRate(before, after Counts, doubt float64) (e bisect.Effect) {
+	e.Before, e.BeforeInterval = before.rate(doubt)
+	e.After, e.AfterInterval = after.rate(doubt)
+	size := e.After - e.Before
+	e.Size, e.SizeInterval = &size, &bisect.Interval{
+		Low:  size - math.Hypot(e.After-e.AfterInterval.Low, e.BeforeInterval.High-e.Before),
+		High: size + math.Hypot(e.AfterInterval.High-e.After, e.Before-e.BeforeInterval.Low),
+	}
+	return e
+}

@@ -1,0 +1,151 @@
+package stages
+
+import "bisectd/internal/bisect"
+
+// Decision is what a hunt should do next, and where it stands.
+type Decision struct {
+	// NeedBranch, if set, is a merge whose Branch the History lacks. Nothing
+	// else is then set: add the branch and ask again.
+	NeedBranch string
+	// Next holds the candidates to run now. While runs are in flight it may be empty.
+	Next []Candidate
+	Standing
+}
+
+// Standing is what the evidence shows so far. It is stored as JSON, so a field
+// may be added but never renamed.
+type Standing struct {
+	State bisect.State `json:"state"`
+	// Reason explains the decision in plain words.
+	Reason   string          `json:"reason"`
+	Forecast bisect.Forecast `json:"forecast"`
+	// Culprits still in effect come first, the largest first. It is empty
+	// unless the state is Found.
+	Culprits []Culprit `json:"culprits,omitempty"`
+	// OtherFailures began in the range too, but are not that of the bad commit,
+	// whose Message is then given.
+	OtherFailures []Culprit `json:"other_failures,omitempty"`
+	Message       string    `json:"message,omitempty"`
+	// Improvements go the other way: in the hunt for a fix, they are for the worse.
+	Improvements []Culprit `json:"improvements,omitempty"`
+	// Range holds a culprit at the asked confidence, while none is named.
+	Range *Range `json:"range,omitempty"`
+	// Leader is the likeliest single suspect, while none is named.
+	Leader *Suspect `json:"leader,omitempty"`
+	// RuledOut is set with NoRegression: the smallest effect that the runs exclude.
+	RuledOut float64 `json:"ruled_out,omitempty"`
+	EndToEnd
+	// Stages are in the order of work; the last is the present one.
+	Stages []Stage `json:"stages"`
+	// Commits holds each tested commit once, in the order of history.
+	Commits []Tested `json:"commits"`
+	// Reused holds the earlier runs that count, and SetAside those that fresh
+	// runs contradicted.
+	Reused   []int64 `json:"reused,omitempty"`
+	SetAside []int64 `json:"set_aside,omitempty"`
+	// Notes are sentences that the reader should see, such as a conflict.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// Culprit is a commit at which things changed.
+type Culprit struct {
+	// Suspects holds the commit alone or, where untestable commits hide it,
+	// them and the first bad commit after them.
+	Suspects []string `json:"suspects"`
+	// Merge is the commit of the main line that brought it in from a branch.
+	Merge       string        `json:"merge,omitempty"`
+	Probability float64       `json:"probability"`
+	Effect      bisect.Effect `json:"effect"`
+	// BeforeRuns and AfterRuns are those on its two sides.
+	BeforeRuns *Counts `json:"before_runs,omitempty"`
+	AfterRuns  *Counts `json:"after_runs,omitempty"`
+	// Message is what sets another failure apart.
+	Message string `json:"message,omitempty"`
+	// TimedOutBefore says of the older side what Effect.AtLeast says of the newer.
+	TimedOutBefore bool   `json:"timed_out_before,omitempty"`
+	RevertedBy     string `json:"reverted_by,omitempty"`
+	// Behind holds the culprits that had to be reverted for this one to show.
+	Behind []string `json:"behind,omitempty"`
+	// Verified is nil if no revert was tried, or it conflicts.
+	Verified     *bool         `json:"verified,omitempty"`
+	Verification *Verification `json:"verification,omitempty"`
+	// GoodRun and BadRun are typical runs on either side, or 0.
+	GoodRun int64 `json:"good_run,omitempty"`
+	BadRun  int64 `json:"bad_run,omitempty"`
+}
+
+// Range is a stretch of one line.
+type Range struct {
+	First   string `json:"first"`
+	Last    string `json:"last"`
+	Commits int    `json:"commits"`
+}
+
+// Suspect is a commit with its probability of being a culprit.
+type Suspect struct {
+	Commit      string  `json:"commit"`
+	Probability float64 `json:"probability"`
+}
+
+// StageKind says what a stage asks.
+type StageKind string
+
+// The kinds of stage.
+const (
+	MainStage   StageKind = "main"
+	WidenStage  StageKind = "widen"
+	BranchStage StageKind = "branch"
+	VerifyStage StageKind = "verify"
+	// BehindStage searches on with the culprits found so far reverted.
+	BehindStage StageKind = "behind"
+	// OlderStage runs an older end that lies on another branch. Like a
+	// verification it has two points: the older end at 0, and the newer at 1.
+	OlderStage StageKind = "older"
+)
+
+// Stage is one step of a hunt. Its positions index History.Main or, where
+// Merge is set, that branch's commits from 1, with the merge's first parent at
+// 0 and the merge itself last if it is not clean.
+type Stage struct {
+	Kind StageKind `json:"kind"`
+	// Title says in a few words what the stage asks, and Outcome what it found.
+	Title   string       `json:"title"`
+	Outcome string       `json:"outcome,omitempty"`
+	State   bisect.State `json:"state"`
+	Merge   string       `json:"merge,omitempty"`
+	Reverts []string     `json:"reverts,omitempty"`
+	// Span is the stretch searched, ends included; Range is where its culprit lies.
+	Span  bisect.Span  `json:"span"`
+	Range bisect.Span  `json:"range"`
+	Gaps  []bisect.Gap `json:"gaps,omitempty"`
+	// Points holds the candidates that this stage has runs of, in order.
+	Points []Point `json:"points,omitempty"`
+	// Untestable and Reverted mark stretches for the reader.
+	Untestable []bisect.Span `json:"untestable,omitempty"`
+	Reverted   []bisect.Span `json:"reverted,omitempty"`
+}
+
+// Point is a tested candidate on a stage's line. A verification has two: the
+// commit as it is at 0, and the same with the reverts at 1.
+type Point struct {
+	At        int            `json:"at"`
+	Candidate Candidate      `json:"candidate"`
+	Verdict   bisect.Verdict `json:"verdict"`
+	Level     float64        `json:"level"`
+	Runs      []int64        `json:"runs,omitempty"`
+	InFlight  int            `json:"in_flight,omitempty"`
+}
+
+// Tested is what is known of a commit, from the first stage that ran it.
+type Tested struct {
+	Commit string `json:"commit"`
+	// Reverts holds the culprits that were undone in its runs, which the verdict
+	// is then about. PBad is about the commit's place in history.
+	Reverts  []string       `json:"reverts,omitempty"`
+	Verdict  bisect.Verdict `json:"verdict"`
+	PBad     float64        `json:"p_bad"`
+	Runs     int            `json:"runs"`
+	Failures int            `json:"failures"`
+	Retries  int            `json:"retries"`
+	Values   []float64      `json:"values,omitempty"`
+}

@@ -1,0 +1,40 @@
+package stages
+
+// EndToEnd is what the main line's ends show.
+type EndToEnd struct {
+	// Ends holds the oldest and the newest commit with a sample, once there are two.
+	Ends *[2]End `json:"ends,omitempty"`
+	// Gradual says that the ends differ, but that no single commit does it.
+	Gradual bool `json:"gradual,omitempty"`
+	// OrderDependent says that results depend on which commit ran before.
+	OrderDependent bool `json:"order_dependent,omitempty"`
+}
+
+// End is what one commit's own runs gave.
+type End struct {
+	Commit   string   `json:"commit"`
+	Runs     int      `json:"runs" doc:"The runs that gave a result"`
+	Failures int      `json:"failures" doc:"For a metric, the timeouts"`
+	Level    *float64 `json:"level" doc:"The share that failed, or the median value; null if that is a timeout"`
+}
+
+// endToEnd turns back what a search says of its ends.
+func (h *hunter) endToEnd(s *search) EndToEnd {
+	facts := EndToEnd{Gradual: s.Gradual, OrderDependent: s.OrderDependent}
+	if s.Ends == nil {
+		return facts
+	}
+	facts.Ends = new([2]End)
+	for i, seen := range s.Ends {
+		end := End{Commit: s.commit(s.position(seen.At)), Runs: seen.Runs, Failures: seen.Failures, Level: seen.Level}
+		switch {
+		case !h.lens.mirrored:
+		case h.lens.passFail:
+			end.Failures, end.Level = end.Runs-end.Failures, new(h.lens.level(*end.Level))
+		case *end.Level == h.lens.timeout:
+			end.Level = nil
+		}
+		facts.Ends[i] = end
+	}
+	return facts
+}

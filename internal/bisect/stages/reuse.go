@@ -1,0 +1,200 @@
+package stages
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/stats"
+)
+
+const (
+	// A fresh run is a surprise if it lies surpriseSigmas from the reused runs
+	// of its candidate. One may be a spike; two are a changed machine.
+	surpriseSigmas = 3.5
+	// shiftSigmas is the same for a smaller shift that all candidates share.
+	shiftSigmas = 4
+	// guessedNoise stands in for the relative noise while few runs are known.
+	guessedNoise = 0.03
+	// flakyCoincidence is how unlikely it must be that the fresh and the reused
+	// outcomes of a flaky test fall apart by chance.
+	flakyCoincidence = 0.01
+)
+
+// vetReused sets all reused runs aside if fresh runs contradict them, since the
+// machine or the environment must have changed, and marks the candidates where
+// one more run would tell.
+func (h *hunter) vetReused() {
+	var both []*record
+	for i, r := range h.recordOf {
+		if fresh, reused := h.count(r); r.runs[0] == i && fresh > 0 && reused > 0 {
+			both = append(both, r)
+		}
+	}
+	if len(both) == 0 {
+		return
+	}
+	contradicted := h.valuesContradict
+	if h.lens.passFail {
+		contradicted = h.outcomesContradict
+	}
+	if !contradicted(both) {
+		return
+	}
+	for _, r := range h.records {
+		r.suspicious = false
+		all := r.runs
+		r.runs = nil
+		for _, i := range all {
+			if h.runs[i].Reused {
+				r.aside = append(r.aside, i)
+			} else {
+				r.runs = append(r.runs, i)
+			}
+		}
+	}
+	h.note("Fresh runs disagreed with the earlier ones, so those were set aside. The machine or the environment may have changed.")
+}
+
+// heights returns a candidate's fresh and reused runs, in the order of time.
+func (h *hunter) heights(r *record) (fresh, reused []float64) {
+	for _, i := range r.runs {
+		switch run, height := h.runs[i], h.lens.heightOf(h.lens.sample(h.runs[i])); {
+		case run.speaks() && run.Reused:
+			reused = append(reused, height)
+		case run.speaks():
+			fresh = append(fresh, height)
+		}
+	}
+	return fresh, reused
+}
+
+// surprised reports whether surprises ever were the most of a candidate's fresh
+// runs, and as many as needed. Later runs cannot undo that, so the hunt never
+// goes back to runs that it has set aside.
+func (h *hunter) surprised(r *record, fresh []float64, needed int, surprise func(float64) bool) bool {
+	if h.Deterministic {
+		needed = 1
+	}
+	count := 0
+	for i, height := range fresh {
+		if surprise(height) {
+			count++
+		}
+		if count >= needed && 3*count > 2*(i+1) {
+			return true
+		}
+	}
+	r.suspicious = needed == 2 && count == len(fresh)
+	return false
+}
+
+func (h *hunter) outcomesContradict(both []*record) bool {
+	flaky := false
+	for _, r := range h.records {
+		_, reused := h.heights(r)
+		flaky = flaky || slices.Contains(reused, 0) && slices.Contains(reused, 1)
+	}
+	return slices.ContainsFunc(both, func(r *record) bool {
+		fresh, reused := h.heights(r)
+		needed := 2
+		if flaky {
+			// The chance that all of one outcome fall to the fresh runs.
+			needed = 0
+			for chance := 1.0; chance > flakyCoincidence || needed < 3; {
+				needed++
+				chance *= float64(needed) / float64(len(reused)+needed)
+			}
+		}
+		return h.surprised(r, fresh, needed, func(outcome float64) bool { return !slices.Contains(reused, outcome) })
+	})
+}
+
+func (h *hunter) valuesContradict(both []*record) bool {
+	noise, shift := h.reusedNoise(), 0.0
+	for _, r := range both {
+		fresh, reused := h.heights(r)
+		level := stats.Median(reused)
+		sigmas := func(height float64, runs int) float64 {
+			return (height - level) / (noise * math.Sqrt(1/float64(runs)+1/float64(len(reused))))
+		}
+		// A value among the reused ones is no surprise, however they are spread.
+		low, high := slices.Min(reused), slices.Max(reused)
+		surprise := func(height float64) bool {
+			return math.Abs(sigmas(height, 1)) > surpriseSigmas && (height < low-noise || height > high+noise)
+		}
+		if h.surprised(r, fresh, 2, surprise) {
+			return true
+		}
+		shift += min(max(sigmas(stats.Median(fresh), len(fresh)), -surpriseSigmas), surpriseSigmas)
+	}
+	return len(both) > 2 && math.Abs(shift) > shiftSigmas*math.Sqrt(float64(len(both)))
+}
+
+// reusedNoise estimates the noise of the reused runs from the differences of
+// neighbours on the main line, less the few large ones, which are steps or spikes.
+func (h *hunter) reusedNoise() float64 {
+	const fewest, large, exact = 4, 6, 1e-9
+	located := h.locateOn(h.mainLine(0, nil))
+	commits := make([]string, 0, len(located))
+	for commit := range located {
+		commits = append(commits, commit)
+	}
+	slices.SortFunc(commits, func(a, b string) int { return cmp.Compare(located[a], located[b]) })
+	var heights, differences []float64
+	for _, commit := range commits {
+		_, reused := h.heights(h.record(Candidate{Commit: commit}))
+		heights = append(heights, reused...)
+	}
+	for i := 1; i < len(heights); i++ {
+		differences = append(differences, math.Abs(heights[i]-heights[i-1]))
+	}
+	scale := 1.0
+	if !h.lens.logarithmic && len(heights) > 0 {
+		scale = cmp.Or(math.Abs(stats.Median(heights)), 1)
+	}
+	if len(differences) < fewest {
+		return guessedNoise * scale
+	}
+	limit := large * stats.Median(differences)
+	differences = slices.DeleteFunc(differences, func(d float64) bool { return d > limit })
+	squares := 0.0
+	for _, d := range differences {
+		squares += d * d / 2
+	}
+	return max(math.Sqrt(squares/float64(len(differences))), exact*scale)
+}
+
+// checkReused has the outermost reused commits run afresh before a search builds
+// on them, and any commit run again whose fresh run was a surprise. A search that
+// has its answer checks the commits on either side of it by itself.
+func (h *hunter) checkReused(s *search) {
+	var old, due []visit
+	for _, v := range s.visits {
+		if _, reused := h.count(v.record); reused > 0 && !h.untestable(v.candidate, v.record) && !h.skips(v.record) {
+			old = append(old, v)
+		}
+	}
+	open := s.kind() == MainStage && s.State == bisect.Running && s.Range.First < s.Range.Last
+	for i, v := range old {
+		outermost := open && (i == 0 || i == len(old)-1)
+		if fresh, _ := h.count(v.record); v.suspicious || outermost && fresh == 0 {
+			due = append(due, v)
+		}
+	}
+	switch {
+	case len(due) == 0 || s.State == bisect.Inconclusive:
+		return
+	case h.spent():
+		h.note("A fresh run disagreed with the earlier ones, and the budget ended before it could be repeated.")
+		return
+	}
+	s.State, s.Next, s.checking = bisect.Running, nil, true
+	s.Forecast = bisect.Forecast{Runs: s.Forecast.Runs + len(due), Low: s.Forecast.Low + len(due), High: s.Forecast.High + 2*len(due)}
+	for _, v := range due {
+		if v.inFlight == 0 {
+			s.Next = append(s.Next, s.index(v.at))
+		}
+	}
+}

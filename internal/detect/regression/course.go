@@ -1,0 +1,180 @@
+package regression
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"bisectd/internal/measure"
+	"bisectd/internal/stats"
+	"bisectd/internal/stats/changepoint"
+)
+
+// seldomFails is the highest rate at which a failure is a surprise.
+const seldomFails = 0.25
+
+// course is a series split into levels. Its values are turned so that higher is worse.
+type course struct {
+	Series
+	values []float64
+	// changes holds the lasting steps, and then perhaps a suspect.
+	changes []changepoint.ChangePoint
+	// noise is the standard deviation around the levels.
+	noise float64
+	// surprises holds, for each point, how far above its level it lies: a z score
+	// for a metric, and 1 for the failure of a test that seldom fails.
+	surprises []float64
+}
+
+func newCourse(s Series) *course {
+	c := &course{Series: s, values: make([]float64, len(s.Points))}
+	for i, p := range s.Points {
+		c.values[i] = c.turn(p.Value)
+	}
+	if c.measure(); !c.steady() {
+		c.changes = changepoint.DetectChanges(c.values)
+		c.measure()
+	}
+	return c
+}
+
+// turn converts between a series' own values and those in which higher is worse.
+func (c *course) turn(value float64) float64 {
+	if c.Worse == measure.Lower {
+		return -value
+	}
+	return value
+}
+
+// measure sets the noise and the surprises from the lasting changes.
+func (c *course) measure() {
+	bounds := []int{0}
+	for _, change := range c.changes {
+		if change.Confirmed {
+			bounds = append(bounds, change.Index)
+		}
+	}
+	bounds = append(bounds, len(c.values))
+	c.surprises = make([]float64, len(c.values))
+	for i := 1; i < len(bounds); i++ {
+		level, surprises := c.values[bounds[i-1]:bounds[i]], c.surprises[bounds[i-1]:bounds[i]]
+		usual := c.level(level)
+		for j, value := range level {
+			if c.Kind == Metric {
+				surprises[j] = value - usual
+			} else if usual <= seldomFails {
+				surprises[j] = value
+			}
+		}
+	}
+	if c.Kind != Metric {
+		return
+	}
+	c.noise = spread(c.surprises)
+	for i, residual := range c.surprises {
+		if residual != 0 {
+			c.surprises[i] = residual / c.noise
+		}
+	}
+}
+
+// level returns a metric's median, or a failure rate.
+func (c *course) level(values []float64) float64 {
+	if c.Kind != Metric {
+		return stat.Mean(values, nil)
+	}
+	return stats.Median(values)
+}
+
+// steady is a quick test that spares most of thousands of series the search for
+// changes: no split of the series comes near a change, nor does its last point.
+func (c *course) steady() bool {
+	const near, clip = 2.5, 3
+	if c.Kind != Metric {
+		return slices.Min(c.values) == slices.Max(c.values)
+	}
+	if c.surprises[len(c.surprises)-1] > near {
+		return false
+	}
+	clipped := func(z float64) float64 { return min(max(z, -clip), clip) }
+	var total, sum float64
+	for _, z := range c.surprises {
+		total += clipped(z)
+	}
+	n := float64(len(c.surprises))
+	var squares float64
+	for _, z := range c.surprises {
+		squares += (clipped(z) - total/n) * (clipped(z) - total/n) / n
+	}
+	for i, z := range c.surprises[:len(c.surprises)-1] {
+		sum += clipped(z) - total/n
+		if k := float64(i + 1); math.Abs(sum) > near*math.Sqrt(squares*k*(n-k)/n) {
+			return false
+		}
+	}
+	return true
+}
+
+// from returns the index of the first point at or after a commit.
+func (c *course) from(commit Commit) int {
+	at, _ := slices.BinarySearchFunc(c.Points, commit.Position, func(p Point, position int) int { return p.Position - position })
+	return at
+}
+
+// certainty is how sure it must be that a series is back: the fewest points, and
+// the chance that a test which still fails at times would pass so often in a row.
+type certainty struct {
+	points int
+	chance float64
+}
+
+// A suspect ends once its series is likely back. A confirmed regression is asked about again and again.
+var (
+	likely = certainty{1, 0.25}
+	surely = certainty{3, 0.0005}
+)
+
+// isBack says whether the newest points, all of them at or after an index, are on the old level of a step again.
+func (c *course) isBack(index int, before, after float64, wanted certainty) bool {
+	since := c.values[index:]
+	// A small step takes more points, or noise alone would soon undo it.
+	blur := 8 * c.noise / (after - before)
+	needed, within := blur*blur, (after-before)/3
+	if c.Kind != Metric {
+		failures := floats.Sum(since)
+		rise := (after - before) * max(failures, 1) / (max(failures, 1) + 1) // A few failures overstate their rate.
+		needed, within = math.Log(wanted.chance)/math.Log(1-rise), before/2+0.01
+	}
+	needed = math.Ceil(max(needed, float64(wanted.points)))
+	return needed <= float64(len(since)) && c.level(since[len(since)-int(needed):]) < before+within
+}
+
+// firstReturn returns how many points the series had when it was first back
+// from a step at an index, if that was within so many points.
+func (c *course) firstReturn(index, within int, before, after float64) (end int, ok bool) {
+	then := *c
+	for end = index + 2; end <= min(index+within, len(c.values)); end++ {
+		if then.values = c.values[:end]; then.isBack(index, before, after, likely) {
+			return end, true
+		}
+	}
+	return 0, false
+}
+
+// spread estimates the standard deviation of residuals in a way that spikes do not move.
+func spread(residuals []float64) float64 {
+	sizes := make([]float64, len(residuals))
+	for i, residual := range residuals {
+		sizes[i] = math.Abs(residual)
+	}
+	if typical := stats.Median(sizes); typical > 0 {
+		return 1.4826 * typical
+	}
+	return 1.2533 * stat.Mean(sizes, nil) // Most values of a coarse metric are equal.
+}
+
+// zFor returns the z score with this upper tail.
+func zFor(p float64) float64 { return -distuv.UnitNormal.Quantile(p) }

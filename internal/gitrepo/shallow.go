@@ -1,6 +1,0 @@
-package gitrepo
-
-import "slices"
-
-// LacksParents says that a commit lies at the edge of a shallow clone.
-func (m *Mirror) LacksParents(hash string) bool { return slices.Contains(m.shallowEdge(), hash) }

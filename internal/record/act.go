@@ -1,0 +1,42 @@
+package record
+
+import "time"
+
+// Verb names a way of steering an inquiry.
+type Verb string
+
+// The verbs.
+const (
+	Pause  Verb = "pause"
+	Resume Verb = "resume"
+	Cancel Verb = "cancel"
+	Void   Verb = "void"
+	Unvoid Verb = "unvoid"
+	Skip   Verb = "skip"
+	Unskip Verb = "unskip"
+	AddRun Verb = "add-run"
+	Hint   Verb = "hint"
+	Note   Verb = "note"
+	Budget Verb = "budget"
+	Widen  Verb = "widen"
+	Reopen Verb = "reopen"
+)
+
+// Voids says that the act leaves its runs out of the evidence.
+func (v Verb) Voids() bool { return v == Void || v == Reopen }
+
+// Act is something that a person did to an inquiry.
+type Act struct {
+	ID     int64
+	Verb   Verb
+	Actor  string
+	Reason string
+	// Summary says what was done, in a few words.
+	Summary string
+	Commits []string
+	Runs    []int64
+	ActedAt time.Time
+}
+
+// MarksRuns says that the act voids runs or restores them.
+func (v Verb) MarksRuns() bool { return v.Voids() || v == Unvoid }

@@ -1,0 +1,171 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"bisectd/internal/api"
+	"bisectd/internal/bisect"
+	"bisectd/internal/job"
+	"bisectd/internal/plain"
+	"bisectd/internal/runner/outcome"
+)
+
+// Answer says in a sentence or two where a bisection or a comparison stands.
+// It is neutral: a culprit may be a correct change that exposed an older fault.
+func Answer(result api.Result) string {
+	inquiry := result.Inquiry()
+	if inquiry.State == "failed" {
+		cause, _, _ := strings.Cut(inquiry.Error, "\n")
+		cause, _, _ = strings.Cut(cause, ". The log of run")
+		return "It stopped: " + strings.TrimSuffix(cause, ".") + "."
+	}
+	if inquiry.State == "queued" {
+		return "Waiting to start."
+	}
+	prefix := map[string]string{"paused": "Paused. ", "canceled": "Canceled. "}[inquiry.State]
+	if result.Bisection != nil {
+		return prefix + bisectionAnswer(*result.Bisection) + widening(*result.Bisection)
+	}
+	return prefix + comparisonAnswer(*result.Comparison)
+}
+
+func bisectionAnswer(b api.Bisection) string {
+	sought := "culprit"
+	if b.Spec.Find == job.Fix {
+		sought = "fix"
+	}
+	switch state := bisect.State(b.State); {
+	case state == bisect.Found:
+		return foundAnswer(b)
+	case state == bisect.NoRegression:
+		return nothingAnswer(b)
+	case b.Qualifier == api.Gradual:
+		return gradualAnswer(b)
+	case b.Qualifier == api.OrderDependent:
+		return "No commit is named or cleared: a run's result depends on which commit ran before it. " + b.Reason
+	case state == bisect.Inconclusive && b.Range != nil:
+		return fmt.Sprintf("No commit is named. If there is a %s, it lies %s, at %s confidence.", sought, Range(*b.Range), Percent(float64(b.Spec.Confidence)))
+	case state == bisect.Inconclusive:
+		return "No commit is named. " + b.Reason
+	case b.RangeCommits == 1:
+		return fmt.Sprintf("It is not yet known whether the one commit of the range is a %s.", sought)
+	case b.Range == nil || 10*b.Range.Commits > 9*b.RangeCommits:
+		return fmt.Sprintf("The %s may still be any of %s.", sought, Count(b.RangeCommits, "commit"))
+	}
+	return fmt.Sprintf("The search has narrowed from %s to %s.", Count(b.RangeCommits, "commit"), strings.TrimPrefix(strings.TrimPrefix(Range(*b.Range), "in "), "at "))
+}
+
+// Range says "at 3f2a91c" or "in the 12 commits from 3f2a91c to 77ab282".
+func Range(r api.Range) string {
+	if r.Commits == 1 {
+		return "at " + plain.Short(r.First.Commit)
+	}
+	return fmt.Sprintf("in the %s from %s to %s", Count(r.Commits, "commit"), plain.Short(r.First.Commit), plain.Short(r.Last.Commit))
+}
+
+func foundAnswer(b api.Bisection) string {
+	first := b.Culprits[0]
+	verb := "rose"
+	if first.After < first.Before {
+		verb = "fell"
+	}
+	what := fmt.Sprintf("%s %s from %s to %s", Quantity(b.Metric), verb, Level(b.Metric, first.Before), Level(b.Metric, first.After))
+	switch {
+	case b.Metric == nil:
+		what = "The " + what
+	case first.TimesOut:
+		what = "Runs began to time out"
+	case first.TimedOutBefore:
+		what = "Runs ceased to time out"
+	}
+	answer := fmt.Sprintf("%s at %s, with probability %s.", what, Culprit(first), Probability(first.Probability))
+	if first.RevertedBy != nil {
+		answer += " It was reverted by " + plain.Short(*first.RevertedBy) + "."
+	}
+	more := 0
+	for _, other := range b.Culprits[1:] {
+		if other.RevertedBy == nil {
+			more++
+		}
+	}
+	if more > 0 {
+		answer += fmt.Sprintf(" The search also named %s.", Count(more, "other commit"))
+	}
+	return answer
+}
+
+// Culprit names a culprit, or the commits that hide it.
+func Culprit(c api.Culprit) string {
+	if c.Commit == nil {
+		return fmt.Sprintf("one of the %s from %s to %s, which could not be told apart",
+			Count(len(c.Suspects), "commit"), plain.Short(c.Suspects[0]), plain.Short(c.Suspects[len(c.Suspects)-1]))
+	}
+	return Commit(api.Commit{Commit: *c.Commit, About: c.About})
+}
+
+// Subject cuts a commit's subject to what a sentence or a row can carry.
+func Subject(subject string) string { return ansi.Truncate(plain.Line(subject), 100, "…") }
+
+// Commit says `3f2a91c "Cache the index" (PR 12)`.
+func Commit(c api.Commit) string {
+	subject := Subject(c.Subject)
+	text := fmt.Sprintf("%s “%s”", plain.Short(c.Commit), subject)
+	if c.PullRequest != nil && !strings.Contains(subject, fmt.Sprint(*c.PullRequest)) {
+		text += fmt.Sprintf(" (PR %d)", *c.PullRequest)
+	}
+	return text
+}
+
+func comparisonAnswer(c api.Comparison) string {
+	if answer := sameAnswer(c); answer != "" {
+		return answer
+	}
+	answer := map[bisect.CompareState]string{
+		bisect.CompareWorse: "B is worse than A", bisect.CompareBetter: "B is better than A",
+		bisect.CompareSame: "B is the same as A", bisect.CompareInconclusive: "The runs do not settle how B stands to A",
+	}[bisect.CompareState(c.State)]
+	if answer == "" {
+		answer = "It is not yet known how B stands to A"
+	}
+	if c.InSomeRuns {
+		return c.Reason
+	}
+	if c.Effect == nil {
+		return answer + "."
+	}
+	return answer + ": " + Change(c.Metric, *c.Effect) + "."
+}
+
+// Outcome says what a finished run gave.
+func Outcome(metric *api.Metric, run api.Run) string {
+	switch {
+	case run.Value != nil:
+		return Level(metric, *run.Value)
+	case run.Outcome == "":
+		return run.State
+	case metric != nil && (run.Outcome == outcome.Pass || run.Outcome == outcome.Failure):
+		return "no value"
+	}
+	return map[outcome.Kind]string{
+		outcome.Pass: "pass", outcome.Failure: "failure", outcome.Timeout: "timeout",
+		outcome.Skip: "skipped", outcome.Unrelated: "other failure", outcome.Infrastructure: "lost",
+	}[run.Outcome]
+}
+
+// Changes says how a run's commit was changed before it was tested, if it was.
+func Changes(run api.Run) string {
+	var changes []string
+	if len(run.Onto) > 0 {
+		changes = append(changes, "merged onto "+plain.Short(run.Onto[len(run.Onto)-1]))
+	}
+	for _, revert := range run.Reverts {
+		changes = append(changes, "with "+plain.Short(revert)+" reverted")
+	}
+	if run.Patched {
+		changes = append(changes, "with the patch")
+	}
+	return strings.Join(changes, ", ")
+}

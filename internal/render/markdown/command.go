@@ -1,0 +1,73 @@
+package markdown
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"bisectd/internal/api"
+	"bisectd/internal/job"
+)
+
+// command returns a command line that asks the same again, and the keys that no flag of it can give.
+func command(result api.Result) (line string, withoutFlag []string) {
+	spec := result.Inquiry().Spec
+	parts := []string{"bisectd " + question(result)}
+	given := spec.Overrides()
+	delete(given, "command")
+	for _, key := range job.Keys() {
+		_, set := given[key.Name]
+		if !set || key.Flag == "" {
+			continue
+		}
+		delete(given, key.Name)
+		if !key.BisectionOnly || result.Bisection != nil {
+			parts = append(parts, flags(key, spec)...)
+		}
+	}
+	parts = append(parts, "-- "+quote(spec.Command...))
+	return strings.Join(parts, " \\\n  "), slices.Sorted(maps.Keys(given))
+}
+
+// question returns the words that name the kind of search and its commits.
+func question(result api.Result) string {
+	if b := result.Bisection; b != nil {
+		return fmt.Sprintf("run --good %s --bad %s", b.Good, b.Bad)
+	}
+	c := result.Comparison
+	if c.B.Patched {
+		return fmt.Sprintf("compare %s b.patch", c.A.Commit.Commit)
+	}
+	return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, c.B.Commit.Commit)
+}
+
+func flags(key job.Key, spec job.Spec) (flags []string) {
+	switch value := key.In(&spec).Interface().(type) {
+	case bool:
+		if !value {
+			return []string{"--" + key.Flag + "=false"}
+		}
+		return []string{"--" + key.Flag}
+	case []string:
+		for _, item := range value {
+			if name, _, _ := strings.Cut(item, "="); key.Name == "env" && strings.Contains(item, job.Masked) {
+				item = name // Its value then comes from the reader's environment.
+			}
+			flags = append(flags, "--"+key.Flag+" "+quote(item))
+		}
+		return flags
+	default:
+		return []string{"--" + key.Flag + " " + quote(fmt.Sprint(value))}
+	}
+}
+
+func quote(arguments ...string) string {
+	quoted := make([]string, len(arguments))
+	for i, argument := range arguments {
+		quoted[i], _ = syntax.Quote(argument, syntax.LangBash) // It fails only on NUL, which no job holds.
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,93 @@
+package markdown
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"bisectd/internal/api"
+	"bisectd/internal/job"
+)
+
+func TestUsersTextStaysText(t *testing.T) {
+	for given, want := range map[string]string{
+		"Cache the index (2x)":          "Cache the index (2x)",
+		"2.64 s":                        "2.64 s",
+		"*a* _b_ `c` ~d~ $e$ a|b \\":    "\\*a\\* \\_b\\_ \\`c\\` \\~d\\~ \\$e\\$ a\\|b \\\\",
+		"<img src=x> &amp;":             "&lt;img src=x&gt; &amp;amp;",
+		"![x](https://example.com)":     "!&#8203;\\[x\\](https:&#8203;//example.com)",
+		"ask @octo/team, fixes #12":     "ask @&#8203;octo/team, fixes \\#&#8203;12",
+		"one\n\n# two\x1b[31m":          "one \\#&#8203; two",
+		"- item":                        "\\- item",
+		"1. item":                       "1\\. item",
+		"/close":                        "\\/close",
+		"see www.example.com\u202e now": "see www&#8203;.example.com now",
+	} {
+		if got := text(given); got != want {
+			t.Errorf("text(%q) = %q, want %q", given, got, want)
+		}
+	}
+	if got := link("x", "javascript:alert(1)") + " " + link("y", "https://example.com/a)b"); got != "x [y](https://example.com/a%29b)" {
+		t.Errorf("the links are %s", got)
+	}
+	var d document
+	if d.code("text", "a\n````\n@octo"); d.String() != "\n`````text\na\n````\n@octo\n`````\n" {
+		t.Errorf("a log closes its own block:\n%s", d.String())
+	}
+}
+
+func bisection() *api.Bisection {
+	return &api.Bisection{Inquiry: api.Inquiry{ID: 3, Kind: "bisection", State: "running", Spec: job.Default()}, Good: "aaaaaaaa", Bad: "bbbbbbbb"}
+}
+
+func TestShellReadsTheCommandBackAsItWasGiven(t *testing.T) {
+	b := bisection()
+	spec := &b.Spec
+	spec.Repo, spec.Command = "/srv/my repo", []string{"sh", "-c", `echo "$HOME" 'it''s' $(date) *`, "", "two\nlines"}
+	spec.Env, spec.Build, spec.MinEffect.Size, spec.FirstParent = []string{"A=b c", "API_TOKEN=" + job.Masked}, "make && make `x`", 0.05, true
+	spec.Retries, spec.RepoToken = 0, "TOKEN"
+	line, withoutFlag := command(api.Result{Bisection: b})
+	out, err := exec.Command("bash", "-c", `bisectd() { printf '%s\0' "$@"; }; `+line).Output()
+	want := append([]string{
+		"run", "--good", "aaaaaaaa", "--bad", "bbbbbbbb", "--repo", spec.Repo, "--build", spec.Build, "--env", "A=b c", "--env", "API_TOKEN",
+		"--retries", "0", "--min-effect", "0.05", "--first-parent", "--",
+	}, spec.Command...)
+	if got := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"); err != nil || !slices.Equal(got, want) {
+		t.Errorf("%s\ngives %q, %v\nwant  %q", line, got, err, want)
+	}
+	if !slices.Equal(withoutFlag, []string{"repo_token"}) {
+		t.Errorf("no flag gives %q", withoutFlag)
+	}
+}
+
+func TestUnfinishedSearchNamesNobody(t *testing.T) {
+	b := bisection()
+	b.Range = &api.Range{First: api.Commit{Commit: "cccccccc"}, Last: api.Commit{Commit: "dddddddd"}, Commits: 12}
+	b.Leader, b.Waiting = &api.Leader{Commit: b.Range.Last, Probability: 0.6}, "the setup keeps failing"
+	report := facts{Result: api.Result{Bisection: b}}.markdown()
+	for _, want := range []string{"## Bisection 3: running", "- Size: 12 commits", "not yet named: `ddddddd`", "the setup keeps failing"} {
+		if !strings.Contains(report, want) || strings.Contains(report, "Culprit") {
+			t.Errorf("the report lacks %q, or names a culprit:\n%s", want, report)
+		}
+	}
+}
+
+func TestLongSearchFitsInAComment(t *testing.T) {
+	const commentLength = 65_536
+	b, long := bisection(), strings.Repeat("word ", 20_000)
+	b.Metric, b.Forge = &api.Metric{Name: "latency", Unit: "s"}, "https://forge.example.com/organization/project"
+	f := facts{Result: api.Result{Bisection: b}, publicURL: "https://bisectd.example.com"}
+	for i := range 500 {
+		commit := api.Commit{Commit: fmt.Sprintf("%03d%037d", i, 0), About: api.About{Subject: long[:300]}}
+		b.Commits = append(b.Commits, api.TestedCommit{Commit: commit, Runs: 1 + i/499, Values: make([]float64, 100)})
+		f.acts = append(f.acts, api.Act{By: "ci", Summary: "added a note", Reason: long})
+	}
+	log := tail(api.Log{Chunks: []api.LogChunk{{Text: long}, {Stream: "stderr", Text: "the end\n"}}})
+	f.examples = []example{{side: "good", log: log}, {side: "bad", log: log}}
+	report := f.markdown()
+	if len(report) > commentLength || !strings.Contains(report, "`4990000`") || !strings.Contains(report, "420 commits with fewer runs") || !strings.Contains(report, "word \nthe end\n") {
+		t.Errorf("the report has %d bytes, or lacks the commit with the most runs, or the end of a log", len(report))
+	}
+}

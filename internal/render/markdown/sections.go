@@ -1,0 +1,286 @@
+package markdown
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bisectd/internal/api"
+	"bisectd/internal/git"
+	"bisectd/internal/job"
+	"bisectd/internal/job/jobfile"
+	"bisectd/internal/plain"
+	"bisectd/internal/render"
+)
+
+// The limits that keep a report within the size of a comment on a forge.
+const (
+	mostCommits    = 80
+	mostValues     = 6
+	mostListed     = 12
+	mostActs       = 20
+	longestSubject = 80
+	longestReason  = 500
+)
+
+// writer writes the sections of one report.
+type writer struct {
+	document
+	facts
+	inquiry api.Inquiry
+}
+
+func (f facts) markdown() string {
+	w := &writer{facts: f, inquiry: f.Inquiry()}
+	w.standing()
+	if b := f.Bisection; b != nil {
+		w.findings(*b)
+		w.evidence(*b)
+	} else {
+		w.sides(*f.Comparison)
+	}
+	w.logs()
+	w.history()
+	w.reproduce()
+	return w.String()
+}
+
+func (w *writer) standing() {
+	i := w.inquiry
+	title := link(fmt.Sprintf("%s %d", capitalized(i.Kind), i.ID), api.Link(w.publicURL, i.ID))
+	if i.Job != nil {
+		title += " of " + text(*i.Job)
+	}
+	w.line("## %s: %s", title, strings.ReplaceAll(i.Label(), "_", " "))
+	w.paragraph("%s\n", text(i.Answer))
+	w.item("Repository", link(text(i.Repo), i.Forge))
+	spent := render.Count(i.Runs, "run")
+	if b := w.Bisection; b != nil {
+		w.item("Range", fmt.Sprintf("good %s, bad %s, %s", w.hash(b.Good), w.hash(b.Bad), render.Count(b.RangeCommits, "commit")))
+		if b.ReusedRuns > 0 {
+			spent += fmt.Sprintf(" and %d reused", b.ReusedRuns)
+		}
+	}
+	w.item("Spent", spent+", in "+render.Seconds(i.ActiveSeconds))
+	w.item("Started", fmt.Sprintf("%s by %s", i.CreatedAt.UTC().Format("2006-01-02 15:04 UTC"), text(i.CreatedBy)))
+	if i.Error == "" && !strings.Contains(i.Answer, i.Reason) {
+		w.item("Last decision", text(i.Reason))
+	}
+	if i.Forecast != nil {
+		w.item("Left", render.Forecast(*i.Forecast))
+	}
+	for _, note := range i.Notes {
+		w.item("Note", clipped(note, longestReason))
+	}
+	if obstacle := cmp.Or(i.Error, i.Waiting); obstacle != "" {
+		w.paragraph("What holds it up:")
+		w.code("text", obstacle)
+	}
+}
+
+func (w *writer) findings(b api.Bisection) {
+	found, opposite := "Culprit", "Better"
+	if b.Spec.Find == job.Fix {
+		found, opposite = "Fix", "Worse"
+	}
+	for _, culprit := range b.Culprits {
+		w.culprit(found, b, culprit)
+	}
+	if b.Range != nil {
+		w.paragraph("### Present range\n")
+		w.item("Size", render.Count(b.Range.Commits, "commit"))
+		w.item("First", w.commit(b.Range.First))
+		w.item("Last", w.commit(b.Range.Last))
+		if b.Leader != nil {
+			w.item("Likeliest so far, and not yet named", w.commit(b.Leader.Commit)+", "+render.Probability(b.Leader.Probability))
+		}
+	}
+	if len(b.OtherFailures)+len(b.Improvements)+len(b.Reverts) > 0 {
+		w.paragraph("### Also in the range\n")
+	}
+	for _, other := range b.OtherFailures {
+		w.line("- %s", text(render.OtherFailure(b, other)))
+	}
+	for _, better := range b.Improvements {
+		w.item(opposite, text(render.Culprit(better)+": "+render.Change(b.Metric, better.Effect)))
+	}
+	for _, revert := range b.Reverts[:min(len(b.Reverts), mostListed)] {
+		w.item("Reverted", w.commit(revert.Of)+", by "+w.hash(revert.By.Commit))
+	}
+}
+
+func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
+	if c.Commit == nil {
+		w.paragraph("### %s: one of %s, hidden by those that cannot be tested\n", title, render.Count(len(c.Suspects), "commit"))
+		var hashes []string
+		for _, suspect := range abridged(c.Suspects, mostListed) {
+			hashes = append(hashes, w.hash(suspect))
+		}
+		if len(hashes) < len(c.Suspects) {
+			hashes = slices.Insert(hashes, mostListed/2, "…")
+		}
+		w.item("Suspects", strings.Join(hashes, ", "))
+	} else {
+		w.paragraph("### %s: %s\n", title, w.commit(api.Commit{Commit: *c.Commit, About: c.About}))
+		w.item("Commit", "`"+*c.Commit+"`")
+		w.item("Author", text(c.Author))
+	}
+	if c.PullRequest != nil {
+		w.item("Pull request", link(fmt.Sprint("PR ", *c.PullRequest), c.PullRequestURL))
+	}
+	if c.Merge != nil {
+		w.item("Merged by", w.hash(*c.Merge))
+	}
+	if c.RevertedBy != nil {
+		w.item("Reverted by", w.hash(*c.RevertedBy)+", so it is no longer in effect")
+	}
+	w.item("Change", text(render.Change(b.Metric, c.Effect)))
+	w.item("Runs", render.Runs(b.Metric, c))
+	w.item("Probability", render.Probability(c.Probability))
+	w.item("Check", text(render.RevertCheck(b.Metric, c, b.Spec.Find)))
+	if c.GoodRun != nil && c.BadRun != nil {
+		w.item("Logs", w.run(*c.GoodRun)+" (good), "+w.run(*c.BadRun)+" (bad)")
+	}
+}
+
+func (w *writer) evidence(b api.Bisection) {
+	if len(b.Commits) == 0 {
+		return
+	}
+	w.paragraph("### Evidence")
+	var rows [][]string
+	for _, c := range mostRun(b.Commits) {
+		runs := fmt.Sprint(c.Runs)
+		if c.Retries > 0 {
+			runs += fmt.Sprintf(" (%d retried)", c.Retries)
+		}
+		rows = append(rows, []string{w.hash(c.Commit.Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, w.results(c.Failures, c.Values), clipped(c.Subject, longestSubject)})
+	}
+	w.table([]string{"Commit", "Verdict", "P(bad)", "Runs", "Results", "Subject"}, rows)
+	if more := len(b.Commits) - len(rows); more > 0 {
+		w.paragraph("`bisectd show %d` also lists %s with fewer runs.", b.ID, render.Count(more, "commit"))
+	}
+	w.line("")
+	for i, stage := range b.Stages {
+		w.line("%d. %s", i+1, text(strings.TrimSuffix(stage.Title, ".")+": "+cmp.Or(stage.Outcome, "under way")))
+	}
+}
+
+// mostRun keeps, in their order, the commits with the most runs.
+func mostRun(commits []api.TestedCommit) []api.TestedCommit {
+	ranked := slices.Clone(commits)
+	slices.SortStableFunc(ranked, func(a, b api.TestedCommit) int { return b.Runs - a.Runs })
+	dropped := map[string]bool{}
+	for _, c := range ranked[min(len(ranked), mostCommits):] {
+		dropped[c.Commit.Commit] = true
+	}
+	return slices.DeleteFunc(slices.Clone(commits), func(c api.TestedCommit) bool { return dropped[c.Commit.Commit] })
+}
+
+func (w *writer) sides(c api.Comparison) {
+	row := func(name string, side api.Side) []string {
+		commit := w.commit(side.Commit)
+		if side.Patched {
+			commit += ", with the patch"
+		} else if side.Merged {
+			commit += ", merged onto A"
+		}
+		return []string{name, commit, fmt.Sprint(side.Runs), w.results(side.Failures, side.Values)}
+	}
+	w.paragraph("### Evidence")
+	w.table([]string{"Side", "Commit", "Runs", "Results"}, [][]string{row("A", c.A), row("B", c.B)})
+	if c.Excludes != "" {
+		w.paragraph("%s", text(c.Excludes))
+	}
+}
+
+func (w *writer) results(failures int, values []float64) string {
+	if w.inquiry.Metric == nil {
+		return fmt.Sprintf("%d failed", failures)
+	}
+	var shown []string
+	for _, value := range values[:min(len(values), mostValues)] {
+		shown = append(shown, render.Level(w.inquiry.Metric, value))
+	}
+	if len(values) > mostValues {
+		shown = append(shown, "…")
+	}
+	return text(strings.Join(shown, ", "))
+}
+
+func (w *writer) logs() {
+	if len(w.examples) > 0 {
+		w.paragraph("### Logs")
+	}
+	for _, e := range w.examples {
+		w.folded(fmt.Sprintf("%s: run %d of %s", capitalized(e.side), e.run.ID, plain.Short(e.run.Commit)), func() {
+			result := strings.Join(slices.DeleteFunc([]string{render.Outcome(w.inquiry.Metric, e.run), render.Changes(e.run), e.run.Detail}, func(s string) bool { return s == "" }), ", ")
+			w.paragraph("Result: %s. The whole log: %s.", clipped(result, longestReason), w.run(e.run.ID))
+			w.code("text", e.log)
+		})
+	}
+}
+
+func (w *writer) history() {
+	if len(w.acts) == 0 {
+		return
+	}
+	w.paragraph("### What people did\n")
+	if earlier := len(w.acts) - mostActs; earlier > 0 {
+		w.line("- `bisectd show %d` also lists %s.", w.inquiry.ID, render.Count(earlier, "earlier act"))
+	}
+	for _, act := range w.acts[max(0, len(w.acts)-mostActs):] {
+		said := act.By + " " + act.Summary
+		if act.Reason != "" {
+			said += ": " + act.Reason
+		}
+		w.item(act.At.UTC().Format("2006-01-02 15:04 UTC"), clipped(said, longestReason))
+	}
+}
+
+func (w *writer) reproduce() {
+	i := w.inquiry
+	w.paragraph("### Reproduce")
+	line, withoutFlag := command(w.Result)
+	w.code("sh", line)
+	needs := "Run it from a folder that holds any script, overlay or patch that it names."
+	if c := w.Comparison; c != nil && c.B.Merged {
+		needs += " Give the pull request's ref as B to have it merged onto A again."
+	}
+	if len(withoutFlag) > 0 {
+		needs += fmt.Sprintf(" No flag gives `%s`: for that, save the settings below and pass them with `--job FILE`.", strings.Join(withoutFlag, "`, `"))
+	}
+	w.paragraph("%s", needs)
+	if i.Job != nil && w.publicURL != "" {
+		w.paragraph("On the server, with the job as it is now:")
+		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", question(w.Result), quote(w.publicURL), quote(*i.Job)))
+	}
+	w.folded("Settings", func() {
+		settings, _ := jobfile.Format(i.Spec) // They were read from JSON.
+		w.paragraph("It asks for %s confidence within %s. The keys that differ from their defaults:", render.Percent(float64(i.Spec.Confidence)), render.Count(i.Spec.MaxRuns, "run"))
+		w.code("yaml", string(settings))
+	})
+}
+
+func (w *writer) hash(hash string) string {
+	return link("`"+plain.Short(hash)+"`", git.CommitURL(w.inquiry.Forge, hash))
+}
+
+func (w *writer) commit(c api.Commit) string {
+	return w.hash(c.Commit) + " “" + clipped(c.Subject, longestReason) + "”"
+}
+
+func (w *writer) run(id int64) string {
+	return link(fmt.Sprintf("`bisectd logs %d`", id), api.RunLink(w.publicURL, id))
+}
+
+// abridged keeps the two ends of a long list.
+func abridged(items []string, most int) []string {
+	if len(items) <= most {
+		return items
+	}
+	return slices.Concat(items[:most/2], items[len(items)-most/2:])
+}
+
+func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

@@ -1,0 +1,207 @@
+package terminal
+
+import (
+	"fmt"
+	"strings"
+
+	"bisectd/internal/api"
+	"bisectd/internal/bisect"
+	"bisectd/internal/job"
+	"bisectd/internal/plain"
+	"bisectd/internal/render"
+)
+
+// mostSuspects is how many commits are listed of those that hide a culprit.
+const mostSuspects = 12
+
+// Summary writes the answer of a bisection or a comparison, or where it stands.
+func (s Screen) Summary(result api.Result) {
+	inquiry := result.Inquiry()
+	switch b := result.Bisection; {
+	case inquiry.Error != "":
+		s.line("%s", s.paint(bold, "It stopped: ")+plain.Text(inquiry.Error))
+	case b != nil && len(b.Culprits) > 0:
+		s.culprits(*b)
+	default:
+		s.paragraph("", s.paint(bold, plain.Line(inquiry.Answer)))
+		if !selfEvident(result) {
+			s.field("why", inquiry.Reason)
+		}
+		s.field("waiting", waitingFor(inquiry))
+		if inquiry.Forecast != nil {
+			s.field("left", render.Forecast(*inquiry.Forecast))
+		}
+	}
+	if c := result.Comparison; c != nil {
+		s.field("A", fmt.Sprintf("%s, %s", side(c.A), tally(c.Metric, c.A.Runs, c.A.Failures)))
+		s.field("B", fmt.Sprintf("%s, %s", side(c.B), tally(c.Metric, c.B.Runs, c.B.Failures)))
+		s.field("rules out", c.Excludes)
+	}
+	s.line("")
+	spent := render.Count(inquiry.Runs, "run")
+	if b := result.Bisection; b != nil {
+		s.alsoSeen(*b)
+		if b.ReusedRuns > 0 {
+			spent += fmt.Sprintf(" and %d reused,", b.ReusedRuns)
+		}
+	}
+	for _, note := range inquiry.Notes {
+		s.paragraph("", plain.Line(note))
+	}
+	s.line("%s", s.paint(faint, fmt.Sprintf("%s in %s.", spent, render.Seconds(inquiry.ActiveSeconds))))
+}
+
+// selfEvident says that the reason for a result would only repeat its answer.
+func selfEvident(result api.Result) bool {
+	inquiry := result.Inquiry()
+	switch {
+	case strings.Contains(inquiry.Answer, inquiry.Reason), inquiry.Qualifier != "":
+		return true
+	case result.Bisection != nil:
+		return inquiry.Ended() && result.Bisection.RuledOut != nil
+	}
+	state := bisect.CompareState(inquiry.State)
+	return state == bisect.CompareBetter || state == bisect.CompareWorse
+}
+
+// Footer says where to read on.
+func (s Screen) Footer(id int64) {
+	s.line("%s", s.paint(faint, fmt.Sprintf("`bisectd show %d` has the evidence for each commit.", id)))
+}
+
+func (s Screen) field(label, text string) {
+	if text != "" {
+		s.paragraph("  "+s.paint(faint, pad(label, 13)), plain.Line(text))
+	}
+}
+
+func tally(metric *api.Metric, runs, failures int) string {
+	if metric != nil {
+		return render.Count(runs, "run")
+	}
+	return fmt.Sprintf("%s in %s", render.Count(failures, "failure"), render.Count(runs, "run"))
+}
+
+func (s Screen) culprits(b api.Bisection) {
+	title := "Culprit"
+	if b.Spec.Find == job.Fix {
+		title = "Fix"
+	}
+	for i, c := range b.Culprits {
+		if i > 0 {
+			s.line("")
+		}
+		if c.Commit == nil {
+			s.line("%s", s.paint(bold, fmt.Sprintf("%s: one of %s; those that cannot be tested hide it", title, render.Count(len(c.Suspects), "commit"))))
+			s.suspects(b, c.Suspects)
+		} else {
+			s.line("%s %s", s.paint(bold, title+":"), s.paint(yellow, *c.Commit))
+			s.field("subject", c.Subject)
+			s.field("author", c.Author)
+			s.field("link", c.URL)
+		}
+		s.culprit(b, c)
+	}
+}
+
+func (s Screen) suspects(b api.Bisection, suspects []string) {
+	subjects := map[string]string{}
+	for _, tested := range b.Commits {
+		subjects[tested.Commit.Commit] = tested.Subject
+	}
+	for i, suspect := range suspects {
+		switch {
+		case i < mostSuspects-1 || i == len(suspects)-1:
+			s.line("  %s  %s", s.paint(yellow, plain.Short(suspect)), plain.Line(subjects[suspect]))
+		case i == mostSuspects-1:
+			s.line("  …")
+		}
+	}
+}
+
+func (s Screen) culprit(b api.Bisection, c api.Culprit) {
+	if c.PullRequest != nil {
+		s.field("pull request", fmt.Sprintf("PR %d %s", *c.PullRequest, c.PullRequestURL))
+	}
+	if c.Merge != nil {
+		s.field("merged by", *c.Merge)
+	}
+	if c.RevertedBy != nil {
+		s.field("reverted by", *c.RevertedBy+", so it is no longer in effect")
+	}
+	s.field("change", render.Change(b.Metric, c.Effect))
+	s.field("runs", render.Runs(b.Metric, c))
+	s.field("probability", render.Probability(c.Probability))
+	s.field("check", render.RevertCheck(b.Metric, c, b.Spec.Find))
+	if c.GoodRun != nil && c.BadRun != nil {
+		s.field("logs", fmt.Sprintf("`bisectd logs %d` (good), `bisectd logs %d` (bad)", *c.GoodRun, *c.BadRun))
+	}
+}
+
+// alsoSeen writes the improvements, other failures and reverts of a range.
+func (s Screen) alsoSeen(b api.Bisection) {
+	label := "Better"
+	if b.Spec.Find == job.Fix {
+		label = "Worse"
+	}
+	for _, better := range b.Improvements {
+		s.paragraph("", fmt.Sprintf("%s at %s: %s.", label, render.Culprit(better), plain.Line(render.Change(b.Metric, better.Effect))))
+	}
+	for _, other := range b.OtherFailures {
+		s.paragraph("", plain.Line(render.OtherFailure(b, other)))
+	}
+	const mostReverts = 2
+	if len(b.Reverts) > mostReverts {
+		s.line("Several commits were reverted within the range; --json lists them.")
+		return
+	}
+	for _, revert := range b.Reverts {
+		s.paragraph("", fmt.Sprintf("%s was reverted by %s.", render.Commit(revert.Of), render.Commit(revert.By)))
+	}
+}
+
+// Evidence writes a bisection's stages and each tested commit.
+func (s Screen) Evidence(b api.Bisection) {
+	if len(b.Commits) == 0 {
+		return
+	}
+	const mostValues = 4
+	var rows [][]string
+	for _, c := range b.Commits {
+		results := fmt.Sprintf("%d failed", c.Failures)
+		if b.Metric != nil {
+			values := make([]string, 0, mostValues+1)
+			for _, value := range c.Values[:min(len(c.Values), mostValues)] {
+				values = append(values, plain.Line(render.Level(b.Metric, value)))
+			}
+			if len(c.Values) > mostValues {
+				values = append(values, "…")
+			}
+			results = strings.Join(values, ", ")
+		}
+		verdict := s.paint(map[bisect.Verdict]style{bisect.Good: green, bisect.Bad: red, bisect.Flaky: yellow}[c.Verdict], string(c.Verdict))
+		rows = append(rows, []string{plain.Short(c.Commit.Commit), verdict, fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Subject)})
+	}
+	s.Table([]string{"COMMIT", "VERDICT", "P(BAD)", "RUNS", "RETRIES", "RESULTS", "SUBJECT"}, rows)
+	s.line("")
+	for i, stage := range b.Stages {
+		s.paragraph(fmt.Sprintf("%d. ", i+1), plain.Line(strings.TrimSuffix(strings.TrimSuffix(stage.Title, ".")+": "+stage.Outcome, ": ")))
+	}
+	s.line("")
+}
+
+// Runs writes a line for each run.
+func (s Screen) Runs(metric *api.Metric, runs []api.Run) {
+	rows := make([][]string, len(runs))
+	for i, run := range runs {
+		kind := run.Origin
+		switch {
+		case run.Voided:
+			kind = "voided"
+		case run.Reused:
+			kind = "reused"
+		}
+		rows[i] = []string{fmt.Sprint(run.ID), plain.Short(run.Commit), s.paint(outcomeStyle(run), plain.Line(render.Outcome(metric, run))), render.Seconds(run.Seconds), kind, aside(run)}
+	}
+	s.Table([]string{"RUN", "COMMIT", "RESULT", "TIME", "ORIGIN", "SUBJECT"}, rows)
+}

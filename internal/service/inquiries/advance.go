@@ -1,0 +1,148 @@
+package inquiries
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"bisectd/internal/plain"
+	"bisectd/internal/record"
+	"bisectd/internal/store"
+)
+
+// outagePause is how long a server waits before it tries again what could not be run.
+const outagePause = time.Minute
+
+// Advance makes an inquiry's next decision and stores it. It returns
+// store.ErrStale if the evidence changed meanwhile.
+func (e *Engine) Advance(ctx context.Context, id int64) error {
+	inquiry, err := e.Store.Inquiry(ctx, id)
+	if err != nil || !inquiry.State.Open() {
+		return err
+	}
+	s := &situation{Inquiry: inquiry}
+	if s.runs, err = e.Store.Evidence(ctx, id); err != nil {
+		return err
+	}
+	if s.acts, err = e.Store.Acts(ctx, id); err != nil {
+		return err
+	}
+	if s.scripts, err = e.Store.ScriptPaths(ctx, s.ConditionsID); err != nil {
+		return err
+	}
+	readings, err := e.read(ctx, s)
+	if err != nil {
+		return err
+	}
+	step, err := e.decide(ctx, s)
+	if errors.Is(err, store.ErrStale) || err != nil && (store.Unavailable(err) || ctx.Err() != nil) {
+		return err
+	}
+	if err != nil {
+		// Most likely git cannot reach the repository.
+		step = s.halted(s.Standing, err.Error(), true)
+		step.Forgive, step.Due = false, outagePause
+	}
+	if s.Unasked {
+		step = e.withoutRuns(ctx, s, step)
+	}
+	s.addRecounted(readings)
+	step.Readings = readings
+	if left := time.Duration(s.Spec.MaxTime) - s.Active; s.Spec.MaxTime > 0 && step.Due == 0 {
+		step.Due = max(left, time.Millisecond)
+	}
+	if s.State == record.Paused {
+		step = store.Step{State: record.Paused, Standing: step.Standing, Readings: readings}
+	}
+	if err := e.Store.SaveStep(ctx, inquiry, step); err != nil {
+		return err
+	}
+	if !step.State.Open() {
+		e.Log.Info(string(s.Kind)+" ended", "id", id, "state", step.State, "runs", step.Standing.Runs)
+	}
+	return nil
+}
+
+func (e *Engine) decide(ctx context.Context, s *situation) (step store.Step, err error) {
+	// One inquiry must not take down a server, again at every start.
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.Log.Error("panic while deciding", "inquiry", s.ID, "cause", cause, "stack", string(debug.Stack()))
+			step, err = s.halted(s.Standing, ownFault(cause), false), nil
+		}
+	}()
+	if s.Kind == record.Bisection {
+		step, err = e.stepBisection(ctx, s)
+	} else {
+		step, err = e.stepSides(ctx, s)
+	}
+	if err != nil || s.Kind == record.Measurement {
+		return step, err
+	}
+	if found := cmp.Or(s.obstacle(), s.untested(step.State)); found != nil {
+		return e.meet(ctx, s, step, found)
+	}
+	if err := e.explainUnfound(ctx, s, &step); err != nil {
+		return step, err
+	}
+	if next, reason, needed := s.probe(); needed && step.State == record.Running {
+		step.Next, step.Reason = nil, reason
+		for _, candidate := range next {
+			if candidate, err = e.withTree(ctx, s, candidate); err != nil {
+				return step, err
+			}
+			if candidate.Conflict != "" {
+				return s.halted(step.Standing, "an end cannot be tested: "+candidate.Conflict+"; leave out the revert, or choose another end", false), nil
+			}
+			step.Next = append(step.Next, candidate)
+		}
+	}
+	step.Delay = s.pace(len(step.Next))
+	if len(s.inFlight()) > 0 && len(step.Next) == 0 || len(s.trailingLosses()) > 0 {
+		step.Waiting = s.Waiting // It lasts until a run goes through.
+	}
+	if !step.State.Open() {
+		step.Waiting = ""
+	}
+	return step, nil
+}
+
+// meet turns a step into what an obstacle leaves of it.
+func (e *Engine) meet(ctx context.Context, s *situation, step store.Step, found *obstacle) (store.Step, error) {
+	message := found.message
+	if found.lines > 0 {
+		tail, err := e.logTail(ctx, found.run, found.phase, found.lines)
+		if err != nil {
+			return step, err
+		}
+		switch tail = plain.Text(tail); {
+		case strings.Contains(tail, "\n"):
+			message += fmt.Sprintf(". The log of run %d ends:\n%s", found.run.ID, tail)
+		case tail != "":
+			message += fmt.Sprintf(". Run %d said: %s", found.run.ID, tail)
+		}
+	}
+	halted := s.halted(step.Standing, message, found.passing)
+	if halted.State.Open() {
+		halted.Next, halted.Delay = step.Next, outagePause
+		halted.Due = outagePause
+	}
+	return halted, nil
+}
+
+// halted returns the step of an inquiry that cannot go on. A server waits for
+// what may pass; anything else fails, and can be resumed.
+func (s *situation) halted(standing record.Standing, why string, passing bool) store.Step {
+	if passing && s.Served && !s.timeIsUp() {
+		return store.Step{State: record.Running, Standing: standing, Waiting: why, Forgive: true,
+			Reason: "Trying again after a pause, since nothing could be run."}
+	}
+	if hunt := standing.Hunt; hunt != nil {
+		hunt.Culprits = nil // Runs of a broken job convict nobody.
+	}
+	return store.Step{State: record.Failed, Standing: standing, Error: why, Reason: why}
+}

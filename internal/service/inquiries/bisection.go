@@ -1,0 +1,162 @@
+package inquiries
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/stages"
+	"bisectd/internal/job"
+	"bisectd/internal/record"
+	"bisectd/internal/store"
+)
+
+// stepBisection asks the hunt what to do, and gets from git what it needs to say.
+func (e *Engine) stepBisection(ctx context.Context, s *situation) (store.Step, error) {
+	kept := e.hunts.take(s.ID)
+	defer e.hunts.keep(s.ID, kept)
+	if kept.revision != s.HistoryRevision {
+		history, err := e.Store.History(ctx, s.ID)
+		if err != nil {
+			return store.Step{}, err
+		}
+		kept.history, kept.revision = history, s.HistoryRevision
+	}
+	history := kept.history
+	line := history.Main.Commits
+	s.good.Commit, s.bad.Commit = s.Spec.Ends(line[history.Start], line[len(line)-1])
+
+	return e.decideWithLosses(ctx, s, s.lossesOnLine(line), func() (store.Step, error) { return e.askHunt(ctx, s, &kept.memo, &history) })
+}
+
+// askHunt makes one decision, and adds to the history the branches that it needs.
+func (e *Engine) askHunt(ctx context.Context, s *situation, memo *stages.Memo, history *record.History) (store.Step, error) {
+	evidence, shown := s.evidence(history.Hints)
+	var err error
+	if evidence.Conflicts, err = e.Store.Conflicts(ctx, s.ConditionsID); err != nil {
+		return store.Step{}, err
+	}
+	settings := huntSettings(s.Spec, s.settings(shown))
+	settings.QuickRuns = s.quickRuns()
+	for {
+		decision := memo.Decide(settings, history.History, evidence)
+		if decision.NeedBranch != "" {
+			if *history, err = e.addBranch(ctx, s, *history, decision.NeedBranch); err != nil {
+				return store.Step{}, err
+			}
+			continue
+		}
+		next, err := e.candidates(ctx, s, decision.Next, evidence.Conflicts)
+		if err != nil {
+			return store.Step{}, err
+		}
+		if len(next) < len(decision.Next) {
+			continue // The hunt chooses again, knowing of the conflict.
+		}
+		for _, end := range []*record.Candidate{&s.good, &s.bad} {
+			end.Conflict = evidence.Conflicts[end.Key()]
+		}
+		standing := s.standing()
+		standing.Hunt, standing.Reused = &decision.Standing, len(decision.Reused)
+		standing.Start, standing.Commits = history.Start, len(history.Main.Commits)-1-history.Start
+		standing.Reverts = firstReverts(history.History)
+		standing.Notes = append(standing.Notes, s.advice(decision)...)
+		return store.Step{State: record.State(decision.State), Reason: decision.Reason, Standing: standing, Next: next}, nil
+	}
+}
+
+// mostReverts is how many of a range's reverts are shown.
+const mostReverts = 20
+
+func firstReverts(history stages.History) []record.Revert {
+	var reverts []record.Revert
+	for _, revert := range history.Main.Reverts {
+		if revert.Of > history.Start && len(reverts) < mostReverts {
+			reverts = append(reverts, record.Revert{Of: history.Main.Commits[revert.Of], By: history.Main.Commits[revert.By]})
+		}
+	}
+	return reverts
+}
+
+func huntSettings(spec job.Spec, search bisect.Settings) stages.Settings {
+	return stages.Settings{Settings: search, FindFix: spec.Find == job.Fix, FirstParent: spec.FirstParent, NoVerify: spec.NoVerify, PlainOnly: spec.PlainOnly()}
+}
+
+// firstForecast is what a hunt expects before any run.
+func firstForecast(spec job.Spec, history record.History) bisect.Forecast {
+	return stages.Decide(huntSettings(spec, searchSettings(spec)), history.History, stages.Evidence{Hints: history.Hints}).Forecast
+}
+
+// candidates gives each wanted candidate its tree. One that conflicts is
+// stored, added to conflicts and left out.
+func (e *Engine) candidates(ctx context.Context, s *situation, wanted []stages.Candidate, conflicts map[string]string) ([]record.Candidate, error) {
+	var made []record.Candidate
+	for _, want := range wanted {
+		if reason, known := conflicts[want.Key()]; known {
+			return nil, fmt.Errorf("the search chose a candidate that cannot be made: %s", reason)
+		}
+	}
+	for _, want := range wanted {
+		candidate, err := e.withTree(ctx, s, record.Candidate{Candidate: want})
+		if err != nil {
+			return nil, err
+		}
+		if candidate.Conflict == "" {
+			made = append(made, candidate)
+			continue
+		}
+		if err := e.Store.SaveConflict(ctx, s.ConditionsID, candidate); err != nil {
+			return nil, err
+		}
+		conflicts[candidate.Key()] = candidate.Conflict
+	}
+	return made, nil
+}
+
+// withTree returns the candidate as an earlier run had it, or else assembles it.
+func (e *Engine) withTree(ctx context.Context, s *situation, candidate record.Candidate) (record.Candidate, error) {
+	if candidate.Tree != "" {
+		return candidate, nil
+	}
+	// A reused run may belong to other conditions.
+	at := slices.IndexFunc(s.runs, func(run record.Run) bool { return !run.Reused && sameCandidate(run.Candidate, candidate) })
+	if at >= 0 {
+		return s.runs[at].Candidate, nil
+	}
+	mirror, err := e.Mirror(ctx, s.Spec)
+	if err != nil {
+		return candidate, err
+	}
+	spec := s.Spec
+	if spec.Files, err = e.Store.Files(ctx, s.ConditionsID); err != nil {
+		return candidate, err
+	}
+	return assemble(ctx, mirror, spec, candidate)
+}
+
+func (e *Engine) addBranch(ctx context.Context, s *situation, history record.History, merge string) (record.History, error) {
+	mirror, err := e.Mirror(ctx, s.Spec)
+	if err != nil {
+		return history, err
+	}
+	if err := mirror.Ensure(ctx, merge); err != nil {
+		return history, err
+	}
+	branch, commits, err := mirror.Branch(ctx, merge)
+	if err != nil {
+		return history, err
+	}
+	if err := e.Store.SaveCommits(ctx, s.Spec.Repo, commits); err != nil {
+		return history, err
+	}
+	branches := map[string]stages.Branch{merge: branch}
+	maps.Copy(branches, history.Branches)
+	history.Branches = branches
+	if err := e.Store.SaveHistory(ctx, s.Inquiry, history); err != nil {
+		return history, err
+	}
+	s.HistoryRevision++
+	return history, nil
+}

@@ -1,0 +1,52 @@
+package inquiries
+
+import (
+	"cmp"
+	"maps"
+	"sync"
+	"time"
+
+	"bisectd/internal/bisect/stages"
+	"bisectd/internal/record"
+)
+
+// keptFor is how long a hunt is kept unused. Beside a run that takes longer,
+// reading and deciding everything again costs nothing.
+const keptFor = time.Minute
+
+// hunts keeps what is slow to work out again after every run of a bisection.
+// It is a cache, and changes no decision.
+type hunts struct {
+	sync.Mutex
+	byID map[int64]*keptHunt
+}
+
+type keptHunt struct {
+	history  record.History
+	revision int
+	memo     stages.Memo
+	used     time.Time
+}
+
+// take hands out what is kept of a bisection, for one decision at a time.
+func (h *hunts) take(id int64) *keptHunt {
+	h.Lock()
+	defer h.Unlock()
+	defer delete(h.byID, id)
+	return cmp.Or(h.byID[id], &keptHunt{})
+}
+
+func (h *hunts) keep(id int64, kept *keptHunt) {
+	h.Lock()
+	defer h.Unlock()
+	if h.byID == nil {
+		h.byID = map[int64]*keptHunt{}
+	}
+	kept.used, h.byID[id] = time.Now(), kept
+}
+
+func (h *hunts) forgetIdle() {
+	h.Lock()
+	defer h.Unlock()
+	maps.DeleteFunc(h.byID, func(_ int64, kept *keptHunt) bool { return time.Since(kept.used) > keptFor })
+}

@@ -1,0 +1,56 @@
+package inquiries
+
+import (
+	"slices"
+	"time"
+
+	"bisectd/internal/job"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/outcome"
+	"bisectd/internal/stats"
+)
+
+// A fault that is seeded from the clock hides from all runs of one second. A
+// quick command would rule it out within two, so while nothing has failed its
+// runs are spread over several.
+const (
+	quietSpan = 10 * time.Second
+	quietStep = 400 * time.Millisecond
+	// quietAfter leaves the first look at both ends unhurried.
+	quietAfter = 3
+)
+
+// lookHardFor is how long a search may take to rule out rare failures.
+const lookHardFor = time.Minute
+
+// quickRuns returns how many runs fit into that time.
+func (s *situation) quickRuns() int {
+	var seconds []float64
+	for _, run := range s.counted() {
+		switch {
+		case run.Reused || run.Origin != record.Planned || !s.informative(run):
+		case s.Spec.Runner == job.Local:
+			seconds = append(seconds, run.Reading.Seconds)
+		default: // Elsewhere, every run waits for a machine and builds.
+			seconds = append(seconds, run.FinishedAt.Sub(run.CreatedAt).Seconds())
+		}
+	}
+	if len(seconds) == 0 || s.Spec.Metric != "" || s.Spec.Find == job.Fix {
+		return 0
+	}
+	return s.Spec.Slots * int(lookHardFor.Seconds()/max(stats.Median(seconds), time.Millisecond.Seconds()))
+}
+
+// pace returns how long so many planned runs should wait.
+func (s *situation) pace(planned int) time.Duration {
+	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool { return run.Reused || run.Origin != record.Planned })
+	if s.Spec.Metric != "" || s.Spec.Deterministic || len(runs) < quietAfter ||
+		slices.ContainsFunc(runs, func(run record.Run) bool { return run.Reading.Outcome != outcome.Pass }) {
+		return 0
+	}
+	last := runs[len(runs)-1]
+	if last.FinishedAt.Sub(runs[0].CreatedAt) >= quietSpan {
+		return 0
+	}
+	return max(0, time.Duration(planned)*quietStep-last.FinishedAt.Sub(*last.StartedAt))
+}

@@ -1,0 +1,76 @@
+package inquiries
+
+import (
+	"context"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/record"
+	"bisectd/internal/store"
+)
+
+// stepSides decides for an inquiry whose candidates were fixed when it began.
+func (e *Engine) stepSides(ctx context.Context, s *situation) (store.Step, error) {
+	sides, err := e.Store.Candidates(ctx, s.Sides)
+	if err != nil {
+		return store.Step{}, err
+	}
+	if s.Kind == record.Measurement {
+		return s.stepMeasurement(sides), nil
+	}
+	s.good, s.bad = sides[0], sides[1]
+	return e.decideWithLosses(ctx, s, s.lossesOnOneSide(), func() (store.Step, error) { return s.stepComparison(sides), nil })
+}
+
+func (s *situation) stepComparison(sides []record.Candidate) store.Step {
+	// A commit may be compared with itself, to see the noise; its runs then take turns.
+	turn := 0
+	side := func(run record.Run) int {
+		if sides[0].ID == sides[1].ID {
+			turn++
+			return turn / 2 % 2
+		}
+		if run.Candidate.ID == sides[1].ID {
+			return 1
+		}
+		return 0
+	}
+	evidence := bisect.Sides{Spent: s.spent()}
+	for _, run := range s.counted() {
+		if s.informative(run) {
+			evidence.Runs = append(evidence.Runs, bisect.Run{At: side(run), Sample: s.sample(run)})
+		}
+	}
+	for _, run := range s.inFlight() {
+		evidence.InFlight = append(evidence.InFlight, side(run))
+	}
+	comparison := bisect.Compare(s.settings(len(evidence.Runs)), evidence)
+	step := store.Step{State: record.State(comparison.State), Reason: comparison.Reason, Standing: s.standing()}
+	step.Standing.Comparison = &comparison
+	// Even a B that seems better may only have failed in another way.
+	if !step.State.Open() {
+		step.Standing.Notes = append(step.Standing.Notes, s.otherFailures()...)
+	}
+	for _, run := range evidence.Runs {
+		if s.Spec.Metric != "" && !run.TimedOut {
+			step.Standing.Values[run.At] = append(step.Standing.Values[run.At], run.Value)
+		}
+	}
+	for _, next := range comparison.Next {
+		step.Next = append(step.Next, sides[next])
+	}
+	return step
+}
+
+// stepMeasurement runs the sides in their order, once each.
+func (s *situation) stepMeasurement(sides []record.Candidate) store.Step {
+	step := store.Step{State: record.Running, Reason: "Measuring for the job's series.", Standing: s.standing()}
+	inFlight := len(s.inFlight())
+	if !s.timeIsUp() {
+		left := sides[min(len(sides), len(s.runs)):]
+		step.Next = left[:max(0, min(len(left), s.Spec.Slots-inFlight))]
+	}
+	if inFlight == 0 && len(step.Next) == 0 {
+		step.State = record.Measured
+	}
+	return step
+}

@@ -1,0 +1,208 @@
+package inquiries
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/stages"
+	"bisectd/internal/job"
+	"bisectd/internal/measure"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/outcome"
+)
+
+// situation is all that one decision is made from. Its methods do no I/O.
+type situation struct {
+	record.Inquiry
+	// runs are in the order of time, those in flight last.
+	runs []record.Run
+	acts []record.Act
+	// scripts holds the paths of those that are carried.
+	scripts []string
+	// good and bad are a bisection's ends, or a comparison's A and B.
+	good, bad record.Candidate
+	// lossy holds the stored readings of the runs that lost an attempt, which runs
+	// shows as failures while lossesCount is set.
+	lossy       map[int64]record.Reading
+	lossesCount bool
+}
+
+// informative says that a run gave a sample.
+func (s *situation) informative(run record.Run) bool {
+	switch reading := run.Reading; {
+	case reading.Outcome == outcome.Timeout:
+		return true
+	case s.Spec.Metric != "":
+		return reading.Value != nil
+	default:
+		return reading.Outcome == outcome.Pass || reading.Outcome == outcome.Failure
+	}
+}
+
+// finished returns the runs that this inquiry goes by. A run from before it
+// began or was resumed counts only for its sample: whatever kept such a run
+// from giving one may have been mended since.
+func (s *situation) finished() []record.Run {
+	var runs []record.Run
+	misled := s.misled()
+	for _, run := range s.runs {
+		if run.InFlight() {
+			continue
+		}
+		earlier := run.Reused || run.ID <= s.ForgivenThrough
+		if !earlier || s.informative(run) && run.Reading.Flaw == "" && !misled(run) {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// counted returns the finished runs that nobody has set aside.
+func (s *situation) counted() []record.Run {
+	return slices.DeleteFunc(s.finished(), func(run record.Run) bool { return run.Voided })
+}
+
+// inFlight returns the runs that are still awaited.
+func (s *situation) inFlight() []record.Run {
+	if s.timeIsUp() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(s.runs), func(run record.Run) bool { return !run.InFlight() })
+}
+
+func (s *situation) timeIsUp() bool {
+	return s.Spec.MaxTime > 0 && s.Active >= time.Duration(s.Spec.MaxTime)
+}
+
+// made counts the runs that were charged to the budget.
+func (s *situation) made() int {
+	count := 0
+	for _, run := range s.finished() {
+		if !run.Reused && run.Origin == record.Planned {
+			count++
+		}
+	}
+	return count
+}
+
+// spent says that no further run may start.
+func (s *situation) spent() bool {
+	return s.timeIsUp() || s.made()+len(s.inFlight()) >= s.Spec.MaxRuns
+}
+
+// settings returns those of a search that is shown so many runs of its own.
+func (s *situation) settings(shown int) bisect.Settings {
+	settings := searchSettings(s.Spec)
+	// The search charges the runs that it is shown, which may be fewer or more than were made.
+	settings.MaxRuns = max(1, s.Spec.MaxRuns-s.made()+shown)
+	if s.Spec.MinEffect.IsAmount() {
+		level, _ := s.baseLevel()
+		settings.MinEffect = s.Spec.MinEffect.ShareOf(level)
+	}
+	if s.Standing.Metric != nil {
+		settings.Worse = s.Standing.Metric.Worse
+	}
+	if run, build, _ := s.costs(); s.Spec.Runner == job.Local && run > 0 {
+		settings.BuildCost = build / run // Elsewhere every attempt builds.
+	}
+	return settings
+}
+
+func searchSettings(spec job.Spec) bisect.Settings {
+	return bisect.Settings{
+		Kind: spec.Kind(), Worse: cmp.Or(spec.Worse, measure.Higher), MinEffect: spec.MinEffect.ShareOf(0), Confidence: float64(spec.Confidence),
+		MaxRuns: spec.MaxRuns, MinRuns: spec.MinRuns, Slots: spec.Slots, Deterministic: spec.Deterministic,
+	}
+}
+
+// costs returns the mean seconds of a run, of a build, and of a run with its share of builds.
+func (s *situation) costs() (run, build, both float64) {
+	var runs, builds float64
+	for _, r := range s.finished() {
+		if s.informative(r) && r.Origin == record.Planned {
+			runs, run, build = runs+1, run+r.Reading.Seconds, build+r.Reading.BuildSeconds
+			if r.Reading.BuildSeconds > 0 {
+				builds++
+			}
+		}
+	}
+	return run / max(runs, 1), build / max(builds, 1), (run + build) / max(runs, 1)
+}
+
+func (s *situation) sample(run record.Run) bisect.Sample {
+	reading := run.Reading
+	sample := bisect.Sample{Member: run.Member, Reused: run.Reused}
+	if run.Member == "" && s.Served && s.Spec.Runner == job.Local && run.Origin == record.Planned {
+		sample.Member = run.Host // Servers may differ, as a pool's members do.
+	}
+	switch {
+	case s.Spec.Metric == "":
+		sample.Failed = reading.Outcome == outcome.Failure || reading.Outcome == outcome.Timeout
+	case reading.Value != nil:
+		sample.Value = *reading.Value
+	default:
+		sample.TimedOut = reading.Outcome == outcome.Timeout
+	}
+	return sample
+}
+
+// evidence returns what a hunt is told, and how many of those runs it charges.
+func (s *situation) evidence(hints [][]string) (evidence stages.Evidence, shown int) {
+	runs := s.counted()
+	unconfirmed := s.trailingLosses()
+	for _, run := range runs {
+		lost := run.Reading.Outcome == outcome.Infrastructure
+		if lost && (slices.ContainsFunc(unconfirmed, func(r record.Run) bool { return r.ID == run.ID })) {
+			continue
+		}
+		skip := lost || run.Reading.Outcome == outcome.Skip
+		evidence.Runs = append(evidence.Runs, stages.Run{
+			ID: run.ID, Candidate: run.Candidate.Candidate, Retries: run.Attempts - 1,
+			Skip: skip, Silent: !skip && !s.informative(run), Sample: s.sample(run), Messages: run.Reading.Messages,
+		})
+		if !run.Reused {
+			shown++
+		}
+	}
+	for _, run := range s.inFlight() {
+		evidence.InFlight = append(evidence.InFlight, run.Candidate.Candidate)
+	}
+	skipped := map[string]bool{}
+	evidence.Hints, evidence.Spent = slices.Clone(hints), s.spent()
+	for _, act := range s.acts {
+		switch act.Verb {
+		case record.Hint:
+			evidence.Hints = append(evidence.Hints, act.Commits)
+		case record.Skip:
+			for _, commit := range act.Commits {
+				skipped[commit] = true
+			}
+		case record.Unskip:
+			for _, commit := range act.Commits {
+				delete(skipped, commit)
+			}
+		}
+	}
+	evidence.Skipped = slices.Sorted(maps.Keys(skipped))
+	return evidence, shown
+}
+
+// standing returns what every kind of inquiry shows of its runs.
+func (s *situation) standing() record.Standing {
+	standing := record.Standing{Metric: s.Standing.Metric, Runs: s.made()}
+	_, _, standing.RunSeconds = s.costs()
+	standing.Notes = slices.Concat(s.carriedNotes(), s.patchNotes(), s.teardownNotes(), s.effectNotes())
+	return standing
+}
+
+func sameCandidate(a, b record.Candidate) bool {
+	return a.Key() == b.Key() && slices.Equal(a.Patch, b.Patch)
+}
+
+// at returns the runs of one candidate.
+func at(runs []record.Run, candidate record.Candidate) []record.Run {
+	return slices.DeleteFunc(slices.Clone(runs), func(run record.Run) bool { return !sameCandidate(run.Candidate, candidate) })
+}

@@ -1,0 +1,232 @@
+package inquiries
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"bisectd/internal/api"
+	"bisectd/internal/plain"
+	"bisectd/internal/record"
+	"bisectd/internal/refusal"
+	"bisectd/internal/store"
+)
+
+// maxReason is the longest reason or note, in bytes.
+const maxReason = 64 << 10
+
+// Steer does one act to an inquiry, and stores who did it and why. An act that
+// changes the evidence or the budget makes an inquiry that has concluded decide again.
+func (e *Engine) Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering, caller Caller) error {
+	if len(steering.Reason) > maxReason {
+		return refusal.TooLarge("reason", "the reason is longer than %d KiB; shorten it, or link to the rest", maxReason>>10)
+	}
+	if strings.TrimSpace(steering.Reason) == "" && slices.Contains([]record.Verb{record.Void, record.Reopen, record.Note}, verb) {
+		return refusal.Invalid("reason", "%s needs a reason; say it in a few words, for whoever reads this later", verb)
+	}
+	for {
+		inquiry, err := e.Store.Inquiry(ctx, id)
+		if err != nil {
+			return err
+		}
+		a := &act{engine: e, inquiry: inquiry, Steering: steering, caller: caller}
+		a.change.Act = record.Act{Verb: verb, Actor: caller.Name, Reason: steering.Reason}
+		if err := a.prepare(ctx); err != nil {
+			return err
+		}
+		if a.done {
+			return nil
+		}
+		switch err := e.Store.Steer(ctx, inquiry, a.change); {
+		case errors.Is(err, store.ErrStale):
+		case err == nil && len(a.change.Runs) > 0:
+			return e.decideUnasked(ctx)
+		default:
+			return err
+		}
+	}
+}
+
+// act is a steering request on its way to a change.
+type act struct {
+	engine *Engine
+	api.Steering
+	inquiry record.Inquiry
+	caller  Caller
+	change  store.Change
+	// done says that things are already as asked.
+	done bool
+}
+
+func (a *act) prepare(ctx context.Context) error {
+	verb, inquiry := a.change.Verb, a.inquiry
+	if inquiry.Kind != record.Bisection && slices.Contains([]record.Verb{record.Skip, record.Unskip, record.AddRun, record.Hint, record.Widen, record.Reopen}, verb) {
+		return refusal.Invalid("", "%s is for bisections, and %d is a %s", verb, inquiry.ID, inquiry.Kind)
+	}
+	switch verb {
+	case record.Note:
+		a.change.Summary = "added a note"
+		return nil
+	case record.Pause:
+		return a.move(record.Paused, "paused it", inquiry.State.Active())
+	case record.Cancel:
+		return a.move(record.Canceled, "canceled it", inquiry.State.Open() || inquiry.State == record.Failed)
+	case record.Resume:
+		// Resuming one that waits for its infrastructure tries again at once.
+		a.change.Forgive = inquiry.State == record.Failed
+		stopped := inquiry.State == record.Failed || inquiry.State == record.Canceled || inquiry.Standing.AwaitsResume
+		err := a.move(record.Running, "resumed it", inquiry.State.Open() || stopped)
+		a.done = a.done && inquiry.Waiting == "" && !inquiry.Unasked
+		return err
+	}
+	if !inquiry.State.Open() && inquiry.State != record.Canceled {
+		a.change.State, a.change.Forgive = record.Running, inquiry.State == record.Failed
+	}
+	prepare, known := map[record.Verb]func(context.Context) error{
+		record.Void: a.mark, record.Unvoid: a.mark, record.Skip: a.skip, record.Unskip: a.skip,
+		record.AddRun: a.addRun, record.Hint: a.hint, record.Budget: a.budget, record.Widen: a.widen, record.Reopen: a.reopen,
+	}[verb]
+	if !known {
+		return refusal.NotFound("there is no act %q; see `bisectd --help`", verb)
+	}
+	return prepare(ctx)
+}
+
+func (a *act) move(to record.State, summary string, allowed bool) error {
+	a.change.State, a.change.Summary, a.done = to, summary, a.inquiry.State == to
+	if !allowed && !a.done {
+		return refusal.Conflict("cannot %s %s %d, whose state is %s; to search on, reopen it or raise its budget", a.change.Verb, a.inquiry.Kind, a.inquiry.ID, a.inquiry.State)
+	}
+	return nil
+}
+
+func (a *act) mark(ctx context.Context) error {
+	runs, err := a.engine.Store.Runs(ctx, a.inquiry.ID, a.Run-1, 1)
+	switch {
+	case err != nil:
+		return err
+	case len(runs) == 0 || runs[0].ID != a.Run:
+		return refusal.Invalid("run", "%s %d has no run %d; `bisectd show %[2]d --runs` lists its runs", a.inquiry.Kind, a.inquiry.ID, a.Run)
+	case runs[0].State != record.RunDone:
+		return refusal.Conflict("run %d has no result yet; wait for it to end", a.Run)
+	}
+	a.done = a.change.Verb == record.Void && runs[0].Voided
+	a.change.Runs = []int64{a.Run}
+	a.change.Summary = fmt.Sprintf("%s run %d", map[record.Verb]string{record.Void: "voided", record.Unvoid: "restored"}[a.change.Verb], a.Run)
+	return nil
+}
+
+func (a *act) open(ctx context.Context) (*resolver, record.History, error) {
+	mirror, err := a.engine.Mirror(ctx, a.inquiry.Spec)
+	if err != nil {
+		return nil, record.History{}, err
+	}
+	if err := mirror.Ensure(ctx, a.inquiry.Good, a.inquiry.Bad); err != nil {
+		return nil, record.History{}, err
+	}
+	history, err := a.engine.Store.History(ctx, a.inquiry.ID)
+	return &resolver{mirror: mirror, refs: a.inquiry.Spec.Refs, guarded: a.caller.Operator}, history, err
+}
+
+func (a *act) skip(ctx context.Context) error {
+	r, history, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	first, err := r.hint(ctx, "commit", a.Commit, history)
+	if len(r.named) == 1 && r.named[0] == history.Main.Commits[0] {
+		first, err = r.named, nil // The older end is no suspect, but it can be untestable.
+	}
+	if err != nil {
+		return err
+	}
+	a.change.Commits = []string{r.named[0]}
+	a.change.Summary = plain.Short(first[0])
+	if a.Through != "" {
+		last, err := r.resolve(ctx, "through", a.Through)
+		if err != nil {
+			return err
+		}
+		if a.change.Commits = stretch(history, r.named[0], last); a.change.Commits == nil {
+			return refusal.Invalid("through", "%s and %s are not on one line of the range; name two of its first-parent commits", a.Commit, a.Through)
+		}
+		a.change.Summary = fmt.Sprintf("the %d commits from %s to %s", len(a.change.Commits), plain.Short(r.named[0]), plain.Short(last))
+	}
+	a.change.Summary = map[record.Verb]string{record.Skip: "skipped ", record.Unskip: "no longer skips "}[a.change.Verb] + a.change.Summary
+	return nil
+}
+
+// stretch returns the commits between two of one line, both included, or nil.
+func stretch(history record.History, a, b string) []string {
+	lines := [][]string{history.Main.Commits}
+	for _, branch := range history.Branches {
+		lines = append(lines, branch.Commits)
+	}
+	for _, line := range lines {
+		if i, j := slices.Index(line, a), slices.Index(line, b); i >= 0 && j >= 0 {
+			return line[min(i, j) : max(i, j)+1]
+		}
+	}
+	return nil
+}
+
+func (a *act) hint(ctx context.Context) error {
+	r, history, err := a.open(ctx)
+	switch {
+	case err != nil:
+		return err
+	case (a.Commit == "") == (len(a.Path) == 0):
+		return refusal.Invalid("commit", "a hint names a commit or paths; give one of the two")
+	case a.Commit != "":
+		a.change.Commits, err = r.hint(ctx, "commit", a.Commit, history)
+	default:
+		a.change.Commits, err = r.pathHint(ctx, a.Path, history)
+	}
+	a.change.Summary = "suspects " + cmp.Or(a.Commit, "commits that touch "+strings.Join(a.Path, " or "))
+	return err
+}
+
+func (a *act) budget(context.Context) error {
+	spec := a.inquiry.Spec
+	if a.MaxRuns == 0 && a.MaxTime == 0 && a.Slots == 0 {
+		return refusal.Invalid("max_runs", "no budget is given; give max_runs, max_time or slots")
+	}
+	spec.MaxRuns, spec.MaxTime, spec.Slots = cmp.Or(a.MaxRuns, spec.MaxRuns), cmp.Or(a.MaxTime, spec.MaxTime), cmp.Or(a.Slots, spec.Slots)
+	a.change.Spec, a.change.Summary = &spec, fmt.Sprintf("set the budget to %d runs, %d at once", spec.MaxRuns, spec.Slots)
+	if spec.MaxTime > 0 {
+		a.change.Summary += ", within " + spec.MaxTime.String()
+	}
+	return spec.Validate()
+}
+
+func (a *act) widen(ctx context.Context) error {
+	r, before, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	if a.Commits < 1 {
+		return refusal.Invalid("commits", "commits must be 1 or more; say how much further back to look")
+	}
+	spec := a.inquiry.Spec
+	spec.Widen = before.Start + a.Commits
+	if err := spec.Validate(); err != nil {
+		return err
+	}
+	history, commits, err := readHistory(ctx, r.mirror, spec, a.inquiry.Good, a.inquiry.Bad)
+	if err != nil {
+		return err
+	}
+	if history.Start == before.Start {
+		return refusal.Conflict("the range already reaches the first commit that the repository has; if it is a shallow clone, deepen it")
+	}
+	if err := a.checkScripts(ctx, r.mirror, history.Main.Commits[0], before.Main.Commits[0]); err != nil {
+		return err
+	}
+	history.Branches, history.Hints = before.Branches, before.Hints
+	a.change.Spec, a.change.History = &spec, &history
+	a.change.Summary = fmt.Sprintf("let it look %d commits further back", history.Start-before.Start)
+	return a.engine.Store.SaveCommits(ctx, spec.Repo, commits)
+}

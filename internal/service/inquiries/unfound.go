@@ -1,0 +1,159 @@
+package inquiries
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/stages"
+	"bisectd/internal/git"
+	"bisectd/internal/measure"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/outcome"
+	"bisectd/internal/stats"
+	"bisectd/internal/store"
+)
+
+// explainUnfound adds to a step that ends without a difference what was left unexamined.
+func (e *Engine) explainUnfound(ctx context.Context, s *situation, step *store.Step) (err error) {
+	standing := &step.Standing
+	cleared := step.State == record.State(bisect.NoRegression)
+	if s.Spec.Widen > 0 && standing.Hunt != nil && (cleared || step.State == record.State(bisect.Inconclusive)) {
+		if standing.Widened, err = e.widened(ctx, s, standing.Hunt); err != nil {
+			return err
+		}
+	}
+	if s.Spec.Metric != "" || s.Spec.Test != "" || !cleared && step.State != record.State(bisect.CompareSame) {
+		return nil
+	}
+	older, newer := s.good, s.bad
+	if cleared {
+		older.Commit, newer.Commit = s.Spec.Ends(s.good.Commit, s.bad.Commit)
+	}
+	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool {
+		return run.Reading.Outcome != outcome.Pass && run.Reading.Outcome != outcome.Failure
+	})
+	// Reused runs may have seen another machine, so they count only where fresh ones are too few to show the noise.
+	const few = 3
+	if fresh := slices.DeleteFunc(slices.Clone(runs), func(run record.Run) bool { return run.Reused }); min(len(at(fresh, older)), len(at(fresh, newer))) >= few {
+		runs = fresh
+	}
+	before, err := e.measured(ctx, at(runs, older))
+	if err != nil {
+		return err
+	}
+	after, err := e.measured(ctx, at(runs, newer))
+	if err != nil {
+		return err
+	}
+	if standing.Unjudged = unjudged(before, after, 1-float64(s.Spec.Confidence)); standing.Unjudged != nil {
+		name := "NAME"
+		if moved := standing.Unjudged.Moved; len(moved) > 0 {
+			name = fmt.Sprintf("%q", moved[0].Name)
+		}
+		standing.Notes = append(standing.Notes, "To judge a number and not the exit code, give --metric "+name+".")
+	} else if cleared {
+		standing.Notes = append(standing.Notes, s.unreproduced()...)
+	}
+	return nil
+}
+
+// widened says how far back a bisection looked, and why no further.
+func (e *Engine) widened(ctx context.Context, s *situation, standing *stages.Standing) (*record.Widened, error) {
+	history, err := e.Store.History(ctx, s.ID)
+	if err != nil {
+		return nil, err
+	}
+	reached, line := history.Start, history.Main.Commits
+	for _, stage := range standing.Stages {
+		if stage.Kind == stages.WidenStage {
+			reached = min(reached, stage.Span.First)
+		}
+	}
+	w := &record.Widened{Commits: history.Start - reached, Commit: line[reached]}
+	switch {
+	case standing.State == bisect.Inconclusive && (w.Commits == 0 || standing.Gradual || standing.OrderDependent):
+		w = nil // It did not look back in vain.
+	case standing.State == bisect.Inconclusive:
+		w.Stop = record.StoppedUnsettled
+	case reached > 0:
+		w.Stop = record.StoppedAsNeedless
+	case history.Start >= s.Spec.Widen || len(line) > git.MaxRange:
+		w.Stop = record.StoppedAtLimit
+	default:
+		mirror, err := e.Mirror(ctx, s.Spec)
+		if err != nil {
+			return nil, err
+		}
+		if w.Stop = record.StoppedAtFirstCommit; mirror.LacksParents(w.Commit) {
+			w.Stop = record.StoppedAtShallowEdge
+		}
+	}
+	return w, nil
+}
+
+// mostMeasured is how many runs of a candidate are read for their metrics.
+const mostMeasured = 32
+
+// measured returns each metric of a candidate's runs, with one value for each run.
+func (e *Engine) measured(ctx context.Context, runs []record.Run) (map[string]measure.Measurement, error) {
+	metrics := map[string]measure.Measurement{}
+	// The first runs of two candidates lie closest in time, so the machine was most alike.
+	for _, run := range runs[:min(len(runs), mostMeasured)] {
+		attempts, err := e.Store.Attempts(ctx, run.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range attempts[len(attempts)-1].Result.Measurements {
+			if known, ok := metrics[m.Name]; !ok || known.Unit == m.Unit {
+				m.Values = append(known.Values, m.Value())
+				metrics[m.Name] = m
+			}
+		}
+	}
+	return metrics, nil
+}
+
+// A metric is named once it has moved by leastMove. Those that bisectd takes of
+// any command must worsen by leastOwnMove, and a time by leastOwnSeconds too.
+const leastMove, leastOwnMove, leastOwnSeconds = 0.05, 0.25, 0.25
+
+// unjudged compares two candidates' metrics. It is nil if there is nothing to tell.
+func unjudged(before, after map[string]measure.Measurement, doubt float64) *record.Unjudged {
+	u := &record.Unjudged{}
+	for name, b := range after {
+		a, ok := before[name]
+		if !ok || a.Unit != b.Unit {
+			continue
+		}
+		moved := record.Moved{Metric: record.Metric{Name: name, Unit: b.Unit, Worse: b.Worse}, Before: a.Value(), After: b.Value()}
+		large := math.Abs(worsening(moved)) >= leastMove
+		if measure.BuiltIn(name) {
+			large = worsening(moved) >= leastOwnMove && moved.After-moved.Before >= leastOwnSeconds && len(b.Values) > 1
+		} else {
+			u.Metrics++
+		}
+		if large && stats.MediansDiffer(a.Values, b.Values, doubt/float64(len(after))) {
+			u.Moved = append(u.Moved, moved)
+		}
+	}
+	if u.Metrics+len(u.Moved) == 0 {
+		return nil
+	}
+	slices.SortFunc(u.Moved, func(a, b record.Moved) int {
+		return cmp.Or(cmp.Compare(worsening(b), worsening(a)), cmp.Compare(a.Name, b.Name))
+	})
+	return u
+}
+
+// worsening is the share by which a metric got worse. From zero it is infinite.
+func worsening(m record.Moved) float64 {
+	share := (m.After - m.Before) / math.Abs(m.Before)
+	if m.Worse == measure.Lower {
+		return -share
+	}
+	return share
+}

@@ -1,0 +1,80 @@
+package series
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"bisectd/internal/git"
+	"bisectd/internal/job"
+	"bisectd/internal/record"
+	"bisectd/internal/store"
+)
+
+// longestLine is how many of a branch's newest commits can hold results.
+const longestLine = 250_000
+
+// Place looks for the commits of a job's new results on its branch, as a server would by itself.
+func (w Watcher) Place(ctx context.Context, job string) error {
+	watch, err := w.Engine.Store.WatchOf(ctx, job)
+	if err == nil {
+		err = w.fetchIfDue(ctx, watch)
+	}
+	if errors.Is(err, store.ErrStale) {
+		return nil // A server was quicker.
+	}
+	return err
+}
+
+func (w Watcher) fetchIfDue(ctx context.Context, watch record.Watch) error {
+	if !watch.FetchDue {
+		return nil
+	}
+	return w.fetch(ctx, watch)
+}
+
+// fetch reads the job's branch and places its results. What git cannot do is kept as the job's problem.
+func (w Watcher) fetch(ctx context.Context, watch record.Watch) error {
+	found, err := w.readBranch(ctx, watch)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil {
+		found = store.Fetched{Problem: err.Error()}
+	}
+	return w.Engine.Store.SaveFetched(ctx, watch, found)
+}
+
+func (w Watcher) readBranch(ctx context.Context, watch record.Watch) (found store.Fetched, err error) {
+	mirror, err := w.Engine.Mirror(ctx, watch.Spec)
+	if err != nil {
+		return found, err
+	}
+	if found.Branch, found.Head, err = head(ctx, mirror, watch.Spec); err != nil {
+		return found, err
+	}
+	found.Forge = mirror.Forge(ctx)
+	if found.Line, err = mirror.FirstParents(ctx, found.Head, watch.Head, longestLine); err != nil || len(found.Line) == 0 {
+		return found, err
+	}
+	found.Rewritten = slices.Index(found.Line[0].Parents, watch.Head) != 0
+	return found, nil
+}
+
+// head returns the job's branch and its newest commit.
+func head(ctx context.Context, mirror *git.Mirror, spec job.Spec) (branch, hash string, err error) {
+	if branch = spec.Branch; branch == "" {
+		// The fetch shows a default branch that has been renamed.
+		if err := mirror.Fetch(ctx); err != nil {
+			return "", "", err
+		}
+		if branch, err = mirror.DefaultBranch(ctx); err != nil {
+			return "", "", err
+		}
+	}
+	if hash, err = mirror.ResolveBranch(ctx, branch); isRefusal(err) {
+		err = fmt.Errorf("branch %q is not in the repository; if it was renamed, set the job's branch: %w", branch, err)
+	}
+	return branch, hash, err
+}

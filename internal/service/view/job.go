@@ -1,0 +1,37 @@
+package view
+
+import (
+	"context"
+
+	"bisectd/internal/api"
+	"bisectd/internal/record"
+)
+
+// Job returns a saved job.
+func (v View) Job(ctx context.Context, name string) (api.Job, error) {
+	saved, err := v.Store.Job(ctx, name)
+	return v.JobOf(saved), err
+}
+
+// Jobs lists the saved jobs by name.
+func (v View) Jobs(ctx context.Context, paging Paging) (page api.Page[api.Job], err error) {
+	_, limit, err := Paging{Limit: paging.Limit}.position()
+	if err != nil {
+		return page, err
+	}
+	jobs, err := v.Store.ListJobs(ctx, paging.Cursor, limit+1)
+	if len(jobs) > limit {
+		jobs, page.Next = jobs[:limit], &jobs[limit-1].Name
+	}
+	page.Items = convert(jobs, v.JobOf)
+	return page, err
+}
+
+// JobOf returns a job as it may be shown.
+func (v View) JobOf(saved record.Job) api.Job {
+	shown := api.Job{Name: saved.Name, Spec: v.spec(saved.Spec), UpdatedBy: saved.UpdatedBy, CreatedAt: saved.CreatedAt, UpdatedAt: saved.UpdatedAt}
+	if v.ShowsEnv {
+		shown.YAML = saved.YAML
+	}
+	return shown
+}

@@ -1,0 +1,105 @@
+package view
+
+import (
+	"context"
+	"slices"
+
+	"bisectd/internal/api"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/record"
+	"bisectd/internal/refusal"
+	"bisectd/internal/store"
+)
+
+// ListedShifts is how many series of each regression a list shows.
+const ListedShifts = 6
+
+// Regressions returns the regressions that pass a filter, the newest first.
+func (v View) Regressions(ctx context.Context, filter store.RegressionFilter, paging Paging) (page api.Page[api.Regression], err error) {
+	before, limit, err := paging.position()
+	if err != nil {
+		return page, err
+	}
+	for _, status := range filter.Statuses {
+		if !slices.Contains(regression.Statuses, status) {
+			return page, refusal.Invalid("status", "status cannot be %.40q; give one of %v", status, regression.Statuses)
+		}
+	}
+	if filter.Job != "" {
+		if _, err := v.Store.Job(ctx, filter.Job); err != nil {
+			return page, err
+		}
+	}
+	found, err := v.Store.Regressions(ctx, filter, before, limit+1, ListedShifts)
+	if err != nil {
+		return page, err
+	}
+	found, page.Next = cut(found, limit, func(r record.Regression) int64 { return r.ID })
+	page.Items = make([]api.Regression, len(found))
+	for i, r := range found {
+		if page.Items[i], err = v.DescribeRegression(ctx, r); err != nil {
+			return page, err
+		}
+	}
+	return page, nil
+}
+
+// Regression returns one regression with all its series.
+func (v View) Regression(ctx context.Context, id int64) (api.Regression, error) {
+	found, err := v.Store.Regression(ctx, id)
+	if err != nil {
+		return api.Regression{}, err
+	}
+	return v.DescribeRegression(ctx, found)
+}
+
+// DescribeRegression describes a regression, which need not be stored yet.
+func (v View) DescribeRegression(ctx context.Context, r record.Regression) (api.Regression, error) {
+	commits, err := v.Store.Commits(ctx, r.Repo, []string{r.Good.Hash, r.Bad.Hash})
+	if err != nil {
+		return api.Regression{}, err
+	}
+	names := Names{r.Forge, commits}
+	shifts := convert(r.Shifts, func(s record.Shift) api.Shift {
+		return api.Shift{
+			Series: s.Series.ID, Metric: s.Series.Name, Variant: s.Series.Variant, Kind: string(s.Series.Kind), Unit: s.Series.Unit,
+			Before: s.Before, After: s.After, Effect: regression.Effect(s.Series.Kind, s.Before, s.After),
+		}
+	})
+	shown := api.Regression{
+		ID: r.ID, Job: r.Job, Status: string(r.Status), Reason: r.Reason, Shift: shifts[0], SeriesCount: r.SeriesCount, Others: shifts[1:],
+		Good: r.Good.Hash, Bad: r.Bad.Hash, GoodAbout: names.Of(r.Good.Hash).About, BadAbout: names.Of(r.Bad.Hash).About,
+		Recheck: lastInquiry(r, regression.Recheck), Bisection: lastInquiry(r, regression.Bisection),
+		Culprits: []api.Commit{}, Tasks: convert(r.Tasks, TaskOf), Waiting: r.Waiting,
+		Acts: convert(r.Acts, regressionAct), DecidedBy: r.DecidedBy, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
+	}
+	if !r.Rewritten {
+		shown.RangeCommits = r.Bad.Position - r.Good.Position
+	}
+	if shown.Bisection == nil {
+		return shown, nil
+	}
+	result, err := v.Result(ctx, *shown.Bisection)
+	if err != nil {
+		return shown, err
+	}
+	for _, culprit := range result.Bisection.Culprits {
+		if culprit.Commit != nil && culprit.RevertedBy == nil && result.Bisection.Ended() {
+			shown.Culprits = append(shown.Culprits, api.Commit{Commit: *culprit.Commit, About: culprit.About})
+		}
+	}
+	return shown, nil
+}
+
+func regressionAct(act record.RegressionAct) api.Act {
+	return api.Act{ID: act.ID, Verb: string(act.Verb), By: act.Actor, Summary: act.Verb.Past() + " it", Reason: act.Reason, Runs: []int64{}, At: act.At}
+}
+
+func lastInquiry(r record.Regression, purpose regression.Purpose) *int64 {
+	for _, task := range slices.Backward(r.Tasks) {
+		if task.Purpose == purpose && task.Inquiry != 0 {
+			return &task.Inquiry
+		}
+	}
+	return nil
+}

@@ -1,0 +1,216 @@
+package view
+
+import (
+	"cmp"
+	"context"
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"bisectd/internal/api"
+	"bisectd/internal/detect/regression"
+	"bisectd/internal/measure"
+	"bisectd/internal/record"
+	"bisectd/internal/refusal"
+	"bisectd/internal/stats/changepoint"
+	"bisectd/internal/store"
+)
+
+// How many points of a series are shown.
+const (
+	recentPoints  = 30
+	DefaultPoints = 1000
+	MaxPoints     = 100_000
+)
+
+// SeriesList returns a job's series by name, those in open regressions first, or its flaky tests by rate.
+func (v View) SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging Paging) (page api.Page[api.Series], err error) {
+	offset, limit, err := paging.position()
+	if err != nil {
+		return page, err
+	}
+	offset = max(offset, 0)
+	found, err := v.Store.Job(ctx, job)
+	if err != nil {
+		return page, err
+	}
+	results, err := v.Store.RecentResults(ctx, found.ID)
+	if err != nil {
+		return page, err
+	}
+	var series []record.Series
+	if filter.Flaky {
+		series, err = v.Store.FailedSeries(ctx, found.ID, filter, results)
+	} else {
+		series, err = v.Store.ListSeries(ctx, found.ID, filter, offset, limit+1)
+	}
+	if err != nil {
+		return page, err
+	}
+	items, err := v.describeSeries(ctx, found, series, results)
+	if filter.Flaky {
+		items = flakiestFirst(items)
+		items = items[min(offset, int64(len(items))):]
+	}
+	page.Items, page.Next = cut(items, limit, func(api.Series) int64 { return offset + int64(limit) })
+	return page, err
+}
+
+// flakiestFirst keeps the tests that failed, passed and failed again, or failed just once among passes.
+func flakiestFirst(tests []api.Series) []api.Series {
+	tests = slices.DeleteFunc(tests, func(s api.Series) bool {
+		return s.Flips < 2 || s.Flips == 2 && s.Failures > 1 && s.Recent[len(s.Recent)-1] == 0
+	})
+	slices.SortStableFunc(tests, func(a, b api.Series) int { return cmp.Compare(b.Failures*a.Runs, a.Failures*b.Runs) })
+	return tests
+}
+
+func (v View) describeSeries(ctx context.Context, job record.Job, series []record.Series, results []record.Result) ([]api.Series, error) {
+	subject, err := v.subject(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	regressed, err := v.Store.RegressedSeries(ctx, job.ID)
+	if err != nil {
+		return nil, err
+	}
+	values := map[int64][]float64{}
+	ids := convert(series, func(s record.Series) int64 { return s.ID })
+	err = v.Store.EachPoint(ctx, results, ids, func(_ int, id int64, value float64) { values[id] = append(values[id], value) })
+	return convert(series, func(s record.Series) api.Series {
+		own := values[s.ID]
+		shown := api.Series{
+			ID: s.ID, Job: job.Name, Kind: string(s.Kind), Name: s.Name, Unit: s.Unit, Worse: s.Worse, Variant: s.Variant,
+			Watched: subject.Covers(s.Kind, s.Name), Regressed: slices.Contains(regressed, s.ID),
+			Recent: list(own[max(0, len(own)-recentPoints):]), Runs: len(own),
+		}
+		if shown.Watched {
+			shown.Worse = s.WorseFor(job.Spec)
+		}
+		for i := 0; i < len(own) && s.Kind != regression.Metric; i++ {
+			if shown.Failures += int(own[i]); i > 0 && own[i] != own[i-1] {
+				shown.Flips++
+			}
+		}
+		return shown
+	}), err
+}
+
+func (v View) subject(ctx context.Context, job record.Job) (regression.Subject, error) {
+	all, err := v.Store.AllSeries(ctx, job.ID)
+	subject, _ := regression.SubjectOf(job.Spec.Search, store.SeriesNames(all)) // The job's watch says why none is covered.
+	return subject, err
+}
+
+// Series returns a series with its newest points and its changes. A limit of 0 means DefaultPoints.
+func (v View) Series(ctx context.Context, job string, id int64, limit int) (detail api.SeriesDetail, err error) {
+	if limit = cmp.Or(limit, DefaultPoints); limit < 1 || limit > MaxPoints {
+		return detail, refusal.Invalid("limit", "limit %d is out of range; give 1 to %d", limit, MaxPoints)
+	}
+	w, err := v.Store.WatchOf(ctx, job)
+	if err != nil {
+		return detail, err
+	}
+	series, err := v.Store.Series(ctx, w.Job, id)
+	if err != nil {
+		return detail, err
+	}
+	points, err := v.Store.Points(ctx, w.ID, id, limit+1)
+	if err != nil {
+		return detail, err
+	}
+	if detail.Earlier = len(points) > limit; detail.Earlier {
+		points = points[1:]
+	}
+	recent, err := v.Store.RecentResults(ctx, w.ID)
+	if err != nil {
+		return detail, err
+	}
+	described, err := v.describeSeries(ctx, w.Job, []record.Series{series}, recent)
+	if err != nil {
+		return detail, err
+	}
+	names, err := v.branchNames(ctx, w, convert(points, func(p record.Point) string { return p.Commit }))
+	if err != nil {
+		return detail, err
+	}
+	detail.Series = described[0]
+	detail.Points = convert(points, func(p record.Point) api.Point {
+		return api.Point{
+			Commit: names.Of(p.Commit), Position: *p.Position, Value: p.Value,
+			Run: p.Run, ScheduledRun: optional(p.RunID), Origin: string(p.Source), MeasuredAt: p.MeasuredAt,
+		}
+	})
+	known, err := v.Store.Regressions(ctx, store.RegressionFilter{Job: job, Series: id}, 0, MaxPage, store.MaxSeries)
+	detail.Changes = changes(detail, known)
+	return detail, err
+}
+
+func (v View) branchNames(ctx context.Context, w record.Watch, hashes []string) (Names, error) {
+	commits, err := v.Store.Commits(ctx, w.Spec.Repo, hashes)
+	return Names{w.Forge, commits}, err
+}
+
+// changes returns the steps that a series shows, each with its regression, and
+// the regressions that it does not show by itself.
+func changes(series api.SeriesDetail, known []record.Regression) []api.Change {
+	points, found := series.Points, []api.Change{}
+	for _, change := range changepoint.DetectChanges(convert(points, func(p api.Point) float64 { return p.Value })) {
+		shown := api.Change{
+			Index: change.Index, Commit: points[change.Index].Commit.Commit,
+			Status: string(regression.Suspect), Direction: "improvement", Before: change.Before, After: change.After,
+		}
+		if change.Confirmed {
+			shown.Status = string(regression.Confirmed)
+		}
+		if (change.After > change.Before) == (series.Worse == measure.Higher) {
+			shown.Direction = "regression"
+		}
+		found = append(found, shown)
+	}
+	for _, r := range known {
+		first := slices.IndexFunc(points, func(p api.Point) bool { return p.Position >= r.Bad.Position })
+		if r.Rewritten || first <= 0 {
+			continue
+		}
+		at := slices.IndexFunc(found, func(c api.Change) bool {
+			const near = 2
+			within := points[c.Index].Position > r.Good.Position && c.Index <= first || r.Status != regression.Refuted && max(c.Index-first, first-c.Index) <= near
+			return c.Direction == "regression" && c.Regression == nil && within
+		})
+		if at < 0 && r.Status == regression.Refuted {
+			continue
+		}
+		if at < 0 {
+			shift := r.Shifts[slices.IndexFunc(r.Shifts, func(s record.Shift) bool { return s.Series.ID == series.ID })]
+			at, found = len(found), append(found, api.Change{Index: first, Commit: points[first].Commit.Commit, Direction: "regression", Before: shift.Before, After: shift.After})
+		}
+		found[at].Status, found[at].Regression, found[at].Bisection = string(r.Status), &r.ID, lastInquiry(r, regression.Bisection)
+	}
+	slices.SortStableFunc(found, func(a, b api.Change) int { return a.Index - b.Index })
+	return found
+}
+
+// WriteSeriesCSV writes a series as a table that `bisectd import` and `bisectd detect` read.
+func WriteSeriesCSV(w io.Writer, series api.SeriesDetail) error {
+	rows := [][]string{{"commit", "run", "time", "metric", "value", "unit"}}
+	for _, p := range series.Points {
+		value := strconv.FormatFloat(p.Value, 'f', -1, 64)
+		if series.Kind != string(regression.Metric) {
+			value = map[float64]string{0: "pass", 1: "fail"}[p.Value]
+		}
+		rows = append(rows, []string{p.Commit.Commit, inertCell(p.Run), p.MeasuredAt.UTC().Format(time.RFC3339), inertCell(series.Name), value, inertCell(series.Unit)})
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// inertCell keeps a spreadsheet from taking text for a formula.
+func inertCell(text string) string {
+	if strings.IndexAny(text, "=+-@\t\r") == 0 {
+		return "'" + text
+	}
+	return text
+}

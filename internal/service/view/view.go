@@ -1,0 +1,119 @@
+// Package view turns what the store holds into what the command line, the API
+// and the pages show. It only reads, and masks the secrets of a job.
+package view
+
+import (
+	"context"
+	"strconv"
+
+	"bisectd/internal/api"
+	"bisectd/internal/git"
+	"bisectd/internal/job"
+	"bisectd/internal/record"
+	"bisectd/internal/refusal"
+	"bisectd/internal/store"
+)
+
+// The sizes of a page.
+const (
+	DefaultPage = 50
+	MaxPage     = 1000
+)
+
+// View reads one store.
+type View struct {
+	Store *store.Store
+	// ShowsEnv is for those who may define jobs. From all others every variable's
+	// value is hidden, since no rule can tell which of them are secret.
+	ShowsEnv bool
+}
+
+// For returns the view of one who may define jobs, or may not.
+func (v View) For(administrator bool) View {
+	v.ShowsEnv = administrator
+	return v
+}
+
+// spec returns a spec as it may be shown.
+func (v View) spec(spec job.Spec) job.Spec {
+	if v.ShowsEnv {
+		return spec.Redacted()
+	}
+	return spec.Redacted().WithoutValues()
+}
+
+// Paging asks for a part of a list; its zero value asks for the first.
+type Paging struct {
+	Cursor string
+	Limit  int
+}
+
+// position returns the id that the cursor holds, and the page's size.
+func (p Paging) position() (id int64, limit int, err error) {
+	if p.Limit < 0 || p.Limit > MaxPage {
+		return 0, 0, refusal.Invalid("limit", "limit %d is out of range; give 1 to %d", p.Limit, MaxPage)
+	}
+	if limit = p.Limit; limit == 0 {
+		limit = DefaultPage
+	}
+	if p.Cursor != "" {
+		if id, err = strconv.ParseInt(p.Cursor, 10, 64); err != nil {
+			return 0, 0, refusal.Invalid("cursor", "cursor %q is not valid; give the next of the page before", p.Cursor)
+		}
+	}
+	return id, limit, nil
+}
+
+// cut returns a page's items from one more than it holds, and the cursor if there was one more.
+func cut[T any](items []T, limit int, id func(T) int64) ([]T, *string) {
+	if len(items) <= limit {
+		return items, nil
+	}
+	return items[:limit], new(strconv.FormatInt(id(items[limit-1]), 10))
+}
+
+// Names describes the commits of one repository.
+type Names struct {
+	forge   string
+	commits map[string]git.Commit
+}
+
+// Names looks up what is known of some commits of an inquiry.
+func (v View) Names(ctx context.Context, inquiry record.Inquiry, hashes []string) (Names, error) {
+	commits, err := v.Store.Commits(ctx, inquiry.Spec.Repo, hashes)
+	return Names{inquiry.Forge, commits}, err
+}
+
+// Of describes a commit.
+func (n Names) Of(hash string) api.Commit {
+	about := api.About{URL: git.CommitURL(n.forge, hash)}
+	if commit, known := n.commits[hash]; known {
+		about.Subject, about.Author, about.CommittedAt = commit.Subject, commit.Author, &commit.Time
+		about.PullRequest, about.PullRequestURL = optional(commit.PullRequest), commit.PullRequestURL
+	}
+	return api.Commit{Commit: hash, About: about}
+}
+
+// optional returns nil for a zero value, which JSON shows as null.
+func optional[T comparable](value T) *T {
+	if value == *new(T) {
+		return nil
+	}
+	return &value
+}
+
+// list keeps an empty list from showing as null.
+func list[T any](items []T) []T {
+	if items == nil {
+		return []T{}
+	}
+	return items
+}
+
+func convert[From, To any](items []From, each func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = each(item)
+	}
+	return converted
+}
