@@ -129,11 +129,11 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage) error {
 }
 
 // tellingStage is the stage to show unasked: the search under way, or else the last of the main line as it is.
-func tellingStage(stages []stages.Stage) int {
-	if last := len(stages) - 1; stages[last].State == bisect.Running && columns(stages[last]) == nil {
+func tellingStage(all []stages.Stage) int {
+	if last := len(all) - 1; all[last].State == bisect.Running && columns(all[last]) == nil {
 		return last
 	}
-	for i, stage := range slices.Backward(stages) {
+	for i, stage := range slices.Backward(all) {
 		if stage.Kind == stages.MainStage || stage.Kind == stages.WidenStage {
 			return i
 		}

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"bisectd/internal/api"
-	"bisectd/internal/gitrepo/gittest"
-	"bisectd/internal/server/servertest"
+	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/git/gittest"
 )
 
 func TestAnotherFailureIsShownApartFromTheCulprit(t *testing.T) {

@@ -15,10 +15,10 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 
-	"bisectd/cmd/bisectd/ci"
 	"bisectd/internal/api"
 	"bisectd/internal/api/client"
 	"bisectd/internal/job"
+	"bisectd/internal/job/ci"
 	"bisectd/internal/measure/format"
 	"bisectd/internal/plain"
 	"bisectd/internal/refusal"

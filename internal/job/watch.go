@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"bisectd/cmd/bisectd/ci"
+	"bisectd/internal/job/ci"
 	"bisectd/internal/job/schedule"
 	"bisectd/internal/refusal"
 )

@@ -3,10 +3,11 @@ package measure_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"bisectd/internal/measure"
-	"bisectd/internal/measure/format"
+	"bisectd/internal/refusal"
 )
 
 func named(names ...string) []measure.Measurement {
@@ -30,7 +31,7 @@ func TestFind(t *testing.T) {
 		}
 	}
 	_, err := measure.Find(all, "pods")
-	format.ExpectRefusal(t, err, `"pods" fits 2 metrics`)
+	expectRefusal(t, err, `"pods" fits 2 metrics`)
 	if errors.Is(err, measure.ErrAbsent) {
 		t.Error("an ambiguous name is not absent")
 	}
@@ -43,7 +44,7 @@ func TestAPartOfABuiltInNameIsNoMetric(t *testing.T) {
 		}
 	}
 	_, err := measure.Find(named("duration"), "ratio")
-	format.ExpectRefusal(t, err, "those reported are duration")
+	expectRefusal(t, err, "those reported are duration")
 }
 
 func TestFindListsTheNearestNames(t *testing.T) {
@@ -52,8 +53,8 @@ func TestFindListsTheNearestNames(t *testing.T) {
 		names = append(names, fmt.Sprint("row ", i))
 	}
 	_, err := measure.Find(named(append(names, "latency")...), "lattency")
-	format.ExpectRefusal(t, err, "those reported are latency, row 0,")
-	format.ExpectRefusal(t, err, "and 89 more")
+	expectRefusal(t, err, "those reported are latency, row 0,")
+	expectRefusal(t, err, "and 89 more")
 	if !errors.Is(err, measure.ErrAbsent) {
 		t.Error("not ErrAbsent")
 	}
@@ -67,5 +68,12 @@ func TestFindTest(t *testing.T) {
 		if got, err := measure.FindTest(all, query); got.Name != want {
 			t.Errorf("FindTest(%q) = %q, %v; want %q", query, got.Name, err, want)
 		}
+	}
+}
+
+func expectRefusal(t *testing.T, err error, want string) {
+	t.Helper()
+	if _, ok := errors.AsType[*refusal.Error](err); !ok || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want a refusal with %q", err, want)
 	}
 }

@@ -45,7 +45,7 @@ func TestResultsSurviveEndlessNamesAndValues(t *testing.T) {
 	}
 	fmt.Fprintf(s, "{\"a\": [\n%slast: 2\n", strings.Repeat("1,\n", 1000))
 	s.end()
-	ExpectRefusal(t, s.err, "the JSON is larger than")
+	expectRefusal(t, s.err, "the JSON is larger than")
 	r := s.report()
 	if len(r.Measurements) > 2*small.names || len(r.Notes) != 2 {
 		t.Errorf("%d measurements, notes %q", len(r.Measurements), r.Notes)
@@ -76,12 +76,12 @@ func TestPatterns(t *testing.T) {
 		`took (\d+)`: "has no name", `t=\d+`: "has no group", `t=(`: "missing closing", `t=(took)`: `matched "took", which is not a number`,
 	} {
 		_, err := read(source, "took 5\n")
-		ExpectRefusal(t, err, want)
+		expectRefusal(t, err, want)
 	}
 }
 
 func TestMerge(t *testing.T) {
-	a := Report{Format: "lines", Measurements: []measure.Measurement{{"t", "s", "higher", append(make([]float64, 0, 2), 1)}}, Tests: []measure.Test{{Name: "x", Status: measure.Passed}, {Name: "y", Status: measure.Skipped}}}
+	a := Report{Format: "lines", Measurements: []measure.Measurement{{Name: "t", Unit: "s", Worse: "higher", Values: append(make([]float64, 0, 2), 1)}}, Tests: []measure.Test{{Name: "x", Status: measure.Passed}, {Name: "y", Status: measure.Skipped}}}
 	b := Report{Commit: "abc", Measurements: []measure.Measurement{{Name: "t", Unit: "s", Worse: "higher", Values: []float64{2}}}, Tests: []measure.Test{{Name: "x", Status: measure.Failed}, {Name: "y", Status: measure.Passed}}}
 	got, err := Merge(a, b)
 	expect(t, "format lines\ncommit abc\nt = [1 2] s, higher\nfailed x\npassed y\n", got, err)
@@ -90,5 +90,5 @@ func TestMerge(t *testing.T) {
 	}
 	b.Measurements[0].Unit = "B"
 	_, err = Merge(a, b)
-	ExpectRefusal(t, err, "do not convert")
+	expectRefusal(t, err, "do not convert")
 }

@@ -71,7 +71,7 @@ func expect(t *testing.T, want string, got Report, err error) {
 	}
 }
 
-func ExpectRefusal(t *testing.T, err error, want string) {
+func expectRefusal(t *testing.T, err error, want string) {
 	t.Helper()
 	if _, ok := errors.AsType[*refusal.Error](err); !ok || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want a refusal with %q", err, want)
@@ -155,7 +155,7 @@ func TestRefusals(t *testing.T) {
 		strings.Repeat("<testsuite>", 1000):               "nests deeper than 200 levels",
 	} {
 		_, err := Parse(strings.NewReader(file))
-		ExpectRefusal(t, err, want)
+		expectRefusal(t, err, want)
 	}
 }
 
@@ -173,7 +173,7 @@ func TestOnlyRowsMakeATable(t *testing.T) {
 
 func TestFileSizeIsLimited(t *testing.T) {
 	_, err := io.ReadAll(&sizeLimiter{strings.NewReader("12345"), 4})
-	ExpectRefusal(t, err, "larger than 256 MiB")
+	expectRefusal(t, err, "larger than 256 MiB")
 }
 
 func TestOneDecimalCommaSettlesTheFile(t *testing.T) {

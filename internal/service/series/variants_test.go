@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"bisectd/cmd/bisectd/ci"
 	"bisectd/internal/api"
 	"bisectd/internal/api/server/servertest"
+	"bisectd/internal/job/ci"
 )
 
 func (p *project) leg(commit int, variant string, seconds float64) api.Receipt {

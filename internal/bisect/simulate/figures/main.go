@@ -1,6 +1,6 @@
 // Report plays every simulated scenario and prints the tables of docs/search.md.
 //
-//	go run ./internal/simulate/report -trials 200
+//	go run ./internal/bisect/simulate/figures -trials 200
 package main
 
 import (
