@@ -26,7 +26,7 @@ func newParseCommand() *cobra.Command {
 		GroupID: groupSeries,
 		Short:   "Show the measurements and tests in a result file",
 		Long: "Show the measurements and tests in a result file, under the names that --metric and --test take.\n" +
-			"Several files are read as one run, and - is standard input.\n\nThe formats, recognised by content: " + format.Formats + ".",
+			"Several files are read as one run, and - is standard input.\n\nThe formats, recognised by content: " + format.Known + ".",
 		Example: "  bisectd parse junit.xml\n  go test -bench . | bisectd parse - --json",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {

@@ -1,3 +1,6 @@
+// Package measure says what a metric is: its name, its unit, and the direction in
+// which it gets worse. It reads quantities as people and programs write them,
+// converts them to seconds, bytes and rates per second, and prints them back.
 package measure
 
 import (
@@ -31,28 +34,4 @@ func (m Measurement) Value() float64 {
 		return math.NaN()
 	}
 	return stats.Median(m.Values)
-}
-
-// Test is the outcome of one named test.
-type Test struct {
-	Name   string `json:"name"`
-	Status Status `json:"status"`
-}
-
-// Status says how a test ended.
-type Status string
-
-// The statuses of a test.
-const (
-	Passed  Status = "passed"
-	Failed  Status = "failed"
-	Skipped Status = "skipped"
-)
-
-// And returns the outcome of a test that ran twice: one failure fails it.
-func (s Status) And(other Status) Status {
-	if s == Skipped || other == Failed {
-		return other
-	}
-	return s
 }

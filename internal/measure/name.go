@@ -10,11 +10,8 @@ import (
 	"bisectd/internal/plain"
 )
 
-const (
-	MaxName = 1000
-	// MinSample is how many values a measurement may always keep.
-	MinSample = 15
-)
+// MaxName is the length of the longest name, in bytes.
+const MaxName = 1000
 
 // TidyName makes a name one line of text that can be stored and shown. A long name
 // is cut, and ends in a hash so that it stays apart from its neighbours.

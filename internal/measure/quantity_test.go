@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-func TestParse(t *testing.T) {
+func TestParseQuantity(t *testing.T) {
 	for _, c := range []struct {
 		text  string
 		value float64

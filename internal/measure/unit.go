@@ -1,5 +1,3 @@
-// Package measure reads numbers and units as people and programs write them,
-// converts them to seconds, bytes and rates per second, and prints them back.
 package measure
 
 import (

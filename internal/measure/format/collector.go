@@ -17,11 +17,14 @@ type limits struct {
 	document int // bytes of one JSON or XML document
 }
 
+// minSample is how many values a measurement may always keep.
+const minSample = 15
+
 // collector gathers the results of one format, pooling those of one name.
 type collector struct {
 	limits       limits
-	measurements ends[metricKey, sample]
-	tests        ends[string, measure.Test]
+	measurements boundedMap[metricKey, sample]
+	tests        boundedMap[string, measure.Test]
 	commit       string
 	named        []string
 	notes        []string
@@ -44,8 +47,8 @@ type sample struct {
 func newCollector(l limits) *collector {
 	return &collector{
 		limits:       l,
-		measurements: ends[metricKey, sample]{limit: l.names},
-		tests:        ends[string, measure.Test]{limit: l.names},
+		measurements: boundedMap[metricKey, sample]{limit: l.names},
+		tests:        boundedMap[string, measure.Test]{limit: l.names},
 		random:       rand.New(rand.NewPCG(1, 1)), // The same output gives the same sample.
 	}
 }
@@ -77,7 +80,7 @@ func (c *collector) addWorse(name string, unit measure.Unit, worse measure.Direc
 // keep adds a value, by reservoir sampling once the limit is reached.
 func (c *collector) keep(s *sample, value float64) {
 	s.seen++
-	if c.held < c.limits.values || len(s.Values) < measure.MinSample {
+	if c.held < c.limits.values || len(s.Values) < minSample {
 		c.held++
 		s.Values = append(s.Values, value)
 		return
@@ -87,8 +90,6 @@ func (c *collector) keep(s *sample, value float64) {
 		s.Values[i] = value
 	}
 }
-
-var inSeconds, inBytes = measure.UnitOf(measure.Seconds), measure.UnitOf(measure.Bytes)
 
 // addTest records an outcome. A skipped test took no time worth comparing.
 func (c *collector) addTest(name string, status measure.Status, seconds ...float64) {

@@ -58,7 +58,7 @@ func countLines(text []byte) (lines, possibleRows int) {
 			continue
 		}
 		lines++
-		if !bytes.Contains(line, []byte(": ")) || bytes.ContainsAny(line, ",;|\t") {
+		if !holds(line, ": ") || bytes.ContainsAny(line, ",;|\t") {
 			possibleRows++
 		}
 	}

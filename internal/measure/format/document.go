@@ -76,7 +76,7 @@ func (s *scanner) openDocument(row []byte) int {
 	if at >= 0 {
 		s.json.reset()
 		s.open = &s.json
-	} else if bytes.HasPrefix(row, []byte("<")) {
+	} else if startsWith(row, "<") {
 		for _, f := range xmlFormats {
 			if at = bytes.Index(row, []byte(f.root)); at >= 0 {
 				s.xml, s.open = xmlLexer{format: f}, &s.xml

@@ -111,8 +111,8 @@ var formats = []format{
 	{title: "and lines such as `latency: 2.63 s`", lines: func(s *scanner) lineReader { return &s.lines }},
 }
 
-// Formats names the known formats for people.
-var Formats = strings.Join(ofEachFormat(func(f format) []string { return []string{f.title} }), ", ")
+// Known names the known formats for people.
+var Known = strings.Join(ofEachFormat(func(f format) []string { return []string{f.title} }), ", ")
 
 var (
 	jsonFormats = ofEachFormat(func(f format) []jsonFormat { return f.json })

@@ -39,15 +39,15 @@ type goBenchReader struct {
 
 func (g *goBenchReader) read(text []byte) bool {
 	switch {
-	case bytes.HasPrefix(text, []byte("pkg: ")):
+	case startsWith(text, "pkg: "):
 		g.pkg = measure.TidyName(string(text[len("pkg: "):]))
 		return true
-	case bytes.HasPrefix(text, []byte("Unit ")):
+	case startsWith(text, "Unit "):
 		g.readUnit(strings.Fields(string(text)))
 		return false
 	case g.started != "" && isDigit(text[0]) && looseResult.Match(text):
 		text = append([]byte(g.started+" "), text...)
-	case !bytes.HasPrefix(text, []byte("Benchmark")) || bytes.HasPrefix(text, []byte("Benchmarking ")):
+	case !startsWith(text, "Benchmark") || startsWith(text, "Benchmarking "):
 		return false
 	}
 	result, ok := g.parse(text)
@@ -150,22 +150,8 @@ func (g *goBenchReader) dropProcs(r Report) {
 	if g.procs == "" {
 		return
 	}
-	drop := func(name string) string {
-		benchmark, _, _ := strings.Cut(name, " ")
-		return strings.TrimSuffix(benchmark, g.procs) + name[len(benchmark):]
-	}
-	for i := range r.Measurements {
-		r.Measurements[i].Name = drop(r.Measurements[i].Name)
-	}
-	for i := range r.Gaps {
-		r.Gaps[i] = drop(r.Gaps[i])
-	}
-}
-
-// qualified puts a package or a class, if there is one, before a name.
-func qualified(owner, name string) string {
-	if owner == "" || name == "" {
-		return owner + name
-	}
-	return owner + "." + name
+	r.rename(func(name *string, _ int) {
+		benchmark, _, _ := strings.Cut(*name, " ")
+		*name = strings.TrimSuffix(benchmark, g.procs) + (*name)[len(benchmark):]
+	})
 }

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"regexp"
@@ -27,7 +26,7 @@ type googleTextReader struct {
 }
 
 func (g *googleTextReader) read(text []byte) bool {
-	if bytes.HasPrefix(text, []byte("Benchmark ")) && bytes.Contains(text, []byte(" CPU ")) && bytes.Contains(text, []byte(" Iterations")) {
+	if startsWith(text, "Benchmark ") && holds(text, " CPU ") && holds(text, " Iterations") {
 		_, counters, _ := strings.Cut(string(text), " Iterations")
 		g.inTable, g.columns = true, strings.Fields(strings.TrimSuffix(counters, "UserCounters..."))
 		return true

@@ -52,7 +52,7 @@ func (g *goTestReader) read(text []byte) bool {
 		verb, name, _ := strings.Cut(string(event), " ")
 		return g.readEvent(verb, measure.TidyName(name))
 	}
-	if text[len(text)-1] == ')' && bytes.Contains(text, []byte("--- ")) {
+	if text[len(text)-1] == ')' && holds(text, "--- ") {
 		if m := goTestEnd.FindSubmatch(text); m != nil {
 			name := measure.TidyName(string(m[2]))
 			seconds, _ := strconv.ParseFloat(string(m[3]), 64)
@@ -64,7 +64,7 @@ func (g *goTestReader) read(text []byte) bool {
 			return true
 		}
 	}
-	if bytes.HasPrefix(text, []byte("ok")) || bytes.HasPrefix(text, []byte("FAIL")) {
+	if startsWith(text, "ok") || startsWith(text, "FAIL") {
 		if m := goPackageEnd.FindSubmatch(text); m != nil {
 			status := goStatuses[string(m[1])]
 			if status == measure.Failed {

@@ -94,7 +94,7 @@ func (g *goEventReader) readOutput(pkg, test, output string) {
 		return
 	}
 	if text := bytes.TrimSpace(p.output); len(text) > 0 {
-		if g.scanner.goBench.pkg = pkg; !g.scanner.goBench.read(text) && !bytes.HasPrefix(text, []byte("=== ")) && !bytes.HasPrefix(text, []byte("--- ")) {
+		if g.scanner.goBench.pkg = pkg; !g.scanner.goBench.read(text) && !startsWith(text, "=== ") && !startsWith(text, "--- ") {
 			g.scanner.indent = len(p.output) - len(bytes.TrimLeft(p.output, " \t"))
 			g.scanner.lines.headings.enter(test)
 			g.scanner.lines.read(text)

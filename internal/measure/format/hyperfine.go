@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -112,19 +111,19 @@ type hyperfineTextReader struct {
 }
 
 func (h *hyperfineTextReader) read(text []byte) bool {
-	if bytes.HasPrefix(text, []byte("Benchmark ")) {
+	if startsWith(text, "Benchmark ") {
 		if m := hyperfineCommand.FindSubmatch(text); m != nil {
 			h.finish()
 			h.command = string(m[1])
 		}
 		return false
 	}
-	if h.times != nil && bytes.HasPrefix(text, []byte("Warning: Ignoring non-zero exit code")) {
+	if h.times != nil && startsWith(text, "Warning: Ignoring non-zero exit code") {
 		h.times = nil
 		addHyperfineFailure(h.scanner.collector(formatHyperfine), h.command)
 		return true
 	}
-	if h.command == "" || !bytes.HasPrefix(text, []byte("Time (")) {
+	if h.command == "" || !startsWith(text, "Time (") {
 		return false
 	}
 	m := hyperfineTime.FindSubmatch(text)

@@ -139,13 +139,3 @@ func sorted[V any](members map[string]V) iter.Seq2[string, V] {
 		}
 	}
 }
-
-// withLabels appends ` key=value` to a name for each label that has a value.
-func withLabels[V any](name string, labels map[string]V) string {
-	for key, value := range sorted(labels) {
-		if text := fmt.Sprint(value); text != "" {
-			name += " " + key + "=" + text
-		}
-	}
-	return name
-}

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"cmp"
 	"regexp"
 	"strings"
@@ -29,15 +28,15 @@ type libtestReader struct {
 
 func (l *libtestReader) read(text []byte) bool {
 	switch {
-	case bytes.HasPrefix(text, []byte("running ")) && libtestRunning.Match(text):
+	case startsWith(text, "running ") && libtestRunning.Match(text):
 		l.finish()
 		l.inRun = true
 		return false
-	case l.inRun && (bytes.HasPrefix(text, []byte("test result: ")) || string(text) == "failures:" || string(text) == "successes:"):
+	case l.inRun && (startsWith(text, "test result: ") || string(text) == "failures:" || string(text) == "successes:"):
 		l.endTest(l.joined)
 		l.inRun = false
 		return true
-	case bytes.HasPrefix(text, []byte("test ")) || l.inRun && bytes.Contains(text, []byte(" ... ")):
+	case startsWith(text, "test ") || l.inRun && holds(text, " ... "):
 		if m := libtestStart.FindSubmatch(text); m != nil {
 			return l.start(string(m[1]), m[2])
 		}
@@ -51,7 +50,7 @@ func (l *libtestReader) start(test string, rest []byte) bool {
 	if l.readRest(rest) {
 		return true
 	}
-	if l.scanner.atEnd && bytes.HasPrefix(rest, []byte("bench:")) {
+	if l.scanner.atEnd && startsWith(rest, "bench:") {
 		l.scanner.fault(l.scanner.line, "the benchmark's result is cut short")
 	}
 	if !l.inRun {

@@ -2,7 +2,6 @@ package format
 
 import (
 	"bytes"
-	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -132,7 +131,7 @@ func valueAfterName(name, after []byte) (measure.Quantity, bool) {
 // It returns nothing, and quickly, for most of what follows a colon in a log.
 func valueText(text []byte) []byte {
 	const longest = 60
-	if len(text) == 0 || strings.IndexByte("0123456789+-.NnIi", text[0]) < 0 && !bytes.HasPrefix(text, []byte("−")) {
+	if len(text) == 0 || strings.IndexByte("0123456789+-.NnIi", text[0]) < 0 && !startsWith(text, "−") {
 		return nil
 	}
 	for i, c := range text {
@@ -142,7 +141,7 @@ func valueText(text []byte) []byte {
 			}
 			return text[:i]
 		} else if c == ':' || c == '=' || i > longest {
-			if bytes.Contains(text[:i], []byte("±")) || bytes.Contains(text[:i], []byte("+/-")) {
+			if holds(text[:i], "±") || holds(text[:i], "+/-") {
 				return text[:i]
 			}
 			return nil
@@ -155,47 +154,4 @@ func isUnitInBrackets(text []byte) bool {
 	inside, _, isClosed := bytes.Cut(text[1:], []byte("]"))
 	_, isKnown := measure.ParseUnit(string(inside))
 	return isClosed && isKnown
-}
-
-func isDigit(b byte) bool { return '0' <= b && b <= '9' }
-
-// numberQueue holds back numbers such as 1,234 until another shows which
-// decimal mark their writer uses.
-type numberQueue struct {
-	into *collector
-	// oneWriter says that 1.234 may be a thousand too, if others have decimal commas.
-	oneWriter bool
-	decimal   measure.DecimalMark
-	waiting   []namedQuantity
-	// guessed is the first number that nothing settled.
-	guessed *namedQuantity
-}
-
-type namedQuantity struct {
-	measure.Quantity
-	name string
-	line int
-}
-
-func (n *numberQueue) add(name string, q measure.Quantity, line int) {
-	const longestWait = 10_000
-	n.decimal = cmp.Or(n.decimal, q.Proves)
-	n.waiting = append(n.waiting, namedQuantity{q, name, line})
-	if n.decimal != 0 || n.waiting[0].Doubt == 0 || len(n.waiting) >= longestWait {
-		n.flush()
-	}
-}
-
-func (n *numberQueue) flush() {
-	for _, q := range n.waiting {
-		decimal := cmp.Or(n.decimal, measure.DecimalPoint)
-		if q.Doubt == measure.DecimalPoint && !n.oneWriter {
-			decimal = measure.DecimalPoint
-		}
-		if q.Doubt == measure.DecimalComma && n.decimal == 0 && n.guessed == nil {
-			n.guessed = new(q)
-		}
-		n.into.add(q.name, q.Unit, q.Value(decimal))
-	}
-	n.waiting = n.waiting[:0]
 }

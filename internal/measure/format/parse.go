@@ -72,7 +72,7 @@ func scan(text io.Reader) (Report, error) {
 		s.fault(q.line, "%v", q.Ambiguity())
 	}
 	if report.Format == "" {
-		s.fail(refusal.Invalid("", "%s; the known formats are %s", cmp.Or(s.hint, "no results were found"), Formats))
+		s.fail(refusal.Invalid("", "%s; the known formats are %s", cmp.Or(s.hint, "no results were found"), Known))
 	}
 	return report, s.err
 }

@@ -69,7 +69,7 @@ type perfReader struct {
 	// event is the latest one, to which a derived metric belongs.
 	event string
 	// totals sums the intervals of -I, since their median would hide a longer run.
-	totals       ends[string, perfCount]
+	totals       boundedMap[string, perfCount]
 	lastInterval float64
 }
 

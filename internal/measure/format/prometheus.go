@@ -37,7 +37,7 @@ func newPrometheusReader(s *scanner) *prometheusReader {
 }
 
 func (p *prometheusReader) read(text []byte) bool {
-	if bytes.HasPrefix(text, []byte("# TYPE ")) || bytes.HasPrefix(text, []byte("# HELP ")) {
+	if startsWith(text, "# TYPE ") || startsWith(text, "# HELP ") {
 		name, _, _ := bytes.Cut(text[len("# TYPE "):], []byte(" "))
 		p.family = append(p.family[:0], name...)
 		return true
@@ -48,7 +48,7 @@ func (p *prometheusReader) read(text []byte) bool {
 	}
 	name, rest := text[:n], bytes.TrimLeft(text[n:], " \t")
 	declared := len(p.family) > 0 && bytes.HasPrefix(name, p.family)
-	labelled := len(rest) > 0 && rest[0] == '{' && (declared || bytes.Contains(rest, []byte(`="`)))
+	labelled := len(rest) > 0 && rest[0] == '{' && (declared || holds(rest, `="`))
 	// With no comment and no label, only its underscores tell a sample from "step 3".
 	bare := len(rest) > 0 && bytes.IndexByte([]byte("0123456789+-NI"), rest[0]) >= 0 &&
 		(declared || bytes.IndexByte(name, '_') > 0 && bytes.Count(rest, []byte(" ")) <= 1)

@@ -1,5 +1,5 @@
 // Package format reads measurements and test outcomes from what benchmarks
-// and test runners write. Formats are recognised by their content.
+// and test runners write. Known are recognised by their content.
 package format
 
 import "bisectd/internal/measure"
@@ -20,3 +20,16 @@ type Report struct {
 }
 
 func (r Report) size() int { return len(r.Measurements) + len(r.Tests) + len(r.Gaps) }
+
+// rename changes every name in place. It is told how many values stand under the name.
+func (r Report) rename(change func(name *string, values int)) {
+	for i, m := range r.Measurements {
+		change(&r.Measurements[i].Name, len(m.Values))
+	}
+	for i := range r.Tests {
+		change(&r.Tests[i].Name, 1)
+	}
+	for i := range r.Gaps {
+		change(&r.Gaps[i], 1)
+	}
+}

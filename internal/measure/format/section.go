@@ -2,8 +2,6 @@ package format
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 
 	"bisectd/internal/measure"
 )
@@ -83,39 +81,10 @@ func (n *sectionNames) qualify(r Report) Report {
 	if n == nil || len(n.recurring) == 0 {
 		return r
 	}
-	rename := func(name *string) {
+	r.rename(func(name *string, _ int) {
 		if n.recurring[*name] {
 			*name = underHeading(n.first[*name], *name)
 		}
-	}
-	for i := range r.Measurements {
-		rename(&r.Measurements[i].Name)
-	}
-	for i := range r.Tests {
-		rename(&r.Tests[i].Name)
-	}
-	for i := range r.Gaps {
-		rename(&r.Gaps[i])
-	}
+	})
 	return join([]Report{r})
-}
-
-// namesakes numbers the things that one run of a tool gives the same name, as
-// when a loop declares them: they are not repetitions.
-type namesakes map[string]int
-
-func (n *namesakes) apart(name string, l limits) string {
-	if *n == nil || len(*n) > l.names {
-		*n = namesakes{}
-	}
-	name = measure.TidyName(name)
-	if (*n)[name]++; (*n)[name] == 1 {
-		return name
-	}
-	return fmt.Sprintf("%s (%d)", name, (*n)[name])
-}
-
-// spaced joins the parts of a name that are not empty.
-func spaced(parts ...string) string {
-	return strings.Join(strings.Fields(strings.Join(parts, " ")), " ")
 }

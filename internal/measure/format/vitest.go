@@ -108,7 +108,7 @@ type vitestReader struct {
 	inTable bool
 	names   namesakes
 	// shown has each benchmark's latest row, since version 3 prints some tables twice.
-	shown ends[string, string]
+	shown boundedMap[string, string]
 }
 
 type vitestSuite struct {

@@ -96,7 +96,7 @@ func (x *xmlLexer) feedText(text []byte) int {
 			return at + len(section[0])
 		}
 	}
-	if x.inTag, x.isEndTag = true, bytes.HasPrefix(text[at:], []byte("</")); !x.isEndTag {
+	if x.inTag, x.isEndTag = true, startsWith(text[at:], "</"); !x.isEndTag {
 		x.depth++
 	}
 	return at

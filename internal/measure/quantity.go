@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// DecimalMark is a decimal mark: Point, Comma, or none.
+// DecimalMark is DecimalPoint, DecimalComma, or 0 where it is not known.
 type DecimalMark byte
 
 // The decimal marks.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"bisectd/internal/measure"
 )
@@ -104,8 +103,6 @@ func newHeading(line string, indent int) heading {
 	}
 	return h
 }
-
-func isAlphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // headingStack holds the headings that are open, the outermost first.
 type headingStack []heading

@@ -7,9 +7,9 @@ import (
 
 var hashSeed = maphash.MakeSeed()
 
-// ends is a map in order of arrival that holds about limit keys. Past that it
+// boundedMap is a map in order of arrival that holds about limit keys. Past that it
 // keeps the first and the last, since results stand before or after a long log.
-type ends[K comparable, V any] struct {
+type boundedMap[K comparable, V any] struct {
 	limit int
 	// index goes by a 64-bit hash, which halves its size. A million keys clash once in 40 million files.
 	index   map[uint64]*V
@@ -19,7 +19,7 @@ type ends[K comparable, V any] struct {
 }
 
 // at returns the value of a key, and whether it was made just now.
-func (e *ends[K, V]) at(whole K) (*V, bool) {
+func (e *boundedMap[K, V]) at(whole K) (*V, bool) {
 	key := maphash.Comparable(hashSeed, whole)
 	if value, ok := e.index[key]; ok {
 		return value, false
@@ -42,15 +42,15 @@ func (e *ends[K, V]) at(whole K) (*V, bool) {
 	return value, true
 }
 
-func (e *ends[K, V]) len() int { return len(e.index) }
+func (e *boundedMap[K, V]) len() int { return len(e.index) }
 
 // drain yields the values in order, and lets go of each so that it can be freed.
-func (e *ends[K, V]) drain() iter.Seq[V] {
+func (e *boundedMap[K, V]) drain() iter.Seq[V] {
 	values := e.first
 	for _, key := range e.last {
 		values = append(values, e.index[key])
 	}
-	*e = ends[K, V]{limit: e.limit}
+	*e = boundedMap[K, V]{limit: e.limit}
 	return func(yield func(V) bool) {
 		for i, value := range values {
 			values[i] = nil

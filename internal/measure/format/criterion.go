@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 
@@ -22,8 +21,8 @@ type criterionReader struct {
 
 func (c *criterionReader) read(text []byte) bool {
 	var m [][]byte
-	if bytes.Contains(text, []byte("time:   [")) || bytes.Contains(text, []byte("thrpt:  [")) || bytes.Contains(text, []byte("time: [")) {
-		if m = criterionEstimate.FindSubmatch(text); m == nil && c.scanner.atEnd && !bytes.Contains(text, []byte("]")) {
+	if holds(text, "time:   [") || holds(text, "thrpt:  [") || holds(text, "time: [") {
+		if m = criterionEstimate.FindSubmatch(text); m == nil && c.scanner.atEnd && !holds(text, "]") {
 			c.scanner.fault(c.scanner.line, "the benchmark's result is cut short")
 		}
 	}

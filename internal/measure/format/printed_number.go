@@ -1,7 +1,6 @@
 package format
 
 import (
-	"bytes"
 	"math"
 	"regexp"
 	"strconv"
@@ -12,35 +11,13 @@ import (
 
 var (
 	unitless       = measure.Unit{}
+	inSeconds      = measure.UnitOf(measure.Seconds)
+	inBytes        = measure.UnitOf(measure.Bytes)
 	inPercent      = measure.UnitOf("%")
 	inMilliseconds = measure.UnitOf("ms")
 	inNanoseconds  = measure.UnitOf("ns")
 	inOpsPerSecond = measure.UnitOf("ops/s")
 )
-
-func startsWith(text []byte, prefix string) bool {
-	return len(text) >= len(prefix) && text[0] == prefix[0] && string(text[:len(prefix)]) == prefix
-}
-
-func endsWith(text []byte, suffix string) bool {
-	return len(text) >= len(suffix) && string(text[len(text)-len(suffix):]) == suffix
-}
-
-func holds(text []byte, part string) bool { return bytes.Contains(text, []byte(part)) }
-
-// isRule reports whether a line is drawn with one character, and perhaps spaces.
-func isRule(text []byte, c byte) bool {
-	return len(text) >= 3 && text[0] == c && len(bytes.Trim(text, string(rune(c))+" ")) == 0
-}
-
-// cellsOf splits a row at its bars, and trims each cell.
-func cellsOf(row, bar string) []string {
-	cells := strings.Split(strings.TrimSuffix(strings.TrimPrefix(row, bar), bar), bar)
-	for i := range cells {
-		cells[i] = strings.TrimSpace(cells[i])
-	}
-	return cells
-}
 
 // pointNumber reads a number from a tool that always prints a decimal point,
 // such as 1,234.5 or 10.7k. Anything else is NaN.

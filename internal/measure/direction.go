@@ -5,6 +5,15 @@ import (
 	"strings"
 )
 
+// Direction says which way a metric gets worse.
+type Direction string
+
+// The directions.
+const (
+	Higher Direction = "higher"
+	Lower  Direction = "lower"
+)
+
 // gains holds the last words of names and units of which more is better: work
 // for each second, cycle or watt, and the shares of work that went well.
 var gains = strings.Split("flops,kflops,mflops,gflops,tflops,pflops,gops,tops,ips,mips,dmips,ipc,gups,teps,mteps,gteps,pps,kpps,mpps,"+
@@ -52,12 +61,3 @@ func mentions(text string, words ...string) bool {
 	}
 	return false
 }
-
-// Direction says which way a metric gets worse.
-type Direction string
-
-// The directions.
-const (
-	Higher Direction = "higher"
-	Lower  Direction = "lower"
-)
