@@ -6,7 +6,7 @@ package job
 import (
 	"time"
 
-	"bisectd/internal/bisect"
+	"bisectd/internal/git"
 	"bisectd/internal/measure"
 )
 
@@ -29,7 +29,7 @@ type Work struct {
 	Teardown      string   `json:"teardown,omitempty" flag:"CMD" doc:"Shell command after every run, whatever happened"`
 	Env           []string `json:"env,omitempty" flag:"NAME[=VALUE]" doc:"Variable for every phase"`
 	Secret        []string `json:"secret,omitempty" flag:"NAME" doc:"Variable that is taken from the environment, masked and never stored"`
-	Overlay       []string `json:"overlay,omitempty" flag:"PATH" doc:"File or folder to put on every candidate, from here or else from the newer end"`
+	Overlay       []string `json:"overlay,omitempty" flag:"PATH" doc:"File or folder to put on every candidate, from here or else from the newer of the good and the bad commit"`
 	Patch         []string `json:"patch,omitempty" flag:"FILE" doc:"Patch to carry on every candidate to which it applies"`
 	Revert        []string `json:"revert,omitempty" flag:"REV" doc:"Commit to undo on every candidate that contains it"`
 	Results       []string `json:"results,omitempty" flag:"GLOB" doc:"Result files to read metrics and tests from"`
@@ -69,7 +69,7 @@ type Search struct {
 	Suspect        []string          `json:"suspect,omitempty" flag:"REV" only:"bisection" doc:"Hint: a commit to test early"`
 	Path           []string          `json:"path,omitempty" flag:"GLOB" only:"bisection" doc:"Hint: test the commits that touch these files early"`
 	Widen          int               `json:"widen,omitempty" flag:"N" only:"bisection" doc:"If the ends do not differ, look up to this many commits further back"`
-	NoVerify       bool              `json:"no_verify,omitempty" flag:"" only:"bisection" doc:"Do not check the culprit by reverting it on the newer end"`
+	NoVerify       bool              `json:"no_verify,omitempty" flag:"" only:"bisection" doc:"Do not check the culprit by reverting it on the bad commit (with --find fix, the good one)"`
 	Fresh          bool              `json:"fresh,omitempty" flag:"" doc:"Start anew and use no earlier runs"`
 }
 
@@ -96,8 +96,8 @@ func Default() Spec {
 	return Spec{
 		Work: Work{Retries: 3, TeardownTimeout: Duration(time.Hour)},
 		Search: Search{
-			Confidence: bisect.DefaultConfidence,
-			MaxRuns:    bisect.DefaultMaxRuns,
+			Confidence: 0.95,
+			MaxRuns:    1000,
 			MinRuns:    1,
 			Slots:      1,
 			OnTimeout:  TimeoutIsBad,
@@ -108,12 +108,20 @@ func Default() Spec {
 	}
 }
 
-// Kind says what the job's runs yield.
-func (s Search) Kind() bisect.Kind {
-	if s.Metric != "" {
-		return bisect.Metric
+// Patterns returns the expressions by which the job judges a failure's output.
+func (s Spec) Patterns() []string {
+	var patterns []string
+	for _, pattern := range []string{s.InfraPattern, s.FailurePattern} {
+		if pattern != "" {
+			patterns = append(patterns, pattern)
+		}
 	}
-	return bisect.PassFail
+	return patterns
+}
+
+// Source returns the job's repository with its credentials.
+func (w Work) Source(getenv func(string) string) git.Source {
+	return git.Source{Location: w.Repo, Token: getenv(w.RepoToken), DeployKey: w.DeployKey}
 }
 
 // Ends orders a bisection's good and bad commit by age.

@@ -26,7 +26,7 @@ func newOutposts() outposts {
 
 // AttemptHandler answers `bisectd exec`, below remote.Prefix.
 func (n *Node) AttemptHandler() http.Handler {
-	return remote.Handler(dispatch.Desk{Store: n.Store, Mirrors: n.Engine.Mirrors, Trees: remote.NewTrees(n.DataDir)}, n.outposts.program)
+	return remote.Handler(dispatch.Gateway{Store: n.Store, Mirrors: n.Engine.Mirrors, Trees: remote.NewTrees(n.DataDir)}, n.outposts.program)
 }
 
 func (n *Node) checkRunner(ctx context.Context, spec job.Spec, members []job.Member) error {

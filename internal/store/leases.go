@@ -178,8 +178,8 @@ type Hold struct {
 	Phase    attempt.Phase
 	// Heard is when `bisectd exec` last called, and zero until it has.
 	Heard time.Time
-	// Farewell says why it left without a result.
-	Farewell string
+	// LeaveReason says why it left without a result.
+	LeaveReason string
 }
 
 // CheckLease says whether an attempt is still held, open and wanted.
@@ -188,7 +188,7 @@ func (s *Store) CheckLease(ctx context.Context, lease Lease) (hold Hold, err err
 	err = s.pool.QueryRow(ctx, `
 		SELECT a.epoch <> $2, a.finished_at IS NOT NULL, r.state = 'dropped', a.facts IS NOT NULL, a.phase, k.heard_at, coalesce(k.farewell, '')
 		FROM attempts a JOIN runs r ON r.id = a.run_id LEFT JOIN tickets k ON k.attempt_id = a.id WHERE a.id = $1`, lease.Attempt, lease.Epoch).
-		Scan(&hold.Lost, &hold.Finished, &hold.Dropped, &hold.Measured, &hold.Phase, &heard, &hold.Farewell)
+		Scan(&hold.Lost, &hold.Finished, &hold.Dropped, &hold.Measured, &hold.Phase, &heard, &hold.LeaveReason)
 	if heard != nil {
 		hold.Heard = *heard
 	}

@@ -42,8 +42,8 @@ func (s *Store) SetStandby(ctx context.Context, pool, member string, standby Sta
 	})
 }
 
-// Litter is what an attempt may have left on its member.
-type Litter struct {
+// Leftovers is what an attempt may have left on its member.
+type Leftovers struct {
 	// Reason is empty if it left nothing.
 	Reason string
 	// Certain keeps the member dirty even in a pool that has no clean-up.
@@ -53,7 +53,7 @@ type Litter struct {
 // ReleaseMember is Release for an attempt that leases a member. It also
 // quarantines the pool's members that keep failing. Only a fault at a candidate
 // that has given a result counts, since any other may be the commit's or the job's.
-func (s *Store) ReleaseMember(ctx context.Context, a Assignment, litter Litter) error {
+func (s *Store) ReleaseMember(ctx context.Context, a Assignment, leftovers Leftovers) error {
 	return s.transact(ctx, func(tx pgx.Tx) error {
 		batch := &pgx.Batch{}
 		// Releases take turns, since each may write to any member.
@@ -65,7 +65,7 @@ func (s *Store) ReleaseMember(ctx context.Context, a Assignment, litter Litter) 
 				results = results + (a.ending = 'result')::int, faults = faults + (a.ending = 'infrastructure')::int,
 				trusted_through = CASE a.ending WHEN 'result' THEN a.id ELSE trusted_through END,
 				last_fault = CASE a.ending WHEN 'result' THEN '' WHEN 'infrastructure' THEN a.detail ELSE last_fault END
-			FROM a, pools p WHERE m.attempt_id = a.id AND p.name = m.pool`, a.Attempt, a.Epoch, storable(litter.Reason), litter.Certain)
+			FROM a, pools p WHERE m.attempt_id = a.id AND p.name = m.pool`, a.Attempt, a.Epoch, storable(leftovers.Reason), leftovers.Certain)
 		batch.Queue(`
 			UPDATE members m SET status = 'quarantined', set_by = '', changed_at = now(),
 				reason = 'it keeps failing at commits that have run well: ' || last_fault

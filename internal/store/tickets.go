@@ -84,8 +84,8 @@ func byToken(a Assignment, err error) (Assignment, error) {
 	return a, err
 }
 
-// SaveFarewell records why `bisectd exec` leaves an attempt without a result.
-func (s *Store) SaveFarewell(ctx context.Context, a Assignment, reason string) error {
+// SaveLeaveReason records why `bisectd exec` leaves an attempt without a result.
+func (s *Store) SaveLeaveReason(ctx context.Context, a Assignment, reason string) error {
 	_, err := s.pool.Exec(ctx, `UPDATE tickets SET farewell = $2 WHERE attempt_id = $1 RETURNING pg_notify($3, $4)`,
 		a.Attempt, storable(strings.TrimSpace(reason)), channel, RunTopic(a.Run))
 	return err

@@ -1,6 +1,6 @@
-// Package attempt carries out one attempt in a checkout: build, setup, command,
-// teardown and collection. The same code runs on the server, in a pod and in
-// CI. It records facts and knows nothing of good and bad.
+// Package attempt holds what passes between bisectd and the place where an attempt
+// runs: the Order that goes there, and the log and Result that come back. These
+// are facts, with no word of good and bad; package outcome judges them.
 package attempt
 
 import (

@@ -19,8 +19,8 @@ type Result struct {
 	Tests        []measure.Test        `json:"tests,omitempty"`
 	// Matched says, for each of the order's patterns, whether the output held it.
 	Matched map[string]bool `json:"matched,omitempty"`
-	// Vacuous, if set, says that the command evidently tested nothing.
-	Vacuous Vacuity `json:"vacuous,omitempty"`
+	// NothingTested, if set, says that the command evidently tested nothing.
+	NothingTested NothingTested `json:"vacuous,omitempty"`
 	// WorkTree, if set, says that it used the user's own work tree.
 	WorkTree *WorkTreeUse `json:"work_tree,omitempty"`
 	// Warnings are sentences about what could not be read or kept.
@@ -48,15 +48,15 @@ type PhaseResult struct {
 	OutOfMemory bool   `json:"out_of_memory,omitempty"`
 }
 
-// Vacuity is a way in which a command tests nothing.
-type Vacuity string
+// NothingTested is a way in which a command tests nothing.
+type NothingTested string
 
 // The ways that are recognised.
 const (
 	// Cached is Go's test cache answering for every package.
-	Cached Vacuity = "cached"
+	Cached NothingTested = "cached"
 	// NoTests is a test runner that found no test to run.
-	NoTests Vacuity = "no_tests"
+	NoTests NothingTested = "no_tests"
 )
 
 // Ended returns how a phase ended, and whether it began.

@@ -101,7 +101,7 @@ func passes(t *testing.T, place executor.Place, scripts []string) map[string]boo
 	check(t, executor.Run(t.Context(), order, place, log))
 	codes := strings.Fields(log.Text(attempt.Stdout))
 	if len(codes) != len(scripts) {
-		t.Fatalf("%s printed\n%s", attempttest.Story(log.Result()), log.Text())
+		t.Fatalf("%s printed\n%s", attempttest.Summary(log.Result()), log.Text())
 	}
 	t.Log(log.Text(attempt.Stderr))
 	passed := map[string]bool{}

@@ -54,7 +54,7 @@ func (a *execution) runCommand(ctx context.Context) error {
 	}
 	a.keep(report)
 	if end.OK() {
-		a.result.Vacuous = vacuity(&stdoutTests, &stderrTests)
+		a.result.NothingTested = nothingTested(&stdoutTests, &stderrTests)
 		a.addBuiltIn(end)
 	}
 	return nil

@@ -124,7 +124,7 @@ func TestTimesAreTheCommandsOwn(t *testing.T) {
 	}
 }
 
-func TestVacuity(t *testing.T) {
+func TestNothingTested(t *testing.T) {
 	const (
 		ran     = "ok  \texample.com/a\t0.012s\n"
 		cached  = "ok  \texample.com/b\t(cached)\n"
@@ -134,7 +134,7 @@ func TestVacuity(t *testing.T) {
 	)
 	for _, c := range []struct {
 		output string
-		want   attempt.Vacuity
+		want   attempt.NothingTested
 	}{
 		{"", ""},
 		{"the page was (cached); no tests to run here\n", ""},
@@ -151,8 +151,8 @@ func TestVacuity(t *testing.T) {
 		{cached + noFiles + ran + noMatch, ""},
 		{"BenchmarkSort-8   \t 1000\t 1200 ns/op\n" + noMatch, ""},
 	} {
-		if result, _ := run(t, attempt.Order{Command: []string{"printf", "%s", c.output}}, newPlace(t)); result.Vacuous != c.want {
-			t.Errorf("%q is %q, want %q", c.output, result.Vacuous, c.want)
+		if result, _ := run(t, attempt.Order{Command: []string{"printf", "%s", c.output}}, newPlace(t)); result.NothingTested != c.want {
+			t.Errorf("%q is %q, want %q", c.output, result.NothingTested, c.want)
 		}
 	}
 }

@@ -25,8 +25,8 @@ func TestDaemonsEndAfterTheTeardownExceptTheBuilds(t *testing.T) {
 		Build: daemon("build"), Setup: daemon("setup"), Command: sh(daemon("command")),
 		Teardown: daemon("teardown") + `; kill -0 $(cat setup) && kill -0 $(cat command)`,
 	}, place)
-	if attempttest.Story(result) != "build:0 setup:0 command:0 teardown:0" || len(result.Warnings) > 0 {
-		t.Fatalf("%s printed\n%s", attempttest.Story(result), log.Text())
+	if attempttest.Summary(result) != "build:0 setup:0 command:0 teardown:0" || len(result.Warnings) > 0 {
+		t.Fatalf("%s printed\n%s", attempttest.Summary(result), log.Text())
 	}
 	for phase, stays := range map[string]bool{"build": true, "setup": false, "command": false, "teardown": false} {
 		alive := attempttest.Alive(t, read(place.Dir, phase))
@@ -50,7 +50,7 @@ func TestAnAttemptSparesTheDaemonOfAnother(t *testing.T) {
 	attempttest.WaitFor(t, "the daemon", func() bool { return read(busy.Dir, "pid") != "" })
 	run(t, attempt.Order{Command: sh(daemon("pid"))}, newPlace(t))
 	write(t, busy.Dir, "go", "", 0o644)
-	if err := <-ended; err != nil || attempttest.Story(log.Result()) != "command:0" {
+	if err := <-ended; err != nil || attempttest.Summary(log.Result()) != "command:0" {
 		t.Errorf("got %v, and the log\n%s", err, log.Text())
 	}
 }
@@ -59,8 +59,8 @@ func TestAStoppedDaemonIsReaped(t *testing.T) {
 	t.Parallel()
 	script := daemon("pid") + `; kill $(cat pid); while kill -0 $(cat pid); do sleep 0.01; done`
 	order := attempt.Order{Command: sh(script), Timeouts: map[attempt.Phase]time.Duration{attempt.Command: attempttest.Patience}}
-	if result, _ := run(t, order, newPlace(t)); attempttest.Story(result) != "command:0" {
-		t.Errorf("got %s", attempttest.Story(result))
+	if result, _ := run(t, order, newPlace(t)); attempttest.Summary(result) != "command:0" {
+		t.Errorf("got %s", attempttest.Summary(result))
 	}
 }
 
@@ -71,7 +71,7 @@ func TestAKilledKeeperIsAFaultAndLeavesNothing(t *testing.T) {
 		Command:  sh(`setsid sleep 600 & echo $! >daemon; echo $$ >first; kill -9 $(cut -d' ' -f4 /proc/$$/stat); sleep 600`),
 		Teardown: ":",
 	}, place)
-	if attempttest.Story(result) != "teardown:0 fault" || attempttest.Alive(t, read(place.Dir, "daemon")) || attempttest.Alive(t, read(place.Dir, "first")) {
+	if attempttest.Summary(result) != "teardown:0 fault" || attempttest.Alive(t, read(place.Dir, "daemon")) || attempttest.Alive(t, read(place.Dir, "first")) {
 		t.Errorf("got %+v", result)
 	}
 }

@@ -1,3 +1,5 @@
+// Package executor carries out one attempt in a checkout: build, setup, command,
+// teardown and collection. The same code runs on the server, in a pod and in CI.
 package executor
 
 import (

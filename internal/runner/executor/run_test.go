@@ -75,8 +75,8 @@ func TestPhases(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if result, log := run(t, c.order, newPlace(t)); attempttest.Story(result) != c.want {
-				t.Errorf("got %q, want %q; log:\n%s", attempttest.Story(result), c.want, log.Text())
+			if result, log := run(t, c.order, newPlace(t)); attempttest.Summary(result) != c.want {
+				t.Errorf("got %q, want %q; log:\n%s", attempttest.Summary(result), c.want, log.Text())
 			}
 		})
 	}
@@ -110,8 +110,8 @@ func TestEnvironment(t *testing.T) {
 		place.Built, place.BuildEnv = buildEnv != nil, buildEnv
 		place.OnBuilt = func(env []string) error { buildEnv = env; return nil }
 		result, log := run(t, order, place)
-		if attempttest.Story(result) != phases || log.Text(attempt.Stdout) != want {
-			t.Errorf("%s printed\n%s", attempttest.Story(result), log.Text())
+		if attempttest.Summary(result) != phases || log.Text(attempt.Stdout) != want {
+			t.Errorf("%s printed\n%s", attempttest.Summary(result), log.Text())
 		}
 		if len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "line 2 of BISECTD_ENV") {
 			t.Errorf("warnings: %q", result.Warnings)
@@ -154,7 +154,7 @@ func TestLookUp(t *testing.T) {
 	} {
 		result, log := run(t, attempt.Order{Command: c.command, Setup: `echo "PATH=bin:$PATH" >"$BISECTD_ENV"`}, place)
 		if end, _ := result.Ended(attempt.Command); end.ExitCode != c.code || !strings.Contains(log.Text(), c.says) {
-			t.Errorf("%q gave %s, and said %q", c.command, attempttest.Story(result), log.Text())
+			t.Errorf("%q gave %s, and said %q", c.command, attempttest.Summary(result), log.Text())
 		}
 	}
 }
@@ -165,8 +165,8 @@ func TestTimeoutEndsEveryProcess(t *testing.T) {
 	// One child ignores SIGTERM, and job control gives the other a process group of its own.
 	script := `(trap '' TERM; exec sleep 600) & echo $! >>pids; bash -c 'set -m; sleep 600 & echo $! >>pids; wait'`
 	result, _ := run(t, attempt.Order{Command: sh(script), Timeouts: map[attempt.Phase]time.Duration{attempt.Command: time.Second}}, place)
-	if attempttest.Story(result) != "command:timeout" {
-		t.Errorf("got %s", attempttest.Story(result))
+	if attempttest.Summary(result) != "command:timeout" {
+		t.Errorf("got %s", attempttest.Summary(result))
 	}
 	for _, pid := range strings.Fields(read(place.Dir, "pids")) {
 		if attempttest.Alive(t, pid) {
@@ -183,8 +183,8 @@ func TestBackgroundProcessesLiveUntilTheEnd(t *testing.T) {
 		Command:  sh(`echo >ask; read -r line <answer; env -i sleep 600 & echo $! >stray; echo "latency: 2 s"`),
 		Teardown: `kill -0 "$(cat server)"`,
 	}, place)
-	if attempttest.Story(result) != "setup:0 command:0 teardown:0" || !strings.Contains(log.Text(), "server: 1 s") {
-		t.Errorf("%s printed\n%s", attempttest.Story(result), log.Text())
+	if attempttest.Summary(result) != "setup:0 command:0 teardown:0" || !strings.Contains(log.Text(), "server: 1 s") {
+		t.Errorf("%s printed\n%s", attempttest.Summary(result), log.Text())
 	}
 	if attempttest.Values(result, "server") != nil || attempttest.Values(result, "latency") == nil {
 		t.Errorf("measured %+v", result.Measurements)

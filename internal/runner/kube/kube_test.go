@@ -248,7 +248,7 @@ func conform(t *testing.T, s site) {
 	t.Setenv(runnertest.SecretName, runnertest.SecretValue) // The stand-in's pods are this process.
 	b, program := newBed(t, s), &remote.Program{Path: os.Getenv(remote.ProgramVariable)}
 	b.must("POST secrets", keys{"metadata": keys{"name": "suite"}, "stringData": keys{runnertest.SecretName: runnertest.SecretValue}}, nil)
-	desk := remotetest.Start(t, s.host, program)
+	gateway := remotetest.Start(t, s.host, program)
 	runnertest.Run(t, runnertest.Harness{
 		Adopts: true,
 		New: func(*testing.T) runner.Runner {
@@ -259,7 +259,7 @@ func conform(t *testing.T, s site) {
 		Connect: func(ctx context.Context, _ *testing.T, launch *runner.Launch) {
 			launch.Place.Pod = b.pod()
 			launch.Place.KubeSecret = []string{"suite"}
-			desk.Connect(ctx, launch)
+			gateway.Connect(ctx, launch)
 		},
 		Leftovers: func(_ *testing.T, launch runner.Launch) []string {
 			return slices.DeleteFunc(b.leftovers(), func(name string) bool { return !strings.HasPrefix(name, launch.Name) })

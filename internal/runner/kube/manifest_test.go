@@ -67,12 +67,12 @@ func TestOnlyAKillForMemoryCountsAgainstTheCommit(t *testing.T) {
 		if err := yaml.UnmarshalStrict([]byte("{spec: {containers: [{name: run, resources: {limits: {memory: 1Gi}}}]}, status: {"+status+"}}"), pod); err != nil {
 			t.Fatal(err)
 		}
-		seen := sighting{pod: pod}.status()
+		seen := observation{pod: pod}.status()
 		if got := fmt.Sprintln(seen.Stage, seen.OutOfMemory, seen.Reason); !strings.HasPrefix(got, want) {
 			t.Errorf("%s gives %swant %s", status, got, want)
 		}
 		pod.Spec.Containers[0].Resources.Limits = nil
-		if seen := (sighting{pod: pod}).status(); seen.OutOfMemory {
+		if seen := (observation{pod: pod}).status(); seen.OutOfMemory {
 			t.Errorf("with no limit of its own, %s counts against the commit", status)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"bisectd/internal/runner/remote"
 )
 
-// sighting is what the cluster shows of one attempt.
-type sighting struct {
+// observation is what the cluster shows of one attempt.
+type observation struct {
 	job *batchv1.Job
 	pod *corev1.Pod
 	// podGone says that pod is the last that was seen of it.
@@ -31,7 +31,7 @@ const exitKilled = 137
 // starting holds the reasons for which every container waits at first.
 var starting = []string{"", "ContainerCreating", "PodInitializing"}
 
-func (s sighting) status() runner.Status {
+func (s observation) status() runner.Status {
 	switch {
 	case s.pod != nil:
 		return s.ofPod()
@@ -44,7 +44,7 @@ func (s sighting) status() runner.Status {
 }
 
 // ofJob is for a Job that has no pod.
-func (s sighting) ofJob() runner.Status {
+func (s observation) ofJob() runner.Status {
 	for _, c := range s.job.Status.Conditions {
 		if c.Status == corev1.ConditionTrue && slices.Contains([]batchv1.JobConditionType{batchv1.JobFailed, batchv1.JobComplete}, c.Type) {
 			return runner.Status{Stage: runner.Ended, Reason: "the Job ended, and its pod is gone: " + said(c.Reason, c.Message)}
@@ -56,14 +56,14 @@ func (s sighting) ofJob() runner.Status {
 	return runner.Status{Stage: runner.Waiting, Reason: s.warned()}
 }
 
-func (s sighting) warned() string {
+func (s observation) warned() string {
 	if s.warning == nil {
 		return ""
 	}
 	return said(s.warning.Reason, s.warning.Message)
 }
 
-func (s sighting) ofPod() runner.Status {
+func (s observation) ofPod() runner.Status {
 	var run corev1.ContainerState
 	for _, container := range s.pod.Status.ContainerStatuses {
 		if container.Name == s.pod.Annotations[containerAnnotation] {
@@ -90,7 +90,7 @@ func (s sighting) ofPod() runner.Status {
 }
 
 // limitsMemory says that the run has a limit to exceed. Without one it is the first to be killed, whoever filled the node.
-func (s sighting) limitsMemory() bool {
+func (s observation) limitsMemory() bool {
 	spec := s.pod.Spec
 	return spec.Resources != nil && !spec.Resources.Limits.Memory().IsZero() || slices.ContainsFunc(spec.Containers, func(c corev1.Container) bool {
 		return c.Name == s.pod.Annotations[containerAnnotation] && !c.Resources.Limits.Memory().IsZero()
@@ -98,7 +98,7 @@ func (s sighting) limitsMemory() bool {
 }
 
 // disruption says why the cluster ends the pod, if it does.
-func (s sighting) disruption() string {
+func (s observation) disruption() string {
 	if status := s.pod.Status; status.Reason != "" {
 		return said(status.Reason, status.Message)
 	}
@@ -111,14 +111,14 @@ func (s sighting) disruption() string {
 	return ""
 }
 
-func (s sighting) lostNode() string {
+func (s observation) lostNode() string {
 	if s.warning != nil && s.warning.Reason == "NodeNotReady" && s.condition(corev1.PodReady, corev1.ConditionFalse) != nil {
 		return fmt.Sprintf("node %s is not ready", s.pod.Spec.NodeName)
 	}
 	return ""
 }
 
-func (s sighting) failedInit() string {
+func (s observation) failedInit() string {
 	for _, container := range s.pod.Status.InitContainerStatuses {
 		if end := container.State.Terminated; end != nil && end.ExitCode != 0 {
 			return fmt.Sprintf("init container %s %s", container.Name, ended(end))
@@ -127,7 +127,7 @@ func (s sighting) failedInit() string {
 	return ""
 }
 
-func (s sighting) ofPendingPod() runner.Status {
+func (s observation) ofPendingPod() runner.Status {
 	if c := s.condition(corev1.PodScheduled, corev1.ConditionFalse); c != nil {
 		return runner.Status{Stage: runner.Waiting, Reason: said(c.Reason, c.Message)}
 	}
@@ -143,7 +143,7 @@ func (s sighting) ofPendingPod() runner.Status {
 	return runner.Status{Stage: runner.Waiting}
 }
 
-func (s sighting) condition(kind corev1.PodConditionType, status corev1.ConditionStatus) *corev1.PodCondition {
+func (s observation) condition(kind corev1.PodConditionType, status corev1.ConditionStatus) *corev1.PodCondition {
 	for _, c := range s.pod.Status.Conditions {
 		if c.Type == kind && c.Status == status {
 			return &c

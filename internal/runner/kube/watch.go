@@ -203,7 +203,7 @@ func (w *watch) forget(name string) {
 }
 
 // look returns what is known of an attempt, once the first lists have come.
-func (w *watch) look(ctx context.Context, name string) (seen sighting, err error) {
+func (w *watch) look(ctx context.Context, name string) (seen observation, err error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	for slices.ContainsFunc(w.informers(), func(i cache.SharedIndexInformer) bool { return !i.HasSynced() }) && w.failure() == nil {

@@ -118,7 +118,7 @@ func (b *bench) complete(launch runner.Launch) *attempttest.Recorder {
 func (b *bench) expect(launch runner.Launch, story, output string) {
 	b.Helper()
 	log := b.complete(launch)
-	if got := attempttest.Story(log.Result()); got != story || log.Text(attempt.Stdout) != output {
+	if got := attempttest.Summary(log.Result()); got != story || log.Text(attempt.Stdout) != output {
 		b.Errorf("got %q, want %q and the output %q; the log:\n%s", got, story, output, log.Text())
 	}
 }

@@ -101,9 +101,9 @@ func ofCommand(spec job.Spec, result attempt.Result, command attempt.PhaseResult
 		return sought(spec, result, Outcome{Kind: Timeout, Detail: detail})
 	case command.ExitCode == 126 || command.ExitCode == 127:
 		return sought(spec, result, Outcome{Failure, detail, NotStarted})
-	case result.Vacuous == attempt.Cached:
+	case result.NothingTested == attempt.Cached:
 		return Outcome{Skip, "Go's test cache answered", Cached}
-	case result.Vacuous == attempt.NoTests && spec.Test == "" && !reportsMetric(spec, result):
+	case result.NothingTested == attempt.NoTests && spec.Test == "" && !reportsMetric(spec, result):
 		return Outcome{Skip, "no test was run", NoTests}
 	case spec.Test != "":
 		return ofTest(spec, result, command)
@@ -125,7 +125,7 @@ func ofTest(spec job.Spec, result attempt.Result, command attempt.PhaseResult) O
 	case errors.Is(err, measure.ErrAbsent) && !command.OK():
 		// Another failure may have ended the run before the test's turn.
 		return Outcome{Unrelated, ending(command) + " without running the test", TestAbsent}
-	case len(result.Tests) == 0 && result.Vacuous == "":
+	case len(result.Tests) == 0 && result.NothingTested == "":
 		return Outcome{Skip, "the command passed, but its output names no test", Unlisted}
 	case errors.Is(err, measure.ErrAbsent):
 		return Outcome{Skip, err.Error(), TestAbsent}

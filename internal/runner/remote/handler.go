@@ -16,8 +16,8 @@ import (
 	"bisectd/internal/runner/executor"
 )
 
-// Desk knows the attempts that a Handler answers for. What opens none gives ErrRefused.
-type Desk interface {
+// Gateway knows the attempts that a Handler answers for. What opens none gives ErrRefused.
+type Gateway interface {
 	// Expects says whether a ticket belongs to an attempt that is wanted.
 	Expects(ctx context.Context, ticket string) error
 	Redeem(ctx context.Context, redemption Redemption) (Grant, error)
@@ -35,7 +35,7 @@ type Attempt interface {
 	Leave(ctx context.Context, reason string) error
 }
 
-// ErrAway marks an error of a Desk that waiting cures.
+// ErrAway marks an error of a Gateway that waiting cures.
 var ErrAway = errors.New("bisectd is waiting for its database")
 
 const (
@@ -57,7 +57,7 @@ type malformed struct{ error }
 func (m malformed) Unwrap() error { return m.error }
 
 // Handler answers the routes below Prefix.
-func Handler(desk Desk, program *Program) http.Handler {
+func Handler(gateway Gateway, program *Program) http.Handler {
 	mux := http.NewServeMux()
 	route := func(method, name string, answer func(http.ResponseWriter, *http.Request) error) {
 		mux.HandleFunc(method+" "+Prefix+name, func(w http.ResponseWriter, r *http.Request) {
@@ -69,7 +69,7 @@ func Handler(desk Desk, program *Program) http.Handler {
 	// The token is checked before the body is read.
 	opened := func(method, name string, limit int64, answer func(http.ResponseWriter, *http.Request, Attempt) error) {
 		route(method, name, func(w http.ResponseWriter, r *http.Request) error {
-			a, err := desk.Open(r.Context(), Bearer(r), min(max(r.ContentLength, 0), limit))
+			a, err := gateway.Open(r.Context(), Bearer(r), min(max(r.ContentLength, 0), limit))
 			if err != nil {
 				return err
 			}
@@ -93,13 +93,13 @@ func Handler(desk Desk, program *Program) http.Handler {
 	}
 
 	route(http.MethodGet, "program", func(w http.ResponseWriter, r *http.Request) error {
-		if err := desk.Expects(r.Context(), Bearer(r)); err != nil {
+		if err := gateway.Expects(r.Context(), Bearer(r)); err != nil {
 			return err
 		}
 		archive, err := program.Open()
 		return serve(w, r, archive, err)
 	})
-	route(http.MethodPost, "redeem", func(w http.ResponseWriter, r *http.Request) error { return redeem(w, r, desk) })
+	route(http.MethodPost, "redeem", func(w http.ResponseWriter, r *http.Request) error { return redeem(w, r, gateway) })
 	opened(http.MethodGet, "tree", 0, func(w http.ResponseWriter, r *http.Request, a Attempt) error {
 		archive, err := a.Tree(r.Context())
 		return serve(w, r, archive, err)
@@ -132,13 +132,13 @@ func Bearer(r *http.Request) string {
 	return ""
 }
 
-func redeem(w http.ResponseWriter, r *http.Request, desk Desk) error {
+func redeem(w http.ResponseWriter, r *http.Request, gateway Gateway) error {
 	var redemption Redemption
 	err := json.NewDecoder(io.LimitReader(r.Body, maxRedemption)).Decode(&redemption)
 	if err != nil || len(redemption.Token) < leastToken {
 		return malformed{errors.New("give a ticket, and a long random token, as `bisectd exec` does")}
 	}
-	grant, err := desk.Redeem(r.Context(), redemption)
+	grant, err := gateway.Redeem(r.Context(), redemption)
 	return reply(w, grant, err)
 }
 

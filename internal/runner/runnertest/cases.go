@@ -128,9 +128,9 @@ func capsTheLog(t *trial) {
 }
 
 func keepsAttemptsApart(t *trial) {
-	busy := t.start(attempt.Order{Command: sh("echo damaged >version; touch litter; echo ready; sleep 600")})
+	busy := t.start(attempt.Order{Command: sh("echo damaged >version; touch leftovers; echo ready; sleep 600")})
 	t.awaitOutput(busy, "ready")
-	look := attempt.Order{Command: sh("cat version; test ! -e litter")}
+	look := attempt.Order{Command: sh("cat version; test ! -e leftovers")}
 	beside := t.start(look)
 	t.expectStory(t.finish(beside), "command:0")
 	t.expectOutput(beside, attempt.Stdout, "newer\n")

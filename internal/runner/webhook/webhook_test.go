@@ -72,15 +72,15 @@ func startCI(t *testing.T, run func(ctx context.Context, number int, options rem
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	desk := remotetest.Start(t, "127.0.0.1", &remote.Program{})
-	desk.Secret = secret
+	gateway := remotetest.Start(t, "127.0.0.1", &remote.Program{})
+	gateway.Secret = secret
 	c := startCI(t, func(ctx context.Context, _ int, options remote.Options) { _ = remote.Exec(ctx, options) })
 	runnertest.Run(t, runnertest.Harness{
 		Adopts: true, Blind: true,
 		New: func(*testing.T) runner.Runner { return webhook.Runner{} },
 		Connect: func(ctx context.Context, _ *testing.T, launch *runner.Launch) {
 			launch.Place.WebhookURL = c.url
-			desk.Connect(ctx, launch)
+			gateway.Connect(ctx, launch)
 		},
 		Leftovers: func(_ *testing.T, launch runner.Launch) []string {
 			c.mu.Lock()

@@ -41,7 +41,7 @@ type Dispatcher struct {
 	Confinement *confine.Policy
 	// Environ is what the clean-up of a pool's member inherits.
 	Environ []string
-	// URL is where `bisectd exec` reaches a Desk.
+	// URL is where `bisectd exec` reaches a Gateway.
 	URL string
 	Log *slog.Logger
 

@@ -78,9 +78,9 @@ func whyQueued(pool record.Pool) string {
 	return reason
 }
 
-// litterOf says what an attempt that has ended may have left on its member.
+// leftoversOf says what an attempt that has ended may have left on its member.
 // Unwound says that whatever ended it gave the teardown its turn.
-func litterOf(a store.Assignment, ended record.Attempt, unwound bool) store.Litter {
+func leftoversOf(a store.Assignment, ended record.Attempt, unwound bool) store.Leftovers {
 	teardown, tornDown := ended.Result.Ended(attempt.Teardown)
 	_, setUp := ended.Result.Ended(attempt.Setup)
 	_, ran := ended.Result.Ended(attempt.Command)
@@ -88,13 +88,13 @@ func litterOf(a store.Assignment, ended record.Attempt, unwound bool) store.Litt
 	reported := ended.Result.Host != ""
 	switch {
 	case teardown.TimedOut:
-		return store.Litter{Reason: fmt.Sprintf("the teardown of run %d hung", a.Run), Certain: true}
+		return store.Leftovers{Reason: fmt.Sprintf("the teardown of run %d hung", a.Run), Certain: true}
 	case tornDown && !teardown.OK():
-		return store.Litter{Reason: fmt.Sprintf("the teardown of run %d exited %d", a.Run, teardown.ExitCode)}
+		return store.Leftovers{Reason: fmt.Sprintf("the teardown of run %d exited %d", a.Run, teardown.ExitCode)}
 	case tornDown, reported && (a.Spec.Teardown == "" || !setUp && !ran):
-		return store.Litter{}
+		return store.Leftovers{}
 	}
-	return store.Litter{
+	return store.Leftovers{
 		Reason:  fmt.Sprintf("run %d was cut short: %s", a.Run, cmp.Or(ended.Detail, "its teardown was not seen to end")),
 		Certain: a.Spec.Teardown != "" && !unwound,
 	}

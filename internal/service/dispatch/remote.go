@@ -1,10 +1,8 @@
 package dispatch
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
 	"os"
 	"time"
 
@@ -24,22 +22,22 @@ const (
 	longestBackoff   = time.Minute
 )
 
-// outpost follows an attempt that runs elsewhere, and may outlive this process.
-type outpost struct {
+// remoteAttempt follows an attempt that runs elsewhere, and may outlive this process.
+type remoteAttempt struct {
 	*supervision
 	launched  bool
 	nextStart time.Time
 	backoff   time.Duration
 	// explained is the reason for waiting that was stored last.
 	explained string
-	vigil     vigil
+	watchdog  watchdog
 }
 
 // superviseRemote returns nil without ending the attempt if ctx ends while that is still wanted.
 func (s *supervision) superviseRemote(ctx context.Context, how arrival) error {
 	lasting, done := lingeringFor(ctx, tidyGrace)
 	defer done()
-	o := &outpost{supervision: s, backoff: firstBackoff, vigil: newVigil(s.assignment.Spec.Place)}
+	o := &remoteAttempt{supervision: s, backoff: firstBackoff, watchdog: newWatchdog(s.assignment.Spec.Place)}
 	if err := s.Store.Patiently(lasting, func() error { return o.issueTicket(lasting) }); err != nil {
 		return err
 	}
@@ -67,14 +65,14 @@ func (s *supervision) superviseRemote(ctx context.Context, how arrival) error {
 	return s.release(lasting, stuck)
 }
 
-func (o *outpost) issueTicket(ctx context.Context) error {
+func (o *remoteAttempt) issueTicket(ctx context.Context) error {
 	ticket, err := o.Store.IssueTicket(ctx, o.assignment.Attempt, rand.Text())
 	o.launch.URL, o.launch.Ticket, o.launched = o.URL, ticket.Text, ticket.Launched
 	return err
 }
 
 // follow starts the attempt, and watches it until it is over or ctx ends.
-func (o *outpost) follow(ctx, lasting context.Context) (why cause, over bool, err error) {
+func (o *remoteAttempt) follow(ctx, lasting context.Context) (why cause, over bool, err error) {
 	changed, unwatch := o.Store.Watch(store.RunTopic(o.assignment.Run))
 	defer unwatch()
 	stopping := ctx.Done()
@@ -83,18 +81,18 @@ func (o *outpost) follow(ctx, lasting context.Context) (why cause, over bool, er
 		switch {
 		case err != nil || hold.Lost:
 			return why, false, err
-		case hold.Finished, hold.Dropped && !o.awaitsFarewell(hold):
+		case hold.Finished, hold.Dropped && !o.awaitsLeave(hold):
 			return interrupted("the run is no longer wanted"), true, nil
 		case ctx.Err() != nil && !hold.Dropped:
 			return why, false, nil
 		}
 		status := o.observe(ctx, hold)
-		if why, over := o.vigil.judge(hold, status, time.Now()); over && ctx.Err() == nil || over && hold.Dropped {
+		if why, over := o.watchdog.judge(hold, status, time.Now()); over && ctx.Err() == nil || over && hold.Dropped {
 			why.interrupted = hold.Dropped
 			return why, true, nil
 		}
 		o.explain(lasting, hold, status)
-		wait := o.vigil.every
+		wait := o.watchdog.every
 		if !o.launched {
 			wait = min(wait, time.Until(o.nextStart))
 		}
@@ -110,13 +108,13 @@ func (o *outpost) follow(ctx, lasting context.Context) (why cause, over bool, er
 	}
 }
 
-// awaitsFarewell says that a CI job is at work, which only its next heartbeat can stop.
-func (o *outpost) awaitsFarewell(hold store.Hold) bool {
-	return o.assignment.Spec.Runner == job.ByWebhook && !hold.Heard.IsZero() && hold.Farewell == ""
+// awaitsLeave says that a CI job is at work, which only its next heartbeat can stop.
+func (o *remoteAttempt) awaitsLeave(hold store.Hold) bool {
+	return o.assignment.Spec.Runner == job.ByWebhook && !hold.Heard.IsZero() && hold.LeaveReason == ""
 }
 
 // observe starts the attempt if that is due, and returns what its runner sees. An error there is a reason to wait.
-func (o *outpost) observe(ctx context.Context, hold store.Hold) runner.Status {
+func (o *remoteAttempt) observe(ctx context.Context, hold store.Hold) runner.Status {
 	if o.launched = o.launched || !hold.Heard.IsZero(); !o.launched {
 		if time.Now().Before(o.nextStart) {
 			return runner.Status{Stage: runner.Waiting, Reason: o.explained}
@@ -133,7 +131,7 @@ func (o *outpost) observe(ctx context.Context, hold store.Hold) runner.Status {
 	return status
 }
 
-func (o *outpost) start(ctx context.Context) error {
+func (o *remoteAttempt) start(ctx context.Context) error {
 	if spec := o.assignment.Spec; spec.Runner == job.ByWebhook {
 		// It is stored with the ticket, so that a server which lacks it can answer too.
 		hash := hashSecret(o.launch.Ticket, os.Getenv(spec.SecretVariable()))
@@ -151,12 +149,12 @@ func (o *outpost) start(ctx context.Context) error {
 	return nil
 }
 
-func (o *outpost) explain(ctx context.Context, hold store.Hold, status runner.Status) {
+func (o *remoteAttempt) explain(ctx context.Context, hold store.Hold, status runner.Status) {
 	reason := status.Reason
 	switch {
 	case !hold.Heard.IsZero():
 		reason = ""
-	case status.Stage == runner.Unseen && o.vigil.waited >= slowestLook:
+	case status.Stage == runner.Unseen && o.watchdog.waited >= slowestLook:
 		reason = "the CI system took the request, but no job has come with the ticket and the secret; see its queue or its log"
 	}
 	if reason != o.explained && o.Store.ExplainWait(ctx, o.assignment, reason) == nil {
@@ -166,71 +164,16 @@ func (o *outpost) explain(ctx context.Context, hold store.Hold, status runner.St
 
 // remove tries for a while, and returns why something may be left. The ticket
 // dies with the attempt, so what is left cannot begin to run.
-func (o *outpost) remove(ctx context.Context) error {
+func (o *remoteAttempt) remove(ctx context.Context) error {
 	began := time.Now()
 	for backoff := firstBackoff; ; backoff = min(2*backoff, longestBackoff) {
 		err := o.runner.Remove(ctx, o.launch)
 		if err == nil || !o.launched {
 			return nil
 		}
-		if time.Since(began) > 10*o.vigil.silence || !pause.For(ctx, backoff) {
+		if time.Since(began) > 10*o.watchdog.silence || !pause.For(ctx, backoff) {
 			o.Log.Warn("cannot remove an attempt", "name", o.launch.Name, "cause", err)
 			return err
 		}
 	}
-}
-
-// vigil decides when a remote attempt is lost. It counts only the time for which
-// it was watching, so an outage of bisectd or Postgres is not taken for silence.
-type vigil struct {
-	patience, silence time.Duration
-	// every is the longest time between two looks.
-	every time.Duration
-
-	looked, heard         time.Time
-	waited, stuck, silent time.Duration
-}
-
-func newVigil(place job.Place) vigil {
-	v := vigil{patience: place.Patience(), silence: time.Duration(place.SilenceTimeout)}
-	v.every = min(min(v.silence, cmp.Or(v.patience, v.silence))/looksPerDeadline, slowestLook)
-	v.every = max(v.every, 10*time.Millisecond)
-	return v
-}
-
-func (v *vigil) judge(hold store.Hold, status runner.Status, now time.Time) (why cause, over bool) {
-	var passed time.Duration
-	if !v.looked.IsZero() {
-		passed = min(now.Sub(v.looked), 2*v.every)
-	}
-	v.looked = now
-	switch {
-	case hold.Heard.IsZero() && status.Stuck:
-		v.waited, v.stuck = v.waited+passed, v.stuck+passed
-	case hold.Heard.IsZero():
-		v.waited += passed
-	case hold.Heard.Equal(v.heard):
-		v.silent += passed
-	default:
-		v.heard, v.waited, v.stuck, v.silent = hold.Heard, 0, 0, 0
-	}
-
-	because := ""
-	if status.Reason != "" {
-		because = ": " + status.Reason
-	}
-	switch {
-	case status.Stage == runner.Ended || status.Stage == runner.Unknown:
-		why = lost(cmp.Or(status.Reason, hold.Farewell, "the attempt ended without a result"))
-		why.outOfMemory = status.OutOfMemory
-	case status.Stage == runner.Unseen && hold.Farewell != "":
-		why = lost(hold.Farewell)
-	case v.silent >= v.silence:
-		why = lost(fmt.Sprintf("nothing was heard of the attempt for %s%s", job.Duration(v.silence), because))
-	case v.stuck >= v.silence:
-		why = lost(status.Reason)
-	case v.patience > 0 && v.waited >= v.patience:
-		why = lost(fmt.Sprintf("the attempt did not start within %s%s", job.Duration(v.patience), because))
-	}
-	return why, why.reason != ""
 }

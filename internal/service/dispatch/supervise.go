@@ -65,7 +65,7 @@ func (d *Dispatcher) supervise(ctx context.Context, assignment store.Assignment,
 
 // Order returns what an assignment's attempt does.
 func Order(assignment store.Assignment) attempt.Order {
-	order := assignment.Spec.Order()
+	order := orderOf(assignment.Spec)
 	order.Run, order.Seed = assignment.Run, assignment.Seed
 	order.Commit, order.Tree = assignment.Candidate.Commit, assignment.Candidate.Tree
 	if spec, member := assignment.Spec, assignment.Member; spec.Pool != "" {
@@ -180,16 +180,16 @@ func (s *supervision) release(ctx context.Context, stuck error) error {
 		if err != nil {
 			return err
 		}
-		var litter store.Litter
+		var leftovers store.Leftovers
 		switch ended := attempts[a.Number-1]; {
 		case stuck != nil:
-			litter = store.Litter{Reason: fmt.Sprintf("run %d could not be removed: %v", a.Run, stuck), Certain: true}
+			leftovers = store.Leftovers{Reason: fmt.Sprintf("run %d could not be removed: %v", a.Run, stuck), Certain: true}
 		case a.Spec.Runner == job.Local:
-			litter = litterOf(a, ended, ended.Host == s.Worker.Host)
+			leftovers = leftoversOf(a, ended, ended.Host == s.Worker.Host)
 		case !hold.Heard.IsZero():
-			litter = litterOf(a, ended, hold.Farewell != "")
+			leftovers = leftoversOf(a, ended, hold.LeaveReason != "")
 		}
-		return s.Store.ReleaseMember(ctx, a, litter)
+		return s.Store.ReleaseMember(ctx, a, leftovers)
 	})
 }
 

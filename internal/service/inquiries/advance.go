@@ -24,7 +24,7 @@ func (e *Engine) Advance(ctx context.Context, id int64) error {
 	if err != nil || !inquiry.State.Open() {
 		return err
 	}
-	s := &situation{Inquiry: inquiry}
+	s := &snapshot{Inquiry: inquiry}
 	if s.runs, err = e.Store.Evidence(ctx, id); err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (e *Engine) Advance(ctx context.Context, id int64) error {
 	return nil
 }
 
-func (e *Engine) decide(ctx context.Context, s *situation) (step store.Step, err error) {
+func (e *Engine) decide(ctx context.Context, s *snapshot) (step store.Step, err error) {
 	// One inquiry must not take down a server, again at every start.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -112,7 +112,7 @@ func (e *Engine) decide(ctx context.Context, s *situation) (step store.Step, err
 }
 
 // meet turns a step into what an obstacle leaves of it.
-func (e *Engine) meet(ctx context.Context, s *situation, step store.Step, found *obstacle) (store.Step, error) {
+func (e *Engine) meet(ctx context.Context, s *snapshot, step store.Step, found *obstacle) (store.Step, error) {
 	message := found.message
 	if found.lines > 0 {
 		tail, err := e.logTail(ctx, found.run, found.phase, found.lines)
@@ -136,7 +136,7 @@ func (e *Engine) meet(ctx context.Context, s *situation, step store.Step, found 
 
 // halted returns the step of an inquiry that cannot go on. A server waits for
 // what may pass; anything else fails, and can be resumed.
-func (s *situation) halted(standing record.Standing, why string, passing bool) store.Step {
+func (s *snapshot) halted(standing record.Standing, why string, passing bool) store.Step {
 	if passing && s.Served && !s.timeIsUp() {
 		return store.Step{State: record.Running, Standing: standing, Waiting: why, Forgive: true,
 			Reason: "Trying again after a pause, since nothing could be run."}

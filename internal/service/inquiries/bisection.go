@@ -13,10 +13,10 @@ import (
 	"bisectd/internal/store"
 )
 
-// stepBisection asks the hunt what to do, and gets from git what it needs to say.
-func (e *Engine) stepBisection(ctx context.Context, s *situation) (store.Step, error) {
-	kept := e.hunts.take(s.ID)
-	defer e.hunts.keep(s.ID, kept)
+// stepBisection asks the planner what to do, and gets from git what it needs to say.
+func (e *Engine) stepBisection(ctx context.Context, s *snapshot) (store.Step, error) {
+	kept := e.cache.take(s.ID)
+	defer e.cache.keep(s.ID, kept)
 	if kept.revision != s.HistoryRevision {
 		history, err := e.Store.History(ctx, s.ID)
 		if err != nil {
@@ -28,17 +28,17 @@ func (e *Engine) stepBisection(ctx context.Context, s *situation) (store.Step, e
 	line := history.Main.Commits
 	s.good.Commit, s.bad.Commit = s.Spec.Ends(line[history.Start], line[len(line)-1])
 
-	return e.decideWithLosses(ctx, s, s.lossesOnLine(line), func() (store.Step, error) { return e.askHunt(ctx, s, &kept.memo, &history) })
+	return e.decideWithLosses(ctx, s, s.lossesOnLine(line), func() (store.Step, error) { return e.plan(ctx, s, &kept.memo, &history) })
 }
 
-// askHunt makes one decision, and adds to the history the branches that it needs.
-func (e *Engine) askHunt(ctx context.Context, s *situation, memo *stages.Memo, history *record.History) (store.Step, error) {
+// plan makes one decision, and adds to the history the branches that it needs.
+func (e *Engine) plan(ctx context.Context, s *snapshot, memo *stages.Memo, history *record.History) (store.Step, error) {
 	evidence, shown := s.evidence(history.Hints)
 	var err error
 	if evidence.Conflicts, err = e.Store.Conflicts(ctx, s.ConditionsID); err != nil {
 		return store.Step{}, err
 	}
-	settings := huntSettings(s.Spec, s.settings(shown))
+	settings := stageSettings(s.Spec, s.settings(shown))
 	settings.QuickRuns = s.quickRuns()
 	for {
 		decision := memo.Decide(settings, history.History, evidence)
@@ -53,7 +53,7 @@ func (e *Engine) askHunt(ctx context.Context, s *situation, memo *stages.Memo, h
 			return store.Step{}, err
 		}
 		if len(next) < len(decision.Next) {
-			continue // The hunt chooses again, knowing of the conflict.
+			continue // The planner chooses again, knowing of the conflict.
 		}
 		for _, end := range []*record.Candidate{&s.good, &s.bad} {
 			end.Conflict = evidence.Conflicts[end.Key()]
@@ -80,18 +80,18 @@ func firstReverts(history stages.History) []record.Revert {
 	return reverts
 }
 
-func huntSettings(spec job.Spec, search bisect.Settings) stages.Settings {
+func stageSettings(spec job.Spec, search bisect.Settings) stages.Settings {
 	return stages.Settings{Settings: search, FindFix: spec.Find == job.Fix, FirstParent: spec.FirstParent, NoVerify: spec.NoVerify, PlainOnly: spec.PlainOnly()}
 }
 
-// firstForecast is what a hunt expects before any run.
+// firstForecast is what a bisection expects before any run.
 func firstForecast(spec job.Spec, history record.History) bisect.Forecast {
-	return stages.Decide(huntSettings(spec, searchSettings(spec)), history.History, stages.Evidence{Hints: history.Hints}).Forecast
+	return stages.Decide(stageSettings(spec, searchSettings(spec)), history.History, stages.Evidence{Hints: history.Hints}).Forecast
 }
 
 // candidates gives each wanted candidate its tree. One that conflicts is
 // stored, added to conflicts and left out.
-func (e *Engine) candidates(ctx context.Context, s *situation, wanted []stages.Candidate, conflicts map[string]string) ([]record.Candidate, error) {
+func (e *Engine) candidates(ctx context.Context, s *snapshot, wanted []stages.Candidate, conflicts map[string]string) ([]record.Candidate, error) {
 	var made []record.Candidate
 	for _, want := range wanted {
 		if reason, known := conflicts[want.Key()]; known {
@@ -116,7 +116,7 @@ func (e *Engine) candidates(ctx context.Context, s *situation, wanted []stages.C
 }
 
 // withTree returns the candidate as an earlier run had it, or else assembles it.
-func (e *Engine) withTree(ctx context.Context, s *situation, candidate record.Candidate) (record.Candidate, error) {
+func (e *Engine) withTree(ctx context.Context, s *snapshot, candidate record.Candidate) (record.Candidate, error) {
 	if candidate.Tree != "" {
 		return candidate, nil
 	}
@@ -136,7 +136,7 @@ func (e *Engine) withTree(ctx context.Context, s *situation, candidate record.Ca
 	return assemble(ctx, mirror, spec, candidate)
 }
 
-func (e *Engine) addBranch(ctx context.Context, s *situation, history record.History, merge string) (record.History, error) {
+func (e *Engine) addBranch(ctx context.Context, s *snapshot, history record.History, merge string) (record.History, error) {
 	mirror, err := e.Mirror(ctx, s.Spec)
 	if err != nil {
 		return history, err

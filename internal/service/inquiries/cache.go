@@ -10,18 +10,18 @@ import (
 	"bisectd/internal/record"
 )
 
-// keptFor is how long a hunt is kept unused. Beside a run that takes longer,
+// keptFor is how long a bisection stays in the cache unused. Beside a run that takes longer,
 // reading and deciding everything again costs nothing.
 const keptFor = time.Minute
 
-// hunts keeps what is slow to work out again after every run of a bisection.
+// cache keeps what is slow to work out again after every run of a bisection.
 // It is a cache, and changes no decision.
-type hunts struct {
+type cache struct {
 	sync.Mutex
-	byID map[int64]*keptHunt
+	byID map[int64]*cached
 }
 
-type keptHunt struct {
+type cached struct {
 	history  record.History
 	revision int
 	memo     stages.Memo
@@ -29,24 +29,24 @@ type keptHunt struct {
 }
 
 // take hands out what is kept of a bisection, for one decision at a time.
-func (h *hunts) take(id int64) *keptHunt {
+func (h *cache) take(id int64) *cached {
 	h.Lock()
 	defer h.Unlock()
 	defer delete(h.byID, id)
-	return cmp.Or(h.byID[id], &keptHunt{})
+	return cmp.Or(h.byID[id], &cached{})
 }
 
-func (h *hunts) keep(id int64, kept *keptHunt) {
+func (h *cache) keep(id int64, kept *cached) {
 	h.Lock()
 	defer h.Unlock()
 	if h.byID == nil {
-		h.byID = map[int64]*keptHunt{}
+		h.byID = map[int64]*cached{}
 	}
 	kept.used, h.byID[id] = time.Now(), kept
 }
 
-func (h *hunts) forgetIdle() {
+func (h *cache) forgetIdle() {
 	h.Lock()
 	defer h.Unlock()
-	maps.DeleteFunc(h.byID, func(_ int64, kept *keptHunt) bool { return time.Since(kept.used) > keptFor })
+	maps.DeleteFunc(h.byID, func(_ int64, kept *cached) bool { return time.Since(kept.used) > keptFor })
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // carriedNotes says which files the candidates got that their commits do not hold.
-func (s *situation) carriedNotes() (notes []string) {
+func (s *snapshot) carriedNotes() (notes []string) {
 	if len(s.scripts) > 0 {
 		notes = append(notes, fmt.Sprintf("Carried to the commits that lack them: %s.", firstFew(s.scripts)))
 	}

@@ -10,7 +10,7 @@ import (
 
 // baseLevel returns the metric's level before the change: its median at the
 // older end or at side A, and over all runs until that has a value.
-func (s *situation) baseLevel() (level float64, known bool) {
+func (s *snapshot) baseLevel() (level float64, known bool) {
 	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool { return run.Reading.Value == nil })
 	base := s.good
 	if s.Kind == record.Bisection {
@@ -30,7 +30,7 @@ func (s *situation) baseLevel() (level float64, known bool) {
 }
 
 // unfitEffect stops a search whose min_effect is an amount that cannot be set against its metric.
-func (s *situation) unfitEffect() *obstacle {
+func (s *snapshot) unfitEffect() *obstacle {
 	metric := s.Standing.Metric
 	if metric == nil {
 		return nil
@@ -42,7 +42,7 @@ func (s *situation) unfitEffect() *obstacle {
 }
 
 // effectNotes says where an amount could not be applied.
-func (s *situation) effectNotes() []string {
+func (s *snapshot) effectNotes() []string {
 	if !s.Spec.MinEffect.IsAmount() {
 		return nil
 	}

@@ -33,7 +33,7 @@ type Engine struct {
 	// CheckRunner, if set, refuses a job that its remote runner is known to fail on one of these members.
 	CheckRunner func(context.Context, job.Spec, []job.Member) error
 
-	hunts hunts
+	cache cache
 }
 
 // Run advances the inquiries in a scope whenever they have new evidence, until ctx ends.
@@ -66,7 +66,7 @@ func (e *Engine) Run(ctx context.Context, scope store.Scope) {
 				})
 			}
 		}
-		e.hunts.forgetIdle()
+		e.cache.forgetIdle()
 		select {
 		case <-ctx.Done():
 		case id := <-done:
@@ -95,7 +95,7 @@ func (e *Engine) fail(ctx context.Context, id int64, cause error) error {
 	if err != nil || !inquiry.State.Open() {
 		return err
 	}
-	s := situation{Inquiry: inquiry}
+	s := snapshot{Inquiry: inquiry}
 	return e.Store.SaveStep(ctx, inquiry, s.halted(inquiry.Standing, ownFault(cause), false))
 }
 

@@ -20,7 +20,7 @@ const lossesPlausible = 0.1
 // commit on, which has the given probability, and as infrastructure errors
 // elsewhere. While that is open and nothing else is to be found, they count, so
 // that the search spends its runs on settling it.
-func (s *situation) weighLosses(fromCommit float64, decide func() (store.Step, error)) (store.Step, error) {
+func (s *snapshot) weighLosses(fromCommit float64, decide func() (store.Step, error)) (store.Step, error) {
 	with := func(counted bool) (store.Step, error) {
 		s.countLosses(counted)
 		return decide()
@@ -52,7 +52,7 @@ func cleared(step store.Step) bool {
 
 // onlyLossesShow says that no run has failed but by a lost attempt, or for a
 // metric that an end has lost all of its runs.
-func (s *situation) onlyLossesShow() bool {
+func (s *snapshot) onlyLossesShow() bool {
 	runs := s.counted()
 	if s.Spec.Metric != "" {
 		return all(at(runs, s.good), outcome.Infrastructure) || all(at(runs, s.bad), outcome.Infrastructure)
@@ -61,7 +61,7 @@ func (s *situation) onlyLossesShow() bool {
 }
 
 // countLosses shows the runs that lost an attempt as failures, or as their last attempts ended.
-func (s *situation) countLosses(counted bool) {
+func (s *snapshot) countLosses(counted bool) {
 	if s.lossy == nil {
 		s.lossy = map[int64]record.Reading{}
 		for _, run := range s.finished() {
@@ -80,7 +80,7 @@ func (s *situation) countLosses(counted bool) {
 }
 
 // addRecounted adds to the new readings those whose lost attempts began or ceased to count.
-func (s *situation) addRecounted(readings map[int64]record.Reading) {
+func (s *snapshot) addRecounted(readings map[int64]record.Reading) {
 	for _, run := range s.runs {
 		if reading, lossy := s.lossy[run.ID]; lossy && reading.LossCounts != run.Reading.LossCounts {
 			reading.LossCounts = run.Reading.LossCounts
@@ -90,7 +90,7 @@ func (s *situation) addRecounted(readings map[int64]record.Reading) {
 }
 
 // trials returns the runs whose command ran at a position that is known.
-func (s *situation) trials(position func(record.Run) (int, bool)) (trials []outcome.Trial) {
+func (s *snapshot) trials(position func(record.Run) (int, bool)) (trials []outcome.Trial) {
 	runs := s.counted()
 	if !slices.ContainsFunc(runs, func(run record.Run) bool { return run.Reading.Loss != nil }) {
 		return nil
@@ -108,7 +108,7 @@ func (s *situation) trials(position func(record.Run) (int, bool)) (trials []outc
 }
 
 // lossesOnLine is the probability that attempts are lost from some commit of a line on.
-func (s *situation) lossesOnLine(line []string) float64 {
+func (s *snapshot) lossesOnLine(line []string) float64 {
 	positions := map[string]int{}
 	return outcome.LossesFromCommit(s.trials(func(run record.Run) (int, bool) {
 		commit := run.Candidate.Commit
@@ -124,7 +124,7 @@ func (s *situation) lossesOnLine(line []string) float64 {
 }
 
 // lossesOnOneSide is the probability that one side of a comparison loses attempts, and the other does not.
-func (s *situation) lossesOnOneSide() (probability float64) {
+func (s *snapshot) lossesOnOneSide() (probability float64) {
 	for _, side := range []record.Candidate{s.good, s.bad} {
 		probability = max(probability, outcome.LossesFromCommit(s.trials(func(run record.Run) (int, bool) {
 			if run.Candidate.ID == side.ID {
@@ -138,7 +138,7 @@ func (s *situation) lossesOnOneSide() (probability float64) {
 
 // decideWithLosses is weighLosses, but holds back an answer that rests on what
 // is still open of the lost attempts, and tells of them.
-func (e *Engine) decideWithLosses(ctx context.Context, s *situation, fromCommit float64, decide func() (store.Step, error)) (store.Step, error) {
+func (e *Engine) decideWithLosses(ctx context.Context, s *snapshot, fromCommit float64, decide func() (store.Step, error)) (store.Step, error) {
 	step, err := s.weighLosses(fromCommit, decide)
 	if err != nil {
 		return step, err
@@ -176,7 +176,7 @@ func withhold(step *store.Step, state record.State, reason string) {
 	}
 }
 
-func (s *situation) whereLost() string {
+func (s *snapshot) whereLost() string {
 	if s.Kind == record.Comparison {
 		return "on one side"
 	}
@@ -184,7 +184,7 @@ func (s *situation) whereLost() string {
 }
 
 // tellOfLosses adds to a standing how many attempts were lost, and what was made of them.
-func (s *situation) tellOfLosses(standing *record.Standing, fromCommit float64) {
+func (s *snapshot) tellOfLosses(standing *record.Standing, fromCommit float64) {
 	runs, lossy, byCommand, detail := s.counted(), 0, 0, ""
 	for _, run := range runs {
 		reading := run.Reading

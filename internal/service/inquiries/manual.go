@@ -34,7 +34,7 @@ func (a *act) addRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	candidate, err := a.engine.withTree(ctx, &situation{Inquiry: a.inquiry}, record.Candidate{Candidate: stages.Candidate{Commit: commit}})
+	candidate, err := a.engine.withTree(ctx, &snapshot{Inquiry: a.inquiry}, record.Candidate{Candidate: stages.Candidate{Commit: commit}})
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 	"bisectd/internal/runner/outcome"
 )
 
-func (s *situation) patchNotes() (notes []string) {
+func (s *snapshot) patchNotes() (notes []string) {
 	tested, without := map[int64]bool{}, map[string]int{}
 	for _, run := range s.counted() {
 		if !tested[run.Candidate.ID] {
@@ -29,7 +29,7 @@ func (s *situation) patchNotes() (notes []string) {
 	return notes
 }
 
-func (s *situation) teardownNotes() []string {
+func (s *snapshot) teardownNotes() []string {
 	failed := slices.DeleteFunc(s.finished(), func(run record.Run) bool { return run.Reused || run.Reading.Teardown == "" })
 	if len(failed) == 0 {
 		return nil
@@ -39,7 +39,7 @@ func (s *situation) teardownNotes() []string {
 }
 
 // advice says what to look at when a bisection ends without a culprit.
-func (s *situation) advice(decision stages.Decision) []string {
+func (s *snapshot) advice(decision stages.Decision) []string {
 	if decision.State != bisect.NoRegression && decision.State != bisect.Inconclusive {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (s *situation) advice(decision stages.Decision) []string {
 }
 
 // goodFailsToo says what to do where the failure is not new.
-func (s *situation) goodFailsToo() []string {
+func (s *snapshot) goodFailsToo() []string {
 	runs := s.counted()
 	failed := slices.IndexFunc(runs, func(run record.Run) bool { return s.sample(run).Failed })
 	if failed < 0 {
@@ -85,7 +85,7 @@ func (s *situation) goodFailsToo() []string {
 }
 
 // unreproduced says what to try where the bad commit never failed.
-func (s *situation) unreproduced() []string {
+func (s *snapshot) unreproduced() []string {
 	own := at(s.counted(), s.bad)
 	if len(own) == 0 || slices.ContainsFunc(own, func(run record.Run) bool { return s.sample(run).Failed }) {
 		return nil
@@ -99,7 +99,7 @@ func (s *situation) unreproduced() []string {
 }
 
 // silentEnds says why an end gave no sample.
-func (s *situation) silentEnds() (notes []string) {
+func (s *snapshot) silentEnds() (notes []string) {
 	for i, end := range []record.Candidate{s.good, s.bad} {
 		own := at(s.counted(), end)
 		if len(own) == 0 || slices.ContainsFunc(own, s.informative) {
@@ -113,7 +113,7 @@ func (s *situation) silentEnds() (notes []string) {
 
 // otherFailures tells of the failures that were not the one sought, since a
 // mistyped pattern hides every failure.
-func (s *situation) otherFailures() []string {
+func (s *snapshot) otherFailures() []string {
 	runs := s.counted()
 	other := slices.DeleteFunc(slices.Clone(runs), func(run record.Run) bool { return run.Reading.Outcome != outcome.Unrelated })
 	if len(other) == 0 {

@@ -35,7 +35,7 @@ type obstacle struct {
 }
 
 // obstacle says what is wrong with the job or its infrastructure, if the runs show that anything is.
-func (s *situation) obstacle() *obstacle {
+func (s *snapshot) obstacle() *obstacle {
 	if found := s.unfitEffect(); found != nil {
 		return found
 	}
@@ -59,7 +59,7 @@ func (s *situation) obstacle() *obstacle {
 }
 
 // onlyTimeouts stops a search for a metric that no run has had the time to give.
-func (s *situation) onlyTimeouts(runs []record.Run) *obstacle {
+func (s *snapshot) onlyTimeouts(runs []record.Run) *obstacle {
 	// Further back, a commit may still be quick enough.
 	enough := mostWithoutValue
 	if s.Spec.Widen > 0 {
@@ -72,7 +72,7 @@ func (s *situation) onlyTimeouts(runs []record.Run) *obstacle {
 }
 
 // flawed says what one run shows to be wrong with the job itself.
-func (s *situation) flawed(run record.Run) *obstacle {
+func (s *snapshot) flawed(run record.Run) *obstacle {
 	commit := plain.Short(run.Candidate.Commit)
 	atGood, atBad := sameCandidate(run.Candidate, s.good), sameCandidate(run.Candidate, s.bad)
 	switch flaw := run.Reading.Flaw; {
@@ -93,7 +93,7 @@ func (s *situation) flawed(run record.Run) *obstacle {
 }
 
 // barren stops a bisection whose ends show that no commit will give a sample.
-func (s *situation) barren(runs []record.Run) *obstacle {
+func (s *snapshot) barren(runs []record.Run) *obstacle {
 	good, bad := at(runs, s.good), at(runs, s.bad)
 	if len(good) == 0 || len(bad) == 0 || slices.ContainsFunc(s.counted(), s.informative) {
 		return nil
@@ -142,7 +142,7 @@ func looks(runs []record.Run) int {
 }
 
 // untestableSide stops a comparison of which one side gives no samples.
-func (s *situation) untestableSide(runs []record.Run) *obstacle {
+func (s *snapshot) untestableSide(runs []record.Run) *obstacle {
 	for i, side := range []record.Candidate{s.good, s.bad} {
 		own := at(runs, side)
 		if len(own) == 0 || slices.ContainsFunc(own, s.informative) {
@@ -164,7 +164,7 @@ func (s *situation) untestableSide(runs []record.Run) *obstacle {
 
 // trailingLosses returns the runs that spent their retries since a run last
 // went through. It is not yet known whether their commits are to blame.
-func (s *situation) trailingLosses() []record.Run {
+func (s *snapshot) trailingLosses() []record.Run {
 	runs := slices.DeleteFunc(s.finished(), func(run record.Run) bool { return run.Reused || run.Origin != record.Planned })
 	from := len(runs)
 	for from > 0 && runs[from-1].Reading.Outcome == outcome.Infrastructure {
@@ -174,13 +174,13 @@ func (s *situation) trailingLosses() []record.Run {
 }
 
 // outage says that the losses are not their commits' fault: the canary was lost too.
-func (s *situation) outage(lost []record.Run) bool {
+func (s *snapshot) outage(lost []record.Run) bool {
 	return len(lost) >= 2 && len(at(lost[1:], s.canary(lost[0]))) > 0
 }
 
 // canary returns the candidate that best shows whether anything can be run
 // after a loss: the last that gave a sample, or else another end.
-func (s *situation) canary(lost record.Run) record.Candidate {
+func (s *snapshot) canary(lost record.Run) record.Candidate {
 	for _, run := range slices.Backward(s.finished()) {
 		if s.informative(run) && !run.Reused && run.Origin == record.Planned {
 			return run.Candidate
@@ -194,7 +194,7 @@ func (s *situation) canary(lost record.Run) record.Candidate {
 
 // probe returns the runs that must come before the search's own choice, and
 // why: the canary after a loss, or an end while no run has given a sample.
-func (s *situation) probe() (next []record.Candidate, reason string, needed bool) {
+func (s *snapshot) probe() (next []record.Candidate, reason string, needed bool) {
 	if s.spent() {
 		return nil, "", false
 	}

@@ -24,7 +24,7 @@ const (
 const lookHardFor = time.Minute
 
 // quickRuns returns how many runs fit into that time.
-func (s *situation) quickRuns() int {
+func (s *snapshot) quickRuns() int {
 	var seconds []float64
 	for _, run := range s.counted() {
 		switch {
@@ -42,7 +42,7 @@ func (s *situation) quickRuns() int {
 }
 
 // pace returns how long so many planned runs should wait.
-func (s *situation) pace(planned int) time.Duration {
+func (s *snapshot) pace(planned int) time.Duration {
 	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool { return run.Reused || run.Origin != record.Planned })
 	if s.Spec.Metric != "" || s.Spec.Deterministic || len(runs) < quietAfter ||
 		slices.ContainsFunc(runs, func(run record.Run) bool { return run.Reading.Outcome != outcome.Pass }) {

@@ -20,7 +20,7 @@ import (
 )
 
 // read judges the finished runs that no decision has read, and returns their readings.
-func (e *Engine) read(ctx context.Context, s *situation) (map[int64]record.Reading, error) {
+func (e *Engine) read(ctx context.Context, s *snapshot) (map[int64]record.Reading, error) {
 	readings := map[int64]record.Reading{}
 	for i, run := range s.runs {
 		if run.State != record.RunDone || run.Reading != nil {
@@ -62,7 +62,7 @@ func (e *Engine) read(ctx context.Context, s *situation) (map[int64]record.Readi
 }
 
 // messages returns what tells a failed attempt from other failures, unless the job says which one it seeks.
-func (e *Engine) messages(ctx context.Context, s *situation, run record.Run, number int, reading record.Reading) ([]string, error) {
+func (e *Engine) messages(ctx context.Context, s *snapshot, run record.Run, number int, reading record.Reading) ([]string, error) {
 	failed := reading.Outcome == outcome.Failure || reading.Outcome == outcome.Timeout
 	if !failed || s.Kind != record.Bisection || run.Origin != record.Planned || s.Spec.Metric+s.Spec.FailurePattern+s.Spec.Test != "" {
 		return nil, nil
@@ -72,7 +72,7 @@ func (e *Engine) messages(ctx context.Context, s *situation, run record.Run, num
 }
 
 // readLoss reads, as failures, the attempts that were lost by the way their command ended.
-func (e *Engine) readLoss(ctx context.Context, s *situation, run record.Run, attempts []record.Attempt) (loss *record.Loss, err error) {
+func (e *Engine) readLoss(ctx context.Context, s *snapshot, run record.Run, attempts []record.Attempt) (loss *record.Loss, err error) {
 	for _, tried := range attempts {
 		if tried.Ending != record.WithFault {
 			continue
@@ -132,12 +132,12 @@ func (e *Engine) output(ctx context.Context, run int64, number int, phases ...at
 }
 
 // changed says that a run's tree is not its commit's own.
-func (s *situation) changed(run record.Run) bool {
+func (s *snapshot) changed(run record.Run) bool {
 	return len(run.Candidate.Onto)+len(run.Candidate.Reverts)+len(s.Spec.Overlay)+len(s.Spec.Patch)+len(s.Spec.Revert) > 0
 }
 
 // excuse skips a changed tree that does not compile, unless the bad end fails in that very way.
-func (s *situation) excuse(run record.Run, reading *record.Reading) {
+func (s *snapshot) excuse(run record.Run, reading *record.Reading) {
 	isBadEnd := func(r record.Run) bool { return r.Candidate.Key() == stages.Candidate{Commit: s.Bad}.Key() }
 	sought := slices.ContainsFunc(s.runs, func(r record.Run) bool { return isBadEnd(r) && r.Reading != nil && r.Reading.Uncompiled })
 	if reading.Uncompiled && !isBadEnd(run) && !sought {

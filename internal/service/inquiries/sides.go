@@ -9,7 +9,7 @@ import (
 )
 
 // stepSides decides for an inquiry whose candidates were fixed when it began.
-func (e *Engine) stepSides(ctx context.Context, s *situation) (store.Step, error) {
+func (e *Engine) stepSides(ctx context.Context, s *snapshot) (store.Step, error) {
 	sides, err := e.Store.Candidates(ctx, s.Sides)
 	if err != nil {
 		return store.Step{}, err
@@ -21,7 +21,7 @@ func (e *Engine) stepSides(ctx context.Context, s *situation) (store.Step, error
 	return e.decideWithLosses(ctx, s, s.lossesOnOneSide(), func() (store.Step, error) { return s.stepComparison(sides), nil })
 }
 
-func (s *situation) stepComparison(sides []record.Candidate) store.Step {
+func (s *snapshot) stepComparison(sides []record.Candidate) store.Step {
 	// A commit may be compared with itself, to see the noise; its runs then take turns.
 	turn := 0
 	side := func(run record.Run) int {
@@ -62,7 +62,7 @@ func (s *situation) stepComparison(sides []record.Candidate) store.Step {
 }
 
 // stepMeasurement runs the sides in their order, once each.
-func (s *situation) stepMeasurement(sides []record.Candidate) store.Step {
+func (s *snapshot) stepMeasurement(sides []record.Candidate) store.Step {
 	step := store.Step{State: record.Running, Reason: "Measuring for the job's series.", Standing: s.standing()}
 	inFlight := len(s.inFlight())
 	if !s.timeIsUp() {

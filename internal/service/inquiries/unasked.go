@@ -27,7 +27,7 @@ func (e *Engine) decideUnasked(ctx context.Context) error {
 
 // withoutRuns turns the step of an inquiry that nobody asked to go on into a
 // conclusion: what the runs that it still has can bear.
-func (e *Engine) withoutRuns(ctx context.Context, s *situation, step store.Step) store.Step {
+func (e *Engine) withoutRuns(ctx context.Context, s *snapshot, step store.Step) store.Step {
 	const inconclusive = record.State(bisect.Inconclusive)
 	concludes := func(step store.Step) bool { return !step.State.Open() && step.State != record.Failed }
 	if !concludes(step) {
@@ -54,7 +54,7 @@ func (e *Engine) withoutRuns(ctx context.Context, s *situation, step store.Step)
 }
 
 // voidNotes says which act had the inquiry decide again.
-func (s *situation) voidNotes() []string {
+func (s *snapshot) voidNotes() []string {
 	for _, act := range slices.Backward(s.acts) {
 		if act.Verb != record.Note {
 			cause := strings.TrimSuffix(fmt.Sprintf("%s %s: %s", act.Actor, act.Summary, strings.TrimSpace(act.Reason)), ": ")

@@ -18,7 +18,7 @@ import (
 )
 
 // explainUnfound adds to a step that ends without a difference what was left unexamined.
-func (e *Engine) explainUnfound(ctx context.Context, s *situation, step *store.Step) (err error) {
+func (e *Engine) explainUnfound(ctx context.Context, s *snapshot, step *store.Step) (err error) {
 	standing := &step.Standing
 	cleared := step.State == record.State(bisect.NoRegression)
 	if s.Spec.Widen > 0 && standing.Hunt != nil && (cleared || step.State == record.State(bisect.Inconclusive)) {
@@ -62,7 +62,7 @@ func (e *Engine) explainUnfound(ctx context.Context, s *situation, step *store.S
 }
 
 // widened says how far back a bisection looked, and why no further.
-func (e *Engine) widened(ctx context.Context, s *situation, standing *stages.Standing) (*record.Widened, error) {
+func (e *Engine) widened(ctx context.Context, s *snapshot, standing *stages.Standing) (*record.Widened, error) {
 	history, err := e.Store.History(ctx, s.ID)
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (e *Engine) measured(ctx context.Context, runs []record.Run) (map[string]me
 const leastMove, leastOwnMove, leastOwnSeconds = 0.05, 0.25, 0.25
 
 // unjudged compares two candidates' metrics. It is nil if there is nothing to tell.
-func unjudged(before, after map[string]measure.Measurement, doubt float64) *record.Unjudged {
+func unjudged(before, after map[string]measure.Measurement, errorRate float64) *record.Unjudged {
 	u := &record.Unjudged{}
 	for name, b := range after {
 		a, ok := before[name]
@@ -136,7 +136,7 @@ func unjudged(before, after map[string]measure.Measurement, doubt float64) *reco
 		} else {
 			u.Metrics++
 		}
-		if large && stats.MediansDiffer(a.Values, b.Values, doubt/float64(len(after))) {
+		if large && stats.MediansDiffer(a.Values, b.Values, errorRate/float64(len(after))) {
 			u.Moved = append(u.Moved, moved)
 		}
 	}

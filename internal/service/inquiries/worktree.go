@@ -20,7 +20,7 @@ func workTreePaths(run record.Run) []string {
 
 // untested says why the ends cannot be called alike: every run of one of them
 // used the same path in the user's work tree. One run shows little, since an editor opens files too.
-func (s *situation) untested(concluded record.State) *obstacle {
+func (s *snapshot) untested(concluded record.State) *obstacle {
 	if !slices.Contains([]record.State{record.State(bisect.NoRegression), record.State(bisect.Inconclusive), record.State(bisect.CompareSame)}, concluded) {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (s *situation) untested(concluded record.State) *obstacle {
 }
 
 // misled returns a test for the runs that used what those at an end did in the user's work tree.
-func (s *situation) misled() func(record.Run) bool {
+func (s *snapshot) misled() func(record.Run) bool {
 	paths := map[string]bool{}
 	for _, run := range s.runs {
 		if commit := run.Candidate.Commit; commit == s.good.Commit || commit == s.bad.Commit {

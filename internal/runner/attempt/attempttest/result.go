@@ -7,8 +7,8 @@ import (
 	"bisectd/internal/runner/attempt"
 )
 
-// Story sums a result up, as in "build:0 command:1".
-func Story(result *attempt.Result) string {
+// Summary sums a result up, as in "build:0 command:1".
+func Summary(result *attempt.Result) string {
 	var words []string
 	for _, p := range result.Phases {
 		word := fmt.Sprintf("%s:%d%s", p.Phase, p.ExitCode, p.Signal)

@@ -17,8 +17,8 @@ import (
 	"bisectd/internal/runner/remote"
 )
 
-// Desk hands out launches, and passes what they report to their own Reporters.
-type Desk struct {
+// Gateway hands out launches, and passes what they report to their own Reporters.
+type Gateway struct {
 	// URL is where it answers.
 	URL string
 	// Secret is what must come with a ticket.
@@ -30,12 +30,12 @@ type Desk struct {
 }
 
 // Start answers on an address of this machine until the test ends.
-func Start(t testing.TB, host string, program *remote.Program) *Desk {
+func Start(t testing.TB, host string, program *remote.Program) *Gateway {
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := &Desk{trees: remote.NewTrees(t.TempDir()), byTicket: map[string]*opened{}}
+	d := &Gateway{trees: remote.NewTrees(t.TempDir()), byTicket: map[string]*opened{}}
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: remote.Handler(d, program)}}
 	server.Start()
 	t.Cleanup(server.Close)
@@ -44,15 +44,15 @@ func Start(t testing.TB, host string, program *remote.Program) *Desk {
 }
 
 // Connect gives a launch a ticket, which opens it until ctx ends.
-func (d *Desk) Connect(ctx context.Context, launch *runner.Launch) {
+func (d *Gateway) Connect(ctx context.Context, launch *runner.Launch) {
 	launch.URL, launch.Ticket = d.URL, rand.Text()
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.byTicket[launch.Ticket] = &opened{Reporter: launch.Reporter, launch: *launch, trees: d.trees, revoked: ctx.Err}
 }
 
-// Expects implements remote.Desk.
-func (d *Desk) Expects(_ context.Context, ticket string) error {
+// Expects implements remote.Gateway.
+func (d *Gateway) Expects(_ context.Context, ticket string) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.byTicket[ticket] == nil {
@@ -61,8 +61,8 @@ func (d *Desk) Expects(_ context.Context, ticket string) error {
 	return nil
 }
 
-// Redeem implements remote.Desk.
-func (d *Desk) Redeem(_ context.Context, r remote.Redemption) (remote.Grant, error) {
+// Redeem implements remote.Gateway.
+func (d *Gateway) Redeem(_ context.Context, r remote.Redemption) (remote.Grant, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	o := d.byTicket[r.Ticket]
@@ -73,8 +73,8 @@ func (d *Desk) Redeem(_ context.Context, r remote.Redemption) (remote.Grant, err
 	return remote.Grant{Order: o.launch.Order, Heartbeat: 100 * time.Millisecond}, nil
 }
 
-// Open implements remote.Desk.
-func (d *Desk) Open(_ context.Context, token string, _ int64) (remote.Attempt, error) {
+// Open implements remote.Gateway.
+func (d *Gateway) Open(_ context.Context, token string, _ int64) (remote.Attempt, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, o := range d.byTicket {

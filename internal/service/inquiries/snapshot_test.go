@@ -5,15 +5,16 @@ import (
 	"testing"
 	"time"
 
+	"bisectd/internal/bisect"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/runner/outcome"
 )
 
-// played returns the situation after runs written as COMMIT:OUTCOME, each of which took so long.
-func played(runs string, each time.Duration) *situation {
-	s := &situation{Inquiry: record.Inquiry{Kind: record.Bisection, Spec: job.Default()}}
+// played returns the snapshot after runs written as COMMIT:OUTCOME, each of which took so long.
+func played(runs string, each time.Duration) *snapshot {
+	s := &snapshot{Inquiry: record.Inquiry{Kind: record.Bisection, Spec: job.Default()}}
 	s.good.Commit, s.bad.Commit = "good", "bad"
 	for i, run := range strings.Fields(runs) {
 		commit, kind, _ := strings.Cut(run, ":")
@@ -26,7 +27,7 @@ func played(runs string, each time.Duration) *situation {
 	return s
 }
 
-func skipped(s *situation) (commits string) {
+func skipped(s *snapshot) (commits string) {
 	evidence, _ := s.evidence(nil)
 	for _, run := range evidence.Runs {
 		if run.Skip {
@@ -81,5 +82,11 @@ func TestOnlyQuickRunsThatNeverFailedAreSpreadOut(t *testing.T) {
 		if wait := played(c.runs, c.each).pace(1); wait > 0 != c.waits {
 			t.Errorf("%.40s of %v each: waits %v", c.runs, c.each, wait)
 		}
+	}
+}
+
+func TestAJobHasTheDefaultsOfTheSearch(t *testing.T) {
+	if got := searchSettings(job.Default()); got.Confidence != bisect.DefaultConfidence || got.MaxRuns != bisect.DefaultMaxRuns {
+		t.Errorf("got %+v", got)
 	}
 }

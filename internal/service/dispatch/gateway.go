@@ -22,22 +22,22 @@ const (
 	slowestHeartbeat = 10 * time.Second
 )
 
-// Desk answers `bisectd exec` from the store. Any process can answer for any attempt.
-type Desk struct {
+// Gateway answers `bisectd exec` from the store. Any process can answer for any attempt.
+type Gateway struct {
 	Store   *store.Store
 	Mirrors *git.Mirrors
 	Trees   *remote.Trees
 }
 
-var _ remote.Desk = Desk{}
+var _ remote.Gateway = Gateway{}
 
-// Expects implements remote.Desk.
-func (d Desk) Expects(ctx context.Context, ticket string) error {
+// Expects implements remote.Gateway.
+func (d Gateway) Expects(ctx context.Context, ticket string) error {
 	return forExec(d.Store.CheckTicket(ctx, ticket))
 }
 
-// Redeem implements remote.Desk.
-func (d Desk) Redeem(ctx context.Context, r remote.Redemption) (remote.Grant, error) {
+// Redeem implements remote.Gateway.
+func (d Gateway) Redeem(ctx context.Context, r remote.Redemption) (remote.Grant, error) {
 	a, err := d.Store.RedeemTicket(ctx, r.Ticket, hashSecret(r.Ticket, r.Secret), job.Digest([]byte(r.Token)))
 	if err != nil {
 		return remote.Grant{}, forExec(err)
@@ -55,8 +55,8 @@ func hashSecret(ticket, secret string) string {
 	return job.Digest([]byte(ticket + " " + strings.TrimSpace(secret)))
 }
 
-// Open implements remote.Desk.
-func (d Desk) Open(ctx context.Context, token string, bytes int64) (remote.Attempt, error) {
+// Open implements remote.Gateway.
+func (d Gateway) Open(ctx context.Context, token string, bytes int64) (remote.Attempt, error) {
 	a, err := d.Store.HearFrom(ctx, job.Digest([]byte(token)), bytes, maxReceived)
 	return opened{d, a, NewRecorder(d.Store, a)}, forExec(err)
 }
@@ -74,7 +74,7 @@ func forExec(err error) error {
 
 // opened is an attempt as its token opens it.
 type opened struct {
-	Desk
+	Gateway
 	assignment store.Assignment
 	recorder   *Recorder
 }
@@ -105,7 +105,7 @@ func (o opened) Wanted(ctx context.Context) (bool, error) {
 }
 
 func (o opened) Leave(ctx context.Context, reason string) error {
-	return forExec(o.Store.SaveFarewell(ctx, o.assignment, "the attempt was given up where it ran: "+reason))
+	return forExec(o.Store.SaveLeaveReason(ctx, o.assignment, "the attempt was given up where it ran: "+reason))
 }
 
 func (o opened) Tree(ctx context.Context) (remote.Archive, error) {

@@ -9,7 +9,7 @@ import (
 	"bisectd/internal/store"
 )
 
-func TestVigilGivesUpOnlyAtADeadline(t *testing.T) {
+func TestWatchdogGivesUpOnlyAtADeadline(t *testing.T) {
 	const day = 24 * time.Hour
 	began := time.Unix(1e9, 0)
 	for name, c := range map[string]struct {
@@ -26,7 +26,7 @@ func TestVigilGivesUpOnlyAtADeadline(t *testing.T) {
 	} {
 		place := job.Default().Place
 		place.Runner = c.runner
-		v, passed := newVigil(place), time.Duration(0)
+		v, passed := newWatchdog(place), time.Duration(0)
 		for ; passed < day; passed = max(passed+v.every, c.away) {
 			var hold store.Hold
 			if c.heard > 0 {

@@ -14,8 +14,8 @@ import (
 	"bisectd/internal/runner/outcome"
 )
 
-// situation is all that one decision is made from. Its methods do no I/O.
-type situation struct {
+// snapshot is all that one decision is made from. Its methods do no I/O.
+type snapshot struct {
 	record.Inquiry
 	// runs are in the order of time, those in flight last.
 	runs []record.Run
@@ -31,7 +31,7 @@ type situation struct {
 }
 
 // informative says that a run gave a sample.
-func (s *situation) informative(run record.Run) bool {
+func (s *snapshot) informative(run record.Run) bool {
 	switch reading := run.Reading; {
 	case reading.Outcome == outcome.Timeout:
 		return true
@@ -45,7 +45,7 @@ func (s *situation) informative(run record.Run) bool {
 // finished returns the runs that this inquiry goes by. A run from before it
 // began or was resumed counts only for its sample: whatever kept such a run
 // from giving one may have been mended since.
-func (s *situation) finished() []record.Run {
+func (s *snapshot) finished() []record.Run {
 	var runs []record.Run
 	misled := s.misled()
 	for _, run := range s.runs {
@@ -60,25 +60,25 @@ func (s *situation) finished() []record.Run {
 	return runs
 }
 
-// counted returns the finished runs that nobody has set aside.
-func (s *situation) counted() []record.Run {
+// counted returns the finished runs that still count.
+func (s *snapshot) counted() []record.Run {
 	return slices.DeleteFunc(s.finished(), func(run record.Run) bool { return run.Voided })
 }
 
 // inFlight returns the runs that are still awaited.
-func (s *situation) inFlight() []record.Run {
+func (s *snapshot) inFlight() []record.Run {
 	if s.timeIsUp() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(s.runs), func(run record.Run) bool { return !run.InFlight() })
 }
 
-func (s *situation) timeIsUp() bool {
+func (s *snapshot) timeIsUp() bool {
 	return s.Spec.MaxTime > 0 && s.Active >= time.Duration(s.Spec.MaxTime)
 }
 
 // made counts the runs that were charged to the budget.
-func (s *situation) made() int {
+func (s *snapshot) made() int {
 	count := 0
 	for _, run := range s.finished() {
 		if !run.Reused && run.Origin == record.Planned {
@@ -89,12 +89,12 @@ func (s *situation) made() int {
 }
 
 // spent says that no further run may start.
-func (s *situation) spent() bool {
+func (s *snapshot) spent() bool {
 	return s.timeIsUp() || s.made()+len(s.inFlight()) >= s.Spec.MaxRuns
 }
 
 // settings returns those of a search that is shown so many runs of its own.
-func (s *situation) settings(shown int) bisect.Settings {
+func (s *snapshot) settings(shown int) bisect.Settings {
 	settings := searchSettings(s.Spec)
 	// The search charges the runs that it is shown, which may be fewer or more than were made.
 	settings.MaxRuns = max(1, s.Spec.MaxRuns-s.made()+shown)
@@ -113,13 +113,13 @@ func (s *situation) settings(shown int) bisect.Settings {
 
 func searchSettings(spec job.Spec) bisect.Settings {
 	return bisect.Settings{
-		Kind: spec.Kind(), Worse: cmp.Or(spec.Worse, measure.Higher), MinEffect: spec.MinEffect.ShareOf(0), Confidence: float64(spec.Confidence),
+		Kind: kindOf(spec), Worse: cmp.Or(spec.Worse, measure.Higher), MinEffect: spec.MinEffect.ShareOf(0), Confidence: float64(spec.Confidence),
 		MaxRuns: spec.MaxRuns, MinRuns: spec.MinRuns, Slots: spec.Slots, Deterministic: spec.Deterministic,
 	}
 }
 
 // costs returns the mean seconds of a run, of a build, and of a run with its share of builds.
-func (s *situation) costs() (run, build, both float64) {
+func (s *snapshot) costs() (run, build, both float64) {
 	var runs, builds float64
 	for _, r := range s.finished() {
 		if s.informative(r) && r.Origin == record.Planned {
@@ -132,7 +132,7 @@ func (s *situation) costs() (run, build, both float64) {
 	return run / max(runs, 1), build / max(builds, 1), (run + build) / max(runs, 1)
 }
 
-func (s *situation) sample(run record.Run) bisect.Sample {
+func (s *snapshot) sample(run record.Run) bisect.Sample {
 	reading := run.Reading
 	sample := bisect.Sample{Member: run.Member, Reused: run.Reused}
 	if run.Member == "" && s.Served && s.Spec.Runner == job.Local && run.Origin == record.Planned {
@@ -149,8 +149,8 @@ func (s *situation) sample(run record.Run) bisect.Sample {
 	return sample
 }
 
-// evidence returns what a hunt is told, and how many of those runs it charges.
-func (s *situation) evidence(hints [][]string) (evidence stages.Evidence, shown int) {
+// evidence returns what the planner is told, and how many of those runs it charges.
+func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown int) {
 	runs := s.counted()
 	unconfirmed := s.trailingLosses()
 	for _, run := range runs {
@@ -191,7 +191,7 @@ func (s *situation) evidence(hints [][]string) (evidence stages.Evidence, shown 
 }
 
 // standing returns what every kind of inquiry shows of its runs.
-func (s *situation) standing() record.Standing {
+func (s *snapshot) standing() record.Standing {
 	standing := record.Standing{Metric: s.Standing.Metric, Runs: s.made()}
 	_, _, standing.RunSeconds = s.costs()
 	standing.Notes = slices.Concat(s.carriedNotes(), s.patchNotes(), s.teardownNotes(), s.effectNotes())
@@ -205,4 +205,12 @@ func sameCandidate(a, b record.Candidate) bool {
 // at returns the runs of one candidate.
 func at(runs []record.Run, candidate record.Candidate) []record.Run {
 	return slices.DeleteFunc(slices.Clone(runs), func(run record.Run) bool { return !sameCandidate(run.Candidate, candidate) })
+}
+
+// kindOf says what a job's runs yield.
+func kindOf(spec job.Spec) bisect.Kind {
+	if spec.Metric != "" {
+		return bisect.Metric
+	}
+	return bisect.PassFail
 }

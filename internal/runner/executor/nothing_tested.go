@@ -77,8 +77,8 @@ func (g *goTests) sumUp(outcome []byte) {
 	g.warned = false
 }
 
-// vacuity says how a command tested nothing, unless some package really ran.
-func vacuity(stdout, stderr *goTests) attempt.Vacuity {
+// nothingTested says how a command tested nothing, unless some package really ran.
+func nothingTested(stdout, stderr *goTests) attempt.NothingTested {
 	warnings := stdout.warnings + stderr.warnings
 	switch {
 	case stdout.ran+stderr.ran > 0:
