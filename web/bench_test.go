@@ -28,11 +28,11 @@ func cpuTime(b *testing.B) float64 {
 	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e6
 }
 
-// largeHunt is a bisection of 10,000 commits, with two runs at each of 500 of them.
-func largeHunt(b *testing.B) (p planted, page string) {
+// largeBisection is a bisection of 10,000 commits, with two runs at each of 500 of them.
+func largeBisection(b *testing.B) (p planted, page string) {
 	const commits, runs, culpritAt = 10_000, 1000, 6180
 	p = plant(b, start(b, servertest.Options{Idle: true}), "large", commits, culpritAt)
-	id, page := p.hunt("large")
+	id, page := p.bisect("large")
 	// The first run names the metric, which runs that are added by hand need.
 	p.let(b, "ticket")
 	working := start(b, servertest.Options{DatabaseURL: p.DatabaseURL})
@@ -50,10 +50,10 @@ func largeHunt(b *testing.B) (p planted, page string) {
 	return p, page
 }
 
-// BenchmarkLargePage serves the page of a hunt with 10,000 commits and 1,000 runs.
+// BenchmarkLargePage serves the page of a bisection with 10,000 commits and 1,000 runs.
 // The weight is what a first visit loads, compressed: the page and every asset.
 func BenchmarkLargePage(b *testing.B) {
-	p, page := largeHunt(b)
+	p, page := largeBisection(b)
 	v := signedIn(b, p.Server, admin)
 	drawn := 0
 	for _, tested := range pictureOf(b, v.get(page)).Points {
@@ -102,17 +102,17 @@ func BenchmarkResultOnScreen(b *testing.B) {
 	b.ReportMetric(float64(slices.Max(waits).Milliseconds()), "slowest-ms")
 }
 
-// BenchmarkHuntWithOpenPages times a hunt while pages follow it as their script
+// BenchmarkBisectionWithOpenPages times a bisection while pages follow it as their script
 // does. Their readers share its cores. Runs that take no time are the worst case.
-func BenchmarkHuntWithOpenPages(b *testing.B) {
-	for _, hunt := range []struct{ seconds, runs int }{{1, 15}, {0, 100}} {
+func BenchmarkBisectionWithOpenPages(b *testing.B) {
+	for _, load := range []struct{ seconds, runs int }{{1, 15}, {0, 100}} {
 		for _, pages := range []int{0, 200} {
-			b.Run(fmt.Sprintf("run=%ds/pages=%d", hunt.seconds, pages), func(b *testing.B) { huntWithPages(b, hunt.seconds, hunt.runs, pages) })
+			b.Run(fmt.Sprintf("run=%ds/pages=%d", load.seconds, pages), func(b *testing.B) { bisectWithPages(b, load.seconds, load.runs, pages) })
 		}
 	}
 }
 
-func huntWithPages(b *testing.B, seconds, budget, pages int) {
+func bisectWithPages(b *testing.B, seconds, budget, pages int) {
 	p := plant(b, start(b, servertest.Options{}), "nightly", 1000, 618)
 	readers := make([]visitor, pages)
 	for i := range readers {

@@ -67,7 +67,7 @@ func (p bisectionPage) Blamed(hash string) bool {
 // Side is empty, since only a comparison's runs have one.
 func (p bisectionPage) Side(api.Run) string { return "" }
 
-// Sought is the word for what the search looks for.
+// Sought is the word for what the bisection looks for.
 func (p bisectionPage) Sought() string {
 	if p.Spec.Find == job.Fix {
 		return "Fix"
@@ -107,7 +107,7 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage) error {
 		mentioned = slices.Concat(mentioned, firstFew(c.Suspects), []string{*cmp.Or(c.Merge, new("")), *cmp.Or(c.RevertedBy, new(""))})
 	}
 	if stages := m.stages(); len(stages) > 0 {
-		p.Stage = min(max(0, queryInt(r, "stage", tellingStage(stages))), len(stages)-1)
+		p.Stage = min(max(0, queryInt(r, "stage", m.defaultStage())), len(stages)-1)
 		drawn, err := m.draw(r.Context(), s.view, stages[p.Stage])
 		if err != nil {
 			return err
@@ -128,9 +128,10 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage) error {
 	return nil
 }
 
-// tellingStage is the stage to show unasked: the search under way, or else the last of the main line as it is.
-func tellingStage(all []stages.Stage) int {
-	if last := len(all) - 1; all[last].State == bisect.Running && columns(all[last]) == nil {
+// defaultStage is the stage to show unasked: the search under way, or else the last of the main line as it is.
+func (m moment) defaultStage() int {
+	all := m.stages()
+	if last := len(all) - 1; all[last].State == bisect.Running && m.columns(all[last]) == nil {
 		return last
 	}
 	for i, stage := range slices.Backward(all) {

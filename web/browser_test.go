@@ -32,7 +32,7 @@ func (b *tab) stay() (stayed func()) {
 	}
 }
 
-func TestBrowserHuntsFromTheFormToTheCulprit(t *testing.T) {
+func TestBrowserBisectsFromTheFormToTheCulprit(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 40, 27)
 	b := chromium(t, p.URL)
 
@@ -73,7 +73,7 @@ func TestBrowserHuntsFromTheFormToTheCulprit(t *testing.T) {
 	b.see("#activity", "operate voided run 1")
 	b.see("#activity", "a backup was running")
 	b.see("#run-1", "voided")
-	b.waitFor(`document.querySelector('.plot a[href="/runs/1"] .mark.aside')`)
+	b.waitFor(`document.querySelector('.plot a[href="/runs/1"] .mark.uncounted')`)
 	p.Ended(1)
 	b.see(".crumbs", "Found")
 	b.see("#answer", plain.Short(p.culprit))
@@ -89,7 +89,7 @@ func TestBrowserHuntsFromTheFormToTheCulprit(t *testing.T) {
 func TestBrowserReplaysAndZooms(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 400, 270)
 	p.let(t, "open")
-	id, page := p.hunt("nightly")
+	id, page := p.bisect("nightly")
 	p.Ended(id)
 	b := chromium(t, p.URL)
 	b.signIn(admin, page+"?tab=runs")
@@ -118,7 +118,7 @@ func TestBrowserReplaysAndZooms(t *testing.T) {
 
 func TestBrowserUpdateLeavesWhatTheReaderDid(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 200, 120)
-	_, page := p.hunt("nightly")
+	_, page := p.bisect("nightly")
 	b := chromium(t, p.URL)
 	b.signIn(admin, page)
 	runs := 0
@@ -167,7 +167,7 @@ func TestBrowserUpdateLeavesWhatTheReaderDid(t *testing.T) {
 
 func TestBrowserFollowsALog(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 8, 5)
-	_, page := p.hunt("nightly")
+	_, page := p.bisect("nightly")
 	b := chromium(t, p.URL)
 	b.signIn(admin, page)
 	b.click("#flight a")
@@ -188,7 +188,7 @@ func TestBrowserFollowsALog(t *testing.T) {
 // A browser opens at most six connections to a server.
 func TestBrowserKeepsManyWindowsCurrent(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 8, 5)
-	id, page := p.hunt("nightly")
+	id, page := p.bisect("nightly")
 	windows := []*tab{chromium(t, p.URL)}
 	windows[0].signIn(admin, page)
 	for range 6 {
@@ -205,7 +205,7 @@ func TestBrowserKeepsManyWindowsCurrent(t *testing.T) {
 
 func TestBrowserMendsALostConnection(t *testing.T) {
 	first := start(t, servertest.Options{Idle: true})
-	id, page := plant(t, first, "nightly", 8, 5).hunt("nightly")
+	id, page := plant(t, first, "nightly", 8, 5).bisect("nightly")
 	var behind atomic.Pointer[url.URL]
 	turnTo := func(s *servertest.Server) {
 		address, err := url.Parse(s.URL)

@@ -14,14 +14,14 @@ type comparisonPage struct {
 	inquiryPage
 	Comparison *api.Comparison
 	Picture    picture
-	// Gauge is nil while the effect has no interval.
-	Gauge *gauge
+	// Axis is nil while the effect has no interval.
+	Axis *effectAxis
 	// Pair holds a run of each side, once both have one.
 	Pair []int64
 }
 
-// gauge places an effect on an axis about zero, in percent of its width.
-type gauge struct {
+// effectAxis places an effect on an axis about zero, in percent of its width.
+type effectAxis struct {
 	Low, Size, High float64
 	// Margin is the width on each side of zero within which a change does not matter.
 	Margin float64
@@ -36,7 +36,7 @@ func (s *site) comparison() page {
 			return nil, err
 		}
 		c := result.Comparison
-		p := comparisonPage{Comparison: c, Gauge: gaugeOf(c)}
+		p := comparisonPage{Comparison: c, Axis: axisOf(c)}
 		if p.inquiryPage, err = s.loadInquiry(r, c.Inquiry, "runs", "settings"); err != nil {
 			return nil, err
 		}
@@ -92,7 +92,7 @@ func (p *comparisonPage) drawSides() {
 	p.Picture = drawn
 }
 
-func gaugeOf(c *api.Comparison) *gauge {
+func axisOf(c *api.Comparison) *effectAxis {
 	e := c.Effect
 	if e == nil || e.Size == nil || e.SizeInterval == nil {
 		return nil
@@ -101,7 +101,7 @@ func gaugeOf(c *api.Comparison) *gauge {
 	// The widest of them leaves room for its label.
 	perUnit := 38 / max(math.Abs(e.SizeInterval.Low), math.Abs(e.SizeInterval.High), margin, 1e-9)
 	at := func(size float64) float64 { return 50 + size*perUnit }
-	return &gauge{
+	return &effectAxis{
 		Low: at(e.SizeInterval.Low), Size: at(*e.Size), High: at(e.SizeInterval.High), Margin: margin * perUnit,
 		HigherIsWorse: c.Metric == nil || c.Metric.Worse != measure.Lower,
 	}

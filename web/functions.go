@@ -46,7 +46,7 @@ var functions = template.FuncMap{
 	"size":         render.Size,
 	"subject":      render.Subject,
 	"before":       render.Before,
-	"runsBehind":   render.Runs,
+	"culpritRuns":  render.Runs,
 	"otherFailure": render.OtherFailure,
 	"verification": render.RevertCheck,
 	"human":        measure.Human,

@@ -17,13 +17,13 @@ import (
 const (
 	// homeRows is how many of each kind the overview lists.
 	homeRows = 8
-	// stuckFor is how long a search that stopped asks for a person.
+	// stuckFor is how long an inquiry that stopped asks for a person.
 	stuckFor = 7 * 24 * time.Hour
 )
 
 type homePage struct {
 	May permissions
-	// Stuck holds the searches that go on only with a person's help.
+	// Stuck holds the inquiries that go on only with a person's help.
 	Stuck, Running, Found []api.Result
 	// Regressions holds those that wait for triage.
 	Regressions []api.Regression
@@ -90,9 +90,9 @@ func (p homePage) Answer() string {
 	case 0:
 		return needs
 	case 1:
-		return needs + " One search is running."
+		return needs + " One bisection or comparison is running."
 	default:
-		return fmt.Sprintf("%s %d searches are running.", needs, running)
+		return fmt.Sprintf("%s %d bisections or comparisons are running.", needs, running)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 
 var (
 	openStates = []record.State{record.Queued, record.Running, record.Paused}
-	// stuckStates are those from which only a person gets a search going again.
+	// stuckStates are those from which only a person gets an inquiry going again.
 	stuckStates = []record.State{record.Failed, record.State(bisect.Inconclusive)}
 )
 

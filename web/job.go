@@ -77,7 +77,7 @@ func (s *site) loadTable(r *http.Request, p *jobPage) (err error) {
 func (s *site) loadChart(r *http.Request, p *jobPage) error {
 	id, err := strconv.ParseInt(r.FormValue("series"), 10, 64)
 	if err != nil {
-		if id, err = s.tellingSeries(r, p); err != nil || id == 0 {
+		if id, err = s.defaultSeries(r, p); err != nil || id == 0 {
 			return err
 		}
 	}
@@ -85,8 +85,8 @@ func (s *site) loadChart(r *http.Request, p *jobPage) error {
 	return err
 }
 
-// tellingSeries is the one to chart unasked: that of a regression, or else the job's own metric or test, or else any.
-func (s *site) tellingSeries(r *http.Request, p *jobPage) (int64, error) {
+// defaultSeries is the one to chart unasked: that of a regression, or else the job's own metric or test, or else any.
+func (s *site) defaultSeries(r *http.Request, p *jobPage) (int64, error) {
 	if len(p.Open) > 0 {
 		return p.Open[0].Series, nil
 	}

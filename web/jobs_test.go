@@ -14,7 +14,7 @@ import (
 
 func TestBrowserDeletesAJob(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{Idle: true}), "nightly", 4, 2)
-	id, _ := p.hunt("nightly")
+	id, _ := p.bisect("nightly")
 	b := chromium(t, p.URL)
 	b.allow("(409|422)")
 	b.signIn(admin, "/jobs/nightly/edit")

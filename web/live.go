@@ -20,7 +20,7 @@ const (
 	calmFor = 300 * time.Millisecond
 	// calmEach adds to that for each reader, which bounds how many answers a page sends in a second.
 	calmEach = 2 * time.Millisecond
-	// A page that is slow to render rests restFactor times as long, up to longestCalm, which leaves the hunts their time.
+	// A page that is slow to render rests restFactor times as long, up to longestCalm, which leaves the bisections their time.
 	restFactor  = 3
 	longestCalm = 2 * time.Second
 	// lookEvery bounds how long a change that no signal announces stays unseen.
@@ -49,7 +49,7 @@ func (p page) render(r *http.Request) (data any, content []byte, err error) {
 	return data, content, err
 }
 
-// renderApart renders outside any request, where a panic would end the server with its hunts.
+// renderApart renders outside any request, where a panic would end the server with its bisections.
 func (p page) renderApart(r *http.Request) (content []byte, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

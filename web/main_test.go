@@ -82,7 +82,7 @@ func submitted(s *servertest.Server, job, good, bad string) (int64, string) {
 	return id, fmt.Sprint("/bisections/", id)
 }
 
-func (p planted) hunt(job string) (int64, string) {
+func (p planted) bisect(job string) (int64, string) {
 	return submitted(p.Server, job, p.commits[0], p.commits[len(p.commits)-1])
 }
 

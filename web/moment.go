@@ -25,8 +25,8 @@ type moment struct {
 	history  record.History
 	standing record.Standing
 	runs     []api.Run
-	// setAside holds the reused runs that fresh ones contradicted.
-	setAside []int64
+	// notReused holds the reused runs that fresh ones contradicted.
+	notReused []int64
 	// at is when the decision was taken, or zero for the present.
 	at time.Time
 }
@@ -51,7 +51,7 @@ func (s *site) present(ctx context.Context, id int64, runs []api.Run) (m moment,
 	}
 	m.runs, m.standing = runs, m.inquiry.Standing
 	if m.standing.Hunt != nil {
-		m.setAside = m.standing.Hunt.SetAside
+		m.notReused = m.standing.Hunt.SetAside
 	}
 	m.history, err = s.view.Store.History(ctx, id)
 	return m, err
@@ -67,7 +67,7 @@ func (m moment) stages() []stages.Stage {
 
 // draw returns the picture of one of the moment's stages.
 func (m moment) draw(ctx context.Context, v view.View, stage stages.Stage) (picture, error) {
-	p := picture{Title: stage.Title, Fix: m.inquiry.Spec.Find == job.Fix, Merge: stage.Merge, Columns: columns(stage)}
+	p := picture{Title: stage.Title, Fix: m.inquiry.Spec.Find == job.Fix, Merge: stage.Merge, Columns: m.columns(stage)}
 	zero := m.standing.Start
 	if stage.Merge != "" || p.Columns != nil {
 		zero = 0
@@ -133,12 +133,14 @@ func place(run api.Run, stage stages.Stage, zero int, l line) (int, bool) {
 }
 
 // columns names the two candidates of a stage that has no line.
-func columns(stage stages.Stage) []string {
-	switch stage.Kind {
-	case stages.VerifyStage:
+func (m moment) columns(stage stages.Stage) []string {
+	switch {
+	case stage.Kind == stages.VerifyStage:
 		return []string{"As it is", "With the revert"}
-	case stages.OlderStage:
-		return []string{"The older end", "The newer end"}
+	case stage.Kind == stages.OlderStage && m.inquiry.Spec.Find == job.Fix:
+		return []string{"The bad commit", "The good commit"}
+	case stage.Kind == stages.OlderStage:
+		return []string{"The good commit", "The bad commit"}
 	}
 	return nil
 }
@@ -175,14 +177,14 @@ func (m moment) points(stage stages.Stage, zero int) []point {
 	for _, run := range m.runs {
 		if m.finished(run) {
 			key := keyOf(run)
-			dots[key] = append(dots[key], dotOf(run, m.setAside))
+			dots[key] = append(dots[key], dotOf(run, m.notReused))
 		}
 	}
 	return each(stage.Points, func(tested stages.Point) point {
 		c := tested.Candidate
 		p := point{At: tested.At - zero, Verdict: tested.Verdict, Runs: dots[c.Key()]}
 		p.Changes = render.Changes(api.Run{Onto: c.Onto, Reverts: c.Reverts})
-		if tested.Verdict != bisect.Skipped && slices.ContainsFunc(p.Runs, m.speaks) {
+		if tested.Verdict != bisect.Skipped && slices.ContainsFunc(p.Runs, m.bearsOnLevel) {
 			p.Level = &tested.Level
 		}
 		return p
@@ -207,26 +209,26 @@ func (m moment) withVoided(points []point, stage stages.Stage, l line) []point {
 	return points
 }
 
-func dotOf(run api.Run, setAside []int64) dot {
-	d := dot{ID: run.ID, Outcome: run.Outcome, Value: run.Value, Aside: run.Voided || slices.Contains(setAside, run.ID)}
+func dotOf(run api.Run, notReused []int64) dot {
+	d := dot{ID: run.ID, Outcome: run.Outcome, Value: run.Value, Uncounted: run.Voided || slices.Contains(notReused, run.ID)}
 	if run.Reused {
 		d.In = run.Inquiry
 	}
 	return d
 }
 
-// speaks says that a run bears on its commit's level.
-func (m moment) speaks(d dot) bool {
+// bearsOnLevel says that a run bears on its commit's level.
+func (m moment) bearsOnLevel(d dot) bool {
 	if m.inquiry.Spec.Metric != "" {
-		return !d.Aside && d.Value != nil
+		return !d.Uncounted && d.Value != nil
 	}
-	return !d.Aside && slices.Contains([]outcome.Kind{outcome.Pass, outcome.Failure, outcome.Timeout}, d.Outcome)
+	return !d.Uncounted && slices.Contains([]outcome.Kind{outcome.Pass, outcome.Failure, outcome.Timeout}, d.Outcome)
 }
 
 func largest(points []point) (size float64) {
 	for _, p := range points {
 		for _, d := range p.Runs {
-			if d.Value != nil && !d.Aside {
+			if d.Value != nil && !d.Uncounted {
 				size = max(size, math.Abs(*d.Value))
 			}
 		}

@@ -74,7 +74,7 @@ func TestSignInLeadsToNoOtherSite(t *testing.T) {
 
 func TestRolesAndGuards(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{Idle: true}), "nightly", 4, 2)
-	id, page := p.hunt("nightly")
+	id, page := p.bisect("nightly")
 	note, reason := fmt.Sprintf("/inquiries/%d/note", id), url.Values{"reason": {"hello"}}
 
 	reader := signedIn(t, p.Server, p.Token(auth.Read))
@@ -106,7 +106,7 @@ func TestRolesAndGuards(t *testing.T) {
 func TestBadAddressesAreExplained(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 4, 2)
 	p.let(t, "open")
-	id, page := p.hunt("nightly")
+	id, page := p.bisect("nightly")
 	p.Ended(id)
 	v := signedIn(t, p.Server, admin)
 	for _, path := range []string{"/nothing", "/bisections/99", "/bisections/x", "/runs/999", "/runs/1/versus/999", "/runs/1/log?attempt=7", "/jobs/none/edit", page + "/decisions/999", "/runs/1/artifact?attempt=1&path=%00"} {
@@ -154,7 +154,7 @@ func TestEveryActIsOffered(t *testing.T) {
 	v.expect(v.get(fmt.Sprintf("/inquiries/%d/report", id)), http.StatusOK, plain.Short(p.culprit), p.URL+page)
 
 	held := plant(t, p.Server, "held", 4, 2)
-	id, page = held.hunt("held")
+	id, page = held.bisect("held")
 	for _, act := range [][2]string{{"pause", "Paused"}, {"resume", "Running"}, {"cancel", "Canceled"}} {
 		action := fmt.Sprintf("/inquiries/%d/%s", id, act[0])
 		v.expect(v.get(page), http.StatusOK, `action="`+action+`"`)
@@ -163,7 +163,7 @@ func TestEveryActIsOffered(t *testing.T) {
 	}
 }
 
-func TestFormStartsOneSearchWithItsSettings(t *testing.T) {
+func TestFormStartsOneBisectionWithItsSettings(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 6, 3)
 	p.let(t, "open")
 	v := signedIn(t, p.Server, admin)
@@ -182,7 +182,7 @@ func TestFormStartsOneSearchWithItsSettings(t *testing.T) {
 		}
 	}
 	servertest.Eventually(t, "the answer", func() bool { return strings.Contains(v.get("/comparisons/1").Body, "B is worse than A") })
-	v.expect(v.get("/comparisons/1"), http.StatusOK, `class="gauge worse"`, "within 10%", "side by side")
+	v.expect(v.get("/comparisons/1"), http.StatusOK, `class="effect-axis worse"`, "within 10%", "side by side")
 	v.expect(v.get("/comparisons/1?tab=settings"), http.StatusOK, "min_effect: 0.1\n", "max_runs: 60\n", "fresh: true\n")
 
 	form.Set("min_effect", "5 ms")

@@ -9,11 +9,11 @@ import (
 	"bisectd/internal/runner/outcome"
 )
 
-// picture is all that hunt-chart.js draws of one stage at one moment. Positions
-// count commits from the older end, which is at 0, so they outlast a widening.
+// picture is all that runs-chart.js draws of one stage at one moment. Positions
+// count commits from the older of the ends, which is at 0, so they outlast a widening.
 type picture struct {
 	Title string `json:"title"`
-	// Fix says that the search is for a change for the better.
+	// Fix says that the bisection is for a change for the better.
 	Fix bool `json:"fix,omitempty"`
 	// Merge is set where the line is that commit's branch.
 	Merge string `json:"merge,omitempty"`
@@ -66,12 +66,12 @@ type point struct {
 	Runs    []dot          `json:"runs,omitempty"`
 }
 
-// dot is a finished run. Aside marks one that does not count.
+// dot is a finished run. Uncounted marks one that does not count.
 type dot struct {
-	ID      int64        `json:"id"`
-	Outcome outcome.Kind `json:"outcome"`
-	Value   *float64     `json:"value,omitempty"`
-	Aside   bool         `json:"aside,omitempty"`
+	ID        int64        `json:"id"`
+	Outcome   outcome.Kind `json:"outcome"`
+	Value     *float64     `json:"value,omitempty"`
+	Uncounted bool         `json:"uncounted,omitempty"`
 	// In is the bisection in view, where that is not the one that made the run.
 	In int64 `json:"in,omitempty"`
 }

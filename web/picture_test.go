@@ -44,7 +44,7 @@ func TestPictureKeepsItsPositionsAcrossAWidening(t *testing.T) {
 
 	now := pictureOf(t, v.get(page))
 	if len(now.Flags) != 1 || now.Flags[0].First != -4 || now.Names[-4].Commit != plain.Short(p.culprit) {
-		t.Errorf("the culprit is 4 commits before the older end, and the picture has %+v", now.Flags)
+		t.Errorf("the culprit is 4 commits before the good commit, and the picture has %+v", now.Flags)
 	}
 	var first step
 	check(t, json.Unmarshal([]byte(v.expect(v.get(page+"/decisions/1"), http.StatusOK).Body), &first))
@@ -81,7 +81,7 @@ func TestVoidedRunsStayInThePicture(t *testing.T) {
 func TestRejectedRunsCountOnlyInTheReplay(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 8, 5)
 	p.let(t, "open")
-	id, page := p.hunt("nightly")
+	id, page := p.bisect("nightly")
 	p.Ended(id)
 	decisions, err := p.Node.View.Decisions(t.Context(), id, view.Paging{Limit: view.MaxPage})
 	check(t, err)
@@ -90,12 +90,12 @@ func TestRejectedRunsCountOnlyInTheReplay(t *testing.T) {
 	v.expect(v.post(fmt.Sprintf("/inquiries/%d/void", id), url.Values{"run": {"1"}, "reason": {"noise"}}), http.StatusSeeOther)
 	p.Ended(id)
 
-	const aside = `"aside":true`
-	if now := html.UnescapeString(v.get(page).Body); strings.Count(now, aside) < 3 {
-		t.Errorf("the voided run, the culprit's and its parent's are not all set aside:\n%s", now)
+	const uncounted = `"uncounted":true`
+	if now := html.UnescapeString(v.get(page).Body); strings.Count(now, uncounted) < 3 {
+		t.Errorf("the voided run, the culprit's and its parent's are not all marked as uncounted:\n%s", now)
 	}
 	conclusion := decisions.Items[len(decisions.Items)-1].ID
-	if then := v.expect(v.get(fmt.Sprint(page, "/decisions/", conclusion)), http.StatusOK).Body; strings.Contains(then, aside) {
+	if then := v.expect(v.get(fmt.Sprint(page, "/decisions/", conclusion)), http.StatusOK).Body; strings.Contains(then, uncounted) {
 		t.Errorf("the first conclusion counted every run, and its replay is %s", then)
 	}
 }

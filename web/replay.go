@@ -60,7 +60,7 @@ func (s *site) replay(w http.ResponseWriter, r *http.Request) error {
 	if len(stages) == 0 {
 		return refusal.NotFound("decision %d was taken before the search began", wanted)
 	}
-	if answer.Picture, err = m.draw(ctx, s.view, stages[tellingStage(stages)]); err != nil {
+	if answer.Picture, err = m.draw(ctx, s.view, stages[m.defaultStage()]); err != nil {
 		return err
 	}
 	return sendJSON(w, r, answer)

@@ -27,7 +27,7 @@ type shownRun struct {
 	api.RunDetail
 	// Attempt is the zero value before the first has started.
 	Attempt api.Attempt
-	// Owner is the bisection in view, or else the search that made the run. It is nil where there is neither.
+	// Owner is the bisection in view, or else the inquiry that made the run. It is nil where there is neither.
 	Owner  *api.Inquiry
 	Metric *api.Metric
 	URL    string

@@ -24,7 +24,7 @@ import (
 
 var screenshot = flag.Bool("screenshot", false, "replace the README's picture of the bisection page")
 
-// TestBrowserDemo looks at the demo's hunt on a desktop and on a phone. With
+// TestBrowserDemo looks at the demo's bisection on a desktop and on a phone. With
 // -screenshot it also takes the README's picture.
 func TestBrowserDemo(t *testing.T) {
 	s := start(t, servertest.Options{})

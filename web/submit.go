@@ -15,7 +15,7 @@ import (
 	"bisectd/internal/store"
 )
 
-// commonKeys are the search's settings that the form shows unfolded.
+// commonKeys are the job keys that the form shows unfolded.
 var commonKeys = []string{"metric", "min_effect", "max_runs"}
 
 // newPage is the form for a new bisection or comparison, with what was typed into it.
@@ -26,12 +26,12 @@ type newPage struct {
 	// Typed holds the fields by name.
 	Typed        map[string]string
 	Common, More []keyField
-	// Once keeps a form that is sent twice from starting two searches.
+	// Once keeps a form that is sent twice from starting two inquiries.
 	Once    string
 	Problem *problem
 }
 
-// keyField is the field for one of the search's settings.
+// keyField is the field for one of the job keys.
 type keyField struct {
 	job.Key
 	Label, Value string
@@ -53,8 +53,8 @@ func kindOf(r *http.Request) record.Kind {
 	return record.Kind(choice(r, "kind", string(record.Bisection), string(record.Comparison)))
 }
 
-// searchKeys returns the settings that mean something to this kind of inquiry.
-func searchKeys(kind record.Kind) []job.Key {
+// formKeys returns the settings that mean something to this kind of inquiry.
+func formKeys(kind record.Kind) []job.Key {
 	return slices.DeleteFunc(slices.Clone(job.Keys()), func(key job.Key) bool {
 		return !key.Operable || key.BisectionOnly && kind != record.Bisection
 	})
@@ -79,7 +79,7 @@ func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) 
 	if !r.Form.Has("job") && len(p.Jobs) > 0 {
 		p.Typed["job"] = p.Jobs[0]
 	}
-	for _, key := range searchKeys(kindOf(r)) {
+	for _, key := range formKeys(kindOf(r)) {
 		field := fieldOf(key, p.Typed[key.Name])
 		if field.Wrong = p.Wrong(key.Name); slices.Contains(commonKeys, key.Name) {
 			p.Common = append(p.Common, field)
@@ -109,7 +109,7 @@ func readRequest(r *http.Request) inquiries.Request {
 		Kind: kindOf(r), Job: typed(r, "job"), Good: typed(r, "good"), Bad: typed(r, "bad"),
 		Keys: job.Overrides{}, Caller: callerOf(r),
 	}
-	for _, key := range searchKeys(request.Kind) {
+	for _, key := range formKeys(request.Kind) {
 		switch text, kind := typed(r, key.Name), typeOf(key); {
 		case text == "":
 		case text == unset:
@@ -147,7 +147,7 @@ func (s *site) submit(w http.ResponseWriter, r *http.Request) error {
 }
 
 // onceFor is the same only for the same form with the same content, so that
-// someone who goes back and changes it starts another search.
+// someone who goes back and changes it starts another inquiry.
 func onceFor(r *http.Request) string {
 	if r.FormValue("once") == "" {
 		return ""

@@ -1,4 +1,4 @@
-// Package web is the dashboard: pages that show a hunt narrow, explain it and
+// Package web is the dashboard: pages that show a bisection narrow, explain it and
 // steer it. They read through view and act through the same use cases as the API.
 //
 // A page is rendered on the server, whole. It stays current by asking for its own

@@ -55,7 +55,7 @@ func bisectionAnswer(b api.Bisection) string {
 	case b.Range == nil || 10*b.Range.Commits > 9*b.RangeCommits:
 		return fmt.Sprintf("The %s may still be any of %s.", sought, Count(b.RangeCommits, "commit"))
 	}
-	return fmt.Sprintf("The search has narrowed from %s to %s.", Count(b.RangeCommits, "commit"), strings.TrimPrefix(strings.TrimPrefix(Range(*b.Range), "in "), "at "))
+	return fmt.Sprintf("The bisection has narrowed from %s to %s.", Count(b.RangeCommits, "commit"), strings.TrimPrefix(strings.TrimPrefix(Range(*b.Range), "in "), "at "))
 }
 
 // Range says "at 3f2a91c" or "in the 12 commits from 3f2a91c to 77ab282".
@@ -92,7 +92,7 @@ func foundAnswer(b api.Bisection) string {
 		}
 	}
 	if more > 0 {
-		answer += fmt.Sprintf(" The search also named %s.", Count(more, "other commit"))
+		answer += fmt.Sprintf(" The bisection also named %s.", Count(more, "other commit"))
 	}
 	return answer
 }

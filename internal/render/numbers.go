@@ -1,5 +1,3 @@
-// Package render says results as people read them, so that the terminal, the
-// report and the pages agree. It returns plain text, which may hold users' own.
 package render
 
 import (

@@ -96,7 +96,7 @@ const mostMoved = 5
 
 func unjudged(u api.Unjudged) string {
 	if len(u.Moved) == 0 {
-		return fmt.Sprintf("The runs also gave %s, with no plain change.", Count(u.Metrics, "metric"))
+		return fmt.Sprintf("The runs also gave %s, with no clear change.", Count(u.Metrics, "metric"))
 	}
 	var named []string
 	for _, m := range u.Moved[:min(len(u.Moved), mostMoved)] {

@@ -45,7 +45,7 @@ func TestAnAnswerNamesNobodyBelowTheConfidence(t *testing.T) {
 	b.Spec.Confidence = 0.95
 	for state, want := range map[string]string{
 		"inconclusive": "No commit is named. If there is a culprit, it lies in the 12 commits from aaaaaaa to bbbbbbb, at 95% confidence.",
-		"paused":       "Paused. The search has narrowed from 40 commits to the 12 commits from aaaaaaa to bbbbbbb.",
+		"paused":       "Paused. The bisection has narrowed from 40 commits to the 12 commits from aaaaaaa to bbbbbbb.",
 	} {
 		if b.State = state; Answer(api.Result{Bisection: b}) != want {
 			t.Errorf("got %q, want %q", Answer(api.Result{Bisection: b}), want)

@@ -32,7 +32,7 @@ func command(result api.Result) (line string, withoutFlag []string) {
 	return strings.Join(parts, " \\\n  "), slices.Sorted(maps.Keys(given))
 }
 
-// question returns the words that name the kind of search and its commits.
+// question returns the words that name the kind of inquiry and its commits.
 func question(result api.Result) string {
 	if b := result.Bisection; b != nil {
 		return fmt.Sprintf("run --good %s --bad %s", b.Good, b.Bad)

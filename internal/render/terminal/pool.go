@@ -29,7 +29,7 @@ func (s Screen) Members(pools ...api.Pool) {
 func aboutMember(m api.Member) string {
 	var parts []string
 	if lease := m.Lease; lease != nil {
-		parts = append(parts, fmt.Sprintf("run %d of %s at %s (%s)", lease.Run, cmp.Or(lease.Job, fmt.Sprint("search ", lease.Inquiry)), plain.Short(lease.Commit), lease.Phase))
+		parts = append(parts, fmt.Sprintf("run %d of %s at %s (%s)", lease.Run, cmp.Or(lease.Job, fmt.Sprint("ID ", lease.Inquiry)), plain.Short(lease.Commit), lease.Phase))
 	}
 	if m.By != "" {
 		parts = append(parts, "by "+m.By)

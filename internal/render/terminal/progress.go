@@ -25,7 +25,7 @@ const (
 	clearLead = 0.5
 )
 
-// Progress shows a search as it goes: a line for each run and, on a live
+// Progress shows a bisection or a comparison as it goes: a line for each run and, on a live
 // screen, a panel below them that is drawn again.
 type Progress struct {
 	Screen Screen
@@ -148,7 +148,7 @@ func (s Screen) runLine(result api.Result, run api.Run, latest bool) string {
 	inquiry := result.Inquiry()
 	text := fmt.Sprintf("%s %s  %s", s.paint(faint, pad(fmt.Sprint("run ", run.ID), 8)), plain.Short(run.Commit),
 		s.paint(outcomeStyle(run), pad(plain.Line(render.Outcome(inquiry.Metric, run)), 10)))
-	text += " " + s.paint(faint, pad(render.Seconds(run.Seconds), 7)) + " " + aside(run)
+	text += " " + s.paint(faint, pad(render.Seconds(run.Seconds), 7)) + " " + aboutRun(run)
 	if b := result.Bisection; b != nil && b.Range != nil && latest && !s.Live {
 		standing := render.Count(b.Range.Commits, "suspect") + " left"
 		if leadsClearly(b.Leader) {
@@ -163,8 +163,8 @@ func (s Screen) runLine(result api.Result, run api.Run, latest bool) string {
 // short of the confidence leaves a range of many unlikely commits.
 func leadsClearly(leader *api.Leader) bool { return leader != nil && leader.Probability >= clearLead }
 
-// aside says what else there is to know of a run, or else its commit's subject.
-func aside(run api.Run) string {
+// aboutRun says what else there is to know of a run, or else its commit's subject.
+func aboutRun(run api.Run) string {
 	var remarks []string
 	if changes := render.Changes(run); changes != "" {
 		remarks = append(remarks, changes)
@@ -218,7 +218,7 @@ func (s Screen) panel(result api.Result, now time.Time) []string {
 			// An attempt reports its first phase only after a moment.
 			doing = strings.TrimPrefix(fmt.Sprintf("%s, %s", run.Phase, now.Sub(*run.StartedAt).Round(time.Second)), string(attempt.Waiting)+", ")
 		}
-		add("Running", fmt.Sprintf("%s  %s  %s", plain.Short(run.Commit), s.paint(cyan, doing), aside(run)))
+		add("Running", fmt.Sprintf("%s  %s  %s", plain.Short(run.Commit), s.paint(cyan, doing), aboutRun(run)))
 	}
 	if waiting := waitingFor(inquiry); waiting != "" {
 		add("Waiting", s.paint(yellow, plain.Line(waiting)))

@@ -1,4 +1,4 @@
-// Package terminal shows searches on a terminal or in a CI log. Users' text is
+// Package terminal shows results on a terminal or in a CI log. Users' text is
 // made plain before it is written.
 package terminal
 

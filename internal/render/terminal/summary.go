@@ -201,7 +201,7 @@ func (s Screen) Runs(metric *api.Metric, runs []api.Run) {
 		case run.Reused:
 			kind = "reused"
 		}
-		rows[i] = []string{fmt.Sprint(run.ID), plain.Short(run.Commit), s.paint(outcomeStyle(run), plain.Line(render.Outcome(metric, run))), render.Seconds(run.Seconds), kind, aside(run)}
+		rows[i] = []string{fmt.Sprint(run.ID), plain.Short(run.Commit), s.paint(outcomeStyle(run), plain.Line(render.Outcome(metric, run))), render.Seconds(run.Seconds), kind, aboutRun(run)}
 	}
 	s.Table([]string{"RUN", "COMMIT", "RESULT", "TIME", "ORIGIN", "SUBJECT"}, rows)
 }

@@ -1,7 +1,7 @@
 // Every page loads this. Each part does nothing on a page that lacks its elements.
 
 import "./acts.js";
-import "./hunt-chart.js";
+import "./runs-chart.js";
 import "./live.js";
 import "./preview.js";
 import "./run-log.js";

@@ -12,7 +12,7 @@ const shapes = {
   skipped: circle(3.7),
   flying: circle(4),
   failure: "m-3.3-3.3 6.6 6.6m0-6.6-6.6 6.6",
-  aside: `${circle(3.7)}m-1 4.7 9.4-9.4`,
+  uncounted: `${circle(3.7)}m-1 4.7 9.4-9.4`,
   silent: "m-4 0h8",
   above: "m-4 2 4-5 4 5",
   below: "m-4-2 4 5 4-5",
@@ -53,7 +53,7 @@ function values(point, { x, y, room, top, bottom, worse }) {
     const exact = timedOut ? (worse === "lower" ? Infinity : -Infinity) : y(run.value);
     const height = clamp(exact, top, bottom);
     const beyond = exact < top ? "above" : exact > bottom ? "below" : undefined;
-    const kind = run.aside ? "aside" : beyond ? "failure" : point.verdict;
+    const kind = run.uncounted ? "uncounted" : beyond ? "failure" : point.verdict;
     return linked(run, mark(kind, x + offset(height), height, beyond));
   });
 }
@@ -64,7 +64,7 @@ function outcomes(point, { x, y, room }) {
   const rise = Math.min(11, (y(0) - y(1)) / (point.runs.length / across + 2));
   const stack = (runs, start, direction) =>
     runs.map((run, i) => {
-      const kind = run.aside ? "aside" : failed(run) ? "failure" : run.outcome === "pass" ? "good" : "silent";
+      const kind = run.uncounted ? "uncounted" : failed(run) ? "failure" : run.outcome === "pass" ? "good" : "silent";
       return linked(run, mark(kind, x + ((i % across) - (across - 1) / 2) * 11, start + direction * Math.floor(i / across) * rise));
     });
   return [stack(point.runs.filter((run) => !failed(run)), y(0), -1), stack(point.runs.filter(failed), y(1), 1)];
@@ -77,7 +77,7 @@ export function legend(plot, scale) {
   const names = scale.rate
     ? { good: "passed", failure: "failed", silent: "says nothing" }
     : { good: "good", bad: "bad", flaky: "flaky", undecided: "undecided", failure: "off the scale", silent: "no value" };
-  const marks = Object.entries({ ...names, aside: "not counted", flying: "in flight" })
+  const marks = Object.entries({ ...names, uncounted: "not counted", flying: "in flight" })
     .map(([kind, name]) => [`.mark.${kind}`, name, mark(kind, 8, 7, kind === "failure" && !scale.rate ? "above" : kind)]);
   const swatch = (attributes) => svg("rect", { x: 2, y: 1, width: 12, height: 12, rx: 3, ...attributes });
   return [

@@ -1,4 +1,4 @@
-// The controls that replay a hunt's decisions, one after another.
+// The controls that replay a bisection's decisions, one after another.
 
 import { count, html, icon, refill, sleep } from "./dom.js";
 import { explain, requestJSON, toast } from "./request.js";
@@ -24,7 +24,7 @@ export class Replay {
     this.#setPlaying(undefined);
   }
 
-  // update takes the hunt's address, its decisions, its latest reason and whether it has ended.
+  // update takes the bisection's address, its decisions, its latest reason and whether it has ended.
   update(source) {
     this.#source = source;
     this.element.hidden = source.steps.length === 0;
@@ -32,7 +32,7 @@ export class Replay {
     if (this.#index === undefined) this.#go(this.#present);
   }
 
-  // A hunt that has ended stands at its last decision; another has gone on since.
+  // A bisection that has ended stands at its last decision; another has gone on since.
   get #present() {
     return this.#source.steps.length - (this.#source.ended ? 1 : 0);
   }

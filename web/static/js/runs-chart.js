@@ -1,10 +1,10 @@
-// <hunt-chart data-picture="JSON"> shows a hunt or a comparison. It holds what the
+// <runs-chart data-picture="JSON"> shows a bisection or a comparison. It holds what the
 // reader has done to it (the zoom, the chosen commit, the replay), which no update changes.
 
 import { clamp, onDrag, placeTip, pointerX } from "./axes.js";
 import { html, icon, refill, set, svg } from "./dom.js";
-import { draw, focusOf, size } from "./hunt-drawing.js";
-import { tipOf } from "./hunt-tip.js";
+import { draw, focusOf, size } from "./runs-drawing.js";
+import { tipOf } from "./runs-tip.js";
 import { legend, runPage } from "./marks.js";
 import { Replay } from "./replay.js";
 import { requestJSON } from "./request.js";
@@ -16,7 +16,7 @@ const NAMES_AT_ONCE = 100;
 const SNAP = 9;
 const HELP = "Arrow keys go through the tested commits, and Enter opens a run. Plus and minus zoom, Shift with an arrow pans, and 0 shows all.";
 
-class HuntChart extends HTMLElement {
+class RunsChart extends HTMLElement {
   static observedAttributes = ["data-picture", "data-steps", "data-reason", "data-ended"];
 
   #present;
@@ -211,11 +211,11 @@ class HuntChart extends HTMLElement {
   }
 }
 
-customElements.define("hunt-chart", HuntChart);
+customElements.define("runs-chart", RunsChart);
 
 // A run's "Replay" shows the step that chose it, and choosing a stage returns to the present.
 document.addEventListener("click", ({ target }) => {
-  const chart = document.querySelector("hunt-chart");
+  const chart = document.querySelector("runs-chart");
   const step = target.closest("[data-replay]")?.dataset.replay;
   if (target.closest("[data-reveal=picture]")) chart?.replay.seek(Infinity);
   if (!step || !chart) return;

@@ -2,13 +2,13 @@
 
 import { written } from "./axes.js";
 import { count, html } from "./dom.js";
-import { percent, size } from "./hunt-drawing.js";
+import { percent, size } from "./runs-drawing.js";
 import { failed } from "./marks.js";
 
 const MOST_VALUES = 6;
 
 function runsOf(point, scale) {
-  const runs = point.runs?.filter(({ aside }) => !aside) ?? [];
+  const runs = point.runs?.filter(({ uncounted }) => !uncounted) ?? [];
   if (runs.length === 0) return undefined;
   if (scale.rate) return `${runs.filter(failed).length} of ${count(runs.length, "run")} failed`;
   const values = runs.slice(0, MOST_VALUES).map((run) => (run.value === undefined ? run.outcome : written(scale, run.value)));

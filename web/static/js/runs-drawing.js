@@ -1,4 +1,4 @@
-// Draws one picture of a hunt: its commits along an axis with their runs and
+// Draws one picture of a bisection: its commits along an axis with their runs and
 // fitted levels, and under them each commit's probability of being the culprit.
 
 import { clamp, gridLines, labelRow, levelLabels, levelTicks, linear, marginFor, padded, pennant, textWidth, ticks, written } from "./axes.js";
