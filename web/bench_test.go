@@ -44,9 +44,9 @@ func largeBisection(b *testing.B) (p planted, page string) {
 		at := i / 2 * commits / (runs / 2)
 		value := map[bool]float64{false: 100, true: 150}[at >= culpritAt] + float64(i*7%10)
 		steering := api.Steering{Commit: p.commits[at], Value: api.Quantity(fmt.Sprint(value, " ms"))}
-		check(b, p.Node.Engine.Steer(b.Context(), id, record.AddRun, steering, inquiries.Caller{Name: "the benchmark"}))
+		check(b, p.Instance.Inquiries.Steer(b.Context(), id, record.AddRun, steering, inquiries.Caller{Name: "the benchmark"}))
 	}
-	check(b, p.Node.Engine.Advance(b.Context(), id))
+	check(b, p.Instance.Inquiries.Advance(b.Context(), id))
 	return p, page
 }
 

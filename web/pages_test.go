@@ -98,7 +98,7 @@ func TestRolesAndGuards(t *testing.T) {
 	operator.expect(operator.post(note, reason, "Sec-Fetch-Site", "cross-site"), http.StatusForbidden)
 	operator.expect(operator.post(note, reason, "Origin", "https://example.com"), http.StatusForbidden)
 	operator.expect(operator.get(page, "Host", "example.com"), http.StatusForbidden)
-	if acts, err := p.Node.View.Acts(t.Context(), id); err != nil || len(acts) > 0 {
+	if acts, err := p.Instance.View.Acts(t.Context(), id); err != nil || len(acts) > 0 {
 		t.Errorf("refused acts left %v, %v", acts, err)
 	}
 }
@@ -227,7 +227,7 @@ func TestJobIsEditedAsYAML(t *testing.T) {
 	v.expect(v.post(editor, edited(opened, "slots: 2\n")), http.StatusSeeOther)
 	late := v.expect(v.post(editor, edited(opened, "slots: 3\n")), http.StatusConflict, "while you were editing", "slots: 3")
 	v.expect(v.post(editor, edited(late, "")), http.StatusSeeOther)
-	saved, err := s.Node.Store.Job(t.Context(), "nightly")
+	saved, err := s.Instance.Store.Job(t.Context(), "nightly")
 	check(t, err)
 	if saved.Spec.Slots != 3 || !slices.Equal(saved.Spec.Env, []string{"API_TOKEN=hunter2"}) {
 		t.Errorf("the job is %+v", saved.Spec)
@@ -236,7 +236,7 @@ func TestJobIsEditedAsYAML(t *testing.T) {
 
 func TestPoolMemberIsDrainedAndReleased(t *testing.T) {
 	s := start(t, servertest.Options{Idle: true})
-	err := s.Node.Engine.SavePool(t.Context(), "clusters", job.Pool{Members: []job.Member{{Name: "east"}, {Name: "west"}}}, inquiries.Caller{Name: "the test"})
+	err := s.Instance.Inquiries.SavePool(t.Context(), "clusters", job.Pool{Members: []job.Member{{Name: "east"}, {Name: "west"}}}, inquiries.Caller{Name: "the test"})
 	check(t, err)
 	v := signedIn(t, s, admin)
 	v.expect(v.get("/pools"), http.StatusOK, "Healthy", `data-action="/pools/clusters/east/drain"`)

@@ -2,8 +2,6 @@ package web
 
 import (
 	"net/http"
-
-	"bisectd/internal/render/markdown"
 )
 
 // report answers "Copy as Markdown".
@@ -12,12 +10,7 @@ func (s *site) report(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	// The links of a command's own dashboard end with that command.
-	linked := s.publicURL
-	if s.adopter != nil {
-		linked = ""
-	}
-	text, err := markdown.Markdown(r.Context(), s.viewOf(r), id, linked)
+	text, err := s.instance.As(readerOf(r).Identity).Report(r.Context(), id)
 	if err == nil {
 		newBody("text/plain; charset=utf-8", []byte(text)).write(w, r, http.StatusOK)
 	}

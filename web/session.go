@@ -40,7 +40,9 @@ func readerOf(r *http.Request) reader {
 	return who
 }
 
-func callerOf(r *http.Request) inquiries.Caller { return readerOf(r).Caller() }
+func callerOf(r *http.Request) inquiries.Caller {
+	return inquiries.Caller{Name: readerOf(r).Name, Operator: !readerOf(r).May.Administer}
+}
 
 // viewOf shows what the reader of a page may see.
 func (s *site) viewOf(r *http.Request) view.View { return s.view.For(readerOf(r).May.Administer) }

@@ -11,6 +11,7 @@ import (
 	"net/http"
 
 	"bisectd/internal/api/server"
+	"bisectd/internal/service"
 	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
 	"bisectd/internal/service/series"
@@ -22,9 +23,10 @@ type Adopt func(ctx context.Context, id int64) error
 
 // site is the dashboard of one server.
 type site struct {
+	instance  *service.Instance
 	engine    *inquiries.Engine
 	view      view.View
-	watcher   series.Watcher
+	watcher   series.Monitor
 	tokens    auth.Tokens
 	logger    *slog.Logger
 	publicURL string
@@ -37,9 +39,9 @@ type site struct {
 // Mount adds the pages to a server, behind its guards against foreign hosts and
 // other sites. Adopt is nil where a crew works on whatever is submitted.
 func Mount(on *server.Server, adopt Adopt) {
-	n := on.Node
+	n := on.Instance
 	s := &site{
-		engine: n.Engine, view: n.View, watcher: series.Watcher{Engine: n.Engine}, tokens: on.Tokens, logger: n.Log, publicURL: on.PublicURL(), adopter: adopt,
+		instance: n, engine: n.Inquiries, view: n.View, watcher: n.Series, tokens: n.Tokens, logger: n.Log, publicURL: on.PublicURL(), adopter: adopt,
 		feeds:   feeds{life: on.Closing(), store: n.Store, byKey: map[feedKey]*feed{}},
 		trusted: trusted{bySession: map[string]checked{}},
 	}

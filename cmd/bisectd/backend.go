@@ -19,7 +19,6 @@ import (
 	"bisectd/internal/refusal"
 	"bisectd/internal/service"
 	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/view"
 )
 
 // backend is where a command's searches live: in this process, or on a server.
@@ -28,8 +27,8 @@ type backend interface {
 	Submit(ctx context.Context, request inquiries.Request) (int64, error)
 	Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering) error
 	Result(ctx context.Context, id int64) (api.Result, error)
-	Results(ctx context.Context, filter view.Filter) (api.Page[api.Result], error)
-	Runs(ctx context.Context, id int64, paging view.Paging) (api.Page[api.Run], error)
+	Results(ctx context.Context, filter api.InquiryFilter) (api.Page[api.Result], error)
+	Runs(ctx context.Context, id int64, paging api.Paging) (api.Page[api.Run], error)
 	Acts(ctx context.Context, id int64) ([]api.Act, error)
 	Run(ctx context.Context, id int64) (api.RunDetail, error)
 	Log(ctx context.Context, run int64, attempt, from int) (api.Log, error)
@@ -164,7 +163,7 @@ func printJSON(cmd *cobra.Command, document any) error {
 func allRuns(ctx context.Context, b backend, id int64, cursor string) ([]api.Run, error) {
 	var runs []api.Run
 	for next := &cursor; next != nil; {
-		page, err := b.Runs(ctx, id, view.Paging{Cursor: *next, Limit: view.MaxPage})
+		page, err := b.Runs(ctx, id, api.Paging{Cursor: *next, Limit: api.MaxPage})
 		if err != nil {
 			return nil, err
 		}

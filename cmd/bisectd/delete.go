@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"bisectd/internal/api"
 	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
-	"bisectd/internal/service/view"
 )
 
 // deleteFlags are those of a command that drops history.
@@ -101,7 +101,7 @@ func newSeriesDeleteCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				detail, err := r.Series(ctx, args[0], id, view.MaxPoints)
+				detail, err := r.Series(ctx, args[0], id, api.MaxPoints)
 				if err != nil {
 					return err
 				}

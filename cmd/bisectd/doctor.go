@@ -147,7 +147,7 @@ func checkJob(cmd *cobra.Command, flags backendFlags, keys jobFlags) (string, er
 		return "", err
 	}
 	return keys.job + ": its keys, repository, branch and runner", flags.either(cmd.Context(),
-		func(b *localBackend) error { return b.node.Engine.Check(cmd.Context(), request) }, nil)
+		func(b *localBackend) error { return b.node.Inquiries.Check(cmd.Context(), request) }, nil)
 }
 
 // checkServer also looks up a job, whose runner the server checked when it was saved.

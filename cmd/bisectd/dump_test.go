@@ -17,7 +17,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/job"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/store/postgres"
 	"bisectd/internal/store/postgres/pgtest"
 )
@@ -162,7 +161,7 @@ func makeEveryKindOfRow(t *testing.T, s *servertest.Server) (repoDir string) {
 		"files":    []keys{{"role": "script", "path": "bench.sh", "mode": "100644", "content": []byte(script)}},
 		"schedule": "0 3 1 1 *", "auto_bisect": true, "notify": []keys{{"url": hooks.URL}},
 	})
-	if _, err := s.Tokens.SignIn(t.Context(), s.Token(auth.Operate)); err != nil {
+	if _, err := s.Tokens.SignIn(t.Context(), s.Token(api.Operate)); err != nil {
 		t.Fatal(err)
 	}
 

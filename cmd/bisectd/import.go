@@ -37,7 +37,7 @@ what is new in it.
 				return err
 			}
 			imported, err := upload(cmd, &flags,
-				func(w series.Watcher) (api.Imported, error) {
+				func(w series.Monitor) (api.Imported, error) {
 					return w.Import(ctx, flags.job, flags.variant, bytes.NewReader(table))
 				},
 				func(c *client.Client) (api.Imported, error) { return c.Import(ctx, flags.job, flags.variant, table) })

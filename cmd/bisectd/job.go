@@ -18,7 +18,6 @@ import (
 	"bisectd/internal/render"
 	"bisectd/internal/render/terminal"
 	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/view"
 )
 
 func init() { commands = append(commands, newJobCommand) }
@@ -86,7 +85,7 @@ func saveJob(ctx context.Context, flags *backendFlags, name, text string, spec j
 	keys.Set("files", spec.Files) // Even none, so that the earlier ones go.
 	return ask(ctx, flags,
 		func(b *localBackend) (api.Job, error) {
-			saved, err := b.node.Engine.SaveJob(ctx, inquiries.JobEdit{Name: name, Keys: keys, YAML: text}, localCaller())
+			saved, err := b.node.Inquiries.SaveJob(ctx, inquiries.JobEdit{Name: name, Keys: keys, YAML: text}, localCaller())
 			return b.JobOf(saved), err
 		},
 		func(c *client.Client) (api.Job, error) {
@@ -130,10 +129,10 @@ func drawJobs(screen terminal.Screen, jobs []api.Job) {
 	screen.Table([]string{"NAME", "JUDGES", "RUNNER", "SAVED", "REPOSITORY"}, rows)
 }
 
-func allJobs(ctx context.Context, list func(context.Context, view.Paging) (api.Page[api.Job], error)) ([]api.Job, error) {
+func allJobs(ctx context.Context, list func(context.Context, api.Paging) (api.Page[api.Job], error)) ([]api.Job, error) {
 	jobs := []api.Job{}
 	for next := new(""); next != nil; {
-		page, err := list(ctx, view.Paging{Cursor: *next, Limit: view.MaxPage})
+		page, err := list(ctx, api.Paging{Cursor: *next, Limit: api.MaxPage})
 		if err != nil {
 			return nil, err
 		}

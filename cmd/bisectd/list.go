@@ -11,7 +11,6 @@ import (
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/render/terminal"
-	"bisectd/internal/service/view"
 )
 
 func init() { commands = append(commands, newListCommand) }
@@ -19,7 +18,7 @@ func init() { commands = append(commands, newListCommand) }
 func newListCommand() *cobra.Command {
 	var (
 		flags  searchFlags
-		filter view.Filter
+		filter api.InquiryFilter
 		states []string
 	)
 	cmd := &cobra.Command{
@@ -47,7 +46,7 @@ func newListCommand() *cobra.Command {
 	return cmd
 }
 
-func printList(cmd *cobra.Command, page api.Page[api.Result], filter view.Filter, asJSON bool) error {
+func printList(cmd *cobra.Command, page api.Page[api.Result], filter api.InquiryFilter, asJSON bool) error {
 	if asJSON {
 		documents := api.Page[any]{Items: []any{}, Next: page.Next}
 		for _, result := range page.Items {

@@ -7,7 +7,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/render/terminal"
-	"bisectd/internal/service/view"
 )
 
 // listing says how a page of a list is shown.
@@ -35,7 +34,7 @@ func (l listing[T]) print(cmd *cobra.Command, page api.Page[T], asJSON bool) err
 }
 
 // bindNewest adds the flags of a list that starts with the newest.
-func bindNewest(cmd *cobra.Command, job *string, paging *view.Paging) {
+func bindNewest(cmd *cobra.Command, job *string, paging *api.Paging) {
 	cmd.Flags().StringVar(job, "job", "", "List only those of the job with this `NAME`")
 	cmd.Flags().IntVar(&paging.Limit, "limit", 20, "List at most `N`")
 	cmd.Flags().StringVar(&paging.Cursor, "before", "", "List only those older than this `ID`")

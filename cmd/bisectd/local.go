@@ -14,7 +14,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
-	"bisectd/internal/render/markdown"
 	"bisectd/internal/service"
 	"bisectd/internal/service/inquiries"
 	"bisectd/internal/service/view"
@@ -24,10 +23,10 @@ import (
 // localBackend runs searches in this process.
 type localBackend struct {
 	view.View
-	node *service.Node
+	node *service.Instance
 	// work is how attempts are run, and crew what runs them once there is something to run.
 	work service.Work
-	crew *service.Crew
+	crew *service.Workers
 	// listen is how attempts elsewhere report, and hangUp stops answering them.
 	listen listenFlags
 	hangUp func()
@@ -69,7 +68,7 @@ func (b *localBackend) Submit(ctx context.Context, request inquiries.Request) (i
 	}
 	// Reading a long range is this process's peak of memory, which collecting early keeps low.
 	usual := debug.SetGCPercent(40)
-	submitted, err := b.node.Engine.Submit(ctx, request)
+	submitted, err := b.node.Inquiries.Submit(ctx, request)
 	debug.SetGCPercent(usual)
 	if err != nil {
 		return 0, err
@@ -117,7 +116,7 @@ func (b *localBackend) workFor(spec job.Spec) service.Work {
 // Steer also takes up an inquiry that is resumed and that nobody runs; for
 // another act on such a one, it decides once, so that the act shows.
 func (b *localBackend) Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering) error {
-	if err := b.node.Engine.Steer(ctx, id, verb, steering, localCaller()); err != nil {
+	if err := b.node.Inquiries.Steer(ctx, id, verb, steering, localCaller()); err != nil {
 		return err
 	}
 	inquiry, err := b.Store.Inquiry(ctx, id)
@@ -128,7 +127,7 @@ func (b *localBackend) Steer(ctx context.Context, id int64, verb record.Verb, st
 	case verb == record.Cancel:
 		err = b.node.Tidy(ctx, id, b.workFor(inquiry.Spec))
 	default:
-		err = b.node.Engine.Advance(ctx, id)
+		err = b.node.Inquiries.Advance(ctx, id)
 	}
 	return err
 }
@@ -138,7 +137,7 @@ func (b *localBackend) Artifact(ctx context.Context, run int64, attempt int, pat
 }
 
 func (b *localBackend) Report(ctx context.Context, id int64) (string, error) {
-	return markdown.Markdown(ctx, b.View, id, "")
+	return b.node.As(api.Caller{Role: api.Administer}).Report(ctx, id)
 }
 
 func (b *localBackend) Changes(ctx context.Context, id int64) <-chan struct{} {

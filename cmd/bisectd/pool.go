@@ -67,7 +67,7 @@ func newPoolApplyCommand() *cobra.Command {
 			name = cmp.Or(name, inFile, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 			saved, err := ask(ctx, &flags.backendFlags,
 				func(b *localBackend) (api.Pool, error) {
-					if err := b.node.Engine.SavePool(ctx, name, pool, localCaller()); err != nil {
+					if err := b.node.Inquiries.SavePool(ctx, name, pool, localCaller()); err != nil {
 						return api.Pool{}, err
 					}
 					return b.Pool(ctx, name)
@@ -177,7 +177,7 @@ func newMemberCommand(verb api.MemberVerb, short, example string) *cobra.Command
 			ctx, name, member := cmd.Context(), args[0], args[1]
 			pool, err := ask(ctx, &flags.backendFlags,
 				func(b *localBackend) (api.Pool, error) {
-					if err := b.node.Engine.SteerMember(ctx, name, member, verb, act, localCaller()); err != nil {
+					if err := b.node.Inquiries.SteerMember(ctx, name, member, verb, act, localCaller()); err != nil {
 						return api.Pool{}, err
 					}
 					return b.Pool(ctx, name)

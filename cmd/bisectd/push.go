@@ -89,8 +89,8 @@ func (f *pushFlags) push(cmd *cobra.Command, patterns []string) error {
 	receipts, sent := api.Page[api.Receipt]{}, map[string]bool{}
 	for _, file := range files {
 		receipt, err := upload(cmd, &f.uploadFlags,
-			func(w series.Watcher) (api.Receipt, error) {
-				return w.Push(ctx, f.job, series.Push{
+			func(w series.Monitor) (api.Receipt, error) {
+				return w.Push(ctx, f.job, api.Push{
 					Commit: of.Commit, Run: of.Run, Variant: of.Variant, CIJob: of.CIJob, Outcome: outcome.Kind(of.Outcome), File: file.content,
 				})
 			},
@@ -258,7 +258,7 @@ func readUpload(r io.Reader) ([]byte, error) {
 }
 
 // upload does what is safe to repeat, again and again while the server is away.
-func upload[T any](cmd *cobra.Command, f *uploadFlags, local func(series.Watcher) (T, error), remote func(*client.Client) (T, error)) (T, error) {
+func upload[T any](cmd *cobra.Command, f *uploadFlags, local func(series.Monitor) (T, error), remote func(*client.Client) (T, error)) (T, error) {
 	return whileAway(cmd, f.patience, func() (T, error) {
 		return ask(cmd.Context(), &f.backendFlags, func(b *localBackend) (T, error) {
 			answer, err := local(b.watcher())
@@ -286,4 +286,4 @@ func whileAway[T any](cmd *cobra.Command, patience time.Duration, try func() (T,
 	}
 }
 
-func (b *localBackend) watcher() series.Watcher { return series.Watcher{Engine: b.node.Engine} }
+func (b *localBackend) watcher() series.Monitor { return b.node.Series }

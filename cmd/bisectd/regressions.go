@@ -12,7 +12,6 @@ import (
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/refusal"
 	"bisectd/internal/render/terminal"
-	"bisectd/internal/service/view"
 	"bisectd/internal/store"
 )
 
@@ -36,7 +35,7 @@ func newRegressionsListCommand(name string) *cobra.Command {
 		flags    searchFlags
 		job      string
 		statuses []string
-		paging   view.Paging
+		paging   api.Paging
 	)
 	cmd := &cobra.Command{
 		Use:     name,

@@ -14,7 +14,6 @@ import (
 	"bisectd/internal/refusal"
 	"bisectd/internal/render"
 	"bisectd/internal/render/terminal"
-	"bisectd/internal/service/view"
 	"bisectd/internal/store"
 )
 
@@ -23,8 +22,8 @@ func init() { commands = append(commands, newSeriesCommand, newTriggerCommand) }
 // seriesReader is what a view and a client have in common.
 type seriesReader interface {
 	Watch(ctx context.Context, job string) (api.Watch, error)
-	RunResults(ctx context.Context, job string, leftOutOnly bool, paging view.Paging) (api.Page[api.RunResult], error)
-	SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging view.Paging) (api.Page[api.Series], error)
+	RunResults(ctx context.Context, job string, leftOutOnly bool, paging api.Paging) (api.Page[api.RunResult], error)
+	SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging api.Paging) (api.Page[api.Series], error)
 	Series(ctx context.Context, job string, id int64, limit int) (api.SeriesDetail, error)
 }
 
@@ -61,7 +60,7 @@ func newSeriesStatusCommand() *cobra.Command {
 				case flags.json:
 					return printJSON(cmd, watch)
 				}
-				leftOut, err := r.RunResults(cmd.Context(), args[0], true, view.Paging{Limit: 10})
+				leftOut, err := r.RunResults(cmd.Context(), args[0], true, api.Paging{Limit: 10})
 				if err == nil {
 					terminal.On(os.Stdout).Watch(watch, leftOut.Items)
 				}
@@ -77,7 +76,7 @@ func newSeriesListCommand() *cobra.Command {
 	var (
 		flags  searchFlags
 		filter store.SeriesFilter
-		paging view.Paging
+		paging api.Paging
 	)
 	cmd := &cobra.Command{
 		Use:     "list JOB [WORD]...",
@@ -99,7 +98,7 @@ func newSeriesListCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&filter.Flaky, "flaky", false, "List the tests that have lately failed and passed by turns, the highest rate first")
-	cmd.Flags().IntVar(&paging.Limit, "limit", view.DefaultPage, "List at most `N`")
+	cmd.Flags().IntVar(&paging.Limit, "limit", api.DefaultPage, "List at most `N`")
 	cmd.Flags().StringVar(&paging.Cursor, "offset", "", "Leave out the first `N`")
 	flags.bind(cmd)
 	return cmd
@@ -119,9 +118,9 @@ func newSeriesExportCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				detail, err := r.Series(cmd.Context(), args[0], id, view.MaxPoints)
+				detail, err := r.Series(cmd.Context(), args[0], id, api.MaxPoints)
 				if detail.Earlier {
-					cmd.PrintErrf("These are the newest %d points.\n", view.MaxPoints)
+					cmd.PrintErrf("These are the newest %d points.\n", api.MaxPoints)
 				}
 				switch {
 				case err != nil:
@@ -129,7 +128,7 @@ func newSeriesExportCommand() *cobra.Command {
 				case flags.json:
 					return printJSON(cmd, detail)
 				}
-				return view.WriteSeriesCSV(cmd.OutOrStdout(), detail)
+				return render.WriteSeriesCSV(cmd.OutOrStdout(), detail)
 			})
 		},
 	}
@@ -142,7 +141,7 @@ func findSeries(ctx context.Context, r seriesReader, job, name string, partly bo
 	if _, err := fmt.Sscanf(name+"\n", "#%d\n", &id); err == nil {
 		return id, nil
 	}
-	page, err := r.SeriesList(ctx, job, store.SeriesFilter{Search: strings.ReplaceAll(name, " on ", " ")}, view.Paging{Limit: view.MaxPage})
+	page, err := r.SeriesList(ctx, job, store.SeriesFilter{Search: strings.ReplaceAll(name, " on ", " ")}, api.Paging{Limit: api.MaxPage})
 	fits := slices.DeleteFunc(slices.Clone(page.Items), func(s api.Series) bool { return s.Name != name && s.Name+render.OnVariant(s.Variant) != name })
 	if len(fits) == 0 && partly {
 		fits = page.Items
@@ -171,7 +170,9 @@ func newTriggerCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			tick, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Task, error) { return b.watcher().Trigger(ctx, args[0], localCaller()) },
+				func(b *localBackend) (api.Task, error) {
+					return b.node.As(api.Caller{Name: localCaller().Name, Role: api.Administer}).Trigger(ctx, args[0])
+				},
 				func(c *client.Client) (api.Task, error) { return c.Trigger(ctx, args[0]) })
 			switch {
 			case err != nil:

@@ -63,7 +63,7 @@ func newTokenCreateCommand() *cobra.Command {
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&wanted.Role, "role", string(auth.Read), "Let it `read|operate|administer`")
+	cmd.Flags().StringVar(&wanted.Role, "role", string(api.Read), "Let it `read|operate|administer`")
 	flags.bind(cmd)
 	return cmd
 }

@@ -88,7 +88,7 @@ type adopter struct {
 	backend *localBackend
 
 	sync.Mutex
-	crews []*service.Crew
+	crews []*service.Workers
 }
 
 func (a *adopter) adopt(ctx context.Context, id int64) error {
@@ -104,7 +104,7 @@ func (a *adopter) adopt(ctx context.Context, id int64) error {
 	case inquiry.State == record.Canceled:
 		return a.backend.node.Tidy(a.life, id, a.backend.workFor(inquiry.Spec))
 	case !inquiry.State.Active():
-		return a.backend.node.Engine.Advance(ctx, id)
+		return a.backend.node.Inquiries.Advance(ctx, id)
 	}
 	crew, _, err := a.backend.node.Own(a.life, id, nil, a.backend.workFor(inquiry.Spec))
 	if err == nil {

@@ -177,3 +177,6 @@ type Shift struct {
 type Triage struct {
 	Reason string `json:"reason,omitempty" maxLength:"2000"`
 }
+
+// ListedShifts is how many series of each regression a list shows.
+const ListedShifts = 6

@@ -1,99 +1,81 @@
 package api
 
 import (
-	"fmt"
-	"net/url"
-	"time"
+	"context"
 
-	"bisectd/internal/bisect"
 	"bisectd/internal/job"
+	"bisectd/internal/record"
 )
 
-// Link returns the page of a bisection or a comparison.
-func Link(publicURL string, id int64) string { return fmt.Sprintf("%s/bisections/%d", publicURL, id) }
+// Service holds the use cases that commands need, on behalf of one caller. Package
+// service carries them out, and package client has a server do so.
+type Service interface {
+	// Session says who the caller is, and where people reach the server.
+	Session(ctx context.Context) (Session, error)
 
-// RunLink returns the page of a run.
-func RunLink(publicURL string, id int64) string { return fmt.Sprintf("%s/runs/%d", publicURL, id) }
-
-// JobPath returns the path of a job's page, which is also that of the job below /api/v1.
-func JobPath(name string) string { return "/jobs/" + url.PathEscape(name) }
-
-// Problem is an RFC 9457 problem document.
-type Problem struct {
-	Type   string `json:"type" doc:"Always about:blank; the status says what kind of problem it is"`
-	Title  string `json:"title"`
-	Status int    `json:"status"`
-	Detail string `json:"detail" doc:"The value, the rule and the remedy"`
-	Field  string `json:"field,omitempty" doc:"The key, parameter or header at fault"`
+	Inquiries
+	Runs
+	Jobs
+	Histories
+	Pools
+	Tokens
 }
 
-func (p *Problem) Error() string { return p.Detail }
-
-// GetStatus returns the HTTP status.
-func (p *Problem) GetStatus() int { return p.Status }
-
-// ContentType returns the media type of a problem document.
-func (p *Problem) ContentType(string) string { return "application/problem+json" }
-
-// Job is a saved job, with its secrets masked and without its files.
-type Job struct {
-	Name string `json:"name"`
-	job.Spec
-	YAML      string    `json:"yaml,omitempty" doc:"The job as it was typed, with its comments; only for those who may define jobs"`
-	UpdatedBy string    `json:"updated_by"`
-	CreatedAt time.Time `json:"created_at"`
-	UpdatedAt time.Time `json:"updated_at"`
+// Inquiries holds the use cases of bisections and comparisons.
+type Inquiries interface {
+	Submit(ctx context.Context, request Request) (Submitted, error)
+	Steer(ctx context.Context, id int64, verb record.Verb, steering Steering) error
+	Result(ctx context.Context, id int64) (Result, error)
+	Results(ctx context.Context, filter InquiryFilter) (Page[Result], error)
+	Acts(ctx context.Context, id int64) ([]Act, error)
+	Report(ctx context.Context, id int64) (markdown string, err error)
+	// Changes is signalled when an inquiry may have changed, until ctx ends.
+	Changes(ctx context.Context, id int64) <-chan struct{}
 }
 
-// Preview is the size and the likely cost of a bisection that has not started.
-type Preview struct {
-	Good     string          `json:"good"`
-	Bad      string          `json:"bad"`
-	Commits  int             `json:"range_commits" doc:"The first-parent commits after the older end"`
-	Merges   int             `json:"merges"`
-	Reverts  int             `json:"reverts"`
-	Forecast bisect.Forecast `json:"forecast"`
+// Runs holds the use cases of runs.
+type Runs interface {
+	Runs(ctx context.Context, inquiry int64, paging Paging) (Page[Run], error)
+	Run(ctx context.Context, id int64) (RunDetail, error)
+	Log(ctx context.Context, run int64, attempt, from int) (Log, error)
+	Artifact(ctx context.Context, run int64, attempt int, path string) ([]byte, error)
 }
 
-// NewToken asks for a token.
-type NewToken struct {
-	Name string `json:"name" doc:"Who or what will use it; it is recorded with all that the token does"`
-	Role string `json:"role" enum:"read,operate,administer"`
+// Jobs holds the use cases of saved jobs.
+type Jobs interface {
+	SaveJob(ctx context.Context, edit JobEdit) (Job, error)
+	Job(ctx context.Context, name string) (Job, error)
+	Jobs(ctx context.Context, paging Paging) (Page[Job], error)
+	DeleteJob(ctx context.Context, name string) error
 }
 
-// Token is a named right to use the API.
-type Token struct {
-	NewToken
-	Secret     string     `json:"token,omitempty" doc:"Shown once, when the token is made"`
-	CreatedBy  string     `json:"created_by"`
-	CreatedAt  time.Time  `json:"created_at"`
-	LastUsedAt *time.Time `json:"last_used_at" doc:"To within a minute"`
-	RevokedAt  *time.Time `json:"revoked_at"`
+// Histories holds the use cases of a job's series and regressions.
+type Histories interface {
+	Push(ctx context.Context, job string, push Push) (Receipt, error)
+	Import(ctx context.Context, job, variant string, table []byte) (Imported, error)
+	Trigger(ctx context.Context, job string) (Task, error)
+	Watch(ctx context.Context, job string) (Watch, error)
+	RunResults(ctx context.Context, job string, leftOutOnly bool, paging Paging) (Page[RunResult], error)
+	SeriesList(ctx context.Context, job string, filter SeriesFilter, paging Paging) (Page[Series], error)
+	Series(ctx context.Context, job string, id int64, limit int) (SeriesDetail, error)
+	DeleteSeries(ctx context.Context, job string, id int64) error
+	Regressions(ctx context.Context, filter RegressionFilter, paging Paging) (Page[Regression], error)
+	Regression(ctx context.Context, id int64) (Regression, error)
+	SteerRegression(ctx context.Context, id int64, verb RegressionVerb, reason string) (Regression, error)
 }
 
-// Session tells a client who it is, and where people reach the server.
-type Session struct {
-	Name      string `json:"name" doc:"The token's name"`
-	Role      string `json:"role" enum:"read,operate,administer"`
-	PublicURL string `json:"public_url"`
+// Pools holds the use cases of pools.
+type Pools interface {
+	SavePool(ctx context.Context, name string, pool job.Pool) (Pool, error)
+	Pool(ctx context.Context, name string) (Pool, error)
+	Pools(ctx context.Context) (Page[Pool], error)
+	DeletePool(ctx context.Context, name string) error
+	SteerMember(ctx context.Context, pool, member string, verb MemberVerb, act MemberAct) (Pool, error)
 }
 
-// Event says that something may have changed, so that a client reads it again.
-type Event struct {
-	ID int64 `json:"id,omitempty" doc:"The bisection or comparison that is watched; absent where the list is"`
-}
-
-// Diagnosis is what `bisectd doctor` found.
-type Diagnosis struct {
-	OK     bool    `json:"ok"`
-	Checks []Check `json:"checks"`
-}
-
-// Check is one part of a diagnosis.
-type Check struct {
-	// Name is git, data_folder, postgres, confinement, server or job.
-	Name string `json:"name"`
-	OK   bool   `json:"ok"`
-	// Detail is what was found, or the problem with its remedy.
-	Detail string `json:"detail"`
+// Tokens holds the use cases of API tokens.
+type Tokens interface {
+	CreateToken(ctx context.Context, wanted NewToken) (Token, error)
+	Tokens(ctx context.Context) ([]Token, error)
+	RevokeToken(ctx context.Context, name string) error
 }

@@ -16,7 +16,6 @@ import (
 	"bisectd/internal/pause"
 	"bisectd/internal/record"
 	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/view"
 )
 
 const (
@@ -32,7 +31,7 @@ func Get[T any](ctx context.Context, c *Client, path string, query url.Values) (
 }
 
 // PageQuery returns the parameters that ask for a part of a list.
-func PageQuery(paging view.Paging) url.Values {
+func PageQuery(paging api.Paging) url.Values {
 	query := url.Values{"cursor": {paging.Cursor}}
 	if paging.Limit != 0 {
 		query.Set("limit", fmt.Sprint(paging.Limit))
@@ -108,7 +107,7 @@ func (c *Client) pathOf(ctx context.Context, id int64, below string) (string, er
 }
 
 // Results lists bisections and comparisons, the newest first.
-func (c *Client) Results(ctx context.Context, filter view.Filter) (api.Page[api.Result], error) {
+func (c *Client) Results(ctx context.Context, filter api.InquiryFilter) (api.Page[api.Result], error) {
 	states := make([]string, len(filter.States))
 	for i, state := range filter.States {
 		states[i] = string(state)
@@ -121,7 +120,7 @@ func (c *Client) Results(ctx context.Context, filter view.Filter) (api.Page[api.
 }
 
 // Runs lists the runs that an inquiry made or reused, the oldest first.
-func (c *Client) Runs(ctx context.Context, id int64, paging view.Paging) (page api.Page[api.Run], err error) {
+func (c *Client) Runs(ctx context.Context, id int64, paging api.Paging) (page api.Page[api.Run], err error) {
 	path, err := c.pathOf(ctx, id, "runs")
 	if err != nil {
 		return page, err
@@ -203,7 +202,7 @@ func (c *Client) Job(ctx context.Context, name string) (api.Job, error) {
 }
 
 // Jobs lists the saved jobs by name.
-func (c *Client) Jobs(ctx context.Context, paging view.Paging) (api.Page[api.Job], error) {
+func (c *Client) Jobs(ctx context.Context, paging api.Paging) (api.Page[api.Job], error) {
 	return Get[api.Page[api.Job]](ctx, c, "/jobs", PageQuery(paging))
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
-	"bisectd/internal/service/view"
 	"bisectd/internal/store"
 )
 
@@ -39,14 +38,14 @@ func (c *Client) Watch(ctx context.Context, job string) (api.Watch, error) {
 }
 
 // RunResults lists a job's results, or only those of which something was left out.
-func (c *Client) RunResults(ctx context.Context, job string, leftOutOnly bool, paging view.Paging) (api.Page[api.RunResult], error) {
+func (c *Client) RunResults(ctx context.Context, job string, leftOutOnly bool, paging api.Paging) (api.Page[api.RunResult], error) {
 	query := PageQuery(paging)
 	query.Set("left_out", fmt.Sprint(leftOutOnly))
 	return Get[api.Page[api.RunResult]](ctx, c, api.JobPath(job)+"/results", query)
 }
 
 // SeriesList lists a job's series.
-func (c *Client) SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging view.Paging) (api.Page[api.Series], error) {
+func (c *Client) SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging api.Paging) (api.Page[api.Series], error) {
 	query := PageQuery(paging)
 	query.Set("search", filter.Search)
 	query.Set("kind", filter.Kind)
@@ -56,7 +55,7 @@ func (c *Client) SeriesList(ctx context.Context, job string, filter store.Series
 
 // Series returns a series with its newest points.
 func (c *Client) Series(ctx context.Context, job string, id int64, limit int) (api.SeriesDetail, error) {
-	return Get[api.SeriesDetail](ctx, c, fmt.Sprint(api.JobPath(job), "/series/", id), PageQuery(view.Paging{Limit: limit}))
+	return Get[api.SeriesDetail](ctx, c, fmt.Sprint(api.JobPath(job), "/series/", id), PageQuery(api.Paging{Limit: limit}))
 }
 
 // DeleteSeries deletes a series with its points.
@@ -66,7 +65,7 @@ func (c *Client) DeleteSeries(ctx context.Context, job string, id int64) error {
 }
 
 // Regressions lists regressions, the newest first.
-func (c *Client) Regressions(ctx context.Context, filter store.RegressionFilter, paging view.Paging) (api.Page[api.Regression], error) {
+func (c *Client) Regressions(ctx context.Context, filter store.RegressionFilter, paging api.Paging) (api.Page[api.Regression], error) {
 	statuses := make([]string, len(filter.Statuses))
 	for i, status := range filter.Statuses {
 		statuses[i] = string(status)

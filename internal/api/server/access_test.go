@@ -18,7 +18,7 @@ import (
 func TestEveryRouteAsksForItsRole(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, servertest.Options{Idle: true})
-	below := map[string]string{"operate": s.Token(auth.Read), "administer": s.Token(auth.Operate)}
+	below := map[string]string{"operate": s.Token(api.Read), "administer": s.Token(api.Operate)}
 	for path, item := range s.Document().Paths {
 		for _, op := range []*huma.Operation{item.Get, item.Post, item.Put, item.Patch, item.Delete} {
 			if op == nil {
@@ -56,7 +56,7 @@ func TestOperatorCannotChangeWhatRuns(t *testing.T) {
 	repo.Switch("main")
 	repo.Git("update-ref", "refs/pull/1/head", proposed)
 	repo.Git("branch", "-D", "proposal")
-	operator := s.Token(auth.Operate)
+	operator := s.Token(api.Operate)
 	post := func(path string, body keys) servertest.Reply { return s.Send(operator, "POST", "/api/v1"+path, body) }
 
 	for name, value := range (keys{"command": []string{"true"}, "env": []string{"A=b"}, "repo": repo.Dir, "files": []any{}, "notify": []string{}, "refs": []string{"*"}}) {
@@ -90,9 +90,9 @@ func TestTokensAreMadeOnceAndRevoked(t *testing.T) {
 	if secret, err := s.Tokens.First(t.Context()); secret != "" || err != nil {
 		t.Errorf("beside a fixed token, the first start made %q, %v", secret, err)
 	}
-	stored := auth.Tokens{Store: s.Node.Store}
+	stored := auth.Tokens{Store: s.Instance.Store}
 	first, _ := stored.First(t.Context())
-	if who, err := stored.Identify(t.Context(), first); err != nil || who.Role != auth.Administer {
+	if who, err := stored.Identify(t.Context(), first); err != nil || who.Role != api.Administer {
 		t.Errorf("the first token is %+v, %v", who, err)
 	}
 	servertest.Call[any](s, "DELETE", "/tokens/admin", nil)

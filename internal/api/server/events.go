@@ -12,7 +12,6 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"bisectd/internal/api"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/store"
 )
 
@@ -31,10 +30,10 @@ func (s *Server) eventRoutes() {
 	op := operation("GET /events", "stream-events", "Follow changes as server-sent events")
 	op.Description = "Each event is named `change` and says only that there is something new to read. One comes at once, so a client that reconnects misses nothing."
 	op = respondsWith(op, "text/event-stream", &huma.Schema{Type: huma.TypeString, Examples: []any{"event: change\ndata: {\"id\":12}\n\n"}})
-	route(s, auth.Read, op, func(ctx context.Context, in *eventsInput) (*huma.StreamResponse, error) {
+	route(s, api.Read, op, func(ctx context.Context, in *eventsInput) (*huma.StreamResponse, error) {
 		topic := store.Inquiries
 		if in.ID != 0 {
-			if _, err := s.Node.Store.Inquiry(ctx, in.ID); err != nil {
+			if _, err := s.Instance.Store.Inquiry(ctx, in.ID); err != nil {
 				return nil, err
 			}
 			topic = store.InquiryTopic(in.ID)
@@ -47,7 +46,7 @@ func (s *Server) eventRoutes() {
 }
 
 func (s *Server) sendEvents(w http.ResponseWriter, r *http.Request, topic store.Topic, event api.Event) {
-	changes, unwatch := s.Node.Store.Watch(topic)
+	changes, unwatch := s.Instance.Store.Watch(topic)
 	defer unwatch()
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
@@ -68,7 +67,7 @@ func (s *Server) sendEvents(w http.ResponseWriter, r *http.Request, topic store.
 			time.Sleep(calmFor)
 		case <-keepAlive.C:
 			next = ":\n\n"
-			if _, err := s.identify(r); errors.Is(err, auth.ErrUnknown) {
+			if _, err := s.identify(r); errors.Is(err, api.ErrUnknownToken) {
 				return
 			}
 		}

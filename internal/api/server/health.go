@@ -23,7 +23,7 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case s.draining.Load():
 		s.refuse(w, r, problem(http.StatusServiceUnavailable, "", "the server is draining, and will stop"))
-	case s.Node.Store.Ping(ctx) != nil || s.Node.Store.Outage() != nil:
+	case s.Instance.Store.Ping(ctx) != nil || s.Instance.Store.Outage() != nil:
 		s.refuse(w, r, problem(http.StatusServiceUnavailable, "", "the server is waiting for Postgres, and keeps finished results meanwhile"))
 	default:
 		fmt.Fprintln(w, "ok")

@@ -8,9 +8,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/render/markdown"
-	"bisectd/internal/service/auth"
-	"bisectd/internal/service/view"
 )
 
 // collection is a kind of inquiry with the document that shows it.
@@ -51,8 +48,8 @@ type listAllInput struct {
 	Filtered
 }
 
-func (in *Filtered) filter(kind record.Kind) view.Filter {
-	filter := view.Filter{Kind: kind, Job: in.Job, Paging: in.paging()}
+func (in *Filtered) filter(kind record.Kind) api.InquiryFilter {
+	filter := api.InquiryFilter{Kind: kind, Job: in.Job, Paging: in.paging()}
 	for _, state := range in.State {
 		filter.States = append(filter.States, record.State(state))
 	}
@@ -62,14 +59,14 @@ func (in *Filtered) filter(kind record.Kind) view.Filter {
 func (s *Server) inquiryRoutes() {
 	submitRoute[bisectionEnds](s, bisections)
 	submitRoute[comparisonSides](s, comparisons)
-	route(s, auth.Operate, withKeys(operation("POST /bisections/preview", "preview-bisection", "Check a bisection and estimate its cost, without starting it")), s.preview)
+	route(s, api.Operate, withKeys(operation("POST /bisections/preview", "preview-bisection", "Check a bisection and estimate its cost, without starting it")), s.preview)
 	bisections.readRoutes(s)
 	comparisons.readRoutes(s)
-	route(s, auth.Read, operation("GET /inquiries", "list-inquiries", "List bisections and comparisons together, the newest first"),
+	route(s, api.Read, operation("GET /inquiries", "list-inquiries", "List bisections and comparisons together, the newest first"),
 		func(ctx context.Context, in *listAllInput) (*reply[api.Page[api.Result]], error) {
 			return answer(s.view(ctx).Results(ctx, in.filter(record.Kind(in.Kind))))
 		})
-	route(s, auth.Read, operation("GET /inquiries/{id}", "get-inquiry", "Read a bisection or a comparison, whichever has this id"),
+	route(s, api.Read, operation("GET /inquiries/{id}", "get-inquiry", "Read a bisection or a comparison, whichever has this id"),
 		func(ctx context.Context, in *numbered) (*reply[api.Result], error) {
 			return answer(s.view(ctx).Result(ctx, in.ID))
 		})
@@ -78,7 +75,7 @@ func (s *Server) inquiryRoutes() {
 func (c collection[T]) readRoutes(s *Server) {
 	kind := string(c.kind)
 	one := "GET /" + kind + "s/{id}"
-	route(s, auth.Read, operation("GET /"+kind+"s", "list-"+kind+"s", "List "+kind+"s, the newest first"),
+	route(s, api.Read, operation("GET /"+kind+"s", "list-"+kind+"s", "List "+kind+"s, the newest first"),
 		func(ctx context.Context, in *Filtered) (*reply[api.Page[T]], error) {
 			results, err := s.view(ctx).Results(ctx, in.filter(c.kind))
 			page := api.Page[T]{Items: make([]T, len(results.Items)), Next: results.Next}
@@ -90,31 +87,31 @@ func (c collection[T]) readRoutes(s *Server) {
 			}
 			return answer(page, nil)
 		})
-	route(s, auth.Read, operation(one, "get-"+kind, "Read a "+kind+", at any stage"),
+	route(s, api.Read, operation(one, "get-"+kind, "Read a "+kind+", at any stage"),
 		func(ctx context.Context, in *numbered) (*reply[*T], error) { return answer(c.read(ctx, s, in.ID)) })
-	route(s, auth.Read, operation(one+"/runs", "list-"+kind+"-runs", "List the runs that it made or reused, the oldest first"),
+	route(s, api.Read, operation(one+"/runs", "list-"+kind+"-runs", "List the runs that it made or reused, the oldest first"),
 		func(ctx context.Context, in *numberedPage) (*reply[api.Page[api.Run]], error) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
 			return answer(s.view(ctx).Runs(ctx, in.ID, in.paging()))
 		})
-	route(s, auth.Read, operation(one+"/decisions", "list-"+kind+"-decisions", "List why each run was chosen, and each conclusion, the oldest first"),
+	route(s, api.Read, operation(one+"/decisions", "list-"+kind+"-decisions", "List why each run was chosen, and each conclusion, the oldest first"),
 		func(ctx context.Context, in *numberedPage) (*reply[api.Page[api.Decision]], error) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
 			return answer(s.view(ctx).Decisions(ctx, in.ID, in.paging()))
 		})
-	route(s, auth.Read, respondsWith(operation(one+"/report", "report-"+kind, "Read its report, to paste into an issue"), "text/markdown", &huma.Schema{Type: huma.TypeString}),
+	route(s, api.Read, respondsWith(operation(one+"/report", "report-"+kind, "Read its report, to paste into an issue"), "text/markdown", &huma.Schema{Type: huma.TypeString}),
 		func(ctx context.Context, in *numbered) (*markdownReply, error) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			text, err := markdown.Markdown(ctx, s.view(ctx), in.ID, s.PublicURL())
+			text, err := s.Instance.As(identity(ctx)).Report(ctx, in.ID)
 			return &markdownReply{"text/markdown; charset=utf-8", []byte(text)}, err
 		})
-	route(s, auth.Read, operation(one+"/acts", "list-"+kind+"-acts", "List what people did to it, the oldest first"),
+	route(s, api.Read, operation(one+"/acts", "list-"+kind+"-acts", "List what people did to it, the oldest first"),
 		func(ctx context.Context, in *numbered) (*reply[api.Page[api.Act]], error) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
@@ -134,7 +131,7 @@ func (c collection[T]) read(ctx context.Context, s *Server, id int64) (*T, error
 
 // check refuses an id that nothing in the collection has.
 func (c collection[T]) check(ctx context.Context, s *Server, id int64) error {
-	inquiry, err := s.Node.Store.Inquiry(ctx, id)
+	inquiry, err := s.Instance.Store.Inquiry(ctx, id)
 	if err != nil {
 		return err
 	}

@@ -233,7 +233,7 @@ func TestJobCanBeReadEditedAndSavedWithItsSecrets(t *testing.T) {
 	}
 	shown["notify"], shown["retries"] = shown["notify"].([]any)[1:], 7
 	servertest.Call[api.Job](s, "PUT", "/jobs/unit", shown)
-	saved, err := s.Node.Store.Job(t.Context(), "unit")
+	saved, err := s.Instance.Store.Job(t.Context(), "unit")
 	if spec := saved.Spec; err != nil || spec.Retries != 7 || spec.Env[0] != "API_TOKEN=third-secret" || spec.DeployKey != "PRIVATE KEY fourth-secret" ||
 		len(spec.Notify) != 1 || spec.Notify[0].URL != "https://hooks.example.com/second-secret" {
 		t.Errorf("saved %+v, %v", spec, err)

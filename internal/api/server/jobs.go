@@ -7,24 +7,23 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
 )
 
 func (s *Server) jobRoutes() {
-	route(s, auth.Read, operation("GET /jobs", "list-jobs", "List the jobs by name"),
+	route(s, api.Read, operation("GET /jobs", "list-jobs", "List the jobs by name"),
 		func(ctx context.Context, in *Paged) (*reply[api.Page[api.Job]], error) {
 			return answer(s.view(ctx).Jobs(ctx, in.paging()))
 		})
-	route(s, auth.Read, operation("GET /jobs/{name}", "get-job", "Read a job, with its secrets masked"),
+	route(s, api.Read, operation("GET /jobs/{name}", "get-job", "Read a job, with its secrets masked"),
 		func(ctx context.Context, in *named) (*jobReply, error) {
-			saved, err := s.Node.Store.Job(ctx, in.Name)
+			saved, err := s.Instance.Store.Job(ctx, in.Name)
 			return s.jobReply(ctx, saved), err
 		})
-	route(s, auth.Administer, withKeys(operation("PUT /jobs/{name}", "save-job", "Add or replace a job")), s.saveJob)
-	route(s, auth.Administer, operation("DELETE /jobs/{name}", "delete-job", "Delete a job and its series; its bisections and runs stay"),
+	route(s, api.Administer, withKeys(operation("PUT /jobs/{name}", "save-job", "Add or replace a job")), s.saveJob)
+	route(s, api.Administer, operation("DELETE /jobs/{name}", "delete-job", "Delete a job and its series; its bisections and runs stay"),
 		func(ctx context.Context, in *named) (*struct{}, error) {
-			return nil, s.Node.Store.DeleteJob(ctx, in.Name)
+			return nil, s.Instance.Store.DeleteJob(ctx, in.Name)
 		})
 }
 
@@ -67,12 +66,12 @@ func (s *Server) saveJob(ctx context.Context, in *saveJobInput) (*jobReply, erro
 	// A proxy that compresses marks the tag as weak.
 	revision := strings.Trim(strings.TrimPrefix(in.IfMatch, "W/"), `"`)
 	if revision == "*" {
-		found, err := s.Node.Store.Job(ctx, in.Name)
+		found, err := s.Instance.Store.Job(ctx, in.Name)
 		if err != nil {
 			return nil, err
 		}
 		revision = found.Revision()
 	}
-	saved, err := s.Node.Engine.SaveJob(ctx, inquiries.JobEdit{Name: in.Name, Keys: keys, YAML: record.YAML, Revision: revision}, caller(ctx))
+	saved, err := s.Instance.Inquiries.SaveJob(ctx, inquiries.JobEdit{Name: in.Name, Keys: keys, YAML: record.YAML, Revision: revision}, caller(ctx))
 	return s.jobReply(ctx, saved), err
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
+	"bisectd/internal/api"
 	"bisectd/internal/job"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/auth"
 )
 
 // maxJobBody holds a job's files in base64, with room for its keys.
@@ -30,7 +30,7 @@ func withKeys(op huma.Operation) huma.Operation {
 	op.SkipValidateBody, op.MaxBodyBytes = true, maxJobBody
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		// Only an administrator sends files.
-		if r, w := humachi.Unwrap(ctx); !identity(ctx.Context()).May(auth.Administer) {
+		if r, w := humachi.Unwrap(ctx); !identity(ctx.Context()).May(api.Administer) {
 			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 		}
 		next(ctx)
@@ -74,7 +74,7 @@ func (keysAnd[Own]) Schema(registry huma.Registry) *huma.Schema {
 			}
 		}
 		if key.Operable {
-			property.Extensions = map[string]any{"x-role": auth.Operate}
+			property.Extensions = map[string]any{"x-role": api.Operate}
 		}
 		schema.Properties[key.Name] = property
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"bisectd/internal/api"
 	"bisectd/internal/runner/remote"
 	"bisectd/internal/service/auth"
 )
@@ -30,7 +31,7 @@ func (s *Server) metricsRoute() {
 	}, []string{"route", "status"})
 	streams := prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "bisectd_http_streams", Help: "The streams of events that are open."},
 		func() float64 { return float64(s.streams.Load()) })
-	s.Metrics.MustRegister(s.requests, streams, census{s.Node.Store}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.Metrics.MustRegister(s.requests, streams, census{s.Instance.Store}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	s.router.With(s.guardMetrics).Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
 }
 
@@ -68,7 +69,7 @@ func (s *Server) checkScraper(r *http.Request) error {
 	switch _, known := s.scrapers.Load(hash); {
 	case err == nil:
 		s.scrapers.Store(hash, true)
-	case errors.Is(err, auth.ErrUnknown):
+	case errors.Is(err, api.ErrUnknownToken):
 		s.scrapers.Delete(hash)
 	case known:
 		return nil
@@ -82,7 +83,7 @@ func (s *Server) observe(next http.Handler) http.Handler {
 		began, recorded := time.Now(), middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 		defer func() {
 			if cause := recover(); cause != nil {
-				s.Node.Log.Error("panic while answering", "cause", cause, "stack", string(debug.Stack()))
+				s.Instance.Log.Error("panic while answering", "cause", cause, "stack", string(debug.Stack()))
 				if recorded.Status() == 0 {
 					s.refuse(recorded, r, problem(http.StatusInternalServerError, "", "a fault in bisectd itself, which loses no run; please report it with the server's log"))
 				}
@@ -106,5 +107,5 @@ func (s *Server) record(r *http.Request, status int, took time.Duration) {
 		level = slog.LevelDebug
 	}
 	// The query is left out, since a link to the dashboard may carry a token.
-	s.Node.Log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path, "status", status, "took", took.Round(time.Millisecond))
+	s.Instance.Log.Log(r.Context(), level, "request", "method", r.Method, "path", r.URL.Path, "status", status, "took", took.Round(time.Millisecond))
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"bisectd/internal/api"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/service/notify"
 )
 
@@ -17,9 +16,9 @@ type notificationsInput struct {
 }
 
 func (s *Server) notificationRoutes() {
-	route(s, auth.Read, operation("GET /notifications", "list-notifications", "List the notifications and what became of them, the newest first"),
+	route(s, api.Read, operation("GET /notifications", "list-notifications", "List the notifications and what became of them, the newest first"),
 		func(ctx context.Context, in *notificationsInput) (*reply[api.Page[api.Notification]], error) {
-			return answer(s.Node.View.Notifications(ctx, in.Job, in.paging()))
+			return answer(s.Instance.View.Notifications(ctx, in.Job, in.paging()))
 		})
 }
 
@@ -28,6 +27,6 @@ func (s *Server) sendNotifications(ctx context.Context) {
 		Name: "bisectd_notification_tries_total", Help: "This server's tries at notifications, by the state that they left.",
 	}, []string{"state"})
 	s.Metrics.MustRegister(tries)
-	sender := notify.Sender{View: s.Node.View, PublicURL: s.PublicURL(), Getenv: os.Getenv, Log: s.Node.Log, Tries: tries}
+	sender := notify.Sender{Store: s.Instance.Store, Result: s.Instance.View.Result, PublicURL: s.PublicURL(), Getenv: os.Getenv, Log: s.Instance.Log, Tries: tries}
 	sender.Run(ctx)
 }

@@ -14,14 +14,13 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/runner/remote"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/store"
 )
 
 // attemptRoutes answers `bisectd exec`, which has tokens of its own.
 func (s *Server) attemptRoutes() {
-	s.Node.PublicURL = s.PublicURL()
-	s.router.Handle(remote.Prefix+"*", s.Node.AttemptHandler())
+	s.Instance.PublicURL = s.PublicURL()
+	s.router.Handle(remote.Prefix+"*", s.Instance.AttemptHandler())
 }
 
 var memberVerbs = []struct {
@@ -58,27 +57,27 @@ type memberInput struct {
 }
 
 func (s *Server) poolRoutes() {
-	s.Metrics.MustRegister(poolCensus{s.Node.Store})
-	route(s, auth.Read, operation("GET /pools", "list-pools", "List the pools by name"),
+	s.Metrics.MustRegister(poolCensus{s.Instance.Store})
+	route(s, api.Read, operation("GET /pools", "list-pools", "List the pools by name"),
 		func(ctx context.Context, _ *struct{}) (*reply[api.Page[api.Pool]], error) {
 			return answer(s.view(ctx).Pools(ctx))
 		})
-	route(s, auth.Read, operation("GET /pools/{name}", "get-pool", "Read a pool with its members, their leases and its queue"),
+	route(s, api.Read, operation("GET /pools/{name}", "get-pool", "Read a pool with its members, their leases and its queue"),
 		func(ctx context.Context, in *named) (*reply[api.Pool], error) {
 			return answer(s.view(ctx).Pool(ctx, in.Name))
 		})
 	save := operation("PUT /pools/{name}", "save-pool", "Add or replace a pool; members that stay keep their state")
 	save.SkipValidateBody = true
-	route(s, auth.Administer, save, s.savePool)
-	route(s, auth.Administer, operation("DELETE /pools/{name}", "delete-pool", "Delete a pool that nothing uses"),
+	route(s, api.Administer, save, s.savePool)
+	route(s, api.Administer, operation("DELETE /pools/{name}", "delete-pool", "Delete a pool that nothing uses"),
 		func(ctx context.Context, in *named) (*struct{}, error) {
-			return nil, s.Node.Store.DeletePool(ctx, in.Name)
+			return nil, s.Instance.Store.DeletePool(ctx, in.Name)
 		})
 	for _, v := range memberVerbs {
 		op := operation(fmt.Sprintf("POST /pools/{name}/members/{member}/%s", v.verb), fmt.Sprintf("%s-member", v.verb), v.summary)
 		op.RequestBody = s.bodyOf(api.MemberAct{}, v.keys)
-		route(s, auth.Administer, op, func(ctx context.Context, in *memberInput) (*reply[api.Pool], error) {
-			if err := s.Node.Engine.SteerMember(ctx, in.Name, in.Member, v.verb, *cmp.Or(in.Body, &api.MemberAct{}), caller(ctx)); err != nil {
+		route(s, api.Administer, op, func(ctx context.Context, in *memberInput) (*reply[api.Pool], error) {
+			if err := s.Instance.Inquiries.SteerMember(ctx, in.Name, in.Member, v.verb, *cmp.Or(in.Body, &api.MemberAct{}), caller(ctx)); err != nil {
 				return nil, err
 			}
 			return answer(s.view(ctx).Pool(ctx, in.Name))
@@ -89,7 +88,7 @@ func (s *Server) poolRoutes() {
 func (s *Server) savePool(ctx context.Context, in *savePoolInput) (*reply[api.Pool], error) {
 	pool, err := job.DecodePool(in.Body.document)
 	if err == nil {
-		err = s.Node.Engine.SavePool(ctx, in.Name, pool, caller(ctx))
+		err = s.Instance.Inquiries.SavePool(ctx, in.Name, pool, caller(ctx))
 	}
 	if err != nil {
 		return nil, err

@@ -14,7 +14,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/git"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/store"
 )
 
@@ -83,7 +82,7 @@ func (s *Server) classify(ctx context.Context, err error) *api.Problem {
 		return problem(refusalStatus[refused.Kind], refused.Field, "%v", err)
 	}
 	switch {
-	case errors.Is(err, auth.ErrUnknown):
+	case errors.Is(err, api.ErrUnknownToken):
 		return problem(http.StatusUnauthorized, "Authorization", "%v", err)
 	case errors.Is(ctx.Err(), context.Canceled):
 		return problem(statusClientGone, "", "the request was given up")
@@ -92,7 +91,7 @@ func (s *Server) classify(ctx context.Context, err error) *api.Problem {
 	case store.Unavailable(err) || errors.Is(err, context.DeadlineExceeded):
 		return problem(http.StatusServiceUnavailable, "", "the server is waiting for Postgres; no finished run is lost, so try again shortly")
 	}
-	s.Node.Log.Error("cannot answer a request", "route", chi.RouteContext(ctx).RoutePattern(), "cause", err)
+	s.Instance.Log.Error("cannot answer a request", "route", chi.RouteContext(ctx).RoutePattern(), "cause", err)
 	return problem(http.StatusInternalServerError, "", "the server failed at this; its log says why")
 }
 

@@ -5,29 +5,28 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/detect/regression"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
 	"bisectd/internal/store"
 )
 
 func (s *Server) regressionRoutes() {
-	route(s, auth.Read, operation("GET /regressions", "list-regressions", "List regressions, the newest first"),
+	route(s, api.Read, operation("GET /regressions", "list-regressions", "List regressions, the newest first"),
 		func(ctx context.Context, in *regressionsInput) (*reply[api.Page[api.Regression]], error) {
-			return answer(s.Node.View.Regressions(ctx, store.RegressionFilter{Job: in.Job, Statuses: regression.StatusesOf(in.Status)}, in.paging()))
+			return answer(s.Instance.View.Regressions(ctx, store.RegressionFilter{Job: in.Job, Statuses: regression.StatusesOf(in.Status)}, in.paging()))
 		})
-	route(s, auth.Read, operation("GET /regressions/{id}", "get-regression", "Read a regression with all its series"),
+	route(s, api.Read, operation("GET /regressions/{id}", "get-regression", "Read a regression with all its series"),
 		func(ctx context.Context, in *regressionID) (*reply[api.Regression], error) {
-			return answer(s.Node.View.Regression(ctx, in.ID))
+			return answer(s.Instance.View.Regression(ctx, in.ID))
 		})
-	route(s, auth.Operate, operation("POST /regressions/{id}/accept", "accept-regression", "Close a regression as intended"), s.triage(s.watcher().Accept))
-	route(s, auth.Operate, operation("POST /regressions/{id}/dismiss", "dismiss-regression", "Close a regression as none"), s.triage(s.watcher().Dismiss))
-	route(s, auth.Operate, operation("POST /regressions/{id}/reopen", "reopen-regression", "Take back the accepting or dismissing of a regression"), s.triage(s.watcher().Reopen))
-	route(s, auth.Operate, operation("POST /regressions/{id}/bisect", "bisect-regression", "Bisect a regression now, unless that is under way or done"),
+	route(s, api.Operate, operation("POST /regressions/{id}/accept", "accept-regression", "Close a regression as intended"), s.triage(s.watcher().Accept))
+	route(s, api.Operate, operation("POST /regressions/{id}/dismiss", "dismiss-regression", "Close a regression as none"), s.triage(s.watcher().Dismiss))
+	route(s, api.Operate, operation("POST /regressions/{id}/reopen", "reopen-regression", "Take back the accepting or dismissing of a regression"), s.triage(s.watcher().Reopen))
+	route(s, api.Operate, operation("POST /regressions/{id}/bisect", "bisect-regression", "Bisect a regression now, unless that is under way or done"),
 		func(ctx context.Context, in *regressionID) (*reply[api.Regression], error) {
 			if err := s.watcher().Bisect(ctx, in.ID, caller(ctx)); err != nil {
 				return nil, err
 			}
-			return answer(s.Node.View.Regression(ctx, in.ID))
+			return answer(s.Instance.View.Regression(ctx, in.ID))
 		})
 }
 
@@ -55,6 +54,6 @@ func (s *Server) triage(decide func(context.Context, int64, string, inquiries.Ca
 		if err := decide(ctx, in.ID, reason, caller(ctx)); err != nil {
 			return nil, err
 		}
-		return answer(s.Node.View.Regression(ctx, in.ID))
+		return answer(s.Instance.View.Regression(ctx, in.ID))
 	}
 }

@@ -17,9 +17,9 @@ const (
 // expire removes old logs, artifacts and notifications, now and then each hour. With 0 days it keeps all.
 func (s *Server) expire(ctx context.Context, days int) {
 	for days > 0 {
-		err := s.Node.Store.Patiently(ctx, func() error { return s.expireOnce(ctx, days) })
+		err := s.Instance.Store.Patiently(ctx, func() error { return s.expireOnce(ctx, days) })
 		if err != nil && ctx.Err() == nil {
-			s.Node.Log.Error("cannot remove old logs", "cause", err)
+			s.Instance.Log.Error("cannot remove old logs", "cause", err)
 		}
 		select {
 		case <-ctx.Done():
@@ -34,12 +34,12 @@ func (s *Server) expireOnce(ctx context.Context, days int) (err error) {
 	notice := fmt.Sprintf("[bisectd removed this log and any artifacts after %s; the run's result is kept]\n", render.Count(days, "day"))
 	total := 0
 	for count := expireBatch; count == expireBatch; total += count {
-		if count, err = s.Node.Store.ExpireLogs(ctx, age, notice, expireBatch); err != nil {
+		if count, err = s.Instance.Store.ExpireLogs(ctx, age, notice, expireBatch); err != nil {
 			return err
 		}
 	}
 	if total > 0 {
-		s.Node.Log.Info("removed old logs and artifacts", "attempts", total, "days", days)
+		s.Instance.Log.Info("removed old logs and artifacts", "attempts", total, "days", days)
 	}
-	return s.Node.Store.ExpireNotifications(ctx, age)
+	return s.Instance.Store.ExpireNotifications(ctx, age)
 }

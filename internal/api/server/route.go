@@ -11,8 +11,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
+	"bisectd/internal/api"
 	"bisectd/internal/runner/remote"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
 	"bisectd/internal/service/view"
 )
@@ -30,7 +30,7 @@ const (
 )
 
 // anyone is the role of a route that needs no API token, or checks one of its own.
-const anyone auth.Role = ""
+const anyone api.Role = ""
 
 // operation describes a route from a line such as "GET /jobs/{name}".
 func operation(line, id, summary string) huma.Operation {
@@ -40,7 +40,7 @@ func operation(line, id, summary string) huma.Operation {
 
 // route adds an operation below /api/v1 for tokens with a role. The token is
 // checked before the body is read, and the handler's error becomes a problem document.
-func route[I, O any](s *Server, role auth.Role, op huma.Operation, handler func(context.Context, *I) (*O, error)) {
+func route[I, O any](s *Server, role api.Role, op huma.Operation, handler func(context.Context, *I) (*O, error)) {
 	if op.Tags == nil {
 		op.Tags = strings.Split(op.Path, "/")[1:2]
 	}
@@ -87,24 +87,26 @@ type Paged struct {
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"50"`
 }
 
-func (p Paged) paging() view.Paging { return view.Paging(p) }
+func (p Paged) paging() api.Paging { return api.Paging(p) }
 
 type identityKey struct{}
 
 // identity is who sent a request to a route that has a role.
-func identity(ctx context.Context) auth.Identity {
-	who, _ := ctx.Value(identityKey{}).(auth.Identity)
+func identity(ctx context.Context) api.Caller {
+	who, _ := ctx.Value(identityKey{}).(api.Caller)
 	return who
 }
 
-func caller(ctx context.Context) inquiries.Caller { return identity(ctx).Caller() }
+func caller(ctx context.Context) inquiries.Caller {
+	return inquiries.Caller{Name: identity(ctx).Name, Operator: !identity(ctx).May(api.Administer)}
+}
 
 // view shows what the sender of a request may see.
 func (s *Server) view(ctx context.Context) view.View {
-	return s.Node.View.For(identity(ctx).May(auth.Administer))
+	return s.Instance.View.For(identity(ctx).May(api.Administer))
 }
 
-func (s *Server) authorize(role auth.Role) func(huma.Context, func(huma.Context)) {
+func (s *Server) authorize(role api.Role) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humachi.Unwrap(ctx)
 		who, err := s.identify(r)
@@ -119,10 +121,10 @@ func (s *Server) authorize(role auth.Role) func(huma.Context, func(huma.Context)
 	}
 }
 
-func (s *Server) identify(r *http.Request) (auth.Identity, error) {
+func (s *Server) identify(r *http.Request) (api.Caller, error) {
 	token := remote.Bearer(r)
 	if token == "" {
-		return auth.Identity{}, problem(http.StatusUnauthorized, "Authorization", "a token is needed; send it as `Authorization: Bearer TOKEN`, or set BISECTD_TOKEN for the command line")
+		return api.Caller{}, problem(http.StatusUnauthorized, "Authorization", "a token is needed; send it as `Authorization: Bearer TOKEN`, or set BISECTD_TOKEN for the command line")
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 	defer cancel()

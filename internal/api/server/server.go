@@ -42,8 +42,8 @@ type Options struct {
 
 // Server answers HTTP for one node.
 type Server struct {
-	Node   *service.Node
-	Tokens auth.Tokens
+	Instance *service.Instance
+	Tokens   *auth.Tokens
 	// Metrics is what /metrics shows. On loopback that needs no token, so no label may hold a secret.
 	Metrics *prometheus.Registry
 	// Steered, if set, follows each act, where no crew works on all inquiries. Set it before Serve.
@@ -66,13 +66,14 @@ type Server struct {
 }
 
 // New returns a server for a node and a listener. It runs no attempts and no background loop.
-func New(n *service.Node, listener net.Listener, options Options) (*Server, error) {
+func New(n *service.Instance, listener net.Listener, options Options) (*Server, error) {
 	publicURL, err := parsePublicURL(options.PublicURL, listener.Addr())
 	if err != nil {
 		return nil, err
 	}
+	n.Tokens.Fixed = options.Token
 	s := &Server{
-		Node: n, Tokens: auth.Tokens{Store: n.Store, Fixed: options.Token}, Metrics: prometheus.NewRegistry(),
+		Instance: n, Tokens: &n.Tokens, Metrics: prometheus.NewRegistry(),
 		listener: listener, publicURL: publicURL, hosts: append([]string{publicURL.Hostname()}, options.Hosts...), router: chi.NewRouter(),
 	}
 	s.closing, s.endStreams = context.WithCancel(context.Background())
@@ -118,7 +119,7 @@ func (s *Server) Drain() { s.draining.Store(true) }
 func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
 		Handler: s.router, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
-		ErrorLog: slog.NewLogLogger(s.Node.Log.Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(s.Instance.Log.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()

@@ -33,7 +33,7 @@ func (s *Server) loops(service Service) []func(context.Context) {
 func (s *Server) Run(ctx context.Context, service Service) error {
 	lasting, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	crew, err := s.Node.Serve(lasting, service.Work)
+	crew, err := s.Instance.Serve(lasting, service.Work)
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func (s *Server) Run(ctx context.Context, service Service) error {
 	}
 
 	s.Drain()
-	s.Node.Log.Info("draining: no new attempt starts here, and those under way may finish", "within", service.Drain)
+	s.Instance.Log.Info("draining: no new attempt starts here, and those under way may finish", "within", service.Drain)
 	draining, cancel := context.WithTimeout(lasting, service.Drain)
 	defer cancel()
 	crew.Drain(draining)

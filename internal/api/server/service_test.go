@@ -179,7 +179,7 @@ func TestBisectionsShareTheSlotsOfTwoServers(t *testing.T) {
 	oneSlot := servertest.Options{DatabaseURL: idle.DatabaseURL, Service: server.Service{Work: service.Work{Slots: 1}}}
 	// Both have planned more runs than there are slots before any can start.
 	for range 2 {
-		if err := idle.Node.Engine.Advance(t.Context(), bisect(idle, "unit", commits[0], keys{"slots": 4, "fresh": true}).ID); err != nil {
+		if err := idle.Instance.Inquiries.Advance(t.Context(), bisect(idle, "unit", commits[0], keys{"slots": 4, "fresh": true}).ID); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/api/server/servertest"
-	"bisectd/internal/service/auth"
 )
 
 func TestOnlyAdministratorsSeeVariables(t *testing.T) {
@@ -21,7 +20,7 @@ func TestOnlyAdministratorsSeeVariables(t *testing.T) {
 		"command": []string{"sh", "-c", "echo $DB_PASS; test ! -e broken"},
 	})
 	s.Ended(bisect(s, "unit", commits[0], nil).ID)
-	operator := s.Token(auth.Operate)
+	operator := s.Token(api.Operate)
 	for _, path := range []string{"/jobs", "/jobs/unit", "/bisections", "/bisections/1", "/inquiries/1", "/bisections/1/report", "/pools", "/pools/lab"} {
 		if reply := s.Send(operator, "GET", "/api/v1"+path, nil); reply.Status != 200 || strings.Contains(reply.Body, "private") || strings.Contains(reply.Body, "hunter2") {
 			t.Errorf("%s shows an operator %s", path, reply.Body)
@@ -117,7 +116,7 @@ func TestMetricsNeedATokenBeyondLoopback(t *testing.T) {
 		local.Send("", "GET", "/metrics", nil, "X-Forwarded-For", "192.0.2.1").Status,
 		public.Send("", "GET", "/metrics", nil).Status,
 		public.Send("bisectd_wrong", "GET", "/metrics", nil).Status,
-		public.Send(public.Token(auth.Read), "GET", "/metrics", nil, "Host", "other.example.com").Status,
+		public.Send(public.Token(api.Read), "GET", "/metrics", nil, "Host", "other.example.com").Status,
 	}
 	if want := []int{200, 401, 401, 401, 200}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -7,7 +7,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/record"
-	"bisectd/internal/service/auth"
 )
 
 // verbs lists the acts, with the keys of api.Steering that each reads besides the reason.
@@ -49,11 +48,11 @@ func (s *Server) steeringRoutes() {
 func (c collection[T]) steerRoute(s *Server, verb record.Verb, summary string, keys []string) {
 	op := operation(fmt.Sprintf("POST /%ss/{id}/%s", c.kind, verb), fmt.Sprintf("%s-%s", verb, c.kind), summary)
 	op.RequestBody = s.bodyOf(api.Steering{}, append([]string{"reason"}, keys...))
-	route(s, auth.Operate, op, func(ctx context.Context, in *steerInput) (*reply[*T], error) {
+	route(s, api.Operate, op, func(ctx context.Context, in *steerInput) (*reply[*T], error) {
 		if err := c.check(ctx, s, in.ID); err != nil {
 			return nil, err
 		}
-		if err := s.Node.Engine.Steer(ctx, in.ID, verb, *cmp.Or(in.Body, &api.Steering{}), caller(ctx)); err != nil {
+		if err := s.Instance.Inquiries.Steer(ctx, in.ID, verb, *cmp.Or(in.Body, &api.Steering{}), caller(ctx)); err != nil {
 			return nil, err
 		}
 		if s.Steered != nil {

@@ -8,7 +8,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
 )
 
@@ -61,8 +60,8 @@ func submitRoute[Q question, T any](s *Server, c collection[T]) {
 	op := withKeys(operation(fmt.Sprintf("POST /%ss", c.kind), "start-"+string(c.kind), "Start a "+string(c.kind)))
 	op.DefaultStatus = http.StatusCreated
 	op.Description = "A token that may only operate names a job, sets only the keys marked with x-role, and names only revisions that the job's refs reach."
-	route(s, auth.Operate, op, func(ctx context.Context, in *submitInput[Q]) (*submitted[T], error) {
-		if !s.Node.Engine.Served {
+	route(s, api.Operate, op, func(ctx context.Context, in *submitInput[Q]) (*submitted[T], error) {
+		if !s.Instance.Inquiries.Served {
 			return nil, refusal.Conflict("this address belongs to one `bisectd run`, which starts nothing else; submit to `bisectd serve`")
 		}
 		request, err := requestOf(ctx, in.Body)
@@ -70,7 +69,7 @@ func submitRoute[Q question, T any](s *Server, c collection[T]) {
 			return nil, err
 		}
 		request.IdempotencyKey, request.Join = in.IdempotencyKey, in.Join
-		inquiry, err := s.Node.Engine.Submit(ctx, request)
+		inquiry, err := s.Instance.Inquiries.Submit(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -88,6 +87,6 @@ func (s *Server) preview(ctx context.Context, in *struct{ Body keysAnd[bisection
 	if err != nil {
 		return nil, err
 	}
-	preview, err := s.Node.Engine.Preview(ctx, request)
+	preview, err := s.Instance.Inquiries.Preview(ctx, request)
 	return answer(api.Preview(preview), err)
 }

@@ -4,13 +4,11 @@ package markdown
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
 	"bisectd/internal/api"
 	"bisectd/internal/runner/outcome"
-	"bisectd/internal/service/view"
 )
 
 // The end of a log that a report quotes.
@@ -19,53 +17,24 @@ const (
 	logBytes = 4000
 )
 
-// facts is all that a report shows.
-type facts struct {
+// Report is all that a report shows.
+type Report struct {
 	api.Result
-	acts     []api.Act
-	examples []example
-	// publicURL is the server's, or empty.
-	publicURL string
+	Acts     []api.Act
+	Examples []Example
+	// PublicURL is the server's, or empty.
+	PublicURL string
 }
 
-// example is a run that shows one side of a change.
-type example struct {
-	side string
-	run  api.Run
-	log  string
+// Example is a run that shows one side of a change.
+type Example struct {
+	Side string
+	Run  api.Run
+	Log  api.Log
 }
 
-// Markdown returns the report of an inquiry at any stage. It links to the
-// pages at publicURL, unless that is empty.
-func Markdown(ctx context.Context, v view.View, id int64, publicURL string) (_ string, err error) {
-	f := facts{publicURL: publicURL}
-	if f.Result, err = v.Result(ctx, id); err != nil {
-		return "", err
-	}
-	if f.acts, err = v.Acts(ctx, id); err != nil {
-		return "", err
-	}
-	var runs []api.Run
-	for next := new(""); next != nil; {
-		page, err := v.Runs(ctx, id, view.Paging{Cursor: *next, Limit: view.MaxPage})
-		if err != nil {
-			return "", err
-		}
-		runs, next = append(runs, page.Items...), page.Next
-	}
-	for _, e := range examples(f.Result, runs) {
-		log, err := v.Log(ctx, e.run.ID, e.run.FailedAttempt, 0)
-		if err != nil {
-			return "", err
-		}
-		e.log = tail(log)
-		f.examples = append(f.examples, e)
-	}
-	return f.markdown(), nil
-}
-
-// examples picks the runs that the first culprit names, or else one of each end.
-func examples(result api.Result, runs []api.Run) (picked []example) {
+// Examples picks the runs that the first culprit names, or else one of each end. The caller adds their logs.
+func Examples(result api.Result, runs []api.Run) (picked []Example) {
 	pick := func(side string, failing bool, fits func(api.Run) bool) {
 		counted := func(r api.Run) bool { return fits(r) && r.Outcome != "" && !r.Voided }
 		at := slices.IndexFunc(runs, func(r api.Run) bool { return counted(r) && failing == (r.Outcome != outcome.Pass) })
@@ -73,7 +42,7 @@ func examples(result api.Result, runs []api.Run) (picked []example) {
 			at = slices.IndexFunc(runs, counted)
 		}
 		if at >= 0 {
-			picked = append(picked, example{side: side, run: runs[at]})
+			picked = append(picked, Example{Side: side, Run: runs[at]})
 		}
 	}
 	byFailures := result.Inquiry().Metric == nil

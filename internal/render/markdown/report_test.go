@@ -66,7 +66,7 @@ func TestUnfinishedSearchNamesNobody(t *testing.T) {
 	b := bisection()
 	b.Range = &api.Range{First: api.Commit{Commit: "cccccccc"}, Last: api.Commit{Commit: "dddddddd"}, Commits: 12}
 	b.Leader, b.Waiting = &api.Leader{Commit: b.Range.Last, Probability: 0.6}, "the setup keeps failing"
-	report := facts{Result: api.Result{Bisection: b}}.markdown()
+	report := Report{Result: api.Result{Bisection: b}}.Markdown()
 	for _, want := range []string{"## Bisection 3: running", "- Size: 12 commits", "not yet named: `ddddddd`", "the setup keeps failing"} {
 		if !strings.Contains(report, want) || strings.Contains(report, "Culprit") {
 			t.Errorf("the report lacks %q, or names a culprit:\n%s", want, report)
@@ -78,15 +78,15 @@ func TestLongSearchFitsInAComment(t *testing.T) {
 	const commentLength = 65_536
 	b, long := bisection(), strings.Repeat("word ", 20_000)
 	b.Metric, b.Forge = &api.Metric{Name: "latency", Unit: "s"}, "https://forge.example.com/organization/project"
-	f := facts{Result: api.Result{Bisection: b}, publicURL: "https://bisectd.example.com"}
+	f := Report{Result: api.Result{Bisection: b}, PublicURL: "https://bisectd.example.com"}
 	for i := range 500 {
 		commit := api.Commit{Commit: fmt.Sprintf("%03d%037d", i, 0), About: api.About{Subject: long[:300]}}
 		b.Commits = append(b.Commits, api.TestedCommit{Commit: commit, Runs: 1 + i/499, Values: make([]float64, 100)})
-		f.acts = append(f.acts, api.Act{By: "ci", Summary: "added a note", Reason: long})
+		f.Acts = append(f.Acts, api.Act{By: "ci", Summary: "added a note", Reason: long})
 	}
 	log := tail(api.Log{Chunks: []api.LogChunk{{Text: long}, {Stream: "stderr", Text: "the end\n"}}})
-	f.examples = []example{{side: "good", log: log}, {side: "bad", log: log}}
-	report := f.markdown()
+	f.Examples = []Example{{Side: "good", Log: api.Log{Chunks: []api.LogChunk{{Text: log}}}}, {Side: "bad", Log: api.Log{Chunks: []api.LogChunk{{Text: log}}}}}
+	report := f.Markdown()
 	if len(report) > commentLength || !strings.Contains(report, "`4990000`") || !strings.Contains(report, "420 commits with fewer runs") || !strings.Contains(report, "word \nthe end\n") {
 		t.Errorf("the report has %d bytes, or lacks the commit with the most runs, or the end of a log", len(report))
 	}

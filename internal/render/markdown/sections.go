@@ -27,12 +27,13 @@ const (
 // writer writes the sections of one report.
 type writer struct {
 	document
-	facts
+	Report
 	inquiry api.Inquiry
 }
 
-func (f facts) markdown() string {
-	w := &writer{facts: f, inquiry: f.Inquiry()}
+// Markdown returns the report of an inquiry at any stage.
+func (f Report) Markdown() string {
+	w := &writer{Report: f, inquiry: f.Inquiry()}
 	w.standing()
 	if b := f.Bisection; b != nil {
 		w.findings(*b)
@@ -48,7 +49,7 @@ func (f facts) markdown() string {
 
 func (w *writer) standing() {
 	i := w.inquiry
-	title := link(fmt.Sprintf("%s %d", capitalized(i.Kind), i.ID), api.Link(w.publicURL, i.ID))
+	title := link(fmt.Sprintf("%s %d", capitalized(i.Kind), i.ID), api.Link(w.PublicURL, i.ID))
 	if i.Job != nil {
 		title += " of " + text(*i.Job)
 	}
@@ -210,27 +211,27 @@ func (w *writer) results(failures int, values []float64) string {
 }
 
 func (w *writer) logs() {
-	if len(w.examples) > 0 {
+	if len(w.Examples) > 0 {
 		w.paragraph("### Logs")
 	}
-	for _, e := range w.examples {
-		w.folded(fmt.Sprintf("%s: run %d of %s", capitalized(e.side), e.run.ID, plain.Short(e.run.Commit)), func() {
-			result := strings.Join(slices.DeleteFunc([]string{render.Outcome(w.inquiry.Metric, e.run), render.Changes(e.run), e.run.Detail}, func(s string) bool { return s == "" }), ", ")
-			w.paragraph("Result: %s. The whole log: %s.", clipped(result, longestReason), w.run(e.run.ID))
-			w.code("text", e.log)
+	for _, e := range w.Examples {
+		w.folded(fmt.Sprintf("%s: run %d of %s", capitalized(e.Side), e.Run.ID, plain.Short(e.Run.Commit)), func() {
+			result := strings.Join(slices.DeleteFunc([]string{render.Outcome(w.inquiry.Metric, e.Run), render.Changes(e.Run), e.Run.Detail}, func(s string) bool { return s == "" }), ", ")
+			w.paragraph("Result: %s. The whole log: %s.", clipped(result, longestReason), w.run(e.Run.ID))
+			w.code("text", tail(e.Log))
 		})
 	}
 }
 
 func (w *writer) history() {
-	if len(w.acts) == 0 {
+	if len(w.Acts) == 0 {
 		return
 	}
 	w.paragraph("### What people did\n")
-	if earlier := len(w.acts) - mostActs; earlier > 0 {
+	if earlier := len(w.Acts) - mostActs; earlier > 0 {
 		w.line("- `bisectd show %d` also lists %s.", w.inquiry.ID, render.Count(earlier, "earlier act"))
 	}
-	for _, act := range w.acts[max(0, len(w.acts)-mostActs):] {
+	for _, act := range w.Acts[max(0, len(w.Acts)-mostActs):] {
 		said := act.By + " " + act.Summary
 		if act.Reason != "" {
 			said += ": " + act.Reason
@@ -252,9 +253,9 @@ func (w *writer) reproduce() {
 		needs += fmt.Sprintf(" No flag gives `%s`: for that, save the settings below and pass them with `--job FILE`.", strings.Join(withoutFlag, "`, `"))
 	}
 	w.paragraph("%s", needs)
-	if i.Job != nil && w.publicURL != "" {
+	if i.Job != nil && w.PublicURL != "" {
 		w.paragraph("On the server, with the job as it is now:")
-		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", question(w.Result), quote(w.publicURL), quote(*i.Job)))
+		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", question(w.Result), quote(w.PublicURL), quote(*i.Job)))
 	}
 	w.folded("Settings", func() {
 		settings, _ := jobfile.Format(i.Spec) // They were read from JSON.
@@ -272,7 +273,7 @@ func (w *writer) commit(c api.Commit) string {
 }
 
 func (w *writer) run(id int64) string {
-	return link(fmt.Sprintf("`bisectd logs %d`", id), api.RunLink(w.publicURL, id))
+	return link(fmt.Sprintf("`bisectd logs %d`", id), api.RunLink(w.PublicURL, id))
 }
 
 // abridged keeps the two ends of a long list.

@@ -24,8 +24,8 @@ import (
 
 // measure asks for some runs of one commit, and returns a function that waits until they have all passed.
 func (b *bed) measure(commit string, runs int) (wait func()) {
-	ctx, node := context.Background(), b.server.Node
-	asked, err := node.Engine.Submit(ctx, inquiries.Request{Kind: record.Measurement, Job: "job", Commits: slices.Repeat([]string{commit}, runs)})
+	ctx, node := context.Background(), b.server.Instance
+	asked, err := node.Inquiries.Submit(ctx, inquiries.Request{Kind: record.Measurement, Job: "job", Commits: slices.Repeat([]string{commit}, runs)})
 	check(b, err)
 	return func() {
 		servertest.Eventually(b, "the runs to end", func() bool {
@@ -106,7 +106,7 @@ func Benchmark500InFlight(b *testing.B) {
 		wait()
 		b.ReportMetric(time.Since(began).Seconds(), "s-to-record")
 		servertest.Eventually(b, "all to be released", func() bool {
-			left, err := bed.server.Node.Store.Unreleased(b.Context(), 1)
+			left, err := bed.server.Instance.Store.Unreleased(b.Context(), 1)
 			return err == nil && !left
 		})
 		b.ReportMetric(float64(requests.Load())/runs, "API-requests/run")

@@ -30,7 +30,7 @@ func TestCancelRemovesTheJobsOfAnInterruptedCommand(t *testing.T) {
 	for name, value := range b.keys(keys{"repo": repo.Dir, "command": sh("touch " + began + "; sleep 600")}) {
 		request.Keys.Set(name, value)
 	}
-	asked, err := n.Engine.Submit(ctx, request)
+	asked, err := n.Inquiries.Submit(ctx, request)
 	check(t, err)
 	crew, _, err := n.Own(ctx, asked.ID, nil, service.Work{})
 	check(t, err)
@@ -40,7 +40,7 @@ func TestCancelRemovesTheJobsOfAnInterruptedCommand(t *testing.T) {
 		t.Fatalf("the command left %v, not its Job and its pod", left)
 	}
 
-	check(t, n.Engine.Steer(ctx, asked.ID, record.Cancel, api.Steering{}, inquiries.Caller{}))
+	check(t, n.Inquiries.Steer(ctx, asked.ID, record.Cancel, api.Steering{}, inquiries.Caller{}))
 	check(t, n.Tidy(ctx, asked.ID, service.Work{}))
 	if left := b.leftovers(); len(left) > 0 {
 		t.Errorf("the cancel left %v", left)

@@ -15,21 +15,8 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/inquiries"
 	"bisectd/internal/store"
 )
-
-// Role says what a token may do. Each role may do all that the one before it may.
-type Role string
-
-// The roles.
-const (
-	Read       Role = "read"
-	Operate    Role = "operate"
-	Administer Role = "administer"
-)
-
-var roles = []Role{Read, Operate, Administer}
 
 const (
 	// prefix lets scanners and people tell a token from other text.
@@ -40,33 +27,6 @@ const (
 	firstName = "admin"
 )
 
-// ErrUnknown refuses a token that was never made, or was revoked.
-var ErrUnknown = errors.New("the token is unknown or revoked; an administrator makes one with `bisectd token create`")
-
-// Identity is whom a token stands for.
-type Identity struct {
-	Name string
-	Role Role
-}
-
-// May says that the identity has this role, or a higher one.
-func (i Identity) May(role Role) bool {
-	return slices.Index(roles, i.Role) >= max(0, slices.Index(roles, role))
-}
-
-// Require refuses an identity that lacks a role.
-func (i Identity) Require(role Role) error {
-	if i.May(role) {
-		return nil
-	}
-	return refusal.Forbidden("", "this needs the role %s, and the token %q has the role %s; ask an administrator", role, i.Name, i.Role)
-}
-
-// Caller returns the identity as the engine takes it.
-func (i Identity) Caller() inquiries.Caller {
-	return inquiries.Caller{Name: i.Name, Operator: !i.May(Administer)}
-}
-
 // Tokens are those of one database.
 type Tokens struct {
 	Store *store.Store
@@ -76,21 +36,21 @@ type Tokens struct {
 	FixedName string
 }
 
-// Identify returns whom a token stands for, or ErrUnknown.
-func (t Tokens) Identify(ctx context.Context, secret string) (Identity, error) {
-	return t.IdentifyHash(ctx, Hash(secret))
+// Identify returns whom a token stands for, or api.ErrUnknownToken.
+func (t Tokens) Identify(ctx context.Context, secret string) (api.Caller, error) {
+	return t.identifyHash(ctx, Hash(secret))
 }
 
-// IdentifyHash is Identify for one who kept only the token's Hash.
-func (t Tokens) IdentifyHash(ctx context.Context, hash []byte) (Identity, error) {
+// identifyHash is Identify for one who kept only the token's Hash.
+func (t Tokens) identifyHash(ctx context.Context, hash []byte) (api.Caller, error) {
 	if t.Fixed != "" && subtle.ConstantTimeCompare(hash, Hash(t.Fixed)) == 1 {
-		return Identity{cmp.Or(t.FixedName, fixedName), Administer}, nil
+		return api.Caller{Name: cmp.Or(t.FixedName, fixedName), Role: api.Administer}, nil
 	}
 	token, found, err := t.Store.UseToken(ctx, hash)
 	if err == nil && !found {
-		err = ErrUnknown
+		err = api.ErrUnknownToken
 	}
-	return Identity{token.Name, Role(token.Role)}, err
+	return api.Caller{Name: token.Name, Role: api.Role(token.Role)}, err
 }
 
 // Create makes a token. Its secret is in the result, and nowhere else.
@@ -101,7 +61,7 @@ func (t Tokens) Create(ctx context.Context, wanted api.NewToken, actor string) (
 	if wanted.Name == fixedName {
 		return api.Token{}, refusal.Invalid("name", "%s names the token that the environment sets; choose another name", fixedName)
 	}
-	if !slices.Contains(roles, Role(wanted.Role)) {
+	if !slices.Contains(api.Roles, api.Role(wanted.Role)) {
 		return api.Token{}, refusal.Invalid("role", "role cannot be %q; give read, operate or administer", wanted.Role)
 	}
 	secret := prefix + rand.Text()
@@ -120,10 +80,10 @@ func (t Tokens) First(ctx context.Context) (secret string, err error) {
 		return "", nil
 	}
 	tokens, err := t.Store.Tokens(ctx)
-	if err != nil || slices.ContainsFunc(tokens, func(t record.Token) bool { return Role(t.Role) == Administer }) {
+	if err != nil || slices.ContainsFunc(tokens, func(t record.Token) bool { return api.Role(t.Role) == api.Administer }) {
 		return "", err
 	}
-	token, err := t.Create(ctx, api.NewToken{Name: firstName, Role: string(Administer)}, "the first start")
+	token, err := t.Create(ctx, api.NewToken{Name: firstName, Role: string(api.Administer)}, "the first start")
 	if _, taken := errors.AsType[*refusal.Error](err); taken {
 		return "", nil // Another server started at the same moment.
 	}

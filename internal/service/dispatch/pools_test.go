@@ -49,7 +49,7 @@ func (l *lab) plant(name, script string, further keys) {
 }
 
 func (l *lab) submit(request inquiries.Request) int64 {
-	submitted, err := l.Node.Engine.Submit(l.Context(), request)
+	submitted, err := l.Instance.Inquiries.Submit(l.Context(), request)
 	if err != nil {
 		l.Fatal(err)
 	}
@@ -67,10 +67,10 @@ func (l *lab) bisect(name string) int64 {
 // runs waits until an inquiry has ended, and returns them.
 func (l *lab) runs(id int64) []api.Run {
 	servertest.Eventually(l, "the runs to end", func() bool {
-		inquiry, err := l.Node.Store.Inquiry(l.Context(), id)
+		inquiry, err := l.Instance.Store.Inquiry(l.Context(), id)
 		return err == nil && !inquiry.State.Open()
 	})
-	runs, err := l.Node.Store.Evidence(l.Context(), id)
+	runs, err := l.Instance.Store.Evidence(l.Context(), id)
 	if err != nil {
 		l.Fatal(err)
 	}
@@ -239,10 +239,10 @@ func TestCommitThatFailsWith255QuarantinesNobody(t *testing.T) {
 func TestLeaseOfADeadCommandLapses(t *testing.T) {
 	l := newLab(t, keys{"clean_up": `echo cleaned >>"$DIR/order"`}, "a")
 	l.plant("job", `echo ran >>"$DIR/order"`, keys{})
-	ctx, db := l.Context(), l.Node.Store
+	ctx, db := l.Context(), l.Instance.Store
 	// A command on another machine takes the member, and is then heard from no more.
 	const dead = "00000000-0000-0000-0000-000000000001"
-	command := &inquiries.Engine{Store: db, Mirrors: l.Node.Engine.Mirrors, Log: l.Node.Log}
+	command := &inquiries.Engine{Store: db, Mirrors: l.Instance.Inquiries.Mirrors, Log: l.Instance.Log}
 	own, err := command.Submit(ctx, inquiries.Request{Kind: record.Measurement, Job: "job", Commits: l.commits[:1]})
 	must(t, err)
 	must(t, db.Heartbeat(ctx, dead, "elsewhere", time.Hour))

@@ -26,9 +26,9 @@ func TestAScriptThatCommitsBetweenTheEndsLackIsCarried(t *testing.T) {
 		keys := servertest.Keys{"repo": repo.Dir, "command": []string{"./test.sh"}, "deterministic": true, "no_verify": true, "files": files}
 		servertest.Call[api.Job](server, http.MethodPut, "/jobs/"+name, keys)
 		id := servertest.Call[api.Bisection](server, http.MethodPost, "/bisections", servertest.Keys{"job": name, "good": commits[good]}).ID
-		inquiry, err := server.Node.Store.Inquiry(t.Context(), id)
+		inquiry, err := server.Instance.Store.Inquiry(t.Context(), id)
 		if err == nil {
-			files, err = server.Node.Store.Files(t.Context(), inquiry.ConditionsID)
+			files, err = server.Instance.Store.Files(t.Context(), inquiry.ConditionsID)
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -29,7 +29,7 @@ func (s Sender) compose(ctx context.Context, n record.Notification, address *url
 	news := n.News
 	message := api.Message{ID: n.Name, Event: news.Event, At: n.CreatedAt, Job: news.Job, Text: news.Text, URL: s.PublicURL + news.Path, Regression: news.Regression}
 	if news.Inquiry != 0 {
-		result, err := s.View.Result(ctx, news.Inquiry)
+		result, err := s.Result(ctx, news.Inquiry)
 		if err != nil {
 			return nil, err
 		}

@@ -16,9 +16,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"bisectd/internal/api"
 	"bisectd/internal/pause"
 	"bisectd/internal/record"
-	"bisectd/internal/service/view"
 	"bisectd/internal/store"
 )
 
@@ -52,7 +52,9 @@ var poster = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) er
 
 // Sender delivers notifications. Any number may share a database.
 type Sender struct {
-	View      view.View
+	Store *store.Store
+	// Result reads the inquiry that a notification tells of.
+	Result    func(ctx context.Context, id int64) (api.Result, error)
 	PublicURL string
 	// Getenv gives the addresses and keys that hooks name.
 	Getenv func(string) string
@@ -63,7 +65,7 @@ type Sender struct {
 
 // Run delivers until ctx ends, and then waits for the tries under way.
 func (s Sender) Run(ctx context.Context) {
-	db := s.View.Store
+	db := s.Store
 	var tries sync.WaitGroup
 	defer tries.Wait()
 	added, unwatch := db.Watch(store.Outbox)
@@ -116,7 +118,7 @@ func (s Sender) deliver(ctx context.Context, n record.Notification) {
 	s.Tries.WithLabelValues(string(n.State)).Inc()
 	settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTime)
 	defer cancel()
-	db := s.View.Store
+	db := s.Store
 	_ = db.Patiently(ctx, func() error { return db.SettleNotification(settling, n, wait) }) // Otherwise it is tried again after its term.
 }
 

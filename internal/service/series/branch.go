@@ -16,10 +16,10 @@ import (
 const longestLine = 250_000
 
 // Place looks for the commits of a job's new results on its branch, as a server would by itself.
-func (w Watcher) Place(ctx context.Context, job string) error {
-	watch, err := w.Engine.Store.WatchOf(ctx, job)
+func (m Monitor) Place(ctx context.Context, job string) error {
+	watch, err := m.Inquiries.Store.WatchOf(ctx, job)
 	if err == nil {
-		err = w.fetchIfDue(ctx, watch)
+		err = m.fetchIfDue(ctx, watch)
 	}
 	if errors.Is(err, store.ErrStale) {
 		return nil // A server was quicker.
@@ -27,27 +27,27 @@ func (w Watcher) Place(ctx context.Context, job string) error {
 	return err
 }
 
-func (w Watcher) fetchIfDue(ctx context.Context, watch record.Watch) error {
+func (m Monitor) fetchIfDue(ctx context.Context, watch record.Watch) error {
 	if !watch.FetchDue {
 		return nil
 	}
-	return w.fetch(ctx, watch)
+	return m.fetch(ctx, watch)
 }
 
 // fetch reads the job's branch and places its results. What git cannot do is kept as the job's problem.
-func (w Watcher) fetch(ctx context.Context, watch record.Watch) error {
-	found, err := w.readBranch(ctx, watch)
+func (m Monitor) fetch(ctx context.Context, watch record.Watch) error {
+	found, err := m.readBranch(ctx, watch)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if err != nil {
 		found = store.Fetched{Problem: err.Error()}
 	}
-	return w.Engine.Store.SaveFetched(ctx, watch, found)
+	return m.Inquiries.Store.SaveFetched(ctx, watch, found)
 }
 
-func (w Watcher) readBranch(ctx context.Context, watch record.Watch) (found store.Fetched, err error) {
-	mirror, err := w.Engine.Mirror(ctx, watch.Spec)
+func (m Monitor) readBranch(ctx context.Context, watch record.Watch) (found store.Fetched, err error) {
+	mirror, err := m.Inquiries.Mirror(ctx, watch.Spec)
 	if err != nil {
 		return found, err
 	}

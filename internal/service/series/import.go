@@ -30,12 +30,12 @@ const (
 
 // Import adds a table of past results to a job's series, or to a variant's, all or nothing.
 // What was old news by the table's end opens no regression.
-func (w Watcher) Import(ctx context.Context, name, variant string, file io.Reader) (imported api.Imported, err error) {
+func (m Monitor) Import(ctx context.Context, name, variant string, file io.Reader) (imported api.Imported, err error) {
 	variant = strings.TrimSpace(variant)
 	if err := job.ValidVariant(variant); err != nil {
 		return imported, err
 	}
-	db := w.Engine.Store
+	db := m.Inquiries.Store
 	watch, err := db.WatchOf(ctx, name)
 	if err != nil {
 		return imported, err
@@ -44,11 +44,11 @@ func (w Watcher) Import(ctx context.Context, name, variant string, file io.Reade
 	if err != nil {
 		return imported, err
 	}
-	if err := w.resolveTags(ctx, watch, past); err != nil {
+	if err := m.resolveTags(ctx, watch, past); err != nil {
 		return imported, err
 	}
 	// With the branch read first, the answer can say what is not on it.
-	if err := w.fetch(ctx, watch); err != nil && !errors.Is(err, store.ErrStale) {
+	if err := m.fetch(ctx, watch); err != nil && !errors.Is(err, store.ErrStale) {
 		return imported, err
 	}
 	added, err := db.Import(ctx, watch.Job, variant, past.series, past.results)
@@ -214,7 +214,7 @@ func (h *history) seriesOf(row table.Row, cell table.Cell) (int, error) {
 }
 
 // resolveTags replaces each commit that is not given as a hash.
-func (w Watcher) resolveTags(ctx context.Context, watch record.Watch, past *history) error {
+func (m Monitor) resolveTags(ctx context.Context, watch record.Watch, past *history) error {
 	hashes := map[string]string{}
 	for i, result := range past.results {
 		if commitHash.MatchString(result.Commit) {
@@ -224,7 +224,7 @@ func (w Watcher) resolveTags(ctx context.Context, watch record.Watch, past *hist
 			if len(hashes) == maxImportTags {
 				return refusal.TooLarge("", "more than %d commits are given by name; give their hashes", maxImportTags)
 			}
-			mirror, err := w.Engine.Mirror(ctx, watch.Spec)
+			mirror, err := m.Inquiries.Mirror(ctx, watch.Spec)
 			if err != nil {
 				return err
 			}

@@ -13,7 +13,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/series"
 )
 
 // found waits for the job's one regression to have its culprit.
@@ -145,11 +144,11 @@ func TestAPersonsWordStandsUntilItIsTakenBack(t *testing.T) {
 	p := idle(t, nil)
 	p.nights(0, 69, latency)
 	p.tend()
-	id, watcher := p.regressions()[0].ID, series.Watcher{Engine: p.Node.Engine}
+	id, monitor := p.regressions()[0].ID, p.Instance.Series
 	path := fmt.Sprint("/regressions/", id)
 	p.wantRefusal(path+"/reopen", "{}", "is confirmed")
 	for _, by := range []string{"first", "first", "second"} {
-		if err := watcher.Accept(t.Context(), id, "says the "+by, inquiries.Caller{Name: by}); err != nil {
+		if err := monitor.Accept(t.Context(), id, "says the "+by, inquiries.Caller{Name: by}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -175,7 +174,7 @@ func TestAPersonsWordStandsUntilItIsTakenBack(t *testing.T) {
 func (p *project) wantIdle() {
 	p.t.Helper()
 	p.tend()
-	if due, wait, err := p.Node.Store.DueWatches(p.t.Context(), time.Minute); len(due) > 0 || wait != time.Minute || err != nil {
+	if due, wait, err := p.Instance.Store.DueWatches(p.t.Context(), time.Minute); len(due) > 0 || wait != time.Minute || err != nil {
 		p.t.Errorf("due: %v, and the next in %v (%v)", due, wait, err)
 	}
 }
@@ -224,7 +223,7 @@ func TestATickFiresOnceAndNeverOverlaps(t *testing.T) {
 	tendOnManyServers := func() {
 		var servers sync.WaitGroup
 		for range 4 {
-			servers.Go(func() { _ = series.Watcher{Engine: p.Node.Engine}.Tend(t.Context(), "nightly") }) // All but one may be stale.
+			servers.Go(func() { _ = p.Instance.Series.Tend(t.Context(), "nightly") }) // All but one may be stale.
 		}
 		servers.Wait()
 		p.tend()
@@ -259,7 +258,7 @@ func TestAMetricThatStopsComingIsToldOnce(t *testing.T) {
 	for commit, want := range []int{0, 0, 1, 1} {
 		p.push(p.commits[40+commit], "outcome=failure", "")
 		p.tend()
-		told, err := p.Node.Store.Notifications(t.Context(), "nightly", 0, 10)
+		told, err := p.Instance.Store.Notifications(t.Context(), "nightly", 0, 10)
 		if err != nil || len(told) != want || want > 0 && !strings.Contains(told[0].News.Text, "gave no value for latency") {
 			t.Fatalf("after %d commits without it: %+v, %v", commit+1, told, err)
 		}

@@ -13,7 +13,6 @@ import (
 	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/git/gittest"
 	"bisectd/internal/render"
-	"bisectd/internal/service/series"
 	"bisectd/internal/store/postgres/pgtest"
 )
 
@@ -61,7 +60,7 @@ func (p *project) tend() {
 	p.t.Helper()
 	// The second round starts what the first has ordered.
 	for range 2 {
-		if err := (series.Watcher{Engine: p.Node.Engine}).Tend(p.t.Context(), "nightly"); err != nil {
+		if err := p.Instance.Series.Tend(p.t.Context(), "nightly"); err != nil {
 			p.t.Fatal(err)
 		}
 	}

@@ -18,7 +18,6 @@ import (
 	"bisectd/internal/refusal"
 	"bisectd/internal/render"
 	"bisectd/internal/runner/outcome"
-	"bisectd/internal/service/view"
 	"bisectd/internal/store"
 )
 
@@ -30,21 +29,9 @@ var (
 	outcomes   = []outcome.Kind{"", outcome.Pass, outcome.Failure, outcome.Timeout, outcome.Infrastructure}
 )
 
-// Push is one file of a CI run, the run's outcome, or both.
-type Push struct {
-	// Commit may be left to a file that names it.
-	Commit string
-	// Run is CI's id for the run. Without one, each file is a run of its own.
-	Run string
-	// Variant names the leg of a matrix. CIJob, CI's name for the job, only serves to notice legs that lack one.
-	Variant, CIJob string
-	Outcome        outcome.Kind
-	File           []byte
-}
-
 // Push keeps what CI reports. It needs no git: the commit is looked for afterwards.
-func (w Watcher) Push(ctx context.Context, jobName string, push Push) (receipt api.Receipt, err error) {
-	watch, err := w.Engine.Store.WatchOf(ctx, jobName)
+func (m Monitor) Push(ctx context.Context, jobName string, push api.Push) (receipt api.Receipt, err error) {
+	watch, err := m.Inquiries.Store.WatchOf(ctx, jobName)
 	if err != nil {
 		return receipt, err
 	}
@@ -80,11 +67,11 @@ func (w Watcher) Push(ctx context.Context, jobName string, push Push) (receipt a
 	delivery.Commit, delivery.Source, delivery.Digest = commit, record.FromPush, digest
 	delivery.Run = cmp.Or(strings.TrimSpace(push.Run), "file-"+digest[:12]+string(push.Outcome))
 	delivery.Variant, delivery.CIJob = variant, push.CIJob
-	delivered, err := w.Engine.Store.Deliver(ctx, watch.Job, delivery)
+	delivered, err := m.Inquiries.Store.Deliver(ctx, watch.Job, delivery)
 	if err != nil {
 		return receipt, err
 	}
-	described, err := view.View{Store: w.Engine.Store}.DescribeResults(ctx, watch, delivered.Result)
+	described, err := m.Describer.DescribeResults(ctx, watch, delivered.Result)
 	return api.Receipt{
 		RunResult: described[0], Format: report.Format, Metrics: len(report.Measurements), Tests: len(report.Tests),
 		Repeated: delivered.Repeated, Warning: mixedLegs(delivered),
@@ -104,7 +91,7 @@ func mixedLegs(d store.Receipt) string {
 }
 
 // readPush returns what a push's file holds, and its digest.
-func readPush(push Push) (report format.Report, digest string, err error) {
+func readPush(push api.Push) (report format.Report, digest string, err error) {
 	if len(push.File) > 0 {
 		report, err = format.Parse(bytes.NewReader(push.File))
 	} else if push.Outcome == "" {

@@ -32,24 +32,24 @@ type recent struct {
 	problem string
 }
 
-func (w Watcher) readRecent(ctx context.Context, watch record.Watch) (r recent, err error) {
-	if r.commits, err = w.Engine.Store.UntestedCommits(ctx, watch.ID); err != nil {
+func (m Monitor) readRecent(ctx context.Context, watch record.Watch) (r recent, err error) {
+	if r.commits, err = m.Inquiries.Store.UntestedCommits(ctx, watch.ID); err != nil {
 		return r, err
 	}
 	if r.commits >= silentCommits {
 		r.problem = fmt.Sprintf("the last %d or more commits could not be tested: their runs were skipped, or ended in infrastructure errors", silentCommits)
 	}
-	results, err := w.Engine.Store.RecentResults(ctx, watch.ID)
+	results, err := m.Inquiries.Store.RecentResults(ctx, watch.ID)
 	if err != nil || len(results) == 0 {
 		return r, err
 	}
-	if r.all, err = w.Engine.Store.AllSeries(ctx, watch.ID); err != nil {
+	if r.all, err = m.Inquiries.Store.AllSeries(ctx, watch.ID); err != nil {
 		return r, err
 	}
 	subject, unknown := regression.SubjectOf(watch.Spec.Search, store.SeriesNames(r.all))
 	r.from, r.commits = *results[0].Position, r.commits+commitsAfter(results, -1)
 	covered := slices.DeleteFunc(slices.Clone(r.all), func(s record.Series) bool { return !subject.Covers(s.Kind, s.Name) })
-	if r.watched, err = w.watchedSeries(ctx, watch, covered, len(covered) == len(r.all), results); err != nil {
+	if r.watched, err = m.watchedSeries(ctx, watch, covered, len(covered) == len(r.all), results); err != nil {
 		return r, err
 	}
 	if subject.Kind == regression.Test {
@@ -77,7 +77,7 @@ func (r recent) checkUnit(effect job.Effect) error {
 }
 
 // watchedSeries returns the points that some series, perhaps all of the job's, have in some results.
-func (w Watcher) watchedSeries(ctx context.Context, watch record.Watch, covered []record.Series, all bool, results []record.Result) (series []regression.Series, err error) {
+func (m Monitor) watchedSeries(ctx context.Context, watch record.Watch, covered []record.Series, all bool, results []record.Result) (series []regression.Series, err error) {
 	ids, index := []int64{}, map[int64]int{}
 	for i, s := range covered {
 		ids, index[s.ID] = append(ids, s.ID), i
@@ -90,7 +90,7 @@ func (w Watcher) watchedSeries(ctx context.Context, watch record.Watch, covered 
 	for i, r := range results {
 		runs[i] = regression.Run{Commit: regression.Commit{Hash: r.Commit, Position: *r.Position}, Imported: r.Source == record.FromImport}
 	}
-	err = w.Engine.Store.EachPoint(ctx, results, ids, func(result int, id int64, value float64) {
+	err = m.Inquiries.Store.EachPoint(ctx, results, ids, func(result int, id int64, value float64) {
 		if at, watched := index[id]; watched {
 			series[at].Points = append(series[at].Points, regression.Point{Run: &runs[result], Value: value})
 		}

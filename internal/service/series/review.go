@@ -13,7 +13,6 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/render"
-	"bisectd/internal/service/view"
 	"bisectd/internal/store"
 )
 
@@ -21,11 +20,11 @@ import (
 const budgetPause = time.Hour
 
 // review looks at the job's newest points, and stores what package regression makes of them.
-func (w Watcher) review(ctx context.Context, watch record.Watch) error {
+func (m Monitor) review(ctx context.Context, watch record.Watch) error {
 	if !watch.ReviewDue {
 		return nil
 	}
-	recent, err := w.readRecent(ctx, watch)
+	recent, err := m.readRecent(ctx, watch)
 	if err != nil {
 		return err
 	}
@@ -33,7 +32,7 @@ func (w Watcher) review(ctx context.Context, watch record.Watch) error {
 	if err := recent.checkUnit(watch.Spec.MinEffect); err != nil {
 		watch.Spec.MinEffect, recent.problem = job.Effect{}, cmp.Or(recent.problem, "changes of any size are watched: "+err.Error())
 	}
-	db, spec := w.Engine.Store, watch.Spec
+	db, spec := m.Inquiries.Store, watch.Spec
 	review := store.Review{Problem: recent.problem}
 	// While a job's first files arrive, its metric may be in one that is still to come.
 	if recent.problem != "" && watch.ReviewProblem == "" && recent.commits >= silentCommits {
@@ -57,7 +56,7 @@ func (w Watcher) review(ctx context.Context, watch record.Watch) error {
 		regressions[i], waiting = asReviewed(r), waiting || r.Waiting != ""
 	}
 	for _, update := range regression.Review(settings, recent.watched, regressions) {
-		revision, err := w.revise(ctx, watch, update, recent.all, known)
+		revision, err := m.revise(ctx, watch, update, recent.all, known)
 		if err != nil {
 			return err
 		}
@@ -70,7 +69,7 @@ func (w Watcher) review(ctx context.Context, watch record.Watch) error {
 }
 
 // revise adds to an update the task that it orders and the news that it makes.
-func (w Watcher) revise(ctx context.Context, watch record.Watch, update regression.Update, all []record.Series, known []record.Regression) (store.Revision, error) {
+func (m Monitor) revise(ctx context.Context, watch record.Watch, update regression.Update, all []record.Series, known []record.Regression) (store.Revision, error) {
 	r := record.Regression{CreatedAt: watch.Now}
 	if at := slices.IndexFunc(known, func(r record.Regression) bool { return r.ID == update.ID }); at >= 0 {
 		r = known[at]
@@ -78,7 +77,7 @@ func (w Watcher) revise(ctx context.Context, watch record.Watch, update regressi
 	r.Job, r.Repo, r.Forge, r.UpdatedAt = watch.Name, watch.Spec.Repo, watch.Forge, watch.Now
 	r.Status, r.Reason, r.Waiting, r.Good, r.Bad = update.Status, update.Reason, update.Waiting, update.Good, update.Bad
 	r.Shifts, r.SeriesCount = nil, len(update.Shifts)
-	for _, shift := range update.Shifts[:min(len(update.Shifts), view.ListedShifts)] {
+	for _, shift := range update.Shifts[:min(len(update.Shifts), api.ListedShifts)] {
 		at, _ := slices.BinarySearchFunc(all, shift.Series, func(s record.Series, id int64) int { return cmp.Compare(s.ID, id) })
 		r.Shifts = append(r.Shifts, record.Shift{Series: all[at], Before: shift.Before, After: shift.After})
 	}
@@ -89,7 +88,7 @@ func (w Watcher) revise(ctx context.Context, watch record.Watch, update regressi
 	if !update.Raised {
 		return revision, nil
 	}
-	described, err := view.View{Store: w.Engine.Store}.DescribeRegression(ctx, r)
+	described, err := m.Describer.DescribeRegression(ctx, r)
 	revision.News = func(id int64) record.News {
 		described.ID = id
 		document, _ := json.Marshal(described) // Its numbers are finite.

@@ -31,20 +31,20 @@ var longest = map[regression.Purpose]time.Duration{
 }
 
 // moveTasks starts the tasks that are due, ends those that nobody wants, and takes in those that have ended.
-func (w Watcher) moveTasks(ctx context.Context, watch record.Watch) error {
-	db := w.Engine.Store
+func (m Monitor) moveTasks(ctx context.Context, watch record.Watch) error {
+	db := m.Inquiries.Store
 	tasks, err := db.UnsettledTasks(ctx, watch.ID)
 	for i := 0; i < len(tasks) && err == nil; i++ {
 		switch task := tasks[i]; {
 		case task.Inquiry == 0 && task.Unwanted:
 			err = db.Settle(ctx, watch.Job, task, "the regression was closed before it started")
 		case task.Inquiry == 0 && task.Due:
-			err = w.start(ctx, watch, task)
+			err = m.start(ctx, watch, task)
 		case task.State.Open() && task.Unwanted:
-			err = w.Engine.Steer(ctx, task.Inquiry, record.Cancel, api.Steering{Reason: fmt.Sprintf("Regression %d was closed.", task.Regression)}, inquiries.Caller{Name: actor})
+			err = m.Inquiries.Steer(ctx, task.Inquiry, record.Cancel, api.Steering{Reason: fmt.Sprintf("Regression %d was closed.", task.Regression)}, inquiries.Caller{Name: actor})
 		case task.Inquiry == 0 || task.State.Open():
 		case task.Purpose == regression.Tick:
-			err = w.takeInTick(ctx, watch, task)
+			err = m.takeInTick(ctx, watch, task)
 		default:
 			err = db.Settle(ctx, watch.Job, task, "")
 		}
@@ -52,22 +52,22 @@ func (w Watcher) moveTasks(ctx context.Context, watch record.Watch) error {
 	return err
 }
 
-func (w Watcher) start(ctx context.Context, watch record.Watch, task record.Task) error {
-	db := w.Engine.Store
-	err := w.submit(ctx, watch, task)
+func (m Monitor) start(ctx context.Context, watch record.Watch, task record.Task) error {
+	db := m.Inquiries.Store
+	err := m.submit(ctx, watch, task)
 	switch {
 	case err == nil:
 		return db.Started(ctx, watch.Job)
 	case ctx.Err() != nil || store.Unavailable(err):
 		return err
 	case isRefusal(err) || task.Tries >= len(startPauses):
-		w.Engine.Log.Warn("giving up a "+string(task.Purpose), "job", watch.Name, "cause", err)
+		m.Inquiries.Log.Warn("giving up a "+string(task.Purpose), "job", watch.Name, "cause", err)
 		return db.Settle(ctx, watch.Job, task, err.Error())
 	}
 	return db.Postpone(ctx, watch.Job, task, err.Error(), startPauses[task.Tries])
 }
 
-func (w Watcher) submit(ctx context.Context, watch record.Watch, task record.Task) error {
+func (m Monitor) submit(ctx context.Context, watch record.Watch, task record.Task) error {
 	request := inquiries.Request{
 		Job: watch.Name, Keys: task.Overrides, Good: task.Good, Bad: task.Bad,
 		IdempotencyKey: task.Key, Caller: inquiries.Caller{Name: task.CreatedBy},
@@ -79,7 +79,7 @@ func (w Watcher) submit(ctx context.Context, watch record.Watch, task record.Tas
 	case regression.Bisection:
 		request.Kind = record.Bisection
 	case regression.Tick:
-		mirror, err := w.Engine.Mirror(ctx, watch.Spec)
+		mirror, err := m.Inquiries.Mirror(ctx, watch.Spec)
 		if err != nil {
 			return err
 		}
@@ -89,13 +89,13 @@ func (w Watcher) submit(ctx context.Context, watch record.Watch, task record.Tas
 		}
 		request.Kind, request.Commits = record.Measurement, []string{commit}
 	}
-	_, err := w.Engine.Submit(ctx, request)
+	_, err := m.Inquiries.Submit(ctx, request)
 	return err
 }
 
 // takeInTick adds the run of a tick that has ended to the job's series.
-func (w Watcher) takeInTick(ctx context.Context, watch record.Watch, tick record.Task) error {
-	db := w.Engine.Store
+func (m Monitor) takeInTick(ctx context.Context, watch record.Watch, tick record.Task) error {
+	db := m.Inquiries.Store
 	runs, err := db.Evidence(ctx, tick.Inquiry)
 	if err != nil {
 		return err

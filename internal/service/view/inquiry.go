@@ -35,14 +35,6 @@ func (v View) Result(ctx context.Context, id int64) (api.Result, error) {
 	return results[0], nil
 }
 
-// Filter chooses among bisections and comparisons; a zero field allows any.
-type Filter struct {
-	Kind   record.Kind
-	Job    string
-	States []record.State
-	Paging
-}
-
 // states are those that the API's document lists for an inquiry.
 func states() []string {
 	field, _ := reflect.TypeFor[api.Inquiry]().FieldByName("State")
@@ -50,8 +42,8 @@ func states() []string {
 }
 
 // Results lists bisections and comparisons, the newest first, without their stages.
-func (v View) Results(ctx context.Context, filter Filter) (page api.Page[api.Result], err error) {
-	before, limit, err := filter.position()
+func (v View) Results(ctx context.Context, filter api.InquiryFilter) (page api.Page[api.Result], err error) {
+	before, limit, err := position(filter.Paging)
 	if err != nil {
 		return page, err
 	}
@@ -296,8 +288,8 @@ func (v View) Acts(ctx context.Context, id int64) ([]api.Act, error) {
 }
 
 // Decisions lists why each run of an inquiry was chosen and what it concluded, the oldest first.
-func (v View) Decisions(ctx context.Context, id int64, paging Paging) (page api.Page[api.Decision], err error) {
-	after, limit, err := paging.position()
+func (v View) Decisions(ctx context.Context, id int64, paging api.Paging) (page api.Page[api.Decision], err error) {
+	after, limit, err := position(paging)
 	if err != nil {
 		return page, err
 	}

@@ -14,8 +14,8 @@ func (v View) Job(ctx context.Context, name string) (api.Job, error) {
 }
 
 // Jobs lists the saved jobs by name.
-func (v View) Jobs(ctx context.Context, paging Paging) (page api.Page[api.Job], err error) {
-	_, limit, err := Paging{Limit: paging.Limit}.position()
+func (v View) Jobs(ctx context.Context, paging api.Paging) (page api.Page[api.Job], err error) {
+	_, limit, err := position(api.Paging{Limit: paging.Limit})
 	if err != nil {
 		return page, err
 	}
@@ -29,7 +29,7 @@ func (v View) Jobs(ctx context.Context, paging Paging) (page api.Page[api.Job], 
 
 // JobOf returns a job as it may be shown.
 func (v View) JobOf(saved record.Job) api.Job {
-	shown := api.Job{Name: saved.Name, Spec: v.spec(saved.Spec), UpdatedBy: saved.UpdatedBy, CreatedAt: saved.CreatedAt, UpdatedAt: saved.UpdatedAt}
+	shown := api.Job{Name: saved.Name, Spec: v.spec(saved.Spec), UpdatedBy: saved.UpdatedBy, CreatedAt: saved.CreatedAt, UpdatedAt: saved.UpdatedAt, Revision: saved.Revision()}
 	if v.ShowsEnv {
 		shown.YAML = saved.YAML
 	}

@@ -8,8 +8,8 @@ import (
 )
 
 // Notifications lists those of a job, or of all, the newest first.
-func (v View) Notifications(ctx context.Context, job string, paging Paging) (page api.Page[api.Notification], err error) {
-	before, limit, err := paging.position()
+func (v View) Notifications(ctx context.Context, job string, paging api.Paging) (page api.Page[api.Notification], err error) {
+	before, limit, err := position(paging)
 	if err != nil {
 		return page, err
 	}

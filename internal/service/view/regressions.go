@@ -11,12 +11,9 @@ import (
 	"bisectd/internal/store"
 )
 
-// ListedShifts is how many series of each regression a list shows.
-const ListedShifts = 6
-
 // Regressions returns the regressions that pass a filter, the newest first.
-func (v View) Regressions(ctx context.Context, filter store.RegressionFilter, paging Paging) (page api.Page[api.Regression], err error) {
-	before, limit, err := paging.position()
+func (v View) Regressions(ctx context.Context, filter store.RegressionFilter, paging api.Paging) (page api.Page[api.Regression], err error) {
+	before, limit, err := position(paging)
 	if err != nil {
 		return page, err
 	}
@@ -30,7 +27,7 @@ func (v View) Regressions(ctx context.Context, filter store.RegressionFilter, pa
 			return page, err
 		}
 	}
-	found, err := v.Store.Regressions(ctx, filter, before, limit+1, ListedShifts)
+	found, err := v.Store.Regressions(ctx, filter, before, limit+1, api.ListedShifts)
 	if err != nil {
 		return page, err
 	}

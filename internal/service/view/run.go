@@ -12,8 +12,8 @@ import (
 )
 
 // Runs lists the runs that an inquiry made or reused, the oldest first.
-func (v View) Runs(ctx context.Context, id int64, paging Paging) (page api.Page[api.Run], err error) {
-	after, limit, err := paging.position()
+func (v View) Runs(ctx context.Context, id int64, paging api.Paging) (page api.Page[api.Run], err error) {
+	after, limit, err := position(paging)
 	if err != nil {
 		return page, err
 	}

@@ -3,12 +3,7 @@ package view
 import (
 	"cmp"
 	"context"
-	"encoding/csv"
-	"io"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"bisectd/internal/api"
 	"bisectd/internal/detect/regression"
@@ -19,16 +14,12 @@ import (
 	"bisectd/internal/store"
 )
 
-// How many points of a series are shown.
-const (
-	recentPoints  = 30
-	DefaultPoints = 1000
-	MaxPoints     = 100_000
-)
+// recentPoints is how many values of a series a list shows.
+const recentPoints = 30
 
 // SeriesList returns a job's series by name, those in open regressions first, or its flaky tests by rate.
-func (v View) SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging Paging) (page api.Page[api.Series], err error) {
-	offset, limit, err := paging.position()
+func (v View) SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging api.Paging) (page api.Page[api.Series], err error) {
+	offset, limit, err := position(paging)
 	if err != nil {
 		return page, err
 	}
@@ -105,10 +96,10 @@ func (v View) subject(ctx context.Context, job record.Job) (regression.Subject, 
 	return subject, err
 }
 
-// Series returns a series with its newest points and its changes. A limit of 0 means DefaultPoints.
+// Series returns a series with its newest points and its changes. A limit of 0 means api.DefaultPoints.
 func (v View) Series(ctx context.Context, job string, id int64, limit int) (detail api.SeriesDetail, err error) {
-	if limit = cmp.Or(limit, DefaultPoints); limit < 1 || limit > MaxPoints {
-		return detail, refusal.Invalid("limit", "limit %d is out of range; give 1 to %d", limit, MaxPoints)
+	if limit = cmp.Or(limit, api.DefaultPoints); limit < 1 || limit > api.MaxPoints {
+		return detail, refusal.Invalid("limit", "limit %d is out of range; give 1 to %d", limit, api.MaxPoints)
 	}
 	w, err := v.Store.WatchOf(ctx, job)
 	if err != nil {
@@ -144,7 +135,7 @@ func (v View) Series(ctx context.Context, job string, id int64, limit int) (deta
 			Run: p.Run, ScheduledRun: optional(p.RunID), Origin: string(p.Source), MeasuredAt: p.MeasuredAt,
 		}
 	})
-	known, err := v.Store.Regressions(ctx, store.RegressionFilter{Job: job, Series: id}, 0, MaxPage, store.MaxSeries)
+	known, err := v.Store.Regressions(ctx, store.RegressionFilter{Job: job, Series: id}, 0, api.MaxPage, store.MaxSeries)
 	detail.Changes = changes(detail, known)
 	return detail, err
 }
@@ -192,25 +183,4 @@ func changes(series api.SeriesDetail, known []record.Regression) []api.Change {
 	}
 	slices.SortStableFunc(found, func(a, b api.Change) int { return a.Index - b.Index })
 	return found
-}
-
-// WriteSeriesCSV writes a series as a table that `bisectd import` and `bisectd detect` read.
-func WriteSeriesCSV(w io.Writer, series api.SeriesDetail) error {
-	rows := [][]string{{"commit", "run", "time", "metric", "value", "unit"}}
-	for _, p := range series.Points {
-		value := strconv.FormatFloat(p.Value, 'f', -1, 64)
-		if series.Kind != string(regression.Metric) {
-			value = map[float64]string{0: "pass", 1: "fail"}[p.Value]
-		}
-		rows = append(rows, []string{p.Commit.Commit, inertCell(p.Run), p.MeasuredAt.UTC().Format(time.RFC3339), inertCell(series.Name), value, inertCell(series.Unit)})
-	}
-	return csv.NewWriter(w).WriteAll(rows)
-}
-
-// inertCell keeps a spreadsheet from taking text for a formula.
-func inertCell(text string) string {
-	if strings.IndexAny(text, "=+-@\t\r") == 0 {
-		return "'" + text
-	}
-	return text
 }

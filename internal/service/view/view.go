@@ -14,12 +14,6 @@ import (
 	"bisectd/internal/store"
 )
 
-// The sizes of a page.
-const (
-	DefaultPage = 50
-	MaxPage     = 1000
-)
-
 // View reads one store.
 type View struct {
 	Store *store.Store
@@ -42,19 +36,13 @@ func (v View) spec(spec job.Spec) job.Spec {
 	return spec.Redacted().WithoutValues()
 }
 
-// Paging asks for a part of a list; its zero value asks for the first.
-type Paging struct {
-	Cursor string
-	Limit  int
-}
-
 // position returns the id that the cursor holds, and the page's size.
-func (p Paging) position() (id int64, limit int, err error) {
-	if p.Limit < 0 || p.Limit > MaxPage {
-		return 0, 0, refusal.Invalid("limit", "limit %d is out of range; give 1 to %d", p.Limit, MaxPage)
+func position(p api.Paging) (id int64, limit int, err error) {
+	if p.Limit < 0 || p.Limit > api.MaxPage {
+		return 0, 0, refusal.Invalid("limit", "limit %d is out of range; give 1 to %d", p.Limit, api.MaxPage)
 	}
 	if limit = p.Limit; limit == 0 {
-		limit = DefaultPage
+		limit = api.DefaultPage
 	}
 	if p.Cursor != "" {
 		if id, err = strconv.ParseInt(p.Cursor, 10, 64); err != nil {

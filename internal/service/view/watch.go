@@ -84,8 +84,8 @@ func TaskOf(task record.Task) api.Task {
 }
 
 // RunResults returns a job's results, the last to arrive first, or only those of which something was left out.
-func (v View) RunResults(ctx context.Context, job string, leftOutOnly bool, paging Paging) (page api.Page[api.RunResult], err error) {
-	before, limit, err := paging.position()
+func (v View) RunResults(ctx context.Context, job string, leftOutOnly bool, paging api.Paging) (page api.Page[api.RunResult], err error) {
+	before, limit, err := position(paging)
 	if err != nil {
 		return page, err
 	}

@@ -21,7 +21,6 @@ import (
 	"bisectd/internal/api/server"
 	"bisectd/internal/git/gittest"
 	"bisectd/internal/service"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/store/postgres/pgtest"
 )
 
@@ -108,7 +107,7 @@ func Start(t testing.TB, options Options) *Server {
 }
 
 // Token makes a token with a role, named after it, and returns its secret.
-func (s *Server) Token(role auth.Role) string {
+func (s *Server) Token(role api.Role) string {
 	s.t.Helper()
 	token, err := s.Tokens.Create(s.t.Context(), api.NewToken{Name: string(role), Role: string(role)}, "the test")
 	check(s.t, err)

@@ -1,5 +1,3 @@
-// Package service wires one bisectd process together: its database, mirrors,
-// engine and runners. `bisectd run` and `bisectd serve` are both a node.
 package service
 
 import (
@@ -10,41 +8,51 @@ import (
 	"path/filepath"
 
 	"bisectd/internal/git"
+	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
+	"bisectd/internal/service/series"
 	"bisectd/internal/service/view"
 	"bisectd/internal/store"
 	"bisectd/internal/store/postgres"
 )
 
-// Options say where a node keeps its data.
+// Options say where an instance keeps its data.
 type Options struct {
 	DataDir string
 	// DatabaseURL is empty for the private Postgres in DataDir.
 	DatabaseURL string
-	// Served says that servers run what this node submits.
+	// Served says that servers run what this instance submits.
 	Served bool
+	// Token, if set, is an administrator's token that is not stored.
+	Token string
 	// Progress shows a download of Postgres.
 	Progress io.Writer
 	Log      *slog.Logger
 }
 
-// Node is an open data folder with its database.
-type Node struct {
-	Store   *store.Store
-	Engine  *inquiries.Engine
+// Instance is an open data folder with its database.
+type Instance struct {
+	Store     *store.Store
+	Inquiries *inquiries.Engine
+	Series    series.Monitor
+	// Tokens says whom a token or a session stands for.
+	Tokens  auth.Tokens
 	View    view.View
 	DataDir string
 	Log     *slog.Logger
 	// PublicURL is where AttemptHandler is reached. Whoever serves that sets it, before any work.
 	PublicURL string
+	// Adopt, if set, follows each submission and act, where no workers take up all inquiries.
+	Adopt func(ctx context.Context, id int64) error
 
-	outposts outposts
-	private  *postgres.Server
+	remote     remoteRunners
+	largeFiles largeFiles
+	private    *postgres.Server
 }
 
 // Open starts or reaches the database, and brings its schema up to date.
-func Open(ctx context.Context, options Options) (_ *Node, err error) {
-	n := &Node{Log: options.Log, outposts: newOutposts()}
+func Open(ctx context.Context, options Options) (_ *Instance, err error) {
+	n := &Instance{Log: options.Log, remote: newRemoteRunners(), largeFiles: make(largeFiles, 1)}
 	if n.Log == nil {
 		n.Log = slog.New(slog.DiscardHandler)
 	}
@@ -65,21 +73,33 @@ func Open(ctx context.Context, options Options) (_ *Node, err error) {
 		return nil, errors.Join(err, n.closePrivate())
 	}
 	n.View = view.View{Store: n.Store}
-	n.Engine = &inquiries.Engine{Store: n.Store, Mirrors: git.NewMirrors(filepath.Join(n.DataDir, "mirrors")), Served: options.Served, Log: n.Log}
-	n.Engine.CheckRunner = n.checkRunner
+	n.Inquiries = &inquiries.Engine{Store: n.Store, Mirrors: git.NewMirrors(filepath.Join(n.DataDir, "mirrors")), Served: options.Served, Log: n.Log}
+	n.Inquiries.CheckRunner = n.checkRunner
+	n.Series = series.Monitor{Inquiries: n.Inquiries, Describer: n.View}
+	n.Tokens = auth.Tokens{Store: n.Store, Fixed: options.Token}
 	return n, nil
 }
 
 // Close disconnects, and stops the private Postgres if nobody else uses it.
-func (n *Node) Close() error {
-	n.outposts.kube.Close()
+func (n *Instance) Close() error {
+	n.remote.kube.Close()
 	n.Store.Close()
 	return n.closePrivate()
 }
 
-func (n *Node) closePrivate() error {
+func (n *Instance) closePrivate() error {
 	if n.private == nil {
 		return nil
 	}
 	return n.private.Close()
+}
+
+// Served says that servers run what this instance submits.
+func (n *Instance) Served() bool { return n.Inquiries.Served }
+
+func (n *Instance) adopt(ctx context.Context, id int64) error {
+	if n.Adopt == nil {
+		return nil
+	}
+	return n.Adopt(ctx, id)
 }

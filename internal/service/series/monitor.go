@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"bisectd/internal/api"
 	"bisectd/internal/job/schedule"
 	"bisectd/internal/pause"
 	"bisectd/internal/record"
@@ -23,7 +24,7 @@ import (
 )
 
 const (
-	// sweepEvery is how often a watcher looks for work that no signal announced.
+	// sweepEvery is how often a monitor looks for work that no signal announced.
 	sweepEvery = time.Minute
 	// mostAtOnce is how many jobs are tended at once; most of that time goes to git.
 	mostAtOnce = 8
@@ -34,14 +35,21 @@ const (
 // actor is who unattended work is put down to.
 const actor = "bisectd"
 
-// Watcher takes in results and watches jobs, through one engine.
-type Watcher struct {
-	Engine *inquiries.Engine
+// Monitor takes in results and watches jobs.
+type Monitor struct {
+	Inquiries *inquiries.Engine
+	Describer Describer
+}
+
+// Describer gives the wire form of what goes into receipts and notifications.
+type Describer interface {
+	DescribeResults(ctx context.Context, watch record.Watch, results ...record.Result) ([]api.RunResult, error)
+	DescribeRegression(ctx context.Context, r record.Regression) (api.Regression, error)
 }
 
 // Run tends each job whenever it has something to do, until ctx ends.
-func (w Watcher) Run(ctx context.Context) {
-	db := w.Engine.Store
+func (m Monitor) Run(ctx context.Context) {
+	db := m.Inquiries.Store
 	var tenders sync.WaitGroup
 	defer tenders.Wait()
 	changed, unwatch := db.Watch(store.Watches, store.Jobs, store.Inquiries)
@@ -56,14 +64,14 @@ func (w Watcher) Run(ctx context.Context) {
 			return err
 		})
 		if err != nil && ctx.Err() == nil {
-			w.Engine.Log.Error("cannot list the jobs to tend", "cause", err)
+			m.Inquiries.Log.Error("cannot list the jobs to tend", "cause", err)
 			wait = faultPause
 		}
 		for _, job := range jobs {
 			if !busy[job] && len(busy) < mostAtOnce {
 				busy[job] = true
 				tenders.Go(func() {
-					w.tendPatiently(ctx, job)
+					m.tendPatiently(ctx, job)
 					done <- job
 				})
 			}
@@ -78,27 +86,27 @@ func (w Watcher) Run(ctx context.Context) {
 	}
 }
 
-func (w Watcher) tendPatiently(ctx context.Context, job string) {
-	err := w.Engine.Store.Patiently(ctx, func() error { return w.Tend(ctx, job) })
+func (m Monitor) tendPatiently(ctx context.Context, job string) {
+	err := m.Inquiries.Store.Patiently(ctx, func() error { return m.Tend(ctx, job) })
 	refused, isRefusal := errors.AsType[*refusal.Error](err)
 	deleted := isRefusal && refused.Kind == refusal.KindNotFound
 	if err == nil || errors.Is(err, store.ErrStale) || deleted || ctx.Err() != nil {
 		return
 	}
-	w.Engine.Log.Error("cannot tend a job", "job", job, "cause", err)
+	m.Inquiries.Log.Error("cannot tend a job", "job", job, "cause", err)
 	pause.For(ctx, faultPause)
 }
 
 // Tend does what is due for one job. It returns store.ErrStale if another server was quicker.
-func (w Watcher) Tend(ctx context.Context, job string) (err error) {
+func (m Monitor) Tend(ctx context.Context, job string) (err error) {
 	// One job must not take down a server, again at every start.
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("a fault in bisectd itself; please report it: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	for _, step := range []func(context.Context, record.Watch) error{w.takeIn, w.tick, w.moveTasks, w.fetchIfDue, w.review} {
-		watch, err := w.Engine.Store.WatchOf(ctx, job)
+	for _, step := range []func(context.Context, record.Watch) error{m.takeIn, m.tick, m.moveTasks, m.fetchIfDue, m.review} {
+		watch, err := m.Inquiries.Store.WatchOf(ctx, job)
 		if err != nil {
 			return err
 		}
@@ -109,7 +117,7 @@ func (w Watcher) Tend(ctx context.Context, job string) (err error) {
 	return nil
 }
 
-func (w Watcher) takeIn(ctx context.Context, watch record.Watch) error {
+func (m Monitor) takeIn(ctx context.Context, watch record.Watch) error {
 	if !watch.Edited {
 		return nil
 	}
@@ -121,11 +129,11 @@ func (w Watcher) takeIn(ctx context.Context, watch record.Watch) error {
 		}
 		firstTick = new(line.Next(watch.UpdatedAt, watch.UpdatedAt))
 	}
-	return w.Engine.Store.TakeInJob(ctx, watch.Job, firstTick)
+	return m.Inquiries.Store.TakeInJob(ctx, watch.Job, firstTick)
 }
 
 // tick adds one tick for all that are due.
-func (w Watcher) tick(ctx context.Context, watch record.Watch) error {
+func (m Monitor) tick(ctx context.Context, watch record.Watch) error {
 	if watch.NextTick == nil || watch.NextTick.After(watch.Now) {
 		return nil
 	}
@@ -133,5 +141,5 @@ func (w Watcher) tick(ctx context.Context, watch record.Watch) error {
 	if err != nil {
 		return err
 	}
-	return w.Engine.Store.Tick(ctx, watch, line.Next(*watch.NextTick, watch.Now), actor)
+	return m.Inquiries.Store.Tick(ctx, watch, line.Next(*watch.NextTick, watch.Now), actor)
 }
