@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,13 +18,18 @@ import (
 var (
 	// shellBlock matches a block of commands; one marked "example" is also run.
 	shellBlock = regexp.MustCompile("(?ms)^```sh( example)?\n(.*?)^```")
-	pageLink   = regexp.MustCompile(`\]\(([^):#]+)(#[^)]*)?\)`)
+	pageLink   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)`)
+	// notInAnchor matches what GitHub leaves out of a heading's anchor.
+	notInAnchor = regexp.MustCompile(`[^\w -]`)
+	// packagePath matches a package that a command in the manual names.
+	packagePath = regexp.MustCompile(`\./(?:internal|cmd)/[\w/]+`)
 )
 
 func manual(t *testing.T) map[string]string {
 	paths, _ := filepath.Glob("../../docs/*.md")
 	pages := map[string]string{}
-	for _, path := range append(paths, "../../README.md", "../../CONTRIBUTING.md") {
+	for _, path := range append(paths, "../../README.md", "../../CHANGELOG.md", "../../CONTRIBUTING.md") {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -101,10 +108,31 @@ func checkUsage(words []*syntax.Word) error {
 }
 
 func TestManualLinksLeadSomewhere(t *testing.T) {
-	for path, page := range manual(t) {
+	pages := manual(t)
+	for path, page := range pages {
 		for _, link := range pageLink.FindAllStringSubmatch(page, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(path), link[1])); err != nil {
+			target, anchor := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path))), link[2]
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s links to %s, which does not exist", path, link[1])
+			} else if anchor != "" && !slices.Contains(anchors(pages[target]), anchor) {
+				t.Errorf("%s links to %s#%s, and there is no such heading", path, link[1], anchor)
+			}
+		}
+	}
+}
+
+func anchors(page string) (found []string) {
+	for _, title := range heading.FindAllStringSubmatch(page, -1) {
+		found = append(found, strings.ReplaceAll(notInAnchor.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-"))
+	}
+	return found
+}
+
+func TestManualNamesRealPackages(t *testing.T) {
+	for path, page := range manual(t) {
+		for _, folder := range packagePath.FindAllString(page, -1) {
+			if _, err := os.Stat(filepath.Join("../..", folder)); err != nil {
+				t.Errorf("%s names %s, which does not exist", path, folder)
 			}
 		}
 	}
