@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -21,13 +20,13 @@ import (
 	"bisectd/internal/store/postgres/pgtest"
 )
 
-var dump = flag.Bool("dump", false, "add a dump of the present schema to what is released")
-
 // TestReleasedData opens each released dump. It must keep its values, and the
 // API must still say of them all that it said at the release.
 func TestReleasedData(t *testing.T) {
-	if *dump {
-		writeDump(t)
+	schemas, _ := filepath.Glob("../../migrations/*.sql")
+	present := fmt.Sprint(released, "schema-", len(schemas))
+	if _, err := os.Stat(present + ".sql"); *releasing && err != nil {
+		writeDump(t, present)
 	}
 	dumps, _ := filepath.Glob(released + "schema-*.sql")
 	if len(dumps) == 0 {
@@ -122,7 +121,7 @@ func readColumns(t *testing.T, database string) map[string][]string {
 }
 
 // writeDump saves a live server's database, and what the API says of it once it is restored.
-func writeDump(t *testing.T) {
+func writeDump(t *testing.T, name string) {
 	s := servertest.Start(t, servertest.Options{})
 	repo := makeEveryKindOfRow(t, s)
 	raw := filepath.Join(t.TempDir(), "raw.sql")
@@ -135,8 +134,6 @@ func writeDump(t *testing.T) {
 	sql = regexp.MustCompile(`\b`+regexp.QuoteMeta(host)+`\b`).ReplaceAllString(sql, "build-1")
 	// An older psql does not know these lines.
 	sql = regexp.MustCompile(`(?m)^\\(un)?restrict .*\n`).ReplaceAllString(sql, "")
-	schemas, _ := filepath.Glob("../../migrations/*.sql")
-	name := fmt.Sprint(released, "schema-", len(schemas))
 	writeFile(t, name+".sql", sql)
 
 	reader := servertest.Start(t, servertest.Options{DatabaseURL: restored(t, name+".sql"), Idle: true})

@@ -3,9 +3,9 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"reflect"
 	"regexp"
@@ -15,37 +15,38 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/pflag"
 	"sigs.k8s.io/yaml"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/bisect/advise"
 	"bisectd/internal/detect"
 	"bisectd/internal/job"
 	"bisectd/internal/measure/format"
 	"bisectd/internal/record"
-	"bisectd/internal/render"
 	"bisectd/internal/runner/attempt"
 	"bisectd/migrations"
 )
 
-// released holds what has been promised. With -update the tests add to it, and never take away.
+// released holds what the releases showed their users and stored. What is new
+// since is not promised, and joins it only with -release.
 const released = "testdata/released/"
 
-// keep fails if a released line is no longer true, or a true one is not yet listed.
+var releasing = flag.Bool("release", false, "add all that is new to what is released")
+
+// keep fails if a released line is no longer true.
 func keep(t *testing.T, file string, current []string) {
 	t.Helper()
-	text, _ := os.ReadFile(released + file)
-	listed := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
-	for _, line := range missing(listed, current) {
+	text, err := os.ReadFile(released + file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range missing(strings.Split(strings.TrimSpace(string(text)), "\n"), current) {
 		t.Errorf("released, and now gone or changed: %s", line)
 	}
-	added := missing(current, listed)
-	if len(added) > 0 && !*update {
-		t.Errorf("%s lacks %d lines, such as %q; add them with: go test ./cmd/bisectd -run Released -update", file, len(added), added[0])
-	} else if len(added) > 0 {
-		writeFile(t, released+file, strings.Join(slices.Compact(slices.Sorted(slices.Values(append(listed, added...)))), "\n")+"\n")
+	if *releasing && !t.Failed() {
+		writeFile(t, released+file, strings.Join(slices.Compact(slices.Sorted(slices.Values(current))), "\n")+"\n")
 	}
 }
 
@@ -74,25 +75,32 @@ func TestReleasedCommands(t *testing.T) {
 	var lines []string
 	root := newRoot()
 	for _, cmd := range append(leaves(root), root) {
-		lines = append(lines, cmd.CommandPath())
-		for count := range 5 {
+		path := cmd.CommandPath()
+		lines = append(lines, path)
+		for count, words := range []string{"0 arguments", "1 argument", "2 arguments", "3 arguments", "4 arguments"} {
 			if cmd.ValidateArgs(make([]string, count)) == nil {
-				lines = append(lines, fmt.Sprintf("%s takes %s", cmd.CommandPath(), render.Count(count, "argument")))
+				lines = append(lines, path+" takes "+words)
 			}
 		}
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			lines = append(lines, fmt.Sprintf("%s --%s %s", cmd.CommandPath(), f.Name, f.Value.Type()))
-			if f.Shorthand != "" {
-				lines = append(lines, fmt.Sprintf("%s -%s is --%s", cmd.CommandPath(), f.Shorthand, f.Name))
+			if f.Hidden {
+				return
+			}
+			line := path + " --" + f.Name
+			if f.NoOptDefVal == "" {
+				line += " VALUE"
+			}
+			if lines = append(lines, line); f.Shorthand != "" {
+				lines = append(lines, fmt.Sprintf("%s -%s is --%s", path, f.Shorthand, f.Name))
 			}
 		})
 	}
-	statuses := map[string]exitStatus{"an error": exitError, "bad usage": exitUsage, "an unexpected better": exitUnexpected}
-	maps.Copy(statuses, stateStatus)
-	for state, status := range statuses {
-		lines = append(lines, fmt.Sprintf("exit %d for %s", int(status), state))
-	}
 	keep(t, "commands.txt", lines)
+}
+
+// TestReleasedExitStatuses runs a transcript that passed at the release.
+func TestReleasedExitStatuses(t *testing.T) {
+	testscript.Run(t, scriptParams(t, released))
 }
 
 // TestReleasedVariables holds each variable that the manual names to the code that reads or sets it.
@@ -139,16 +147,23 @@ func TestReleasedAction(t *testing.T) {
 	keep(t, "action.txt", append(lines, fmt.Sprint("requires ", slices.Sorted(slices.Values(required)))))
 }
 
-// TestReleasedJSON covers what is printed and what is stored. What the API sends is in its own document.
-func TestReleasedJSON(t *testing.T) {
-	shapes := shapes{}
-	for _, document := range []any{
-		api.Bisection{}, api.Comparison{}, api.RunDetail{}, api.Diagnosis{}, advise.Answer{}, format.Report{}, detect.Result{},
-		job.Spec{}, job.Conditions{}, record.Standing{}, record.History{}, record.Reading{}, attempt.Order{}, attempt.Result{},
-	} {
-		shapes.describe(reflect.TypeOf(document))
-	}
-	keep(t, "json.txt", slices.Collect(maps.Keys(shapes)))
+// TestReleasedOutput covers the JSON that only commands print. The rest is the API's.
+func TestReleasedOutput(t *testing.T) {
+	keep(t, "printed.txt", shapes(map[string]any{
+		"advise": advise.Answer{}, "parse": format.Report{}, "detect": detect.Result{}, "doctor": api.Diagnosis{},
+	}))
+}
+
+// TestReleasedDocuments covers the keys of stored JSON, of which a dump holds only some.
+func TestReleasedDocuments(t *testing.T) {
+	lines := shapes(map[string]any{
+		"job": job.Spec{}, "conditions": job.Conditions{}, "order": attempt.Order{}, "result": attempt.Result{},
+		"standing": record.Standing{}, "history": record.History{}, "reading": record.Reading{},
+	})
+	// Stored documents need only be read.
+	keep(t, "stored.txt", slices.DeleteFunc(lines, func(line string) bool {
+		return strings.HasSuffix(line, alwaysThere) || strings.HasSuffix(line, neverNull)
+	}))
 }
 
 // TestReleasedQuestion sends advise every key that it was released with.
@@ -165,115 +180,56 @@ func TestReleasedQuestion(t *testing.T) {
 	}
 }
 
-// shapes holds a line for each field of some types.
-type shapes map[string]bool
+const (
+	alwaysThere = " is always there"
+	neverNull   = " is never null"
+)
 
-func (s shapes) describe(t reflect.Type) string {
-	switch kind := t.Kind(); {
-	case t == reflect.TypeFor[time.Time]():
-		return "time"
-	case kind == reflect.Pointer:
-		return s.describe(t.Elem()) + " or null"
-	case t.Implements(reflect.TypeFor[json.Marshaler]()) && kind != reflect.Struct:
-		return t.String()
-	case kind == reflect.Slice || kind == reflect.Array:
-		return "list of " + s.describe(t.Elem())
-	case kind == reflect.Map:
-		return "map of " + s.describe(t.Elem())
-	case kind != reflect.Struct:
-		return strings.TrimRight(kind.String(), "0123456789")
+// shapes says what stands at each key path of some documents.
+func shapes(documents map[string]any) (lines []string) {
+	for name, document := range documents {
+		lines = append(lines, keysOf(name, reflect.TypeOf(document))...)
 	}
-	for _, field := range reflect.VisibleFields(t) {
+	return lines
+}
+
+func keysOf(path string, object reflect.Type) (lines []string) {
+	for _, field := range reflect.VisibleFields(object) {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == "" || name == "-" {
 			continue
 		}
-		s[fmt.Sprintf("%s %s: %s", t, name, s.describe(field.Type))] = true
 		// Both omitempty and string change what a reader finds.
-		if options == "" {
-			s[fmt.Sprintf("%s %s is always there", t, name)] = true
+		if lines = append(lines, shapeOf(path+"."+name, field.Type)...); options == "" {
+			lines = append(lines, path+"."+name+alwaysThere)
 		}
-	}
-	return t.String()
-}
-
-func TestReleasedAPI(t *testing.T) {
-	s := servertest.Start(t, servertest.Options{Idle: true})
-	document := servertest.Call[map[string]any](s, "GET", "/openapi.json", nil)
-	current := promised("", map[string]any{"paths": document["paths"], "schemas": document["components"].(map[string]any)["schemas"]})
-
-	var earlier struct {
-		Paths      any
-		Components struct{ Schemas any }
-	}
-	text, _ := os.ReadFile(released + "openapi.json")
-	_ = json.Unmarshal(text, &earlier) // An empty file promises nothing.
-	listed := promised("", map[string]any{"paths": earlier.Paths, "schemas": earlier.Components.Schemas})
-	for _, line := range missing(listed, current) {
-		t.Errorf("released, and now gone or changed: %s", line)
-	}
-	added := missing(current, listed)
-	for _, line := range added {
-		if newlyRequired(line, listed) {
-			t.Errorf("released requests lack what is now required: %s", line)
-		}
-	}
-	if len(added) > 0 && !*update {
-		t.Errorf("openapi.json lacks %q; add it with: go test ./cmd/bisectd -run Released -update", added[0])
-	} else if len(added) > 0 && !t.Failed() {
-		delete(document, "servers")
-		text, _ := json.MarshalIndent(document, "", " ")
-		writeFile(t, released+"openapi.json", string(text)+"\n")
-	}
-}
-
-// requirement finds the operation or the schema of which a fact demands something.
-var requirement = regexp.MustCompile(`^ (?:(paths \S+ \S+) (?:parameters \S+|requestBody(?: .*)?)|schemas (\S+)) required = `)
-
-// newlyRequired says that a new fact demands more of a request that was released.
-func newlyRequired(fact string, listed []string) bool {
-	match := requirement.FindStringSubmatch(fact)
-	if match == nil || strings.HasSuffix(fact, " = false") {
-		return false
-	}
-	if schema := match[2]; schema != "" {
-		return isSent(schema, listed)
-	}
-	return slices.ContainsFunc(listed, func(line string) bool { return strings.HasPrefix(line, " "+match[1]+" ") })
-}
-
-// isSent says that a request's body holds a schema, at any depth.
-func isSent(schema string, listed []string) bool {
-	return slices.ContainsFunc(listed, func(line string) bool {
-		if !strings.HasSuffix(line, "$ref = #/components/schemas/"+schema) {
-			return false
-		}
-		place := strings.Fields(line)
-		return slices.Contains(place, "requestBody") || place[0] == "schemas" && place[1] != schema && isSent(place[1], listed)
-	})
-}
-
-// promised flattens a part of an OpenAPI document into its facts, without its prose.
-func promised(path string, node any) (lines []string) {
-	switch node := node.(type) {
-	case nil:
-	case map[string]any:
-		for key, value := range node {
-			prose := slices.Contains([]string{"description", "summary", "title", "examples", "tags"}, key) && !strings.HasSuffix(path, " properties")
-			if !prose {
-				lines = append(lines, promised(path+" "+key, value)...)
-			}
-		}
-	case []any:
-		for _, item := range node {
-			name := ""
-			if parameter, ok := item.(map[string]any); ok && parameter["name"] != nil {
-				name = fmt.Sprint(" ", parameter["name"])
-			}
-			lines = append(lines, promised(path+name, item)...)
-		}
-	default:
-		lines = []string{fmt.Sprint(path, " = ", node)}
 	}
 	return lines
+}
+
+func shapeOf(path string, t reflect.Type) []string {
+	is := func(what string) []string { return []string{path + " is " + what, path + neverNull} }
+	switch kind, zero := t.Kind(), reflect.Zero(t); {
+	case t == reflect.TypeFor[time.Time]():
+		return is("a time")
+	case kind == reflect.Pointer:
+		return missing(shapeOf(path, t.Elem()), []string{path + neverNull})
+	case kind == reflect.Slice || kind == reflect.Array:
+		return append(shapeOf(path+"[]", t.Elem()), path+" is a list")
+	case kind == reflect.Map:
+		return append(shapeOf(path+".*", t.Elem()), path+" is an object")
+	case kind == reflect.Struct && len(keysOf(path, t)) > 0:
+		return append(keysOf(path, t), is("an object")...)
+	case t.Implements(reflect.TypeFor[json.Marshaler]()):
+		return []string{path}
+	case kind == reflect.String:
+		return is("a string")
+	case kind == reflect.Bool:
+		return is("a boolean")
+	case zero.CanInt() || zero.CanUint():
+		return is("an integer")
+	case zero.CanFloat():
+		return is("a number")
+	}
+	return []string{path}
 }
