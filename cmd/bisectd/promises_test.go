@@ -100,7 +100,9 @@ func TestReleasedCommands(t *testing.T) {
 
 // TestReleasedExitStatuses runs a transcript that passed at the release.
 func TestReleasedExitStatuses(t *testing.T) {
-	testscript.Run(t, scriptParams(t, released))
+	params := scriptParams(t, "")
+	params.Files = []string{released + "exit-statuses.txtar"}
+	testscript.Run(t, params)
 }
 
 // TestReleasedVariables holds each variable that the manual names to the code that reads or sets it.
