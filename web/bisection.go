@@ -5,12 +5,14 @@ import (
 	"net/http"
 	"slices"
 
+	"bisectd/internal/render"
+	"bisectd/internal/service"
+
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
-	"bisectd/internal/service/view"
 	"bisectd/internal/stats"
 )
 
@@ -31,7 +33,7 @@ type bisectionPage struct {
 	Suspects []suspectRow
 	Commits  sheet[api.TestedCommit]
 
-	names view.Names
+	names map[string]api.Commit
 }
 
 // suspectRow is a stretch of commits that the runs cannot yet tell apart.
@@ -42,11 +44,11 @@ type suspectRow struct {
 }
 
 // Named describes one of the commits that the page mentions.
-func (p bisectionPage) Named(hash string) api.Commit { return p.names.Of(hash) }
+func (p bisectionPage) Named(hash string) api.Commit { return p.names[hash] }
 
 // Hidden returns the first few commits among which a culprit hides.
 func (p bisectionPage) Hidden(c api.Culprit) []api.Commit {
-	return each(firstFew(c.Suspects), p.names.Of)
+	return each(firstFew(c.Suspects), p.Named)
 }
 
 // Replayable says that the picture tells something, or will, and so is shown.
@@ -68,12 +70,7 @@ func (p bisectionPage) Blamed(hash string) bool {
 func (p bisectionPage) Side(api.Run) string { return "" }
 
 // Sought is the word for what the bisection looks for.
-func (p bisectionPage) Sought() string {
-	if p.Spec.Find == job.Fix {
-		return "Fix"
-	}
-	return "Culprit"
-}
+func (p bisectionPage) Sought() string { return render.Sought(p.Spec.Find) }
 
 func firstFew[T any](items []T) []T { return items[:min(len(items), mostSuspects)] }
 
@@ -87,38 +84,38 @@ func (s *site) bisection() page {
 		p := bisectionPage{Bisection: b, Commits: sheetOf(r, b.Commits)}
 		// The runs of one that failed lead to the logs that say why.
 		first := map[bool]string{false: "commits", true: "runs"}[b.Error != ""]
-		if p.inquiryPage, err = s.loadInquiry(r, b.Inquiry, first, "commits", "runs", "settings"); err != nil {
+		now, err := s.use(r).Moment(r.Context(), b.ID, 0)
+		if err != nil {
+			return nil, err
+		}
+		if p.inquiryPage, err = s.loadInquiry(r, b.Inquiry, now.Runs, first, "commits", "runs", "settings"); err != nil {
 			return nil, err
 		}
 		p.Steps = each(p.decisions, func(d api.Decision) int64 { return d.ID })
-		return &p, s.illustrate(r, &p)
+		return &p, s.illustrate(r, &p, moment{now})
 	}}
 }
 
 // illustrate adds the picture of the stage that is asked for, and the names of what the page mentions.
-func (s *site) illustrate(r *http.Request, p *bisectionPage) error {
-	m, err := s.present(r.Context(), p.ID, p.runs)
-	if err != nil {
-		return err
-	}
+func (s *site) illustrate(r *http.Request, p *bisectionPage, m moment) (err error) {
 	older, newer := p.Spec.Ends(p.Bisection.Good, p.Bisection.Bad)
 	mentioned := []string{older, newer}
 	for _, c := range p.Bisection.Culprits {
 		mentioned = slices.Concat(mentioned, firstFew(c.Suspects), []string{*cmp.Or(c.Merge, new("")), *cmp.Or(c.RevertedBy, new(""))})
 	}
-	if stages := m.stages(); len(stages) > 0 {
-		p.Stage = min(max(0, queryInt(r, "stage", m.defaultStage())), len(stages)-1)
-		drawn, err := m.draw(r.Context(), s.view, stages[p.Stage])
+	if len(m.Stages) > 0 {
+		p.Stage = min(max(0, queryInt(r, "stage", m.defaultStage())), len(m.Stages)-1)
+		drawn, err := m.draw(r.Context(), s.use(r), m.Stages[p.Stage])
 		if err != nil {
 			return err
 		}
 		p.Picture, p.Levels = &drawn, endLevels(p.Bisection)
-		p.Suspects = suspects(drawn.Gaps, lineOf(m.history, drawn.Merge))
+		p.Suspects = suspects(drawn.Gaps, m.Line(drawn.Merge))
 	}
 	for _, row := range p.Suspects {
 		mentioned = append(mentioned, row.First.Commit, row.Last.Commit)
 	}
-	if p.names, err = s.view.Names(r.Context(), m.inquiry, mentioned); err != nil {
+	if p.names, err = s.use(r).Commits(r.Context(), p.ID, mentioned); err != nil {
 		return err
 	}
 	p.Older, p.Newer = p.Named(older), p.Named(newer)
@@ -130,7 +127,7 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage) error {
 
 // defaultStage is the stage to show unasked: the search under way, or else the last of the main line as it is.
 func (m moment) defaultStage() int {
-	all := m.stages()
+	all := m.Stages
 	if last := len(all) - 1; all[last].State == bisect.Running && m.columns(all[last]) == nil {
 		return last
 	}
@@ -172,11 +169,11 @@ func countedEnd(b *api.Bisection, commit string) (end stages.End) {
 }
 
 // suspects lists the likeliest stretches, with their commits' hashes alone.
-func suspects(gaps []bisect.Gap, l line) []suspectRow {
+func suspects(gaps []bisect.Gap, l service.Line) []suspectRow {
 	const least = 0.001
 	likely := slices.DeleteFunc(slices.Clone(gaps), func(g bisect.Gap) bool { return g.Probability < least })
 	slices.SortStableFunc(likely, func(a, b bisect.Gap) int { return cmp.Compare(b.Probability, a.Probability) })
 	return each(firstFew(likely), func(g bisect.Gap) suspectRow {
-		return suspectRow{api.Commit{Commit: l.at(g.First)}, api.Commit{Commit: l.at(g.Last)}, g.Last - g.First + 1, g.Probability}
+		return suspectRow{api.Commit{Commit: l.At(g.First)}, api.Commit{Commit: l.At(g.Last)}, g.Last - g.First + 1, g.Probability}
 	})
 }

@@ -16,7 +16,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/plain"
-	"bisectd/internal/service/auth"
 )
 
 const admin = servertest.AdminToken
@@ -40,7 +39,7 @@ func TestBrowserBisectsFromTheFormToTheCulprit(t *testing.T) {
 	b.allow("status of 401")
 	b.fill("[name=token]", "wrong"+kb.Enter)
 	b.see("[role=alert]", "unknown or revoked")
-	b.fill("[name=token]", p.Token(auth.Operate)+kb.Enter)
+	b.fill("[name=token]", p.Token(api.Operate)+kb.Enter)
 
 	b.allow("status of 422")
 	b.fill("[name=good]", "no-such-tag")

@@ -37,7 +37,11 @@ func (s *site) comparison() page {
 		}
 		c := result.Comparison
 		p := comparisonPage{Comparison: c, Axis: axisOf(c)}
-		if p.inquiryPage, err = s.loadInquiry(r, c.Inquiry, "runs", "settings"); err != nil {
+		runs, err := api.All("", func(paging api.Paging) (api.Page[api.Run], error) { return s.use(r).Runs(r.Context(), c.ID, paging) })
+		if err != nil {
+			return nil, err
+		}
+		if p.inquiryPage, err = s.loadInquiry(r, c.Inquiry, runs, "runs", "settings"); err != nil {
 			return nil, err
 		}
 		p.drawSides()

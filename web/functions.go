@@ -10,18 +10,14 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
 	"bisectd/internal/api"
-	"bisectd/internal/bisect"
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
-	"bisectd/internal/runner/attempt"
 	"bisectd/internal/stats"
 )
 
@@ -34,7 +30,7 @@ var functions = template.FuncMap{
 	"source":       sourceOf,
 	"progress":     progress,
 
-	"between":      between,
+	"between":      render.SizeInterval,
 	"change":       render.Change,
 	"changes":      render.Changes,
 	"count":        render.Count,
@@ -46,24 +42,25 @@ var functions = template.FuncMap{
 	"size":         render.Size,
 	"subject":      render.Subject,
 	"before":       render.Before,
-	"culpritRuns":  render.Runs,
+	"culpritRuns":  render.CulpritRuns,
 	"otherFailure": render.OtherFailure,
 	"verification": render.RevertCheck,
 	"human":        measure.Human,
 	"short":        plain.Short,
 	"line":         plain.Line,
 	"text":         plain.Text,
-	"capital":      capital,
-	"opening":      opening,
-	"ending":       ending,
+	"capital":      render.Capital,
+	"opening":      render.Opening,
+	"ending":       render.PhaseEnding,
 	"parts":        parts,
+	"opposite":     render.Opposite,
 	"culprit":      render.Culprit,
-	"headline":     headline,
+	"headline":     render.Headline,
 	"median":       stats.Median,
-	"shifted":      shiftSentence,
-	"shiftSize":    shiftSize,
+	"shifted":      render.ShiftSentence,
+	"shiftSize":    render.ShiftSize,
 	"bisectable":   bisectable,
-	"metricOf":     metricOf,
+	"metricOf":     render.SeriesMetric,
 	"spark":        spark,
 	"rate":         func(part, whole int) string { return render.Percent(float64(part) / float64(whole)) },
 	"last":         func(values []float64) float64 { return values[len(values)-1] },
@@ -87,56 +84,6 @@ var functions = template.FuncMap{
 	// A template prints a pointer's value, but passes the pointer itself; these two take its value.
 	"cursor": func(next string) string { return next },
 	"deref":  func(truth bool) bool { return truth },
-}
-
-func capital(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	if size == 0 {
-		return ""
-	}
-	return string(unicode.ToUpper(first)) + text[size:]
-}
-
-var plainWord = regexp.MustCompile(`^[a-z]{4,}( |$)`)
-
-// opening starts a sentence with a capital, unless it starts with a name such as cpu_time.
-func opening(sentence string) string {
-	if plainWord.MatchString(sentence) {
-		return capital(sentence)
-	}
-	return sentence
-}
-
-// between says an effect's interval.
-func between(metric *api.Metric, interval bisect.Interval) string {
-	return render.Between(interval, func(size float64) string { return strings.TrimSuffix(render.Size(metric, size), " points") })
-}
-
-// headline is the one figure of a result that has one.
-func headline(result api.Result) string {
-	var effect *api.Effect
-	if b := result.Bisection; b == nil {
-		effect = result.Comparison.Effect
-	} else if len(b.Culprits) > 0 {
-		effect = &b.Culprits[0].Effect
-	}
-	if effect == nil || effect.Size == nil || effect.TimesOut || effect.TimedOutBefore {
-		return ""
-	}
-	return render.Size(result.Inquiry().Metric, *effect.Size)
-}
-
-// ending says how a phase ended.
-func ending(phase attempt.PhaseResult) string {
-	switch {
-	case phase.TimedOut:
-		return "timed out"
-	case phase.OutOfMemory:
-		return "out of memory"
-	case phase.Signal != "":
-		return phase.Signal
-	}
-	return fmt.Sprint("exit ", phase.ExitCode)
 }
 
 // part is a piece of a sentence; Code marks a commit's hash, a flag or a command.

@@ -3,24 +3,18 @@ package web
 import (
 	"net/http"
 
+	"bisectd/internal/service"
+
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
 	"bisectd/internal/record"
-	"bisectd/internal/service/view"
-	"bisectd/internal/store"
-)
-
-var (
-	openStates = []record.State{record.Queued, record.Running, record.Paused}
-	// stuckStates are those from which only a person gets an inquiry going again.
-	stuckStates = []record.State{record.Failed, record.State(bisect.Inconclusive)}
 )
 
 // filters are the tabs of the list.
-var filters = map[string]view.Filter{
-	"running":     {States: openStates},
+var filters = map[string]api.InquiryFilter{
+	"running":     {States: service.OpenStates},
 	"found":       {States: []record.State{record.State(bisect.Found)}},
-	"stopped":     {States: stuckStates},
+	"stopped":     {States: service.StoppedStates},
 	"comparisons": {Kind: record.Comparison},
 }
 
@@ -32,12 +26,11 @@ type inquiriesPage struct {
 }
 
 func (s *site) inquiries() page {
-	// Each decision that plans a run signals the queue.
-	return page{template: "inquiries", topics: watching(store.Inquiries, store.Queue), load: func(r *http.Request) (_ any, err error) {
+	return page{template: "inquiries", topics: watching(service.AllInquiries), load: func(r *http.Request) (_ any, err error) {
 		p := inquiriesPage{address: address{r.URL}, May: readerOf(r).May, Tab: choice(r, "tab", "all", "running", "found", "stopped", "comparisons")}
 		filter := filters[p.Tab]
 		filter.Job, filter.Paging = r.FormValue("job"), pagingOf(r)
-		p.Page, err = s.view.Results(r.Context(), filter)
+		p.Page, err = s.use(r).Results(r.Context(), filter)
 		return p, err
 	}}
 }

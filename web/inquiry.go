@@ -2,18 +2,17 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"path"
 	"slices"
 	"strings"
 
+	"bisectd/internal/service"
+
 	"bisectd/internal/api"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/record"
-	"bisectd/internal/service/view"
-	"bisectd/internal/store"
 )
 
 // recentActs is how many acts are shown unasked.
@@ -45,9 +44,9 @@ type runRow struct {
 	Step int
 }
 
-func inquiryTopics(r *http.Request) []store.Topic {
+func inquiryTopics(r *http.Request) []service.Topic {
 	id, _ := pathID(r, "id") // The page itself refuses a bad one.
-	return []store.Topic{store.InquiryTopic(id)}
+	return []service.Topic{service.InquiryTopic(id)}
 }
 
 // InquiryPath is the page of a bisection or a comparison.
@@ -59,26 +58,23 @@ func (s *site) result(r *http.Request, kind record.Kind) (api.Result, error) {
 	if err != nil {
 		return api.Result{}, err
 	}
-	result, err := s.viewOf(r).Result(r.Context(), id)
+	result, err := s.use(r).Result(r.Context(), id)
 	if err == nil && result.Inquiry().Kind != string(kind) {
 		err = moved(InquiryPath(result.Inquiry().Kind, id))
 	}
 	return result, err
 }
 
-func (s *site) loadInquiry(r *http.Request, inquiry api.Inquiry, tabs ...string) (p inquiryPage, err error) {
+func (s *site) loadInquiry(r *http.Request, inquiry api.Inquiry, runs []api.Run, tabs ...string) (p inquiryPage, err error) {
 	ctx := r.Context()
-	p = inquiryPage{Inquiry: inquiry, address: address{r.URL}, May: readerOf(r).May, Tab: choice(r, "tab", tabs...)}
-	if p.runs, err = s.allRuns(ctx, inquiry.ID); err != nil {
-		return p, err
-	}
-	p.decisions, err = all(func(paging view.Paging) (api.Page[api.Decision], error) {
-		return s.view.Decisions(ctx, inquiry.ID, paging)
+	p = inquiryPage{Inquiry: inquiry, address: address{r.URL}, May: readerOf(r).May, Tab: choice(r, "tab", tabs...), runs: runs}
+	p.decisions, err = api.All("", func(paging api.Paging) (api.Page[api.Decision], error) {
+		return s.use(r).Decisions(ctx, inquiry.ID, paging)
 	})
 	if err != nil {
 		return p, err
 	}
-	if p.Acts, err = s.view.Acts(ctx, inquiry.ID); err != nil {
+	if p.Acts, err = s.use(r).Acts(ctx, inquiry.ID); err != nil {
 		return p, err
 	}
 	slices.Reverse(p.Acts)
@@ -89,10 +85,6 @@ func (s *site) loadInquiry(r *http.Request, inquiry api.Inquiry, tabs ...string)
 	settings, err := jobfile.Format(inquiry.Spec)
 	p.Settings = string(settings)
 	return p, err
-}
-
-func (s *site) allRuns(ctx context.Context, id int64) ([]api.Run, error) {
-	return all(func(paging view.Paging) (api.Page[api.Run], error) { return s.view.Runs(ctx, id, paging) })
 }
 
 // runRows lists the runs of one commit or of all, the newest first.

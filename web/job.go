@@ -8,13 +8,17 @@ import (
 	"slices"
 	"strconv"
 
+	"bisectd/internal/render"
+	"bisectd/internal/service"
+
 	"bisectd/internal/api"
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/view"
-	"bisectd/internal/store"
 )
+
+// mostOpen is how many open regressions a job's page lists.
+const mostOpen = 8
 
 // jobPage is a job with one series charted, and the table that Tab names.
 type jobPage struct {
@@ -34,21 +38,21 @@ type jobPage struct {
 	Bisections api.Page[api.Result]
 }
 
-func jobTopics(r *http.Request) []store.Topic {
-	return []store.Topic{store.SeriesTopic(r.PathValue("name")), store.Regressions, store.Jobs, store.Inquiries}
+func jobTopics(r *http.Request) []service.Topic {
+	return []service.Topic{service.JobTopic(r.PathValue("name"))}
 }
 
 func (s *site) job() page {
 	return page{template: "job", topics: jobTopics, load: func(r *http.Request) (_ any, err error) {
 		ctx, name := r.Context(), r.PathValue("name")
 		p := &jobPage{address: address{r.URL}, May: readerOf(r).May, Tab: choice(r, "tab", "series", "flaky", "results", "bisections", "definition")}
-		if p.Job, err = s.viewOf(r).Job(ctx, name); err != nil {
+		if p.Job, err = s.use(r).Job(ctx, name); err != nil {
 			return nil, err
 		}
-		if p.Watch, err = s.view.Watch(ctx, name); err != nil {
+		if p.Watch, err = s.use(r).Watch(ctx, name); err != nil {
 			return nil, err
 		}
-		open, err := s.view.Regressions(ctx, store.RegressionFilter{Job: name, Statuses: openStatuses}, view.Paging{Limit: homeRows})
+		open, err := s.use(r).Regressions(ctx, api.RegressionFilter{Job: name, Statuses: service.OpenStatuses}, api.Paging{Limit: mostOpen})
 		if err != nil {
 			return nil, err
 		}
@@ -63,13 +67,13 @@ func (s *site) job() page {
 func (s *site) loadTable(r *http.Request, p *jobPage) (err error) {
 	switch ctx := r.Context(); p.Tab {
 	case "results":
-		p.Results, err = s.view.RunResults(ctx, p.Name, false, pagingOf(r))
+		p.Results, err = s.use(r).RunResults(ctx, p.Name, false, pagingOf(r))
 	case "bisections":
-		p.Bisections, err = s.view.Results(ctx, view.Filter{Job: p.Name, Paging: pagingOf(r)})
+		p.Bisections, err = s.use(r).Results(ctx, api.InquiryFilter{Job: p.Name, Paging: pagingOf(r)})
 	case "definition":
 		p.YAML, err = jobfile.Text(p.YAML, p.Spec)
 	default:
-		p.Series, err = s.view.SeriesList(ctx, p.Name, store.SeriesFilter{Search: r.FormValue("q"), Flaky: p.Tab == "flaky"}, pagingOf(r))
+		p.Series, err = s.use(r).SeriesList(ctx, p.Name, api.SeriesFilter{Search: r.FormValue("q"), Flaky: p.Tab == "flaky"}, pagingOf(r))
 	}
 	return err
 }
@@ -90,8 +94,8 @@ func (s *site) defaultSeries(r *http.Request, p *jobPage) (int64, error) {
 	if len(p.Open) > 0 {
 		return p.Open[0].Series, nil
 	}
-	for _, filter := range []store.SeriesFilter{{Search: cmp.Or(p.Metric, p.Test)}, {}} {
-		found, err := s.view.SeriesList(r.Context(), p.Name, filter, view.Paging{})
+	for _, filter := range []api.SeriesFilter{{Search: cmp.Or(p.Metric, p.Test)}, {}} {
+		found, err := s.use(r).SeriesList(r.Context(), p.Name, filter, api.Paging{})
 		if err != nil {
 			return 0, err
 		}
@@ -109,12 +113,12 @@ func (s *site) seriesFile(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	detail, err := s.view.Series(r.Context(), r.PathValue("name"), id, view.MaxPoints)
+	detail, err := s.use(r).Series(r.Context(), r.PathValue("name"), id, api.MaxPoints)
 	if err != nil {
 		return err
 	}
 	var text bytes.Buffer
-	if err := view.WriteSeriesCSV(&text, detail); err != nil {
+	if err := render.WriteSeriesCSV(&text, detail); err != nil {
 		return err
 	}
 	download(w, r, fmt.Sprintf("%s-series-%d.csv", detail.Job, id), "text/csv; charset=utf-8", text.Bytes())
@@ -126,7 +130,7 @@ func (s *site) trigger(w http.ResponseWriter, r *http.Request) error {
 	if err := s.needsServer(); err != nil {
 		return err
 	}
-	if _, err := s.watcher.Trigger(r.Context(), r.PathValue("name"), callerOf(r)); err != nil {
+	if _, err := s.use(r).Trigger(r.Context(), r.PathValue("name")); err != nil {
 		return err
 	}
 	return done(w, r, api.JobPath(r.PathValue("name")))
@@ -134,7 +138,7 @@ func (s *site) trigger(w http.ResponseWriter, r *http.Request) error {
 
 // needsServer refuses work that only a server's background loops would start.
 func (s *site) needsServer() error {
-	if s.adopter == nil {
+	if s.instance.Served() {
 		return nil
 	}
 	return refusal.Conflict("this dashboard belongs to one command, which watches no job; start `bisectd serve` and use its dashboard")

@@ -10,7 +10,6 @@ import (
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/refusal"
 	"bisectd/internal/render"
-	"bisectd/internal/service/inquiries"
 )
 
 const starterJob = `repo: https://example.com/project.git
@@ -37,22 +36,22 @@ type jobFormPage struct {
 func (s *site) jobForm(w http.ResponseWriter, r *http.Request) error {
 	p := jobFormPage{Name: r.PathValue("name"), YAML: starterJob, Keys: job.Keys()}
 	if p.Saved = p.Name != ""; p.Saved {
-		saved, err := s.view.Store.Job(r.Context(), p.Name)
+		saved, err := s.use(r).Job(r.Context(), p.Name)
 		if err != nil {
 			return err
 		}
-		text, err := jobfile.Text(saved.YAML, saved.Spec.Redacted())
+		text, err := jobfile.Text(saved.YAML, saved.Spec)
 		if err != nil {
 			return err
 		}
-		p.YAML, p.Revision = text, saved.Revision()
+		p.YAML, p.Revision = text, saved.Revision
 	}
 	return s.renderJobForm(w, r, http.StatusOK, p)
 }
 
 func (s *site) renderJobForm(w http.ResponseWriter, r *http.Request, status int, p jobFormPage) error {
 	// What was typed must be shown again, even if the job has gone meanwhile.
-	if watch, err := s.view.Watch(r.Context(), p.Name); err == nil {
+	if watch, err := s.use(r).Watch(r.Context(), p.Name); err == nil {
 		p.History = render.History(watch)
 	}
 	return writePage(w, r, status, "jobform", p)
@@ -78,17 +77,17 @@ func (s *site) save(r *http.Request, p *jobFormPage) error {
 	if p.Name = cmp.Or(p.Name, file.Name); file.Name != "" && file.Name != p.Name {
 		return refusal.Invalid("yaml", "the YAML names the job %q, and this is %q; take its name line out", file.Name, p.Name)
 	}
-	edit := inquiries.JobEdit{Name: p.Name, Keys: file.Keys, YAML: file.Text, New: !p.Saved}
+	edit := api.JobEdit{Name: p.Name, Keys: file.Keys, YAML: file.Text, New: !p.Saved}
 	if p.Saved {
 		edit.Revision = cmp.Or(p.Revision, "unknown")
 	}
-	if _, err = s.engine.SaveJob(r.Context(), edit, callerOf(r)); err == nil || !p.Saved {
+	if _, err = s.use(r).SaveJob(r.Context(), edit); err == nil || !p.Saved {
 		return err
 	}
 	// The page now shows the other version too, so the next save may replace it.
-	if now, unread := s.view.Store.Job(r.Context(), p.Name); unread == nil && now.Revision() != p.Revision {
-		if p.Newer, unread = jobfile.Text(now.YAML, now.Spec.Redacted()); unread == nil {
-			p.Revision = now.Revision()
+	if now, unread := s.use(r).Job(r.Context(), p.Name); unread == nil && now.Revision != p.Revision {
+		if p.Newer, unread = jobfile.Text(now.YAML, now.Spec); unread == nil {
+			p.Revision = now.Revision
 		}
 	}
 	return err
@@ -99,7 +98,7 @@ func (s *site) deleteJob(w http.ResponseWriter, r *http.Request) error {
 	if typed(r, "name") != name {
 		return refusal.Invalid("name", "type the job's name, %s, to delete it", name)
 	}
-	if err := s.view.Store.DeleteJob(r.Context(), name); err != nil {
+	if err := s.use(r).DeleteJob(r.Context(), name); err != nil {
 		return err
 	}
 	return done(w, r, "/jobs")

@@ -3,8 +3,9 @@ package web
 import (
 	"net/http"
 
+	"bisectd/internal/service"
+
 	"bisectd/internal/api"
-	"bisectd/internal/store"
 )
 
 type jobsPage struct {
@@ -14,8 +15,8 @@ type jobsPage struct {
 }
 
 func (s *site) jobs() page {
-	return page{template: "jobs", topics: watching(store.Jobs), load: func(r *http.Request) (any, error) {
-		jobs, err := s.view.Jobs(r.Context(), pagingOf(r))
+	return page{template: "jobs", topics: watching(service.AllJobs), load: func(r *http.Request) (any, error) {
+		jobs, err := s.use(r).Jobs(r.Context(), pagingOf(r))
 		return jobsPage{address{r.URL}, jobs, readerOf(r).May}, err
 	}}
 }

@@ -9,7 +9,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/api/server/servertest"
-	"bisectd/internal/service/auth"
 )
 
 func TestBrowserDeletesAJob(t *testing.T) {
@@ -69,7 +68,7 @@ func TestBrowserEditsAJobAndLosesNothing(t *testing.T) {
 	save(text + "retries: 9\n")
 	b.see("#newer", "slots: 4")
 
-	reader := signedIn(t, s, s.Token(auth.Read))
+	reader := signedIn(t, s, s.Token(api.Read))
 	reader.expect(reader.get("/jobs/nightly?tab=definition"), http.StatusOK, "SIZE=***")
 
 	servertest.Call[any](s, http.MethodDelete, "/jobs/nightly", nil)

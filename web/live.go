@@ -11,7 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"bisectd/internal/store"
+	"bisectd/internal/api"
+	"bisectd/internal/service"
 )
 
 const (
@@ -38,7 +39,7 @@ type page struct {
 	// nothing else, since all who agree in those share one rendering.
 	load func(*http.Request) (any, error)
 	// topics are those whose signals may change what was loaded.
-	topics func(*http.Request) []store.Topic
+	topics func(*http.Request) []service.Topic
 }
 
 func (p page) render(r *http.Request) (data any, content []byte, err error) {
@@ -60,8 +61,8 @@ func (p page) renderApart(r *http.Request) (content []byte, err error) {
 	return content, err
 }
 
-func watching(topics ...store.Topic) func(*http.Request) []store.Topic {
-	return func(*http.Request) []store.Topic { return topics }
+func watching(topics ...service.Topic) func(*http.Request) []service.Topic {
+	return func(*http.Request) []service.Topic { return topics }
 }
 
 // show answers a browser with the whole page, and the page's script with its content.
@@ -103,8 +104,8 @@ func (s *site) update(w http.ResponseWriter, r *http.Request, p page) error {
 
 // feeds holds a feed for each page that somebody has open.
 type feeds struct {
-	life  context.Context
-	store *store.Store
+	life   context.Context
+	follow func(...service.Topic) (changes <-chan struct{}, stop func())
 
 	sync.Mutex
 	byKey map[feedKey]*feed
@@ -112,7 +113,7 @@ type feeds struct {
 
 type feedKey struct {
 	address string
-	may     permissions
+	role    api.Role
 }
 
 // feed renders one page whenever it may have changed, for all who have it open.
@@ -137,21 +138,21 @@ type edition struct {
 }
 
 func (fs *feeds) of(r *http.Request, p page) *feed {
-	key := feedKey{r.URL.RequestURI(), readerOf(r).May}
+	key := feedKey{r.URL.RequestURI(), readerOf(r).Role}
 	fs.Lock()
 	defer fs.Unlock()
 	f := fs.byKey[key]
 	if f == nil {
 		f = &feed{life: fs.life, latest: &edition{replaced: make(chan struct{})}}
 		fs.byKey[key] = f
-		go fs.keepCurrent(key, f, withReader(r.Clone(fs.life), reader{May: key.may}), p)
+		go fs.keepCurrent(key, f, withReader(r.Clone(fs.life), api.Caller{Role: key.role}), p)
 	}
 	f.asked = time.Now()
 	return f
 }
 
 func (fs *feeds) keepCurrent(key feedKey, f *feed, r *http.Request, p page) {
-	changes, unwatch := fs.store.Watch(p.topics(r)...)
+	changes, unwatch := fs.follow(p.topics(r)...)
 	defer unwatch()
 	for fs.life.Err() == nil && !fs.dropUnread(key) {
 		began := time.Now()

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"bisectd/internal/store"
+	"bisectd/internal/service"
 )
 
 // counted is a page that says what it is told to, and counts its renderings.
@@ -32,7 +32,8 @@ func (c *counted) page() page {
 }
 
 func newFeeds(ctx context.Context) *feeds {
-	return &feeds{life: ctx, store: &store.Store{}, byKey: map[feedKey]*feed{}}
+	silent := func(...service.Topic) (<-chan struct{}, func()) { return nil, func() {} }
+	return &feeds{life: ctx, follow: silent, byKey: map[feedKey]*feed{}}
 }
 
 func TestOpenPagesShareEachRendering(t *testing.T) {

@@ -35,7 +35,7 @@ func check(t testing.TB, err error) {
 // start starts a server with its pages.
 func start(t testing.TB, options servertest.Options) *servertest.Server {
 	t.Helper()
-	options.Prepare = func(s *server.Server) { Mount(s, nil) }
+	options.Prepare = func(s *server.Server) { s.Mount(New(s.Closing(), s.Instance)) }
 	return servertest.Start(t, options)
 }
 

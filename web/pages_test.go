@@ -15,7 +15,6 @@ import (
 	"bisectd/internal/git/gittest"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
 )
 
@@ -29,7 +28,7 @@ func TestSessionLastsAsLongAsItsToken(t *testing.T) {
 	v.expect(v.get("/jobs", byScript...), http.StatusUnauthorized)
 	v.expect(v.post("/sign-in", url.Values{"token": {"wrong"}}), http.StatusUnauthorized, "unknown or revoked")
 
-	token := s.Token(auth.Read)
+	token := s.Token(api.Read)
 	cookie := v.expect(v.post("/sign-in", url.Values{"token": {" " + token + "\n"}}), http.StatusSeeOther).Header.Get("Set-Cookie")
 	if strings.Contains(cookie, token) || !strings.Contains(cookie, "HttpOnly") || !strings.Contains(cookie, "SameSite=Lax") {
 		t.Errorf("the cookie is %q", cookie)
@@ -40,7 +39,7 @@ func TestSessionLastsAsLongAsItsToken(t *testing.T) {
 	session, _, _ := strings.Cut(cookie, ";")
 	elsewhere, same := newVisitor(t, other.URL), []string{"Host", strings.TrimPrefix(s.URL, "http://"), "Cookie", session}
 	v.expect(elsewhere.get("/jobs", same...), http.StatusOK)
-	check(t, s.Tokens.Revoke(t.Context(), string(auth.Read)))
+	check(t, s.Tokens.Revoke(t.Context(), string(api.Read)))
 	v.expect(elsewhere.get("/jobs", same...), http.StatusSeeOther)
 	v.expect(v.get("/jobs"), http.StatusSeeOther)
 	v.expect(v.get("/jobs", byScript...), http.StatusUnauthorized)
@@ -77,7 +76,7 @@ func TestRolesAndGuards(t *testing.T) {
 	id, page := p.bisect("nightly")
 	note, reason := fmt.Sprintf("/inquiries/%d/note", id), url.Values{"reason": {"hello"}}
 
-	reader := signedIn(t, p.Server, p.Token(auth.Read))
+	reader := signedIn(t, p.Server, p.Token(api.Read))
 	shown := reader.expect(reader.get(page), http.StatusOK, "Waiting to start")
 	if strings.Contains(shown.Body, "data-open") || !strings.Contains(shown.Header.Get("Content-Security-Policy"), "default-src 'none'") {
 		t.Errorf("a reader is offered acts, or has no content policy: %v", shown)
@@ -85,7 +84,7 @@ func TestRolesAndGuards(t *testing.T) {
 	reader.expect(reader.post(note, reason), http.StatusForbidden, "role operate")
 	reader.expect(reader.get("/new"), http.StatusForbidden)
 
-	operator := signedIn(t, p.Server, p.Token(auth.Operate))
+	operator := signedIn(t, p.Server, p.Token(api.Operate))
 	operator.expect(operator.get(page, byScript...), http.StatusOK, "data-open")
 	if strings.Contains(reader.get(page, byScript...).Body, "data-open") {
 		t.Error("a reader shares an operator's rendering")
@@ -124,7 +123,7 @@ func TestEveryActIsOffered(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 12, 7)
 	p.let(t, "open")
 	id, page := submitted(p.Server, "nightly", p.commits[2], p.commits[12])
-	v := signedIn(t, p.Server, p.Token(auth.Operate))
+	v := signedIn(t, p.Server, p.Token(api.Operate))
 	for _, act := range []struct {
 		verb, form, said string
 		// ended says that it needs a conclusion.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"bisectd/internal/api"
-	"bisectd/internal/service/view"
 )
 
 // sheetRows is how many rows of a long table are shown at once.
@@ -59,20 +58,7 @@ func sheetOf[T any](r *http.Request, rows []T) sheet[T] {
 }
 
 // pagingOf asks for the page of a list that the query's "cursor" names.
-func pagingOf(r *http.Request) view.Paging { return view.Paging{Cursor: r.FormValue("cursor")} }
-
-// all reads every page of a list.
-func all[T any](list func(view.Paging) (api.Page[T], error)) ([]T, error) {
-	var items []T
-	for next := new(""); next != nil; {
-		page, err := list(view.Paging{Cursor: *next, Limit: view.MaxPage})
-		if err != nil {
-			return nil, err
-		}
-		items, next = append(items, page.Items...), page.Next
-	}
-	return items, nil
-}
+func pagingOf(r *http.Request) api.Paging { return api.Paging{Cursor: r.FormValue("cursor")} }
 
 func each[From, To any](items []From, convert func(From) To) []To {
 	converted := make([]To, len(items))

@@ -17,7 +17,7 @@ import (
 	"bisectd/internal/git/gittest"
 	"bisectd/internal/plain"
 	"bisectd/internal/runner/outcome"
-	"bisectd/internal/service/view"
+	"bisectd/internal/service"
 )
 
 func pictureOf(t testing.TB, reply servertest.Reply) (p picture) {
@@ -56,8 +56,8 @@ func TestPictureKeepsItsPositionsAcrossAWidening(t *testing.T) {
 
 func TestSkippedCommitHasNoLevel(t *testing.T) {
 	value := 2.5
-	m := moment{runs: []api.Run{{ID: 1, Commit: "a", Outcome: outcome.Pass, Value: &value}}}
-	m.inquiry.Spec.Metric = "latency"
+	m := moment{service.Moment{Runs: []api.Run{{ID: 1, Commit: "a", Outcome: outcome.Pass, Value: &value}}}}
+	m.Metric = &api.Metric{Name: "latency"}
 	for verdict, fitted := range map[bisect.Verdict]bool{bisect.Good: true, bisect.Skipped: false} {
 		drawn := m.points(stages.Stage{Points: []stages.Point{{Candidate: stages.Candidate{Commit: "a"}, Verdict: verdict}}}, 0)[0]
 		if (drawn.Level != nil) != fitted || len(drawn.Runs) != 1 {
@@ -70,9 +70,9 @@ func TestVoidedRunsStayInThePicture(t *testing.T) {
 	voided := func(id int64, commit string) api.Run {
 		return api.Run{ID: id, Commit: commit, Outcome: outcome.Pass, Voided: true}
 	}
-	m := moment{runs: []api.Run{voided(1, "b"), voided(2, "b"), voided(3, "c"), voided(4, "elsewhere")}}
+	m := moment{service.Moment{Runs: []api.Run{voided(1, "b"), voided(2, "b"), voided(3, "c"), voided(4, "elsewhere")}}}
 	stage := stages.Stage{Points: []stages.Point{{At: 0, Candidate: stages.Candidate{Commit: "a"}}, {At: 2, Candidate: stages.Candidate{Commit: "c"}}}}
-	points := m.withVoided(m.points(stage, 0), stage, line{commits: []string{"a", "b", "c"}})
+	points := m.withVoided(m.points(stage, 0), stage, service.Line{Commits: []string{"a", "b", "c"}})
 	if got := fmt.Sprint(each(points, func(p point) [2]int { return [2]int{p.At, len(p.Runs)} })); got != "[[0 0] [1 2] [2 1]]" {
 		t.Errorf("positions and their runs are %s", got)
 	}
@@ -83,7 +83,7 @@ func TestRejectedRunsCountOnlyInTheReplay(t *testing.T) {
 	p.let(t, "open")
 	id, page := p.bisect("nightly")
 	p.Ended(id)
-	decisions, err := p.Instance.View.Decisions(t.Context(), id, view.Paging{Limit: view.MaxPage})
+	decisions, err := p.Instance.View.Decisions(t.Context(), id, api.Paging{Limit: api.MaxPage})
 	check(t, err)
 	v := signedIn(t, p.Server, admin)
 	v.expect(v.post(fmt.Sprintf("/inquiries/%d/reopen", id), url.Values{"reason": {"docs only"}}), http.StatusSeeOther)

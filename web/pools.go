@@ -4,9 +4,10 @@ import (
 	"net/http"
 	"net/url"
 
+	"bisectd/internal/service"
+
 	"bisectd/internal/api"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
 )
 
 type poolsPage struct {
@@ -15,8 +16,8 @@ type poolsPage struct {
 }
 
 func (s *site) pools() page {
-	return page{template: "pools", topics: watching(store.Pools, store.Queue), load: func(r *http.Request) (any, error) {
-		pools, err := s.view.Pools(r.Context())
+	return page{template: "pools", topics: watching(service.AllPools), load: func(r *http.Request) (any, error) {
+		pools, err := s.use(r).Pools(r.Context())
 		return poolsPage{readerOf(r).May, pools.Items}, err
 	}}
 }
@@ -33,7 +34,7 @@ func (s *site) steerMember(w http.ResponseWriter, r *http.Request) error {
 			return refusal.Invalid("for", "the time cannot be %q; %v", text, err)
 		}
 	}
-	err := s.engine.SteerMember(r.Context(), r.PathValue("pool"), r.PathValue("member"), api.MemberVerb(r.PathValue("verb")), act, callerOf(r))
+	_, err := s.use(r).SteerMember(r.Context(), r.PathValue("pool"), r.PathValue("member"), api.MemberVerb(r.PathValue("verb")), act)
 	if err != nil {
 		return err
 	}

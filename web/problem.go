@@ -4,10 +4,11 @@ import (
 	"errors"
 	"net/http"
 
+	"bisectd/internal/api"
+	"bisectd/internal/service"
+
 	"bisectd/internal/git"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/auth"
-	"bisectd/internal/store"
 )
 
 // handler answers a request, unless it returns an error.
@@ -46,7 +47,7 @@ func problemOf(err error) problem {
 	switch {
 	case errors.Is(err, errStopping):
 		return problem{Status: http.StatusServiceUnavailable, Heading: "The server is away", Message: err.Error()}
-	case errors.Is(err, errSignedOut), errors.Is(err, auth.ErrUnknown):
+	case errors.Is(err, errSignedOut), errors.Is(err, api.ErrUnknownToken):
 		return problem{Status: http.StatusUnauthorized, Heading: "Not signed in", Message: err.Error()}
 	}
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
@@ -54,7 +55,7 @@ func problemOf(err error) problem {
 		p.Message, p.Field = refused.Message, refused.Field
 		return p
 	}
-	if store.Unavailable(err) {
+	if service.Unavailable(err) {
 		return problem{Status: http.StatusServiceUnavailable, Heading: "The database is away", Message: "the database cannot be reached; nothing is lost, so try again in a moment"}
 	}
 	if errors.Is(err, git.ErrUnreachable) {
@@ -67,7 +68,7 @@ func problemOf(err error) problem {
 func (s *site) explain(r *http.Request, err error) *problem {
 	p := problemOf(err)
 	if p.Status == http.StatusInternalServerError && r.Context().Err() == nil {
-		s.logger.Error("cannot answer", "method", r.Method, "path", r.URL.Path, "cause", err)
+		s.instance.Log.Error("cannot answer", "method", r.Method, "path", r.URL.Path, "cause", err)
 	}
 	return &p
 }

@@ -3,8 +3,9 @@ package web
 import (
 	"net/http"
 
+	"bisectd/internal/service"
+
 	"bisectd/internal/api"
-	"bisectd/internal/store"
 )
 
 // regressionPage is one regression, with all the series that moved and what was run for it.
@@ -17,17 +18,17 @@ type regressionPage struct {
 }
 
 func (s *site) regression() page {
-	return page{template: "regression", topics: watching(store.Regressions, store.Inquiries), load: func(r *http.Request) (any, error) {
+	return page{template: "regression", topics: watching(service.AllRegressions), load: func(r *http.Request) (any, error) {
 		id, err := pathID(r, "id")
 		if err != nil {
 			return nil, err
 		}
 		p := regressionPage{May: readerOf(r).May}
-		if p.Regression, err = s.view.Regression(r.Context(), id); err != nil {
+		if p.Regression, err = s.use(r).Regression(r.Context(), id); err != nil {
 			return nil, err
 		}
 		p.Shifts = sheetOf(r, append([]api.Shift{p.Shift}, p.Others...))
-		of, err := s.view.Job(r.Context(), p.Job)
+		of, err := s.use(r).Job(r.Context(), p.Job)
 		if err != nil {
 			return nil, err
 		}

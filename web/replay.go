@@ -2,12 +2,9 @@ package web
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
-	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 )
 
@@ -33,49 +30,18 @@ func (s *site) replay(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	runs, err := s.allRuns(ctx, id)
+	then, err := s.use(r).Moment(ctx, id, wanted)
 	if err != nil {
 		return err
 	}
-	m, err := s.present(ctx, id, runs)
-	if err != nil {
-		return err
-	}
-	decisions, err := s.view.Store.Decisions(ctx, id, wanted-1, 1, true)
-	if err != nil {
-		return err
-	}
-	if len(decisions) == 0 || decisions[0].ID != wanted {
-		return refusal.NotFound("bisection %d has no decision %d", id, wanted)
-	}
-	decision := decisions[0]
-	m.standing, m.at = decision.Standing, decision.DecidedAt
-	acts, err := s.view.Acts(ctx, id)
-	if err != nil {
-		return err
-	}
-	rewind(m.runs, acts, m.at)
-	answer := step{Reason: decision.Reason, At: m.at, Runs: m.standing.Runs}
-	stages := m.stages()
-	if len(stages) == 0 {
+	if len(then.Stages) == 0 {
 		return refusal.NotFound("decision %d was taken before the search began", wanted)
 	}
-	if answer.Picture, err = m.draw(ctx, s.view, stages[m.defaultStage()]); err != nil {
+	m, answer := moment{then}, step{Reason: then.Reason, At: then.At, Runs: then.Made}
+	if answer.Picture, err = m.draw(ctx, s.use(r), m.Stages[m.defaultStage()]); err != nil {
 		return err
 	}
 	return sendJSON(w, r, answer)
-}
-
-// rewind counts again the runs that were left out only after a time.
-func rewind(runs []api.Run, acts []api.Act, at time.Time) {
-	for _, act := range acts {
-		if !act.At.After(at) || !record.Verb(act.Verb).Voids() {
-			continue
-		}
-		for i, run := range runs {
-			runs[i].Voided = run.Voided && !slices.Contains(act.Runs, run.ID)
-		}
-	}
 }
 
 // commits answers with the names of a line's commits, from a position on.
@@ -84,13 +50,13 @@ func (s *site) commits(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	m, err := s.present(r.Context(), id, nil)
+	line, err := s.use(r).Line(r.Context(), id, r.FormValue("merge"))
 	if err != nil {
 		return err
 	}
 	first := queryInt(r, "first", 0)
-	wanted := lineOf(m.history, r.FormValue("merge")).within(bisect.Span{First: first, Last: first + namesAtOnce - 1})
-	names, err := describe(r.Context(), s.view, m.inquiry, wanted)
+	wanted := line.Within(bisect.Span{First: first, Last: first + namesAtOnce - 1})
+	names, err := describe(r.Context(), s.use(r), id, wanted)
 	if err != nil {
 		return err
 	}

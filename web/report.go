@@ -10,7 +10,7 @@ func (s *site) report(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	text, err := s.instance.As(readerOf(r).Identity).Report(r.Context(), id)
+	text, err := s.use(r).Report(r.Context(), id)
 	if err == nil {
 		newBody("text/plain; charset=utf-8", []byte(text)).write(w, r, http.StatusOK)
 	}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,16 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"bisectd/internal/service"
+
 	"bisectd/internal/api"
 	"bisectd/internal/git"
 	"bisectd/internal/measure"
 	"bisectd/internal/plain"
-	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 	"bisectd/internal/render"
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/outcome"
-	"bisectd/internal/store"
 )
 
 // shownRun is a run with one of its attempts, and what it was made for.
@@ -51,38 +49,15 @@ type phaseRow struct {
 }
 
 // Answer says in a sentence what the run gave, or where it stands.
-func (p runPage) Answer() string {
-	subject := strings.TrimSpace(plain.Short(p.Commit) + " " + render.Changes(p.Run))
-	said := map[outcome.Kind]string{
-		outcome.Pass: "passed", outcome.Failure: "failed", outcome.Timeout: "timed out", outcome.Skip: "could not be tested",
-		outcome.Unrelated: "failed in another way than the one sought", outcome.Infrastructure: "was lost to the infrastructure",
-	}[p.Outcome]
-	switch state := record.RunState(p.State); {
-	case p.Value != nil:
-		return fmt.Sprintf("%s measured %s at %s.", subject, render.Quantity(p.Metric), render.Outcome(p.Metric, p.Run))
-	case said != "" && p.Detail != "":
-		return fmt.Sprintf("%s %s: %s.", subject, said, strings.TrimSuffix(plain.Line(p.Detail), "."))
-	case said != "":
-		return subject + " " + said + "."
-	case state == record.RunQueued:
-		return subject + " waits for its turn."
-	case state == record.RunRunning:
-		return fmt.Sprintf("%s is running, in its %s phase.", subject, p.Phase)
-	case state == record.RunDropped:
-		return subject + " was no longer wanted before it ended."
-	}
-	return subject + " has run."
-}
+func (p runPage) Answer() string { return render.RunAnswer(p.Metric, p.Run) }
 
 // inView is the bisection from which the reader came to a run that it reuses, or 0.
 func inView(r *http.Request) int64 { return int64(queryInt(r, "in", 0)) }
 
-// runTopics holds the inquiry's too, since a decision reads a run, and an act voids it, after its own last signal.
-func (s *site) runTopics(r *http.Request) (topics []store.Topic) {
+func (s *site) runTopics(r *http.Request) (topics []service.Topic) {
 	for _, part := range []string{"id", "other"} {
 		if id, err := pathID(r, part); err == nil {
-			run, _ := s.view.Store.RunIn(r.Context(), id, inView(r)) // The page itself tells of an error.
-			topics = append(topics, store.RunTopic(id), store.InquiryTopic(run.InquiryID))
+			topics = append(topics, s.use(r).RunTopic(r.Context(), id, inView(r)))
 		}
 	}
 	return topics
@@ -117,7 +92,7 @@ func (s *site) shownRun(r *http.Request, part string) (shown shownRun, err error
 	if err != nil {
 		return shown, err
 	}
-	if shown.RunDetail, err = s.view.RunIn(r.Context(), id, inView(r)); err != nil {
+	if shown.RunDetail, err = s.use(r).RunIn(r.Context(), id, inView(r)); err != nil {
 		return shown, err
 	}
 	for _, a := range shown.Attempts {
@@ -125,14 +100,14 @@ func (s *site) shownRun(r *http.Request, part string) (shown shownRun, err error
 			break
 		}
 	}
-	if shown.Owner, err = s.owner(r.Context(), shown.Inquiry); shown.Owner != nil {
+	if shown.Owner, err = s.owner(r, shown.Inquiry); shown.Owner != nil {
 		shown.Metric, shown.URL = shown.Owner.Metric, git.CommitURL(shown.Owner.Forge, shown.Commit)
 	}
 	return shown, err
 }
 
-func (s *site) owner(ctx context.Context, id int64) (*api.Inquiry, error) {
-	result, err := s.view.Result(ctx, id)
+func (s *site) owner(r *http.Request, id int64) (*api.Inquiry, error) {
+	result, err := s.use(r).Result(r.Context(), id)
 	if _, none := errors.AsType[*refusal.Error](err); none {
 		return nil, nil
 	}
@@ -160,7 +135,7 @@ func (s *site) readLog(r *http.Request) (api.Log, error) {
 	if err != nil {
 		return api.Log{}, err
 	}
-	return s.view.Log(r.Context(), id, queryInt(r, "attempt", 0), queryInt(r, "from", 0))
+	return s.use(r).Log(r.Context(), id, queryInt(r, "attempt", 0), queryInt(r, "from", 0))
 }
 
 // log answers run-log.js with what an attempt has written since it last asked.
@@ -193,7 +168,7 @@ func (s *site) artifact(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	content, err := s.view.Store.Artifact(r.Context(), id, queryInt(r, "attempt", 0), r.FormValue("path"))
+	content, err := s.use(r).Artifact(r.Context(), id, queryInt(r, "attempt", 0), r.FormValue("path"))
 	if err == nil {
 		download(w, r, path.Base(r.FormValue("path")), "application/octet-stream", content)
 	}

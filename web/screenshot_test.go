@@ -19,7 +19,6 @@ import (
 	"bisectd/cmd/bisectd/demo"
 	"bisectd/internal/api"
 	"bisectd/internal/api/server/servertest"
-	"bisectd/internal/service/auth"
 )
 
 var screenshot = flag.Bool("screenshot", false, "replace the README's picture of the bisection page")
@@ -34,7 +33,7 @@ func TestBrowserDemo(t *testing.T) {
 	id, page := submitted(s, "kubernetes-5000-nodes", demo.Good, demo.Bad)
 	s.Ended(id)
 	b := chromium(t, s.URL)
-	b.signIn(servertest.Call[api.Token](s, http.MethodPost, "/tokens", api.NewToken{Name: "demo", Role: string(auth.Operate)}).Secret, page)
+	b.signIn(servertest.Call[api.Token](s, http.MethodPost, "/tokens", api.NewToken{Name: "demo", Role: string(api.Operate)}).Secret, page)
 
 	b.do(chromedp.EmulateViewport(1240, 880, chromedp.EmulateScale(1.5)))
 	b.see(".plot", "reverted")

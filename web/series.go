@@ -63,25 +63,9 @@ type seriesFlag struct {
 	Link  string `json:"link,omitempty"`
 }
 
-// metricOf returns a series as a metric, or nil where it holds passes and failures.
-func metricOf(kind, name, unit string) *api.Metric {
-	if kind != string(regression.Metric) {
-		return nil
-	}
-	return &api.Metric{Name: name, Unit: unit}
-}
-
-// shiftSize says how far a level moved.
-func shiftSize(kind string, before, after float64) string {
-	if effect := regression.Effect(regression.Kind(kind), before, after); effect != nil {
-		return render.Size(metricOf(kind, "", ""), *effect)
-	}
-	return "from 0"
-}
-
 // chart returns one of a job's series, or nil if it has no point on the branch.
 func (s *site) chart(r *http.Request, of api.Job, id int64) (*seriesChart, error) {
-	detail, err := s.view.Series(r.Context(), of.Name, id, 0)
+	detail, err := s.use(r).Series(r.Context(), of.Name, id, 0)
 	if err != nil || len(detail.Points) == 0 {
 		return nil, err
 	}
@@ -89,7 +73,7 @@ func (s *site) chart(r *http.Request, of api.Job, id int64) (*seriesChart, error
 }
 
 func chartOf(detail api.SeriesDetail, of api.Job, may permissions) *seriesChart {
-	c := &seriesChart{SeriesDetail: detail, Metric: metricOf(detail.Kind, detail.Name, detail.Unit)}
+	c := &seriesChart{SeriesDetail: detail, Metric: render.SeriesMetric(detail.Kind, detail.Name, detail.Unit)}
 	c.Newest = slices.Clone(detail.Points[max(0, len(detail.Points)-sheetRows):])
 	slices.Reverse(c.Newest)
 	values := each(detail.Points, func(p api.Point) float64 { return p.Value })
@@ -129,7 +113,7 @@ func levelsOf(values []float64, changes []api.Change, rate bool) []seriesLevel {
 }
 
 func flagOf(kind string, change api.Change) seriesFlag {
-	f := seriesFlag{Index: change.Index, Kind: "past", Size: shiftSize(kind, change.Before, change.After), Label: change.Status}
+	f := seriesFlag{Index: change.Index, Kind: "past", Size: render.ShiftSize(kind, change.Before, change.After), Label: change.Status}
 	switch status := regression.Status(change.Status); {
 	case change.Direction == "improvement":
 		f.Kind, f.Label = "improvement", "better"

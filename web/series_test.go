@@ -14,7 +14,6 @@ import (
 	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/git/gittest"
 	"bisectd/internal/plain"
-	"bisectd/internal/service/auth"
 )
 
 // pushSeries gives a job a result at each commit, with metrics that are 100 ms before one and 150 ms from it on.
@@ -36,7 +35,7 @@ func TestBrowserBisectsFromAChart(t *testing.T) {
 	p.let(t, "open")
 	pushSeries(t, p.Server, "nightly", p.commits, 16, "latency", "startup")
 	b := chromium(t, p.URL)
-	b.signIn(p.Token(auth.Operate), "/jobs/nightly")
+	b.signIn(p.Token(api.Operate), "/jobs/nightly")
 	b.see(".plot .flag", "confirmed")
 
 	b.fill("#search", "start")
@@ -85,7 +84,7 @@ func TestRegressionIsBisectedAndItsChangeLinked(t *testing.T) {
 	p := plant(t, start(t, servertest.Options{}), "nightly", 23, 16)
 	p.let(t, "open")
 	pushSeries(t, p.Server, "nightly", p.commits, 16, "latency")
-	v := signedIn(t, p.Server, p.Token(auth.Operate))
+	v := signedIn(t, p.Server, p.Token(api.Operate))
 	v.expect(v.get("/"), http.StatusOK, "1 thing needs a person", "Latency rose from")
 	v.expect(v.post("/regressions/1/bisect", nil, byScript...), http.StatusNoContent)
 	servertest.Eventually(t, "the culprit", func() bool { return strings.Contains(v.get("/regressions").Body, "Culprit: ") })

@@ -11,9 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"bisectd/internal/service/auth"
-	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/view"
+	"bisectd/internal/api"
+	"bisectd/internal/service"
 )
 
 // trustFor is how long a live page's session goes unchecked, so that many open
@@ -22,7 +21,7 @@ const trustFor = 5 * time.Second
 
 // reader is who asks for a page; the zero value is nobody.
 type reader struct {
-	auth.Identity
+	api.Caller
 	May permissions
 }
 
@@ -31,7 +30,8 @@ type permissions struct{ Operate, Administer bool }
 
 type readerKey struct{}
 
-func withReader(r *http.Request, who reader) *http.Request {
+func withReader(r *http.Request, caller api.Caller) *http.Request {
+	who := reader{caller, permissions{caller.May(api.Operate), caller.May(api.Administer)}}
 	return r.WithContext(context.WithValue(r.Context(), readerKey{}, who))
 }
 
@@ -40,25 +40,21 @@ func readerOf(r *http.Request) reader {
 	return who
 }
 
-func callerOf(r *http.Request) inquiries.Caller {
-	return inquiries.Caller{Name: readerOf(r).Name, Operator: !readerOf(r).May.Administer}
-}
-
-// viewOf shows what the reader of a page may see.
-func (s *site) viewOf(r *http.Request) view.View { return s.view.For(readerOf(r).May.Administer) }
+// use returns the use cases on behalf of a request's reader.
+func (s *site) use(r *http.Request) service.Service { return s.instance.As(readerOf(r).Caller) }
 
 // as serves a handler to those who have a role.
-func (s *site) as(role auth.Role, handle handler) http.Handler {
+func (s *site) as(role api.Role, handle handler) http.Handler {
 	return s.open(func(w http.ResponseWriter, r *http.Request) error {
-		identity, err := s.identify(r)
-		if errors.Is(err, auth.ErrUnknown) {
+		caller, err := s.identify(r)
+		if errors.Is(err, api.ErrUnknownToken) {
 			return signInFirst(w, r)
 		}
 		if err != nil {
 			return err
 		}
-		r = withReader(r, reader{identity, permissions{identity.May(auth.Operate), identity.May(auth.Administer)}})
-		if err = identity.Require(role); err == nil {
+		r = withReader(r, caller)
+		if err = caller.Require(role); err == nil {
 			err = handle(w, r)
 		}
 		s.finish(w, r, err)
@@ -66,18 +62,18 @@ func (s *site) as(role auth.Role, handle handler) http.Handler {
 	})
 }
 
-func (s *site) identify(r *http.Request) (auth.Identity, error) {
+func (s *site) identify(r *http.Request) (api.Caller, error) {
 	cookie, err := r.Cookie(cookieName(r))
 	if err != nil {
-		return auth.Identity{}, auth.ErrUnknown
+		return api.Caller{}, api.ErrUnknownToken
 	}
 	live := fromScript(r) && r.Method == http.MethodGet
-	if identity, trusted := s.trusted.get(cookie.Value); live && trusted {
-		return identity, nil
+	if caller, trusted := s.trusted.get(cookie.Value); live && trusted {
+		return caller, nil
 	}
-	identity, err := s.tokens.IdentifySession(r.Context(), cookie.Value)
-	s.trusted.note(cookie.Value, identity, err == nil)
-	return identity, err
+	caller, err := s.instance.Tokens.IdentifySession(r.Context(), cookie.Value)
+	s.trusted.note(cookie.Value, caller, err == nil)
+	return caller, err
 }
 
 // trusted holds the sessions that were checked a moment ago.
@@ -87,23 +83,23 @@ type trusted struct {
 }
 
 type checked struct {
-	identity auth.Identity
-	at       time.Time
+	caller api.Caller
+	at     time.Time
 }
 
-func (t *trusted) get(session string) (auth.Identity, bool) {
+func (t *trusted) get(session string) (api.Caller, bool) {
 	t.Lock()
 	defer t.Unlock()
 	last := t.bySession[session]
-	return last.identity, time.Since(last.at) < trustFor
+	return last.caller, time.Since(last.at) < trustFor
 }
 
-func (t *trusted) note(session string, identity auth.Identity, valid bool) {
+func (t *trusted) note(session string, caller api.Caller, valid bool) {
 	t.Lock()
 	defer t.Unlock()
 	maps.DeleteFunc(t.bySession, func(other string, c checked) bool { return other == session || time.Since(c.at) > trustFor })
 	if valid {
-		t.bySession[session] = checked{identity, time.Now()}
+		t.bySession[session] = checked{caller, time.Now()}
 	}
 }
 
@@ -116,7 +112,7 @@ func (s *site) setCookie(w http.ResponseWriter, r *http.Request, session string,
 	// Lax, so that a link from an issue or a chat opens signed in. No GET changes anything.
 	http.SetCookie(w, &http.Cookie{
 		Name: cookieName(r), Value: session, Path: "/", MaxAge: int(life.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
-		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https:") || s.publicURL == "https://"+r.Host,
+		Secure: strings.HasPrefix(r.Header.Get("Origin"), "https:") || s.instance.PublicURL == "https://"+r.Host,
 	})
 }
 
@@ -153,21 +149,21 @@ func (s *site) signInForm(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *site) signIn(w http.ResponseWriter, r *http.Request) error {
-	session, err := s.tokens.SignIn(r.Context(), r.PostFormValue("token"))
+	session, err := s.instance.Tokens.SignIn(r.Context(), r.PostFormValue("token"))
 	if err != nil {
 		fault := s.explain(r, err)
 		return writePage(w, r, fault.Status, "signin", signInPage{nextOf(r), fault})
 	}
-	s.setCookie(w, r, session, auth.SessionLife)
+	s.setCookie(w, r, session, service.SessionLife)
 	return moved(nextOf(r))
 }
 
 func (s *site) signOut(w http.ResponseWriter, r *http.Request) error {
 	if cookie, err := r.Cookie(cookieName(r)); err == nil {
-		if err := s.tokens.SignOut(r.Context(), cookie.Value); err != nil {
+		if err := s.instance.Tokens.SignOut(r.Context(), cookie.Value); err != nil {
 			return err
 		}
-		s.trusted.note(cookie.Value, auth.Identity{}, false)
+		s.trusted.note(cookie.Value, api.Caller{}, false)
 	}
 	s.setCookie(w, r, "", -time.Second)
 	return moved("/sign-in")

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"net/http"
 	"strconv"
 	"strings"
@@ -21,20 +20,10 @@ func (s *site) steer(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := s.engine.Steer(r.Context(), id, record.Verb(r.PathValue("verb")), steering, callerOf(r)); err != nil {
-		return err
-	}
-	if err := s.adopt(r.Context(), id); err != nil {
+	if err := s.use(r).Steer(r.Context(), id, record.Verb(r.PathValue("verb")), steering); err != nil {
 		return err
 	}
 	return done(w, r, InquiryPath(string(record.Bisection), id))
-}
-
-func (s *site) adopt(ctx context.Context, id int64) error {
-	if s.adopter == nil {
-		return nil
-	}
-	return s.adopter(ctx, id)
 }
 
 // done ends an act: a script stays on its page, and a browser goes on to this one.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"bisectd/internal/api"
+	"bisectd/internal/render"
+
 	"bisectd/internal/job"
 	"bisectd/internal/record"
-	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/view"
-	"bisectd/internal/store"
 )
 
 // commonKeys are the job keys that the form shows unfolded.
@@ -65,12 +65,12 @@ func typeOf(key job.Key) reflect.Kind { return key.In(&job.Spec{}).Kind() }
 func (s *site) newForm(w http.ResponseWriter, r *http.Request) error { return s.showForm(w, r, nil) }
 
 func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) error {
-	jobs, err := s.view.Store.ListJobs(r.Context(), "", view.MaxPage)
+	jobs, err := s.use(r).Jobs(r.Context(), api.Paging{Limit: api.MaxPage})
 	if err != nil {
 		return err
 	}
 	p := newPage{
-		Comparison: kindOf(r) == record.Comparison, May: readerOf(r).May, Jobs: each(jobs, func(j record.Job) string { return j.Name }),
+		Comparison: kindOf(r) == record.Comparison, May: readerOf(r).May, Jobs: each(jobs.Items, func(j api.Job) string { return j.Name }),
 		Typed: map[string]string{}, Once: rand.Text(), Problem: fault,
 	}
 	for field := range r.Form {
@@ -94,7 +94,7 @@ func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) 
 }
 
 func fieldOf(key job.Key, value string) keyField {
-	field := keyField{Key: key, Label: capital(strings.ReplaceAll(key.Name, "_", " ")), Value: value, Lines: typeOf(key) == reflect.Slice}
+	field := keyField{Key: key, Label: render.Capital(strings.ReplaceAll(key.Name, "_", " ")), Value: value, Lines: typeOf(key) == reflect.Slice}
 	if typeOf(key) == reflect.Bool {
 		field.Choices = []string{"true", "false"}
 	} else if strings.Contains(key.Argument, "|") {
@@ -104,10 +104,10 @@ func fieldOf(key job.Key, value string) keyField {
 }
 
 // readRequest turns the form into a request. An empty field leaves its key as the job has it.
-func readRequest(r *http.Request) inquiries.Request {
-	request := inquiries.Request{
+func readRequest(r *http.Request) api.Request {
+	request := api.Request{
 		Kind: kindOf(r), Job: typed(r, "job"), Good: typed(r, "good"), Bad: typed(r, "bad"),
-		Keys: job.Overrides{}, Caller: callerOf(r),
+		Keys: job.Overrides{},
 	}
 	for _, key := range formKeys(request.Kind) {
 		switch text, kind := typed(r, key.Name), typeOf(key); {
@@ -136,10 +136,7 @@ const unset = "-"
 func (s *site) submit(w http.ResponseWriter, r *http.Request) error {
 	request := readRequest(r)
 	request.IdempotencyKey = onceFor(r)
-	submitted, err := s.engine.Submit(r.Context(), request)
-	if err == nil {
-		err = s.adopt(r.Context(), submitted.ID)
-	}
+	submitted, err := s.use(r).Submit(r.Context(), request)
 	if err != nil {
 		return s.showForm(w, r, s.explain(r, err))
 	}
@@ -157,7 +154,7 @@ func onceFor(r *http.Request) string {
 
 // previewPart tells the size and likely cost of what the form asks, or what is wrong with it so far.
 type previewPart struct {
-	inquiries.Preview
+	api.Preview
 	// Seconds is 0 unless an earlier bisection of the job has timed its runs.
 	Seconds float64
 	Problem *problem
@@ -166,8 +163,9 @@ type previewPart struct {
 func (s *site) preview(w http.ResponseWriter, r *http.Request) (err error) {
 	request := readRequest(r)
 	var part previewPart
-	if part.Preview, err = s.engine.Preview(r.Context(), request); err == nil && request.Job != "" {
-		part.Seconds, err = s.likelySeconds(r, request.Job, part.Forecast.Runs)
+	if part.Preview, err = s.use(r).Preview(r.Context(), request); err == nil && request.Job != "" {
+		part.Seconds, err = s.use(r).RunSeconds(r.Context(), request.Job)
+		part.Seconds *= float64(part.Forecast.Runs)
 	}
 	if err != nil {
 		part.Problem = s.explain(r, err)
@@ -177,15 +175,4 @@ func (s *site) preview(w http.ResponseWriter, r *http.Request) (err error) {
 		newBody(htmlType, content).write(w, r, http.StatusOK)
 	}
 	return err
-}
-
-// likelySeconds is how long some runs of a job take in all, going by its last timed ones.
-func (s *site) likelySeconds(r *http.Request, name string, runs int) (float64, error) {
-	recent, err := s.view.Store.ListInquiries(r.Context(), store.InquiryFilter{Job: name, Limit: 10})
-	for _, inquiry := range recent {
-		if seconds := inquiry.Standing.RunSeconds; seconds > 0 {
-			return float64(runs) * seconds, nil
-		}
-	}
-	return 0, err
 }

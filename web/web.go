@@ -1,5 +1,5 @@
-// Package web is the dashboard: pages that show a bisection narrow, explain it and
-// steer it. They read through view and act through the same use cases as the API.
+// Package web is the dashboard. A page translates a request into use cases of package
+// service, and their results into HTML. A new one is a Go file, a template and a line in routes.
 //
 // A page is rendered on the server, whole. It stays current by asking for its own
 // address again, which is answered when its content has changed; see live.go.
@@ -7,45 +7,28 @@ package web
 
 import (
 	"context"
-	"log/slog"
 	"net/http"
 
-	"bisectd/internal/api/server"
+	"bisectd/internal/api"
 	"bisectd/internal/service"
-	"bisectd/internal/service/auth"
-	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/series"
-	"bisectd/internal/service/view"
 )
-
-// Adopt sees to it that an inquiry which a page has started or steered is worked on.
-type Adopt func(ctx context.Context, id int64) error
 
 // site is the dashboard of one server.
 type site struct {
-	instance  *service.Instance
-	engine    *inquiries.Engine
-	view      view.View
-	watcher   series.Monitor
-	tokens    auth.Tokens
-	logger    *slog.Logger
-	publicURL string
-	adopter   Adopt
-
-	feeds   feeds
-	trusted trusted
+	instance *service.Instance
+	feeds    feeds
+	trusted  trusted
 }
 
-// Mount adds the pages to a server, behind its guards against foreign hosts and
-// other sites. Adopt is nil where a crew works on whatever is submitted.
-func Mount(on *server.Server, adopt Adopt) {
-	n := on.Instance
+// New returns the pages of an instance, which stay current until life ends. Mount
+// them on a server, whose guards keep foreign hosts and other sites out.
+func New(life context.Context, instance *service.Instance) http.Handler {
 	s := &site{
-		instance: n, engine: n.Inquiries, view: n.View, watcher: n.Series, tokens: n.Tokens, logger: n.Log, publicURL: on.PublicURL(), adopter: adopt,
-		feeds:   feeds{life: on.Closing(), store: n.Store, byKey: map[feedKey]*feed{}},
-		trusted: trusted{bySession: map[string]checked{}},
+		instance: instance,
+		feeds:    feeds{life: life, follow: instance.Follow, byKey: map[feedKey]*feed{}},
+		trusted:  trusted{bySession: map[string]checked{}},
 	}
-	on.Mount(secured(s.routes()))
+	return secured(s.routes())
 }
 
 func (s *site) routes() http.Handler {
@@ -54,7 +37,7 @@ func (s *site) routes() http.Handler {
 	mux.Handle("GET /sign-in", s.open(s.signInForm))
 	mux.Handle("POST /sign-in", s.open(s.signIn))
 	mux.Handle("POST /sign-out", s.open(s.signOut))
-	mux.Handle("/", s.as(auth.Read, notFound))
+	mux.Handle("/", s.as(api.Read, notFound))
 
 	for pattern, handle := range map[string]handler{
 		"GET /{$}":                                  s.show(s.home()),
@@ -76,7 +59,7 @@ func (s *site) routes() http.Handler {
 		"GET /runs/{id}/artifact":                   s.artifact,
 		"GET /runs/{id}/versus/{other}":             s.show(s.versus()),
 	} {
-		mux.Handle(pattern, s.as(auth.Read, handle))
+		mux.Handle(pattern, s.as(api.Read, handle))
 	}
 	for pattern, handle := range map[string]handler{
 		"GET /new":                      s.newForm,
@@ -86,7 +69,7 @@ func (s *site) routes() http.Handler {
 		"POST /new/preview":             s.preview,
 		"POST /inquiries/{id}/{verb}":   s.steer,
 	} {
-		mux.Handle(pattern, s.as(auth.Operate, handle))
+		mux.Handle(pattern, s.as(api.Operate, handle))
 	}
 	for pattern, handle := range map[string]handler{
 		"POST /pools/{pool}/{member}/{verb}": s.steerMember,
@@ -96,7 +79,7 @@ func (s *site) routes() http.Handler {
 		"POST /jobs/{name}/delete":           s.deleteJob,
 		"POST /jobs/{name}/edit":             s.saveJob,
 	} {
-		mux.Handle(pattern, s.as(auth.Administer, handle))
+		mux.Handle(pattern, s.as(api.Administer, handle))
 	}
 	return mux
 }

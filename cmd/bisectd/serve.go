@@ -111,7 +111,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	if err != nil {
 		return err
 	}
-	web.Mount(s, nil)
+	s.Mount(web.New(s.Closing(), s.Instance))
 	first, err := s.Tokens.First(cmd.Context())
 	if err != nil {
 		return err

@@ -72,7 +72,8 @@ func serveLocally(ctx context.Context, b *localBackend, page string) (link strin
 	ctx, cancel := context.WithCancel(ctx)
 	adopted := &adopter{life: ctx, backend: b}
 	s.Steered = adopted.adopt
-	web.Mount(s, adopted.adopt)
+	s.Instance.Adopt = adopted.adopt
+	s.Mount(web.New(s.Closing(), s.Instance))
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(ctx) }()
 	return s.PublicURL() + web.SignInPath(page) + "#token=" + token, func() error {

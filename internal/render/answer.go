@@ -10,7 +10,6 @@ import (
 	"bisectd/internal/bisect"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
-	"bisectd/internal/runner/outcome"
 )
 
 // Answer says in a sentence or two where a bisection or a comparison stands.
@@ -33,10 +32,7 @@ func Answer(result api.Result) string {
 }
 
 func bisectionAnswer(b api.Bisection) string {
-	sought := "culprit"
-	if b.Spec.Find == job.Fix {
-		sought = "fix"
-	}
+	sought := strings.ToLower(Sought(b.Spec.Find))
 	switch state := bisect.State(b.State); {
 	case state == bisect.Found:
 		return foundAnswer(b)
@@ -47,7 +43,7 @@ func bisectionAnswer(b api.Bisection) string {
 	case b.Qualifier == api.OrderDependent:
 		return "No commit is named or cleared: a run's result depends on which commit ran before it. " + b.Reason
 	case state == bisect.Inconclusive && b.Range != nil:
-		return fmt.Sprintf("No commit is named. If there is a %s, it lies %s, at %s confidence.", sought, Range(*b.Range), Percent(float64(b.Spec.Confidence)))
+		return fmt.Sprintf("No commit is named. If there is a %s, it lies %s, at %s confidence.", sought, rangeOf(*b.Range), Percent(float64(b.Spec.Confidence)))
 	case state == bisect.Inconclusive:
 		return "No commit is named. " + b.Reason
 	case b.RangeCommits == 1:
@@ -55,11 +51,27 @@ func bisectionAnswer(b api.Bisection) string {
 	case b.Range == nil || 10*b.Range.Commits > 9*b.RangeCommits:
 		return fmt.Sprintf("The %s may still be any of %s.", sought, Count(b.RangeCommits, "commit"))
 	}
-	return fmt.Sprintf("The bisection has narrowed from %s to %s.", Count(b.RangeCommits, "commit"), strings.TrimPrefix(strings.TrimPrefix(Range(*b.Range), "in "), "at "))
+	return fmt.Sprintf("The bisection has narrowed from %s to %s.", Count(b.RangeCommits, "commit"), strings.TrimPrefix(strings.TrimPrefix(rangeOf(*b.Range), "in "), "at "))
 }
 
-// Range says "at 3f2a91c" or "in the 12 commits from 3f2a91c to 77ab282".
-func Range(r api.Range) string {
+// Sought is the heading for what a bisection looks for.
+func Sought(find job.Find) string {
+	if find == job.Fix {
+		return "Fix"
+	}
+	return "Culprit"
+}
+
+// Opposite is the heading for a change the other way than the one sought.
+func Opposite(find job.Find) string {
+	if find == job.Fix {
+		return "Worse"
+	}
+	return "Better"
+}
+
+// rangeOf says "at 3f2a91c" or "in the 12 commits from 3f2a91c to 77ab282".
+func rangeOf(r api.Range) string {
 	if r.Commits == 1 {
 		return "at " + plain.Short(r.First.Commit)
 	}
@@ -139,33 +151,16 @@ func comparisonAnswer(c api.Comparison) string {
 	return answer + ": " + Change(c.Metric, *c.Effect) + "."
 }
 
-// Outcome says what a finished run gave.
-func Outcome(metric *api.Metric, run api.Run) string {
-	switch {
-	case run.Value != nil:
-		return Level(metric, *run.Value)
-	case run.Outcome == "":
-		return run.State
-	case metric != nil && (run.Outcome == outcome.Pass || run.Outcome == outcome.Failure):
-		return "no value"
+// Headline is the one figure of a result that has one.
+func Headline(result api.Result) string {
+	var effect *api.Effect
+	if b := result.Bisection; b == nil {
+		effect = result.Comparison.Effect
+	} else if len(b.Culprits) > 0 {
+		effect = &b.Culprits[0].Effect
 	}
-	return map[outcome.Kind]string{
-		outcome.Pass: "pass", outcome.Failure: "failure", outcome.Timeout: "timeout",
-		outcome.Skip: "skipped", outcome.Unrelated: "other failure", outcome.Infrastructure: "lost",
-	}[run.Outcome]
-}
-
-// Changes says how a run's commit was changed before it was tested, if it was.
-func Changes(run api.Run) string {
-	var changes []string
-	if len(run.Onto) > 0 {
-		changes = append(changes, "merged onto "+plain.Short(run.Onto[len(run.Onto)-1]))
+	if effect == nil || effect.Size == nil || effect.TimesOut || effect.TimedOutBefore {
+		return ""
 	}
-	for _, revert := range run.Reverts {
-		changes = append(changes, "with "+plain.Short(revert)+" reverted")
-	}
-	if run.Patched {
-		changes = append(changes, "with the patch")
-	}
-	return strings.Join(changes, ", ")
+	return Size(result.Inquiry().Metric, *effect.Size)
 }

@@ -10,8 +10,8 @@ import (
 	"bisectd/internal/plain"
 )
 
-// Runs says which runs a culprit's change rests on, or nothing if they were not stored.
-func Runs(metric *api.Metric, c api.Culprit) string {
+// CulpritRuns says which runs a culprit's change rests on, or nothing if they were not stored.
+func CulpritRuns(metric *api.Metric, c api.Culprit) string {
 	switch {
 	case c.BeforeRuns == nil || c.AfterRuns == nil:
 		return ""

@@ -105,8 +105,7 @@ func Change(metric *api.Metric, e api.Effect) string {
 	}
 	text += ", " + Size(metric, *e.Size)
 	if e.SizeInterval != nil {
-		bare := func(size float64) string { return strings.TrimSuffix(Size(metric, size), " points") }
-		if between := Between(*e.SizeInterval, bare); between != bare(*e.Size) {
+		if between := SizeInterval(metric, *e.SizeInterval); between != bareSize(metric, *e.Size) {
 			text += " (" + between + ")"
 		}
 	}
@@ -121,9 +120,13 @@ func Before(metric *api.Metric, e api.Effect) string {
 	return Level(metric, e.Before)
 }
 
-// Between says an interval, or its one value if its ends read the same.
-func Between(interval bisect.Interval, say func(float64) string) string {
-	low, high := say(interval.Low), say(interval.High)
+func bareSize(metric *api.Metric, size float64) string {
+	return strings.TrimSuffix(Size(metric, size), " points")
+}
+
+// SizeInterval says "+15% to +27%", or its one value if its ends read the same.
+func SizeInterval(metric *api.Metric, interval bisect.Interval) string {
+	low, high := bareSize(metric, interval.Low), bareSize(metric, interval.High)
 	if low == high {
 		return low
 	}

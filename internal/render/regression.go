@@ -10,6 +10,7 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/plain"
+	"bisectd/internal/record"
 )
 
 // Shift says "latency 2.5 s → 3.1 s, +24%" or "TestLogin failure rate 0% → 40%, +40 points".
@@ -25,6 +26,40 @@ func Shift(s api.Shift) string {
 		text = strings.Replace(text, "failure rate", "rate of "+s.Metric, 1)
 	}
 	return text + OnVariant(s.Variant)
+}
+
+// ShiftSentence says what moved, and from where to where.
+func ShiftSentence(shift api.Shift) string {
+	metric, subject, verb := SeriesMetric(shift.Kind, shift.Metric, shift.Unit), shift.Metric, "rose"
+	if metric == nil {
+		subject = "The failure rate"
+	}
+	if shift.Kind == string(regression.Test) {
+		subject += " of " + shift.Metric
+	} else if metric == nil && shift.Metric != record.OutcomeSeries.Name {
+		subject = "The rate of " + shift.Metric
+	}
+	subject += OnVariant(shift.Variant)
+	if shift.After < shift.Before {
+		verb = "fell"
+	}
+	return fmt.Sprintf("%s %s from %s to %s", Opening(subject), verb, Level(metric, shift.Before), Level(metric, shift.After))
+}
+
+// ShiftSize says how far a level moved.
+func ShiftSize(kind string, before, after float64) string {
+	if effect := regression.Effect(regression.Kind(kind), before, after); effect != nil {
+		return Size(SeriesMetric(kind, "", ""), *effect)
+	}
+	return "from 0"
+}
+
+// SeriesMetric returns a series as a metric, or nil where it holds passes and failures.
+func SeriesMetric(kind, name, unit string) *api.Metric {
+	if kind != string(regression.Metric) {
+		return nil
+	}
+	return &api.Metric{Name: name, Unit: unit}
 }
 
 // OnVariant says " on linux/arm64", or nothing.

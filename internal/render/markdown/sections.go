@@ -8,7 +8,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/git"
-	"bisectd/internal/job"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
@@ -49,7 +48,7 @@ func (f Report) Markdown() string {
 
 func (w *writer) standing() {
 	i := w.inquiry
-	title := link(fmt.Sprintf("%s %d", capitalized(i.Kind), i.ID), api.Link(w.PublicURL, i.ID))
+	title := link(fmt.Sprintf("%s %d", render.Capital(i.Kind), i.ID), api.Link(w.PublicURL, i.ID))
 	if i.Job != nil {
 		title += " of " + text(*i.Job)
 	}
@@ -81,12 +80,8 @@ func (w *writer) standing() {
 }
 
 func (w *writer) findings(b api.Bisection) {
-	found, opposite := "Culprit", "Better"
-	if b.Spec.Find == job.Fix {
-		found, opposite = "Fix", "Worse"
-	}
 	for _, culprit := range b.Culprits {
-		w.culprit(found, b, culprit)
+		w.culprit(render.Sought(b.Spec.Find), b, culprit)
 	}
 	if b.Range != nil {
 		w.paragraph("### Present range\n")
@@ -104,7 +99,7 @@ func (w *writer) findings(b api.Bisection) {
 		w.line("- %s", text(render.OtherFailure(b, other)))
 	}
 	for _, better := range b.Improvements {
-		w.item(opposite, text(render.Culprit(better)+": "+render.Change(b.Metric, better.Effect)))
+		w.item(render.Opposite(b.Spec.Find), text(render.Culprit(better)+": "+render.Change(b.Metric, better.Effect)))
 	}
 	for _, revert := range b.Reverts[:min(len(b.Reverts), mostListed)] {
 		w.item("Reverted", w.commit(revert.Of)+", by "+w.hash(revert.By.Commit))
@@ -137,7 +132,7 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 		w.item("Reverted by", w.hash(*c.RevertedBy)+", so it is no longer in effect")
 	}
 	w.item("Change", text(render.Change(b.Metric, c.Effect)))
-	w.item("Runs", render.Runs(b.Metric, c))
+	w.item("Runs", render.CulpritRuns(b.Metric, c))
 	w.item("Probability", render.Probability(c.Probability))
 	w.item("Check", text(render.RevertCheck(b.Metric, c, b.Spec.Find)))
 	if c.GoodRun != nil && c.BadRun != nil {
@@ -197,17 +192,7 @@ func (w *writer) sides(c api.Comparison) {
 }
 
 func (w *writer) results(failures int, values []float64) string {
-	if w.inquiry.Metric == nil {
-		return fmt.Sprintf("%d failed", failures)
-	}
-	var shown []string
-	for _, value := range values[:min(len(values), mostValues)] {
-		shown = append(shown, render.Level(w.inquiry.Metric, value))
-	}
-	if len(values) > mostValues {
-		shown = append(shown, "…")
-	}
-	return text(strings.Join(shown, ", "))
+	return text(render.Results(w.inquiry.Metric, failures, values, mostValues))
 }
 
 func (w *writer) logs() {
@@ -215,7 +200,7 @@ func (w *writer) logs() {
 		w.paragraph("### Logs")
 	}
 	for _, e := range w.Examples {
-		w.folded(fmt.Sprintf("%s: run %d of %s", capitalized(e.Side), e.Run.ID, plain.Short(e.Run.Commit)), func() {
+		w.folded(fmt.Sprintf("%s: run %d of %s", render.Capital(e.Side), e.Run.ID, plain.Short(e.Run.Commit)), func() {
 			result := strings.Join(slices.DeleteFunc([]string{render.Outcome(w.inquiry.Metric, e.Run), render.Changes(e.Run), e.Run.Detail}, func(s string) bool { return s == "" }), ", ")
 			w.paragraph("Result: %s. The whole log: %s.", clipped(result, longestReason), w.run(e.Run.ID))
 			w.code("text", tail(e.Log))
@@ -283,5 +268,3 @@ func abridged(items []string, most int) []string {
 	}
 	return slices.Concat(items[:most/2], items[len(items)-most/2:])
 }
-
-func capitalized(word string) string { return strings.ToUpper(word[:1]) + word[1:] }

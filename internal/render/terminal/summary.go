@@ -6,7 +6,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/job"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
 )
@@ -83,10 +82,7 @@ func tally(metric *api.Metric, runs, failures int) string {
 }
 
 func (s Screen) culprits(b api.Bisection) {
-	title := "Culprit"
-	if b.Spec.Find == job.Fix {
-		title = "Fix"
-	}
+	title := render.Sought(b.Spec.Find)
 	for i, c := range b.Culprits {
 		if i > 0 {
 			s.line("")
@@ -130,7 +126,7 @@ func (s Screen) culprit(b api.Bisection, c api.Culprit) {
 		s.field("reverted by", *c.RevertedBy+", so it is no longer in effect")
 	}
 	s.field("change", render.Change(b.Metric, c.Effect))
-	s.field("runs", render.Runs(b.Metric, c))
+	s.field("runs", render.CulpritRuns(b.Metric, c))
 	s.field("probability", render.Probability(c.Probability))
 	s.field("check", render.RevertCheck(b.Metric, c, b.Spec.Find))
 	if c.GoodRun != nil && c.BadRun != nil {
@@ -140,12 +136,8 @@ func (s Screen) culprit(b api.Bisection, c api.Culprit) {
 
 // alsoSeen writes the improvements, other failures and reverts of a range.
 func (s Screen) alsoSeen(b api.Bisection) {
-	label := "Better"
-	if b.Spec.Find == job.Fix {
-		label = "Worse"
-	}
 	for _, better := range b.Improvements {
-		s.paragraph("", fmt.Sprintf("%s at %s: %s.", label, render.Culprit(better), plain.Line(render.Change(b.Metric, better.Effect))))
+		s.paragraph("", fmt.Sprintf("%s at %s: %s.", render.Opposite(b.Spec.Find), render.Culprit(better), plain.Line(render.Change(b.Metric, better.Effect))))
 	}
 	for _, other := range b.OtherFailures {
 		s.paragraph("", plain.Line(render.OtherFailure(b, other)))
@@ -168,17 +160,7 @@ func (s Screen) Evidence(b api.Bisection) {
 	const mostValues = 4
 	var rows [][]string
 	for _, c := range b.Commits {
-		results := fmt.Sprintf("%d failed", c.Failures)
-		if b.Metric != nil {
-			values := make([]string, 0, mostValues+1)
-			for _, value := range c.Values[:min(len(c.Values), mostValues)] {
-				values = append(values, plain.Line(render.Level(b.Metric, value)))
-			}
-			if len(c.Values) > mostValues {
-				values = append(values, "…")
-			}
-			results = strings.Join(values, ", ")
-		}
+		results := plain.Line(render.Results(b.Metric, c.Failures, c.Values, mostValues))
 		verdict := s.paint(map[bisect.Verdict]style{bisect.Good: green, bisect.Bad: red, bisect.Flaky: yellow}[c.Verdict], string(c.Verdict))
 		rows = append(rows, []string{plain.Short(c.Commit.Commit), verdict, fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Subject)})
 	}

@@ -5,81 +5,36 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"time"
+
+	"bisectd/internal/service"
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
-	"bisectd/internal/record"
-	"bisectd/internal/refusal"
 	"bisectd/internal/render"
 	"bisectd/internal/runner/outcome"
-	"bisectd/internal/service/view"
 )
 
-// moment is a bisection as one decision saw it.
-type moment struct {
-	inquiry  record.Inquiry
-	history  record.History
-	standing record.Standing
-	runs     []api.Run
-	// notReused holds the reused runs that fresh ones contradicted.
-	notReused []int64
-	// at is when the decision was taken, or zero for the present.
-	at time.Time
-}
-
-func (m moment) metric() *api.Metric {
-	if known := m.inquiry.Standing.Metric; known != nil {
-		return new(api.Metric(*known))
-	}
-	if m.inquiry.Spec.Metric != "" {
-		return &api.Metric{Name: m.inquiry.Spec.Metric}
-	}
-	return nil
-}
-
-// present returns a bisection's moment as it stands.
-func (s *site) present(ctx context.Context, id int64, runs []api.Run) (m moment, err error) {
-	if m.inquiry, err = s.view.Store.Inquiry(ctx, id); err != nil {
-		return m, err
-	}
-	if m.inquiry.Kind != record.Bisection {
-		return m, refusal.NotFound("%d is a %s, and no bisection", id, m.inquiry.Kind)
-	}
-	m.runs, m.standing = runs, m.inquiry.Standing
-	if m.standing.Hunt != nil {
-		m.notReused = m.standing.Hunt.SetAside
-	}
-	m.history, err = s.view.Store.History(ctx, id)
-	return m, err
-}
-
-// stages returns the moment's stages, which are none before the first decision.
-func (m moment) stages() []stages.Stage {
-	if m.standing.Hunt == nil {
-		return nil
-	}
-	return m.standing.Hunt.Stages
-}
+// moment is a bisection at one moment, to be drawn.
+type moment struct{ service.Moment }
 
 // draw returns the picture of one of the moment's stages.
-func (m moment) draw(ctx context.Context, v view.View, stage stages.Stage) (picture, error) {
-	p := picture{Title: stage.Title, Fix: m.inquiry.Spec.Find == job.Fix, Merge: stage.Merge, Columns: m.columns(stage)}
-	zero := m.standing.Start
+func (m moment) draw(ctx context.Context, use service.Service, stage stages.Stage) (picture, error) {
+	p := picture{Title: stage.Title, Fix: m.Find == job.Fix, Merge: stage.Merge, Columns: m.columns(stage)}
+	zero := m.Start
 	if stage.Merge != "" || p.Columns != nil {
 		zero = 0
 	}
 	shift := func(s bisect.Span) bisect.Span { return bisect.Span{First: s.First - zero, Last: s.Last - zero} }
 	p.Span, p.Points = shift(stage.Span), m.points(stage, zero)
-	p.Scale = scaleOf(m.metric(), largest(p.Points))
+	p.Scale = scaleOf(m.Metric, largest(p.Points))
 
-	var l line
+	var l service.Line
 	labelled := map[int]string{}
 	if p.Columns == nil {
-		l = lineOf(m.history, stage.Merge)
+		l = m.Line(stage.Merge)
 		p.Points = m.withVoided(p.Points, stage, l)
 		p.Untestable, p.Reverted, p.Flags = each(stage.Untestable, shift), each(stage.Reverted, shift), m.flags(l, stage)
 		// Bars are scaled to the highest, so they would accuse a commit where there is no culprit.
@@ -95,8 +50,8 @@ func (m moment) draw(ctx context.Context, v view.View, stage stages.Stage) (pict
 		labelled[tested.At-zero] = tested.Candidate.Commit
 	}
 	if stage.State == bisect.Running {
-		for _, run := range m.runs {
-			if !m.inFlight(run) {
+		for _, run := range m.Runs {
+			if !m.InFlight(run) {
 				continue
 			}
 			if at, here := place(run, stage, zero, l); here {
@@ -105,16 +60,8 @@ func (m moment) draw(ctx context.Context, v view.View, stage stages.Stage) (pict
 		}
 	}
 	var err error
-	p.Names, err = describe(ctx, v, m.inquiry, labelled)
+	p.Names, err = describe(ctx, use, m.ID, labelled)
 	return p, err
-}
-
-func (m moment) finished(run api.Run) bool {
-	return run.Outcome != "" && (m.at.IsZero() || run.FinishedAt != nil && !run.FinishedAt.After(m.at))
-}
-
-func (m moment) inFlight(run api.Run) bool {
-	return run.State != string(record.RunDropped) && !run.Reused && !m.finished(run) && (m.at.IsZero() || !run.CreatedAt.After(m.at))
 }
 
 func keyOf(run api.Run) string {
@@ -122,14 +69,14 @@ func keyOf(run api.Run) string {
 }
 
 // place finds a run's position. One that was just planned has no point yet.
-func place(run api.Run, stage stages.Stage, zero int, l line) (int, bool) {
+func place(run api.Run, stage stages.Stage, zero int, l service.Line) (int, bool) {
 	key := keyOf(run)
 	for _, tested := range stage.Points {
 		if tested.Candidate.Commit == run.Commit && tested.Candidate.Key() == key {
 			return tested.At - zero, true
 		}
 	}
-	return l.position(run.Commit)
+	return l.Position(run.Commit)
 }
 
 // columns names the two candidates of a stage that has no line.
@@ -137,7 +84,7 @@ func (m moment) columns(stage stages.Stage) []string {
 	switch {
 	case stage.Kind == stages.VerifyStage:
 		return []string{"As it is", "With the revert"}
-	case stage.Kind == stages.OlderStage && m.inquiry.Spec.Find == job.Fix:
+	case stage.Kind == stages.OlderStage && m.Find == job.Fix:
 		return []string{"The bad commit", "The good commit"}
 	case stage.Kind == stages.OlderStage:
 		return []string{"The good commit", "The bad commit"}
@@ -146,7 +93,7 @@ func (m moment) columns(stage stages.Stage) []string {
 }
 
 // labelled returns the ends, and the commits that a close-up may show.
-func (p picture) labelled(l line) map[int]string {
+func (p picture) labelled(l service.Line) map[int]string {
 	const around = 16
 	spans := []bisect.Span{{First: p.Span.First, Last: p.Span.First}, {First: p.Span.Last, Last: p.Span.Last}}
 	if p.Range != nil {
@@ -157,16 +104,16 @@ func (p picture) labelled(l line) map[int]string {
 	}
 	commits := map[int]string{}
 	for _, span := range spans {
-		maps.Copy(commits, l.within(span))
+		maps.Copy(commits, l.Within(span))
 	}
 	return commits
 }
 
-func describe(ctx context.Context, v view.View, inquiry record.Inquiry, commits map[int]string) (map[int]name, error) {
-	known, err := v.Names(ctx, inquiry, slices.Collect(maps.Values(commits)))
+func describe(ctx context.Context, use service.Service, id int64, commits map[int]string) (map[int]name, error) {
+	known, err := use.Commits(ctx, id, slices.Collect(maps.Values(commits)))
 	names := make(map[int]name, len(commits))
 	for at, commit := range commits {
-		names[at] = nameOf(known.Of(commit))
+		names[at] = nameOf(known[commit])
 	}
 	return names, err
 }
@@ -174,10 +121,10 @@ func describe(ctx context.Context, v view.View, inquiry record.Inquiry, commits 
 // points gives each of a stage's candidates its runs, the voided ones too.
 func (m moment) points(stage stages.Stage, zero int) []point {
 	dots := map[string][]dot{}
-	for _, run := range m.runs {
-		if m.finished(run) {
+	for _, run := range m.Runs {
+		if m.Finished(run) {
 			key := keyOf(run)
-			dots[key] = append(dots[key], dotOf(run, m.notReused))
+			dots[key] = append(dots[key], dotOf(run, m.Contradicted))
 		}
 	}
 	return each(stage.Points, func(tested stages.Point) point {
@@ -192,12 +139,12 @@ func (m moment) points(stage stages.Stage, zero int) []point {
 }
 
 // withVoided adds the commits of a line whose only runs were voided, which the search has forgotten.
-func (m moment) withVoided(points []point, stage stages.Stage, l line) []point {
-	for _, run := range m.runs {
-		if !run.Voided || !m.finished(run) || len(run.Reverts)+len(stage.Reverts) > 0 {
+func (m moment) withVoided(points []point, stage stages.Stage, l service.Line) []point {
+	for _, run := range m.Runs {
+		if !run.Voided || !m.Finished(run) || len(run.Reverts)+len(stage.Reverts) > 0 {
 			continue
 		}
-		at, on := l.position(run.Commit)
+		at, on := l.Position(run.Commit)
 		i, known := slices.BinarySearchFunc(points, at, func(p point, at int) int { return p.At - at })
 		if on && !known {
 			points = slices.Insert(points, i, point{At: at, Verdict: bisect.Undecided})
@@ -209,8 +156,8 @@ func (m moment) withVoided(points []point, stage stages.Stage, l line) []point {
 	return points
 }
 
-func dotOf(run api.Run, notReused []int64) dot {
-	d := dot{ID: run.ID, Outcome: run.Outcome, Value: run.Value, Uncounted: run.Voided || slices.Contains(notReused, run.ID)}
+func dotOf(run api.Run, contradicted []int64) dot {
+	d := dot{ID: run.ID, Outcome: run.Outcome, Value: run.Value, Uncounted: run.Voided || slices.Contains(contradicted, run.ID)}
 	if run.Reused {
 		d.In = run.Inquiry
 	}
@@ -219,7 +166,7 @@ func dotOf(run api.Run, notReused []int64) dot {
 
 // bearsOnLevel says that a run bears on its commit's level.
 func (m moment) bearsOnLevel(d dot) bool {
-	if m.inquiry.Spec.Metric != "" {
+	if m.Metric != nil {
 		return !d.Uncounted && d.Value != nil
 	}
 	return !d.Uncounted && slices.Contains([]outcome.Kind{outcome.Pass, outcome.Failure, outcome.Timeout}, d.Outcome)
@@ -237,16 +184,16 @@ func largest(points []point) (size float64) {
 }
 
 // flags marks the culprits and improvements that lie on a line, by themselves or by their merges.
-func (m moment) flags(l line, stage stages.Stage) []marker {
+func (m moment) flags(l service.Line, stage stages.Stage) []marker {
 	var flags []marker
 	mark := func(kind string, c stages.Culprit) {
-		first, on := l.position(c.Suspects[0])
+		first, on := l.Position(c.Suspects[0])
 		last, label := first+len(c.Suspects)-1, plain.Short(c.Suspects[0])
 		if len(c.Suspects) > 1 {
 			label = "one of " + render.Count(len(c.Suspects), "commit")
 		}
 		if !on && c.Merge != "" {
-			first, on = l.position(c.Merge)
+			first, on = l.Position(c.Merge)
 			last, label = first, "merge "+plain.Short(c.Merge)
 		}
 		if !on || slices.Contains(stage.Reverts, c.Suspects[0]) {
@@ -257,16 +204,14 @@ func (m moment) flags(l line, stage stages.Stage) []marker {
 			f.Kind = "reverted"
 		}
 		if c.Effect.Size != nil && !c.Effect.AtLeast {
-			f.Size = render.Size(m.metric(), *c.Effect.Size)
+			f.Size = render.Size(m.Metric, *c.Effect.Size)
 		}
 		flags = append(flags, f)
 	}
-	if !m.at.IsZero() || bisect.State(m.inquiry.State) == bisect.Found {
-		for _, c := range m.standing.Hunt.Culprits {
-			mark("culprit", c)
-		}
+	for _, c := range m.Culprits {
+		mark("culprit", c)
 	}
-	for _, c := range m.standing.Hunt.Improvements {
+	for _, c := range m.Improvements {
 		mark("improvement", c)
 	}
 	return flags
