@@ -65,6 +65,8 @@ func BenchmarkParse100MB(b *testing.B) {
 func BenchmarkOutput(b *testing.B) {
 	for _, f := range [][2]string{
 		{"log", "2025/03/01 02:00:00 INFO server.go:120: accepted a connection from 10.0.0.7:51234 for /api/v1/items\n"},
+		{"log-with-results", strings.Repeat("2025/03/01 02:00:00 INFO server.go:120: accepted a connection from 10.0.0.7:51234 for /api/v1/items\nflushed the cache of shard 7 to disk\n", 5) + "latency: 2.63 ms\n"},
+		{"lines", "latency: 2.63 ms\n"},
 		{"json-log", `{"time":"2025-03-01T02:00:00Z","level":"INFO","msg":"accepted a connection","peer":"10.0.0.7:51234"}` + "\n"},
 		{"short-lines", "y\n"},
 		{"one-line", "x"},

@@ -21,7 +21,7 @@ type criterionReader struct {
 
 func (c *criterionReader) read(text []byte) bool {
 	var m [][]byte
-	if holds(text, "time:   [") || holds(text, "thrpt:  [") || holds(text, "time: [") {
+	if holds(text, "[") && (holds(text, "time:   [") || holds(text, "thrpt:  [") || holds(text, "time: [")) {
 		if m = criterionEstimate.FindSubmatch(text); m == nil && c.scanner.atEnd && !holds(text, "]") {
 			c.scanner.fault(c.scanner.line, "the benchmark's result is cut short")
 		}

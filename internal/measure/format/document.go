@@ -76,9 +76,11 @@ func (s *scanner) openDocument(row []byte) int {
 	if at >= 0 {
 		s.json.reset()
 		s.open = &s.json
-	} else if startsWith(row, "<") {
+	} else if s.inComment || startsWith(row, "<") {
+		skipped := s.skipComments(row)
 		for _, f := range xmlFormats {
-			if at = bytes.Index(row, []byte(f.root)); at >= 0 {
+			if at = bytes.Index(row[skipped:], []byte(f.root)); at >= 0 {
+				at += skipped
 				s.xml, s.open = xmlLexer{format: f}, &s.xml
 				break
 			}
@@ -86,6 +88,23 @@ func (s *scanner) openDocument(row []byte) int {
 	}
 	s.openedAt = s.line
 	return at
+}
+
+// skipComments returns how much of a row is the declaration and the comments before
+// an XML document's outermost tag. A comment may well name that tag.
+func (s *scanner) skipComments(row []byte) int {
+	rest := row
+	if startsWith(row, "<?xml") {
+		s.inComment = false
+		_, rest, _ = bytes.Cut(row, []byte("?>"))
+	}
+	for s.inComment || startsWith(bytes.TrimSpace(rest), "<!--") {
+		_, after, isClosed := bytes.Cut(rest, []byte("-->"))
+		if rest, s.inComment = after, !isClosed; s.inComment {
+			break
+		}
+	}
+	return len(row) - len(rest)
 }
 
 // jsonStart finds JSON at the start of a row, or an object after a log message, or returns -1.

@@ -58,20 +58,24 @@ func readFio(s *scanner, data []byte) error {
 		return fmt.Errorf("%v", err) //nolint:errorlint // Wrapped, a wrong type would pass for other JSON.
 	}
 	for _, job := range append(file.Jobs, file.Clients...) {
-		to := s.section(formatFio, spaced(job.Hostname, fmt.Sprint("group ", job.Groupid)))
-		if job.Error != 0 {
-			to.addTest(job.Jobname, measure.Failed)
-		}
-		job.Read.addTo(to, job.Jobname+" read")
-		job.Write.addTo(to, job.Jobname+" write")
-		job.Trim.addTo(to, job.Jobname+" trim")
-		job.Mixed.addTo(to, job.Jobname+" mixed")
-		job.Sync.LatNS.addTo(to, job.Jobname+" sync", inNanoseconds)
-		to.add(job.Jobname+" cpu usr", inPercent, job.User...)
-		to.add(job.Jobname+" cpu sys", inPercent, job.System...)
-		to.add(job.Jobname+" cpu ctx", unitless, job.Ctx...)
+		job.addTo(s)
 	}
 	return nil
+}
+
+func (job fioJob) addTo(s *scanner) {
+	to := s.section(formatFio, spaced(job.Hostname, fmt.Sprint("group ", job.Groupid)))
+	if job.Error != 0 {
+		to.addTest(job.Jobname, measure.Failed)
+	}
+	job.Read.addTo(to, job.Jobname+" read")
+	job.Write.addTo(to, job.Jobname+" write")
+	job.Trim.addTo(to, job.Jobname+" trim")
+	job.Mixed.addTo(to, job.Jobname+" mixed")
+	job.Sync.LatNS.addTo(to, job.Jobname+" sync", inNanoseconds)
+	to.add(job.Jobname+" cpu usr", inPercent, job.User...)
+	to.add(job.Jobname+" cpu sys", inPercent, job.System...)
+	to.add(job.Jobname+" cpu ctx", unitless, job.Ctx...)
 }
 
 func (d fioDirection) addTo(to section, name string) {
@@ -91,7 +95,7 @@ func (d fioDirection) addTo(to section, name string) {
 }
 
 func (l fioLatency) addTo(to section, name string, unit measure.Unit) {
-	if l.Max == 0 {
+	if l.Max == 0 && l.Mean == 0 {
 		return // It was not measured.
 	}
 	to.add(name, unit, l.Mean)
@@ -129,9 +133,15 @@ type fioReader struct {
 	// ranked names the latency whose percentiles follow, in rankedUnit.
 	ranked     string
 	rankedUnit measure.Unit
+	// hasHeader says that someone named the fields of the terse lines, which makes them a table.
+	hasHeader bool
 }
 
 func (f *fioReader) read(text []byte) bool {
+	f.hasHeader = f.hasHeader || startsWith(text, "terse_version")
+	if !f.hasHeader && readFioTerse(f.scanner, text) {
+		return true
+	}
 	if holds(text, "(groupid=") {
 		if m := fioJobLine.FindSubmatch(text); m != nil {
 			*f = fioReader{scanner: f.scanner, job: measure.TidyName(string(m[1])), group: "group " + string(m[2]), startedAt: f.scanner.line}

@@ -164,3 +164,35 @@ func FuzzSplicedReports(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, seed uint64) { checkAnyText(t, spliced(all, seed)) })
 }
+
+func TestUnknownXMLIsNotReadAsLines(t *testing.T) {
+	_, err := Parse(strings.NewReader("<?xml version=\"1.0\"?>\n<test-run><message>\nBut was: 2\n</message></test-run>\n"))
+	expectRefusal(t, err, "this XML is in no known format")
+}
+
+func TestHeadingsLeaveTheDirectionAlone(t *testing.T) {
+	got, err := outputOf(nil, "## a\nIPC: 2\n## b\nIPC: 3\n")
+	expect(t, "format lines\na IPC = [2] , lower\nb IPC = [3] , lower\n", got, err)
+}
+
+func TestFioTerseLines(t *testing.T) {
+	direction := func(iops, more string) string {
+		return "8;4;" + iops + ";2000;0;0;0.0;0.0;0;0;0.0;0.0;" + strings.Repeat("0%=0;", 20) + "0;0;0.0;0.0;0;0;0.0%;0.0;0.0;" + more
+	}
+	const cpu, samples = "1.5%;2.5%;7;0;9;100.0%\n", "0;0;0;0.0;0.0;0;"
+	for line, want := range map[string][]string{
+		"2;log;0;0;" + direction("1", "") + direction("2", "") + direction("3", ""):                         {"read", "write", "trim"},
+		"3;fio-3.33;log;0;0;" + direction("1", "") + direction("2", "") + direction("3", ""):                {"read", "write", "mixed"},
+		"4;fio-3.33;log;0;0;" + direction("1", ""):                                                          {"mixed"},
+		"5;fio-3.33;log;0;0;" + direction("1", samples) + direction("2", samples) + direction("3", samples): {"read", "write", "trim"},
+	} {
+		got, err := Parse(strings.NewReader(line + cpu))
+		for i, name := range want {
+			if m, _ := measure.Find(got.Measurements, "log "+name+" IOPS"); m.Value() != float64(i+1) {
+				t.Errorf("version %c: %s is %v, %v", line[0], name, m.Values, err)
+			}
+		}
+		_, err = Parse(strings.NewReader(line))
+		expectRefusal(t, err, "cut short")
+	}
+}

@@ -43,9 +43,17 @@ var (
 	// fleeting matches what differs each time that one thing is run: times, ports, process ids, seeds, temporary names.
 	fleeting = regexp.MustCompile(`(?i)\d{4}-\d\d-\d\d\S*|\b\d\d?:\d\d:\d\d\S*|\b(?:port|pid|seed|id)[ :=#]+\S*\d\S*|\b(?:in|took|after|elapsed):? [\d.]+ ?[nµum]?s\w*` +
 		`|(?:localhost|\d+\.\d+\.\d+\.\d+):\d+|/tmp/\S+|\b0x[0-9a-f]{8,}|\b[0-9a-f]{8}-[0-9a-f-]{27}`)
-	// setting matches the names that people vary between the parts of a benchmark.
-	setting = regexp.MustCompile(`(?i)^(?:n|(?:num_)?(?:threads|workers|clients)|concurrency|(?:(?:batch|block|input|payload)[ _]?)?size)$`)
 )
+
+// isSetting reports whether a name is one that people vary between the parts of a benchmark.
+func isSetting(name string) bool {
+	switch name = strings.ToLower(name); strings.TrimPrefix(name, "num_") {
+	case "n", "threads", "workers", "clients", "concurrency":
+		return true
+	}
+	of, isSize := strings.CutSuffix(name, "size")
+	return isSize && slices.Contains([]string{"", "batch", "block", "input", "payload"}, strings.TrimRight(of, " _"))
+}
 
 // rankOf returns the rank that a line's marks give it.
 func rankOf(line string) int {

@@ -10,7 +10,8 @@ import (
 )
 
 // placeMark follows the number of a place, before a name. The collector keeps such names apart.
-const placeMark = "§"
+// It is ASCII and no letter, so that a name stays cheap to tidy and its words still give its direction.
+const placeMark = "`"
 
 // tag returns a name under which the results of one place are collected.
 func (t *headingTracker) tag(name string, p place) string {

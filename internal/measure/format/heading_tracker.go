@@ -69,7 +69,7 @@ func (t *headingTracker) locate(indent, line int, isLogged bool) place {
 	for i := max(0, t.count-len(t.recent)); i < t.count; i++ {
 		l := t.recent[i%len(t.recent)]
 		text := string(l.text)
-		prefix := logPrefix.FindString(text)
+		prefix := text[:len(text)-len(withoutLogPrefix(text))]
 		if !strings.ContainsFunc(prefix, isAlphanumeric) {
 			prefix = "" // A bullet or a mark.
 		}

@@ -17,14 +17,26 @@ type dataItem struct {
 
 // readDataItems reads the perf data of clusterloader2, scheduler_perf and the node tests.
 func readDataItems(s *scanner, data []byte) error {
-	c := s.collector(formatKubernetes)
+	var set struct{ Labels map[string]any }
+	if err := json.Unmarshal(data, &set); err != nil {
+		return err
+	}
+	// The node tests write the same names for each test, in a file of its own. The
+	// other labels of a whole set may change from run to run, and its node always does.
+	test := withLabels("", map[string]any{"test": set.Labels["test"]})
+	delete(set.Labels, "test")
+	delete(set.Labels, "node")
+	add := s.collector(formatKubernetes).add
+	if len(set.Labels) > 0 {
+		add = s.section(formatKubernetes, withLabels("", set.Labels)).add
+	}
 	return eachIn(data, "dataItems", func(item dataItem) {
 		// These count the samples, and differ from run to run.
 		delete(item.Labels, "Count")
 		delete(item.Labels, "SlowCount")
-		labels, unit := withLabels("", item.Labels), measure.UnitOf(item.Unit)
+		labels, unit := withLabels(test, item.Labels), measure.UnitOf(item.Unit)
 		for statistic, values := range sorted(item.Data) {
-			c.add(labels+" "+statistic, unit, values...)
+			add(labels+" "+statistic, unit, values...)
 		}
 	})
 }

@@ -7,18 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"bisectd/internal/measure"
 )
 
 const formatLines = "lines"
-
-// logPrefix matches what loggers put before a message: a level, a time, a source line, a bullet.
-var logPrefix = regexp.MustCompile(`^(?:(?:` +
-	`\[?(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING)\]?:?|\[(?:debug|info|warn)\]|` +
-	`\[?\d{4}[-/]\d\d[-/]\d\d\]?|\[?(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d\S*|\[ *\d+\.\d+s?\]|` +
-	`[IWE]\d{4} [\d:.]+ +\d+|\S+\.go:\d+[:\]]|[-*•#>|]+)\s+)+`)
 
 // linesReader reads `name: value unit` and `name = value unit`.
 type linesReader struct {
@@ -56,18 +49,11 @@ func (r *linesReader) read(text []byte) bool {
 	r.numbers.add(r.headings.tag(name, at), q, r.scanner.line)
 	// A result heads those that are indented below it, and a setting all that follow.
 	below := heading{text: name, indent: r.scanner.indent, rank: rankResult}
-	if len(name) <= len("payload size") && setting.MatchString(name) {
+	if isSetting(name) {
 		below.text, below.rank = spaced(name+"="+strconv.FormatFloat(q.Unit.Convert(q.Value(measure.DecimalPoint)), 'f', -1, 64), q.Unit.Base), rankBare
 	}
 	r.headings.open.open(below)
 	return true
-}
-
-func withoutLogPrefix(name string) string {
-	if strings.Contains(name, " ") && (!unicode.IsLower(rune(name[0])) || name[0] >= utf8.RuneSelf || strings.Contains(name, ".go:")) {
-		return name[len(logPrefix.FindString(name)):]
-	}
-	return name
 }
 
 // cutAtColon finds the colon that is followed by one quantity.

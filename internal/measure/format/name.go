@@ -23,7 +23,7 @@ func qualified(owner, name string) string {
 // withLabels appends ` key=value` to a name for each label that has a value.
 func withLabels[V any](name string, labels map[string]V) string {
 	for key, value := range sorted(labels) {
-		if text := fmt.Sprint(value); text != "" {
+		if text := fmt.Sprint(value); text != "" && any(value) != nil {
 			name += " " + key + "=" + text
 		}
 	}

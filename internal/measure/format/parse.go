@@ -34,13 +34,17 @@ func Parse(r io.Reader) (Report, error) {
 	} else if len(bytes.TrimSpace(head)) == 0 {
 		return Report{}, refusal.Invalid("", "the file is empty; check that the tool finished writing it")
 	}
+	isXML := startsWith(bytes.TrimSpace(head), "<?xml")
 	var report Report
 	if isTable(head) {
 		report, err = readTable(text, newCollector(fileLimits))
 	} else {
 		report, err = scan(text)
 	}
-	if err == nil {
+	// What looks like results in another tool's XML is the text of its messages.
+	if isXML && report.Format == formatLines {
+		err = refusal.Invalid("", "this XML is in no known format; have the tool write JUnit XML")
+	} else if err == nil {
 		err = refuseMixedUnits(report.Measurements)
 	}
 	if err != nil {

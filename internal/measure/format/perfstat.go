@@ -127,6 +127,12 @@ func (p *perfReader) addDerivedText(text string) {
 }
 
 func (p *perfReader) readSeparated(text []byte) bool {
+	// A spreadsheet quotes cells. A row is read by its shape, so a separator within a cell does no harm.
+	if (p.inRows || text[0] == '"' || mayStartPerfRow(text)) && holds(text, `"`) {
+		if text = bytes.ReplaceAll(text, []byte(`"`), nil); len(text) == 0 {
+			return false
+		}
+	}
 	if p.event != "" && !p.inTable {
 		if m := perfSeparatedMetric.FindSubmatch(text); m != nil {
 			p.addDerived(localDecimal(string(m[1])), string(m[2]))

@@ -2,9 +2,11 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"strconv"
 	"strings"
@@ -22,6 +24,15 @@ const (
 
 // sampleTail matches what follows a sample's value: a timestamp, and an exemplar.
 var sampleTail = regexp.MustCompile(`^([^\s{]*\s*(?:\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\})?\s*\S+)(?:\s+-?[\d.e+]+)?(?:\s+# \{.*)?$`)
+
+var labelEscape = regexp.MustCompile(`\\.`)
+
+func doubleStrayBackslash(escape []byte) []byte {
+	if strings.IndexByte(`\"n`, escape[1]) >= 0 {
+		return escape
+	}
+	return append([]byte(`\`), escape...)
+}
 
 // prometheusReader reads the text exposition format and OpenMetrics. The library
 // gets one sample at a time and no TYPE, so each keeps the name it was written with.
@@ -41,6 +52,10 @@ func (p *prometheusReader) read(text []byte) bool {
 		name, _, _ := bytes.Cut(text[len("# TYPE "):], []byte(" "))
 		p.family = append(p.family[:0], name...)
 		return true
+	}
+	// A name with other characters than these stands quoted, before the labels.
+	if startsWith(text, `{"`) {
+		return len(p.family) > 0 && p.add(text) == nil
 	}
 	n := 0
 	for n < len(text) && (text[n] == '_' || text[n] == ':' || 'a' <= text[n]|0x20 && text[n]|0x20 <= 'z' || n > 0 && isDigit(text[n])) {
@@ -65,6 +80,10 @@ func (p *prometheusReader) read(text []byte) bool {
 func (p *prometheusReader) add(text []byte) error {
 	families, err := p.parser.TextToMetricFamilies(bytes.NewReader(append(text[:len(text):len(text)], '\n')))
 	if err != nil {
+		// In OpenMetrics, a backslash that escapes nothing stands for itself.
+		if escaped := labelEscape.ReplaceAllFunc(text, doubleStrayBackslash); len(escaped) > len(text) {
+			return p.add(escaped)
+		}
 		// The library takes neither exemplars nor OpenMetrics' fractional timestamps.
 		m := sampleTail.FindSubmatch(text)
 		if m == nil || len(m[1]) == len(text) {
@@ -87,8 +106,9 @@ func (p *prometheusReader) add(text []byte) error {
 // addSample names a sample as Prometheus does, and takes its unit from the end of its name.
 func addSample(c *collector, labels map[string]string, values ...float64) {
 	name := labels[model.MetricNameLabel]
-	if strings.HasSuffix(name, "_created") {
-		return // A time of day, not a measurement.
+	const year2000 = 946684800
+	if strings.HasSuffix(name, "_created") && len(values) > 0 && values[0] >= year2000 {
+		return // A time of day, where pods_created is a count.
 	}
 	_, unit := measure.UnitFromName(strings.TrimSuffix(strings.TrimSuffix(name, "_sum"), "_total"))
 	var pairs []string
@@ -106,8 +126,9 @@ func addSample(c *collector, labels map[string]string, values ...float64) {
 // readPrometheusQuery reads a reply of /api/v1/query or /api/v1/query_range.
 func readPrometheusQuery(s *scanner, data []byte) error {
 	var reply struct {
-		Error string
-		Data  struct {
+		Error    string
+		Warnings []string
+		Data     struct {
 			ResultType string
 			Result     json.RawMessage
 		}
@@ -124,6 +145,9 @@ func readPrometheusQuery(s *scanner, data []byte) error {
 		Metric map[string]string
 		// Both hold pairs of a time and a value.
 		Value, Values numbers
+		// A native histogram stands in pairs too.
+		Histogram  [2]json.RawMessage
+		Histograms [][2]json.RawMessage
 	}
 	result := []byte(reply.Data.Result)
 	if reply.Data.ResultType == "scalar" {
@@ -133,7 +157,13 @@ func readPrometheusQuery(s *scanner, data []byte) error {
 		return err
 	}
 	c := s.collector(formatPrometheusQuery)
+	for _, warning := range reply.Warnings {
+		c.note(measure.TidyName("Prometheus warns: " + warning))
+	}
 	for _, one := range series {
+		for _, pair := range append(one.Histograms, one.Histogram) {
+			addHistogram(c, one.Metric, pair[1])
+		}
 		pairs := one.Values.or(one.Value)
 		for i := range len(pairs) / 2 {
 			pairs[i] = pairs[2*i+1]
@@ -141,4 +171,21 @@ func readPrometheusQuery(s *scanner, data []byte) error {
 		addSample(c, one.Metric, pairs[:len(pairs)/2]...)
 	}
 	return nil
+}
+
+// addHistogram records a native histogram's count and sum, under the names that a classic one has.
+func addHistogram(c *collector, labels map[string]string, data []byte) {
+	var histogram struct{ Count, Sum numbers }
+	if json.Unmarshal(data, &histogram) != nil {
+		return
+	}
+	named := func(suffix string) map[string]string {
+		all := map[string]string{}
+		maps.Copy(all, labels)
+		all[model.MetricNameLabel] = cmp.Or(all[model.MetricNameLabel], "value") + suffix
+		return all
+	}
+	addSample(c, named("_count"), histogram.Count...)
+	addSample(c, named("_sum"), histogram.Sum...)
+	c.note("the buckets of native histograms were left out; query histogram_quantile for a percentile")
 }

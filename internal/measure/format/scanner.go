@@ -35,6 +35,8 @@ type scanner struct {
 	// open is the document being gathered, or nil, and openedAt its first line.
 	open     document
 	openedAt int
+	// inComment says that an XML comment outside any document has not ended.
+	inComment bool
 
 	partial []byte
 	line    int

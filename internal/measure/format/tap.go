@@ -99,6 +99,8 @@ func (t *tapReader) read(text []byte) bool {
 		if len(text) == 1 && len(t.braces) > 0 {
 			t.braces = t.braces[:len(t.braces)-1]
 			return true
+		} else if len(text) == 1 {
+			t.closeLoneBrace()
 		}
 	}
 	if endsWith(text, "..") {
@@ -239,9 +241,7 @@ func (p *tapPoint) describe(text string, mayBeBats bool) {
 func (t *tapReader) place(p *tapPoint) {
 	isInside := func(other *tapPoint) bool { return other.indent >= p.indent }
 	t.announced, t.braces = slices.DeleteFunc(t.announced, isInside), slices.DeleteFunc(t.braces, isInside)
-	for n := len(t.orphans) - 1; n >= 0 && t.orphans[n].indent > p.indent; n-- {
-		t.orphans[n].parent, t.orphans = p, t.orphans[:n]
-	}
+	t.adoptOrphans(p)
 	if n := len(t.braces); n > 0 {
 		p.parent = t.braces[n-1]
 	} else if p.indent > t.top {
@@ -251,6 +251,27 @@ func (t *tapReader) place(p *tapPoint) {
 		t.flush()
 	}
 	t.points = append(t.points, p)
+}
+
+// closeLoneBrace gives subtests to the result above them. Their { stood alone on its line, and was taken for JSON.
+func (t *tapReader) closeLoneBrace() {
+	indent := t.scanner.indent
+	awaitsParent := slices.ContainsFunc(t.announced, func(p *tapPoint) bool { return p.indent == indent })
+	if n := len(t.orphans); n == 0 || t.orphans[n-1].indent <= indent || awaitsParent {
+		return
+	}
+	for _, p := range slices.Backward(t.points) {
+		if p.indent <= indent {
+			t.adoptOrphans(p)
+			return
+		}
+	}
+}
+
+func (t *tapReader) adoptOrphans(p *tapPoint) {
+	for n := len(t.orphans) - 1; n >= 0 && t.orphans[n].indent > p.indent; n-- {
+		t.orphans[n].parent, t.orphans = p, t.orphans[:n]
+	}
 }
 
 func (t *tapReader) groupUnderComment(p *tapPoint) {

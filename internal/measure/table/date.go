@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/araddon/dateparse"
 )
@@ -34,9 +35,10 @@ var (
 
 // zoneHours holds the offsets of zones that are written by name. Go knows only UTC and the machine's own.
 var zoneHours = map[string]int{
+	"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "HST": -10, "AKST": -9, "AKDT": -8, "BRT": -3,
 	"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
 	"WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3,
-	"SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
+	"SAST": 2, "ICT": 7, "WIB": 7, "AWST": 8, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13,
 }
 
 // parseTime reads a date with or without a time of day, or a number that stands
@@ -125,6 +127,17 @@ func cutTimeOfDay(text string) (date string, clock time.Duration) {
 	}
 	ahead, _ := time.ParseDuration(offset[:1] + hours + "h" + minutes + "m") // The expression let only digits through.
 	return date + year, clock - ahead
+}
+
+// zoneOf returns the name of a time's zone, where it has no offset beside it.
+func zoneOf(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) && r != 'T' && r != 'Z' }) {
+		return ""
+	}
+	if m := timeOfDay.FindStringSubmatch(strings.Join(strings.Fields(text), " ")); m != nil && m[6] == "" {
+		return strings.ToUpper(m[4])
+	}
+	return ""
 }
 
 // timeOfNumber reads a time of this century: Unix time in any precision, a

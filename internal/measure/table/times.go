@@ -31,11 +31,25 @@ func ReadTimes(stamps []Stamp) (Reading, error) {
 	if len(readings) > 1 {
 		return nil, RefuseUnsettled(stamps, readings)
 	}
+	if at := slices.IndexFunc(stamps, Stamp.hasUnknownZone); at >= 0 {
+		return nil, refuseZone(stamps[at])
+	}
 	return readings[0], nil
 }
 
+func (s Stamp) hasUnknownZone() bool {
+	zone := zoneOf(s.When)
+	_, isKnown := zoneHours[zone]
+	return zone != "" && !isKnown
+}
+
+func refuseZone(s Stamp) error {
+	return refusal.Invalid("", "line %d: the time zone %s is not known, or is the name of several; write its offset instead, such as +05:30", s.Line, zoneOf(s.When))
+}
+
 // Readings returns the ways in which a whole column can be read: one, or
-// two if no cell shows whether the day or the month comes first.
+// two if no cell shows whether the day or the month comes first. They give the order
+// of the rows, so one zone throughout need not be known.
 func Readings(stamps []Stamp) ([]Reading, error) {
 	first := slices.IndexFunc(stamps, func(s Stamp) bool { return numericDate.MatchString(s.When) })
 	orders, isDotted := []dateOrder{dayFirst}, false
@@ -63,6 +77,12 @@ func Readings(stamps []Stamp) ([]Reading, error) {
 	}
 	if len(readings) == 0 {
 		return nil, refuseUnread(stamps, unread)
+	}
+	if at := slices.IndexFunc(stamps, Stamp.hasUnknownZone); at >= 0 {
+		zone := zoneOf(stamps[at].When)
+		if slices.ContainsFunc(stamps, func(s Stamp) bool { return s.When != "" && zoneOf(s.When) != zone }) {
+			return nil, refuseZone(stamps[at])
+		}
 	}
 	return readings, nil
 }

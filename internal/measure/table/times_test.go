@@ -81,6 +81,7 @@ func TestUnsettledDatesAreRefused(t *testing.T) {
 		"13/4/2025|4/14/2025":  "line 3 has the month first (4/14/2025) and line 2 the day (13/4/2025)",
 		"2025-03-01|yesterday": `line 3: "yesterday" is not a date`,
 		"30/02/2025":           "is not a date",
+		"2025-03-01 10:00 IST": "line 2: the time zone IST is not known",
 		"24-Mar":               "is not a date",
 		"2025-03-01 25:00":     "is not a date",
 	} {
@@ -99,4 +100,14 @@ func FuzzTimes(f *testing.F) {
 			t.Fatalf("no line in %q", err)
 		}
 	})
+}
+
+func TestOneUnknownZoneStillGivesAnOrder(t *testing.T) {
+	stamps := []Stamp{{When: "2025-03-01 10:00 IST"}, {When: "2025-03-01 09:00 IST"}}
+	if readings, err := Readings(stamps); err != nil || !readings[0][1].Before(readings[0][0]) {
+		t.Errorf("got %v, %v", readings, err)
+	}
+	if _, err := Readings(append(stamps, Stamp{When: "2025-03-01 08:00 UTC"})); err == nil {
+		t.Error("an unknown zone beside another was taken")
+	}
 }
