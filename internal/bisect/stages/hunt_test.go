@@ -11,7 +11,7 @@ import (
 	"bisectd/internal/bisect"
 )
 
-var seeds = flag.Uint64("seeds", 2, "how often to play each planted hunt; with -v, this gives the figures in docs/hunts.md")
+var seeds = flag.Uint64("seeds", 2, "how often to play each planted hunt; with -v, this gives the figures in docs/stages.md")
 
 // The tests ask for much confidence, so that no seed should be wrong.
 const sure = 0.995
