@@ -6,6 +6,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/measure"
 	"bisectd/internal/record"
 )
@@ -62,9 +63,9 @@ func (p comparisonPage) Side(run api.Run) string {
 
 func (p *comparisonPage) drawSides() {
 	c := p.Comparison
-	verdicts, concluded := map[bisect.CompareState][2]bisect.Verdict{
-		bisect.CompareWorse: {bisect.Good, bisect.Bad}, bisect.CompareBetter: {bisect.Bad, bisect.Good}, bisect.CompareSame: {bisect.Good, bisect.Good},
-	}[bisect.CompareState(c.State)]
+	verdicts, concluded := map[compare.State][2]bisect.Verdict{
+		compare.Worse: {bisect.Good, bisect.Bad}, compare.Better: {bisect.Bad, bisect.Good}, compare.Same: {bisect.Good, bisect.Good},
+	}[compare.State(c.State)]
 	if !concluded {
 		verdicts = [2]bisect.Verdict{bisect.Undecided, bisect.Undecided}
 	}

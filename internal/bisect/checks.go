@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // A check is runs that are owed before a conclusion may stand.
@@ -164,13 +164,13 @@ func (v *survey) leastRunFirst(commits []int) []int {
 // freshRunsAgree says whether this search's own runs lean the same way as all
 // runs together, on whether things get worse between two sites.
 func (b *belief) freshRunsAgree(before, after int, worse bool) bool {
-	if !slices.ContainsFunc(b.runs, func(r stats.Run) bool { return r.Reused }) {
+	if !slices.ContainsFunc(b.runs, func(r bayes.Run) bool { return r.Reused }) {
 		return true
 	}
 	if b.sites[before].fresh == 0 || b.sites[after].fresh == 0 {
 		return false
 	}
-	var fresh []stats.Run
+	var fresh []bayes.Run
 	for _, r := range b.runs {
 		if !r.Reused && (r.Site == before || r.Site == after) {
 			r.Site = (r.Site - before) / (after - before)

@@ -5,14 +5,14 @@ import (
 	"fmt"
 
 	"bisectd/internal/measure"
-	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // Decide returns what a search should do next. It does no I/O, and the same
 // evidence always gives the same Decision. While the state is Running and
 // nothing is in flight, Next holds at least one commit.
 func Decide(s Settings, e Evidence) Decision {
-	v := newSurvey(s.withDefaults(), e)
+	v := newSurvey(s.WithDefaults(), e)
 	switch {
 	case len(v.sites) < 2:
 		return v.open()
@@ -25,7 +25,8 @@ func Decide(s Settings, e Evidence) Decision {
 // unbounded stands in for an infinite setting.
 const unbounded = 1e12
 
-func (s Settings) withDefaults() Settings {
+// WithDefaults fills in what is unsaid, and replaces what is out of range.
+func (s Settings) WithDefaults() Settings {
 	s.Kind = cmp.Or(s.Kind, PassFail)
 	s.Worse = cmp.Or(s.Worse, measure.Higher)
 	if !(s.MinEffect > 0) {
@@ -49,7 +50,7 @@ func (s Settings) withDefaults() Settings {
 // A belief is the posterior about a survey.
 type belief struct {
 	*survey
-	*stats.Posterior
+	*bayes.Posterior
 	prior *prior
 	// upTo holds each site's probability of lying at or after a culprit.
 	upTo []float64
@@ -76,12 +77,12 @@ func (b *belief) shares() []float64 {
 // runs are sampled and not all solved.
 const negligibleShare = 0.05
 
-func (v *survey) infer(shares []float64, runs []stats.Run, minEffect float64) *stats.Posterior {
-	line := &stats.Line{Shares: shares, Runs: runs, MinEffect: minEffect, Negligible: min(1-DefaultConfidence, v.doubt()) * negligibleShare}
+func (v *survey) infer(shares []float64, runs []bayes.Run, minEffect float64) *bayes.Posterior {
+	line := &bayes.Line{Shares: shares, Runs: runs, MinEffect: minEffect, Negligible: min(1-DefaultConfidence, v.doubt()) * negligibleShare}
 	if v.Kind == PassFail {
-		return stats.InferRates(line)
+		return bayes.InferRates(line)
 	}
-	return stats.InferLevels(line)
+	return bayes.InferLevels(line)
 }
 
 func (b *belief) decide() Decision {

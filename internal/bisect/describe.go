@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // describe says what is known so far, as a running decision with no plan.
@@ -98,7 +98,7 @@ func (b *belief) improvements() []int {
 }
 
 // across returns a story's segments on the two sides of a gap.
-func across(story *stats.Story, gap int) (before, after *stats.Segment) {
+func across(story *bayes.Story, gap int) (before, after *bayes.Segment) {
 	return &story.Segments[story.SegmentAt(gap)], &story.Segments[story.SegmentAt(gap+1)]
 }
 

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 const (
@@ -40,7 +41,7 @@ func (b *belief) changes(gaps []int, culprits bool) []Change {
 }
 
 // effect measures the change in a gap, and also returns it as a step on the axis.
-func (b *belief) effect(stories []stats.Story, gap int) (Effect, float64) {
+func (b *belief) effect(stories []bayes.Story, gap int) (Effect, float64) {
 	from, to := b.sideOf(gap, -1), b.sideOf(gap, +1)
 	if b.Kind == Metric && plainlyApart(from, to) {
 		// The runs leave no doubt, and a reader expects a level among them.

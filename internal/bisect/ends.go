@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // The posterior asks whether one commit made things worse. To clear a range is
@@ -20,10 +21,9 @@ func (v *survey) ends() (first, last *site) { return &v.sites[0], &v.sites[len(v
 // describeEnds counts the runs of the outermost sites.
 func (v *survey) describeEnds() *[2]End {
 	describe := func(s *site) End {
-		count := countSide(v.Kind, s.samples)
-		end := End{At: s.at, Runs: count.Runs, Failures: count.Failures}
+		end := End{At: s.at, Runs: len(s.samples), Failures: Failures(v.Kind, s.samples)}
 		if v.Kind == PassFail {
-			end.Level = new(count.rate())
+			end.Level = new(float64(end.Failures) / float64(end.Runs))
 		} else if typical := s.samples[slices.Index(s.values, middleOf(s.values))]; !typical.TimedOut {
 			end.Level = &typical.Value
 		}
@@ -38,27 +38,27 @@ func (v *survey) mostRise(from, to int, confidence float64) float64 {
 	if v.Kind == PassFail {
 		return stats.RiseRuledOut(v.sites[from].values, v.sites[to].values, confidence)
 	}
-	var runs []stats.Run
+	var runs []bayes.Run
 	for _, r := range v.runs {
 		if r.Site == from || r.Site == to {
 			r.Site = (r.Site - from) / (to - from)
 			runs = append(runs, r)
 		}
 	}
-	return stats.StepRuledOut(runs, confidence)
+	return bayes.StepRuledOut(runs, confidence)
 }
 
 // endsMargin is the rise from end to end that matters, on the axis. Where the
-// user names none, it is the one by which Compare tells two sides apart.
+// user names none, it is the one by which a comparison tells two sides apart.
 func (v *survey) endsMargin() float64 {
 	switch first, last := v.ends(); {
 	case v.MinEffect > 0:
 		return v.axis.minEffect
 	case v.Kind == PassFail:
-		return sideRateMargin
+		return RateMargin
 	default:
 		block := stats.RankBlock{A: slices.Sorted(slices.Values(first.values)), B: slices.Sorted(slices.Values(last.values))}
-		return sideValueSpread * sideValues{blocks: []stats.RankBlock{block}}.noise()
+		return ValueMargin * stats.BlockNoise([]stats.RankBlock{block})
 	}
 }
 
@@ -131,8 +131,7 @@ func (v *survey) endsInTurn() []int {
 			return slices.Repeat([]int{first.at}, v.Slots)
 		}
 	}
-	done := Comparison{A: SideCount{Runs: first.fresh}, B: SideCount{Runs: last.fresh}}
-	commits := sidesInTurn(v.Settings, done, nil, v.Slots)
+	commits := InTurn(v.Settings, [2]int{first.fresh, last.fresh}, v.Slots)
 	for i, side := range commits {
 		commits[i] = [...]int{first.at, last.at}[side]
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 const (
@@ -31,7 +32,7 @@ func (b *belief) forecast() Forecast {
 				if !b.isClosed(gap) {
 					p /= float64(b.gap(gap).size())
 				}
-				capacity := max(leastCapacity, stats.Capacity(story.Segments[j-1].Next, segment.Next))
+				capacity := max(leastCapacity, bayes.Capacity(story.Segments[j-1].Next, segment.Next))
 				// Evidence grows about twice as fast once one suspect leads.
 				runs += (max(0, -logOdds(p)) + max(0, goal-max(0, logOdds(p)))/2) / capacity
 			}

@@ -40,7 +40,7 @@ func (v *survey) sequels() []stats.Sequel {
 		if !ok {
 			after = r.Site
 		}
-		sequels, previous[r.Member] = append(sequels, stats.Sequel{Run: r, After: after}), r.Site
+		sequels, previous[r.Member] = append(sequels, stats.Sequel{Site: r.Site, Value: r.Value, After: after}), r.Site
 	}
 	return sequels
 }

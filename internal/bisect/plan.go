@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 const (
@@ -53,7 +53,7 @@ func (b *belief) plan() []int {
 			return append(next, slices.Repeat(pair, room)[:room-len(next)]...)
 		}
 	}
-	var overlap *stats.Overlap
+	var overlap *bayes.Overlap
 	if b.Slots > 1 {
 		overlap = b.Overlap(probes, information)
 	}
@@ -98,10 +98,10 @@ func (b *belief) weakestPair() []int {
 	return b.leastRunFirst(pair)
 }
 
-func (b *belief) goal() stats.Goal {
+func (b *belief) goal() bayes.Goal {
 	// Whether there is a culprit counts double, since a "no" saves the whole
 	// search. Dear builds already favour the ends, which are built.
-	goal := stats.Goal{Suspects: make([]int, len(b.Culprit)), Whether: 1 + 1/(1+b.BuildCost)}
+	goal := bayes.Goal{Suspects: make([]int, len(b.Culprit)), Whether: 1 + 1/(1+b.BuildCost)}
 	for gap := range goal.Suspects {
 		if goal.Suspects[gap] = b.gap(gap).size(); b.isClosed(gap) {
 			goal.Suspects[gap] = 1
@@ -112,7 +112,7 @@ func (b *belief) goal() stats.Goal {
 
 // buildShare is the part of a build that its first run is charged: the share
 // that the run tells of all that the commit can.
-func (b *belief) buildShare(p stats.Probe, information float64) float64 {
+func (b *belief) buildShare(p bayes.Probe, information float64) float64 {
 	all := b.Culprit[p.Gap] * stat.Entropy([]float64{p.Fraction, 1 - p.Fraction})
 	// A commit away from the suspects tells of the levels alone. It is charged more, but not without bound.
 	const most = 4
@@ -132,11 +132,11 @@ func (v *survey) thrift(at int, pending []int, buildShare float64) float64 {
 	return (1 - v.skipRisk(at)) / (1 + buildShare*v.BuildCost)
 }
 
-func (b *belief) probes(commits []int) []stats.Probe {
-	probes := make([]stats.Probe, len(commits))
+func (b *belief) probes(commits []int) []bayes.Probe {
+	probes := make([]bayes.Probe, len(commits))
 	for i, at := range commits {
 		gap := max(0, b.siteFrom(at)-1)
-		probes[i] = stats.Probe{Gap: gap, Fraction: b.prior.fraction(b.gap(gap), at)}
+		probes[i] = bayes.Probe{Gap: gap, Fraction: b.prior.fraction(b.gap(gap), at)}
 	}
 	return probes
 }

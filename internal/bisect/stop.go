@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // overlooked is how many further culprits may be expected when a search ends.
@@ -35,7 +35,7 @@ func (b *belief) noiseShare(gap int) float64 {
 	capacity := 0.0
 	for i := range b.Stories {
 		before, after := across(&b.Stories[i], gap)
-		capacity += b.Stories[i].Weight * stats.Capacity(before.Next, after.Next)
+		capacity += b.Stories[i].Weight * bayes.Capacity(before.Next, after.Next)
 	}
 	share := 1 - (1-modalShare)*b.Modal()
 	if capacity < faintCapacity {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // A survey is the evidence, sorted by commit.
@@ -16,7 +16,7 @@ type survey struct {
 	// sites are the commits that have samples, in order.
 	sites []site
 	// runs are the samples in the order of time, on the axis.
-	runs []stats.Run
+	runs []bayes.Run
 	axis axis
 	// skipped commits were tried in vain; blocked holds them and the untestable ones.
 	skipped []int
@@ -90,7 +90,7 @@ func newSurvey(s Settings, e Evidence) *survey {
 				members[r.Member] = len(members)
 			}
 			value := v.axis.place(r.Sample, len(v.runs))
-			v.runs = append(v.runs, stats.Run{Site: t.index, Value: value, Member: members[r.Member], Reused: r.Reused})
+			v.runs = append(v.runs, bayes.Run{Site: t.index, Value: value, Member: members[r.Member], Reused: r.Reused})
 			v.sites[t.index].values = append(v.sites[t.index].values, value)
 		}
 	}

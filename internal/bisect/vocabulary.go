@@ -1,5 +1,5 @@
 // Package bisect decides, for one line of commits, what to run next and when to
-// stop. It holds the policy; the mathematics is in package stats. It does no
+// stop. It holds the policy; the mathematics is in stats/bayes. It does no
 // I/O, reads no clock and draws no unseeded random number.
 package bisect
 

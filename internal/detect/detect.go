@@ -170,7 +170,7 @@ func (r *Result) keepOnly(metric string) error {
 }
 
 func (s *Series) findChanges(rows []row) {
-	for _, point := range changepoint.DetectChanges(s.values) {
+	for _, point := range changepoint.Detect(s.values) {
 		previous := point.Index - 1
 		for math.IsNaN(s.values[previous]) {
 			previous--

@@ -3,7 +3,7 @@ package record
 import (
 	"time"
 
-	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
@@ -106,8 +106,8 @@ type Inquiry struct {
 
 // Standing is what the last decision knew. It is stored as JSON.
 type Standing struct {
-	Hunt       *stages.Standing   `json:"hunt,omitempty"`
-	Comparison *bisect.Comparison `json:"comparison,omitempty"`
+	Hunt       *stages.Standing  `json:"hunt,omitempty"`
+	Comparison *compare.Decision `json:"comparison,omitempty"`
 	// Metric is the one that the job's word for it turned out to mean.
 	Metric *Metric `json:"metric,omitempty"`
 	// Start is the position of the older end, and Commits the size of the range.

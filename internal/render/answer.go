@@ -8,6 +8,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
 )
@@ -135,10 +136,10 @@ func comparisonAnswer(c api.Comparison) string {
 	if answer := sameAnswer(c); answer != "" {
 		return answer
 	}
-	answer := map[bisect.CompareState]string{
-		bisect.CompareWorse: "B is worse than A", bisect.CompareBetter: "B is better than A",
-		bisect.CompareSame: "B is the same as A", bisect.CompareInconclusive: "The runs do not settle how B stands to A",
-	}[bisect.CompareState(c.State)]
+	answer := map[compare.State]string{
+		compare.Worse: "B is worse than A", compare.Better: "B is better than A",
+		compare.Same: "B is the same as A", compare.Inconclusive: "The runs do not settle how B stands to A",
+	}[compare.State(c.State)]
 	if answer == "" {
 		answer = "It is not yet known how B stands to A"
 	}

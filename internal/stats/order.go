@@ -1,6 +1,13 @@
 package stats
 
-import "math"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// leastError stands in for the standard error of exact values.
+const leastError = 1e-9
 
 // OrderEffect is how much worse a site's runs are after a run at one group of
 // sites than after a run at another.
@@ -14,27 +21,33 @@ type OrderEffect struct {
 
 // Sequel is a run, with the site of the run before it.
 type Sequel struct {
-	Run
-	After int
+	Site, After int
+	Value       float64
 }
 
 // MeasureOrder compares the runs that followed the sites from cut on with those
 // that followed an earlier site. Only runs of one site are compared.
 func MeasureOrder(runs []Sequel, sites, cut int) OrderEffect {
-	cells := make([][2]moments, sites)
+	cells := make([][2][]float64, sites)
 	for _, r := range runs {
-		cells[r.Site][min(1, max(0, r.After-cut+1))].add(r.Value)
+		cell := &cells[r.Site][min(1, max(0, r.After-cut+1))]
+		*cell = append(*cell, r.Value)
 	}
 	var compared, sum, variance, squares, freedom float64
 	for _, cell := range cells {
-		early, late := cell[0], cell[1]
-		if early.n > 0 && late.n > 0 {
-			compared, sum, variance = compared+1, sum+late.mean-early.mean, variance+1/early.n+1/late.n
+		if early, late := cell[0], cell[1]; len(early) > 0 && len(late) > 0 {
+			compared++
+			sum += stat.Mean(late, nil) - stat.Mean(early, nil)
+			variance += 1/float64(len(early)) + 1/float64(len(late))
 		}
-		squares, freedom = squares+early.squares+late.squares, freedom+max(0, early.n-1)+max(0, late.n-1)
+		for _, values := range cell {
+			if n := float64(len(values)); n > 1 {
+				squares, freedom = squares+(n-1)*stat.Variance(values, nil), freedom+n-1
+			}
+		}
 	}
 	if compared == 0 || freedom == 0 {
 		return OrderEffect{}
 	}
-	return OrderEffect{sum / compared, math.Abs(sum) / max(leastStep, math.Sqrt(variance*squares/freedom))}
+	return OrderEffect{sum / compared, math.Abs(sum) / max(leastError, math.Sqrt(variance*squares/freedom))}
 }

@@ -35,7 +35,7 @@ func newCourse(s Series) *course {
 		c.values[i] = c.turn(p.Value)
 	}
 	if c.measure(); !c.steady() {
-		c.changes = changepoint.DetectChanges(c.values)
+		c.changes = changepoint.Detect(c.values)
 		c.measure()
 	}
 	return c

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// lastingPoints on a new level make a change last, as stats.DetectChanges has it.
+	// lastingPoints on a new level make a change last, as changepoint.Detect has it.
 	lastingPoints = 5
 	// nearPoints is how far more points may move a step.
 	nearPoints = 3 * lastingPoints

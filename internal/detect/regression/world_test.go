@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/measure"
 )
 
@@ -179,11 +180,11 @@ func (w *world) recheck(r Regression, order Order) Finding {
 	if w.series[first].Kind == Metric {
 		settings.Kind = bisect.Metric
 	}
-	for sides := (bisect.Sides{}); ; w.runs++ {
-		comparison := bisect.Compare(settings, sides)
-		if comparison.State != bisect.CompareRunning {
-			return map[bisect.CompareState]Finding{
-				bisect.CompareWorse: Worse, bisect.CompareSame: NotWorse, bisect.CompareBetter: NotWorse, bisect.CompareInconclusive: Void,
+	for sides := (compare.Evidence{}); ; w.runs++ {
+		comparison := compare.Decide(settings, sides)
+		if comparison.State != compare.Running {
+			return map[compare.State]Finding{
+				compare.Worse: Worse, compare.Same: NotWorse, compare.Better: NotWorse, compare.Inconclusive: Void,
 			}[comparison.State]
 		}
 		side := comparison.Next[0]

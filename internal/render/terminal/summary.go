@@ -6,6 +6,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
 )
@@ -59,8 +60,8 @@ func selfEvident(result api.Result) bool {
 	case result.Bisection != nil:
 		return inquiry.Ended() && result.Bisection.RuledOut != nil
 	}
-	state := bisect.CompareState(inquiry.State)
-	return state == bisect.CompareBetter || state == bisect.CompareWorse
+	state := compare.State(inquiry.State)
+	return state == compare.Better || state == compare.Worse
 }
 
 // Footer says where to read on.

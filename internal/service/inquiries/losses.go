@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/runner/outcome"
@@ -47,7 +48,7 @@ func (s *snapshot) weighLosses(fromCommit float64, decide func() (store.Step, er
 }
 
 func cleared(step store.Step) bool {
-	return step.State == record.State(bisect.NoRegression) || step.State == record.State(bisect.CompareSame)
+	return step.State == record.State(bisect.NoRegression) || step.State == record.State(compare.Same)
 }
 
 // onlyLossesShow says that no run has failed but by a lost attempt, or for a
@@ -172,7 +173,7 @@ func withhold(step *store.Step, state record.State, reason string) {
 		h.State, h.Reason, h.Culprits, h.OtherFailures, h.RuledOut = bisect.State(state), reason, nil, nil, 0
 	}
 	if c := step.Standing.Comparison; c != nil {
-		c.State, c.Reason = bisect.CompareState(state), reason
+		c.State, c.Reason = compare.State(state), reason
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/record"
 	"bisectd/internal/store"
 )
@@ -34,7 +35,7 @@ func (s *snapshot) stepComparison(sides []record.Candidate) store.Step {
 		}
 		return 0
 	}
-	evidence := bisect.Sides{Spent: s.spent()}
+	evidence := compare.Evidence{Spent: s.spent()}
 	for _, run := range s.counted() {
 		if s.informative(run) {
 			evidence.Runs = append(evidence.Runs, bisect.Run{At: side(run), Sample: s.sample(run)})
@@ -43,7 +44,7 @@ func (s *snapshot) stepComparison(sides []record.Candidate) store.Step {
 	for _, run := range s.inFlight() {
 		evidence.InFlight = append(evidence.InFlight, side(run))
 	}
-	comparison := bisect.Compare(s.settings(len(evidence.Runs)), evidence)
+	comparison := compare.Decide(s.settings(len(evidence.Runs)), evidence)
 	step := store.Step{State: record.State(comparison.State), Reason: comparison.Reason, Standing: s.standing()}
 	step.Standing.Comparison = &comparison
 	// Even a B that seems better may only have failed in another way.

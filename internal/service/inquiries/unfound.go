@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git"
 	"bisectd/internal/measure"
@@ -26,7 +27,7 @@ func (e *Engine) explainUnfound(ctx context.Context, s *snapshot, step *store.St
 			return err
 		}
 	}
-	if s.Spec.Metric != "" || s.Spec.Test != "" || !cleared && step.State != record.State(bisect.CompareSame) {
+	if s.Spec.Metric != "" || s.Spec.Test != "" || !cleared && step.State != record.State(compare.Same) {
 		return nil
 	}
 	older, newer := s.good, s.bad

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 )
@@ -21,7 +22,7 @@ func workTreePaths(run record.Run) []string {
 // untested says why the ends cannot be called alike: every run of one of them
 // used the same path in the user's work tree. One run shows little, since an editor opens files too.
 func (s *snapshot) untested(concluded record.State) *obstacle {
-	if !slices.Contains([]record.State{record.State(bisect.NoRegression), record.State(bisect.Inconclusive), record.State(bisect.CompareSame)}, concluded) {
+	if !slices.Contains([]record.State{record.State(bisect.NoRegression), record.State(bisect.Inconclusive), record.State(compare.Same)}, concluded) {
 		return nil
 	}
 	for _, end := range []record.Candidate{s.good, s.bad} {

@@ -9,6 +9,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
@@ -121,9 +122,9 @@ func asReviewed(r record.Regression) regression.Regression {
 
 func finding(task record.Task) regression.Finding {
 	switch task.State {
-	case record.State(bisect.CompareWorse), record.State(bisect.Found):
+	case record.State(compare.Worse), record.State(bisect.Found):
 		return regression.Worse
-	case record.State(bisect.CompareSame), record.State(bisect.CompareBetter), record.State(bisect.NoRegression):
+	case record.State(compare.Same), record.State(compare.Better), record.State(bisect.NoRegression):
 		return regression.NotWorse
 	}
 	switch underWay := task.State.Open() || task.Inquiry == 0 && !task.Settled; {

@@ -10,6 +10,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git"
 	"bisectd/internal/measure"
@@ -261,9 +262,9 @@ func raiseToTimeout(e *api.Effect, inquiry api.Inquiry) {
 }
 
 func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []record.Candidate) *api.Comparison {
-	standing := cmp.Or(inquiry.Standing.Comparison, &bisect.Comparison{})
+	standing := cmp.Or(inquiry.Standing.Comparison, &compare.Decision{})
 	common.Reason, common.Forecast = standing.Reason, forecast(inquiry, standing.Forecast)
-	side := func(i int, count bisect.SideCount) api.Side {
+	side := func(i int, count compare.SideCount) api.Side {
 		return api.Side{
 			Commit: n.Of(sides[i].Commit), Merged: len(sides[i].Onto) > 0, Patched: sides[i].Patch != nil,
 			Runs: count.Runs, Failures: count.Failures, Values: list(inquiry.Standing.Values[i]),

@@ -149,7 +149,7 @@ func (v View) branchNames(ctx context.Context, w record.Watch, hashes []string) 
 // the regressions that it does not show by itself.
 func changes(series api.SeriesDetail, known []record.Regression) []api.Change {
 	points, found := series.Points, []api.Change{}
-	for _, change := range changepoint.DetectChanges(convert(points, func(p api.Point) float64 { return p.Value })) {
+	for _, change := range changepoint.Detect(convert(points, func(p api.Point) float64 { return p.Value })) {
 		shown := api.Change{
 			Index: change.Index, Commit: points[change.Index].Commit.Commit,
 			Status: string(regression.Suspect), Direction: "improvement", Before: change.Before, After: change.After,

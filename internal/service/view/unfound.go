@@ -3,6 +3,7 @@ package view
 import (
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
@@ -44,7 +45,7 @@ func qualifyBisection(b *api.Bisection, standing record.Standing, facts stages.E
 
 // qualifyComparison adds what a comparison of failures leaves unsaid.
 func qualifyComparison(c *api.Comparison, standing record.Standing) {
-	if c.Metric == nil && bisect.CompareState(c.State) == bisect.CompareSame {
+	if c.Metric == nil && compare.State(c.State) == compare.Same {
 		qualifyFailures(&c.Inquiry, standing, c.A.Runs+c.B.Runs, c.A.Failures+c.B.Failures)
 	}
 }

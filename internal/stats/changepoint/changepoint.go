@@ -1,3 +1,4 @@
+// Package changepoint finds the steps in a series of values, and says how sure each is.
 package changepoint
 
 import (
@@ -22,21 +23,21 @@ type ChangePoint struct {
 }
 
 const (
-	// cpShortest is the fewest values that make a level. Fewer are a spike.
-	cpShortest = 5
-	// cpPropose is the rank z score at which a place is worth a closer look.
-	cpPropose = 2.8
-	// cpConfirm is the strength that confirms a change. It allows for having tried every place.
-	cpConfirm = 4.4
-	// cpWobble is the share by which a machine's own speed moves from week to week.
-	cpWobble = 0.015
-	// cpQuietest is the least noise that is assumed, as a share of the level.
-	cpQuietest = 1e-4
+	// shortestLevel is the fewest values that make a level. Fewer are a spike.
+	shortestLevel = 5
+	// proposeZ is the rank z score at which a place is worth a closer look.
+	proposeZ = 2.8
+	// confirmZ is the strength that confirms a change. It allows for having tried every place.
+	confirmZ = 4.4
+	// machineDrift is the share by which a machine's own speed moves from week to week.
+	machineDrift = 0.015
+	// leastNoise is the least noise that is assumed, as a share of the level.
+	leastNoise = 1e-4
 )
 
-// DetectChanges returns the steps in a series, oldest first. NaN and infinities
+// Detect returns the steps in a series, oldest first. NaN and infinities
 // are gaps. Only the last change can be a suspect.
-func DetectChanges(values []float64) []ChangePoint {
+func Detect(values []float64) []ChangePoint {
 	var points []float64
 	var indexes []int
 	for i, v := range values {
@@ -45,79 +46,79 @@ func DetectChanges(values []float64) []ChangePoint {
 		}
 	}
 	isRate := !slices.ContainsFunc(points, func(v float64) bool { return v != 0 && v != 1 })
-	bounds, strengths := cpSegment(points)
+	bounds, strengths := partition(points)
 	latest := bounds[len(bounds)-2]
-	bounds, strengths = cpDropTrivial(points, bounds, strengths)
+	bounds, strengths = dropTrivial(points, bounds, strengths)
 
 	var changes []ChangePoint
 	add := func(from, at, to int, confirmed bool, strength float64) {
-		before, after := cpLevels(points[from:at], points[at:to], isRate)
+		before, after := levelsOf(points[from:at], points[at:to], isRate)
 		changes = append(changes, ChangePoint{indexes[at], before, after, confirmed, strength})
 	}
 	for i := 1; i < len(bounds)-1; i++ {
 		add(bounds[i-1], bounds[i], bounds[i+1], true, strengths[i])
 	}
-	if at, strength := cpSuspect(points[latest:], isRate); at > 0 {
+	if at, strength := findSuspect(points[latest:], isRate); at > 0 {
 		add(latest, latest+at, len(points), false, strength)
 	}
 	return changes
 }
 
-// cpSegment returns the bounds of the levels, from 0 to len(points), and the strength at each.
-func cpSegment(points []float64) (bounds []int, strengths []float64) {
-	bounds, strengths = cpPrune(points, slices.Concat([]int{0}, cpProposals(points), []int{len(points)}))
+// partition returns the bounds of the levels, from 0 to len(points), and the strength at each.
+func partition(points []float64) (bounds []int, strengths []float64) {
+	bounds, strengths = prune(points, slices.Concat([]int{0}, proposals(points), []int{len(points)}))
 	// With the levels known, a small step that lay in the shadow of a large one can show.
 	again := []int{0}
 	for i := 1; i < len(bounds); i++ {
-		if at, z := cpBestSplit(points[bounds[i-1]:bounds[i]]); z >= cpPropose {
+		if at, z := bestSplit(points[bounds[i-1]:bounds[i]]); z >= proposeZ {
 			again = append(again, bounds[i-1]+at)
 		}
 		again = append(again, bounds[i])
 	}
 	if len(again) > len(bounds) {
-		bounds, strengths = cpPrune(points, again)
+		bounds, strengths = prune(points, again)
 	}
 	for i := 1; i < len(bounds)-1; i++ {
-		bounds[i] = cpRefine(points, bounds[i-1], bounds[i], bounds[i+1])
+		bounds[i] = refine(points, bounds[i-1], bounds[i], bounds[i+1])
 	}
 	return bounds, strengths
 }
 
-// cpProposals returns places that may be changes: jumps, and then the best
+// proposals returns places that may be changes: jumps, and then the best
 // splits of half-overlapping windows of every scale, the strongest first.
-func cpProposals(points []float64) []int {
+func proposals(points []float64) []int {
 	type proposal struct {
 		from, at, to int
 		z            float64
 	}
 	var proposals []proposal
-	for n := len(points); n >= 2*cpShortest; n = (n + 1) / 2 {
+	for n := len(points); n >= 2*shortestLevel; n = (n + 1) / 2 {
 		for start := 0; start+n-n/2 < len(points); start += n / 2 {
 			from := min(start, len(points)-n)
 			// A short window cannot score above 0.87 √n, however clean its step.
-			if at, z := cpBestSplit(points[from : from+n]); z >= cpPropose || z >= 0.8*math.Sqrt(float64(n)) {
+			if at, z := bestSplit(points[from : from+n]); z >= proposeZ || z >= 0.8*math.Sqrt(float64(n)) {
 				proposals = append(proposals, proposal{from, from + at, from + n, z})
 			}
 		}
 	}
 	slices.SortStableFunc(proposals, func(a, b proposal) int { return cmp.Compare(b.z, a.z) })
-	cuts := cpJumps(points)
+	cuts := jumps(points)
 	for _, p := range proposals {
 		// A window that holds a cut already owes its score to that one.
 		next, _ := slices.BinarySearch(cuts, p.from+1)
 		if next == len(cuts) || cuts[next] >= p.to {
-			cuts = slices.Insert(cuts, next, cpLocate(points, p.from, p.at, p.to))
+			cuts = slices.Insert(cuts, next, locate(points, p.from, p.at, p.to))
 		}
 	}
 	return cuts
 }
 
-// cpJumps returns the places where a few values clear the few before them by a
+// jumps returns the places where a few values clear the few before them by a
 // wide gap. Ranks would miss a short level that ends where it began.
-func cpJumps(points []float64) []int {
+func jumps(points []float64) []int {
 	var cuts []int
-	for at := cpShortest; at <= len(points)-cpShortest; at++ {
-		before, after := points[at-cpShortest:at], points[at:at+cpShortest]
+	for at := shortestLevel; at <= len(points)-shortestLevel; at++ {
+		before, after := points[at-shortestLevel:at], points[at:at+shortestLevel]
 		lowA, highA, lowB, highB := slices.Min(before), slices.Max(before), slices.Min(after), slices.Max(after)
 		if max(lowB-highA, lowA-highB) > (highA-lowA+highB-lowB)/2 {
 			cuts = append(cuts, at)
@@ -126,23 +127,23 @@ func cpJumps(points []float64) []int {
 	return cuts
 }
 
-// cpPrune drops the weakest cut until each that is left is confirmed by the two
+// prune drops the weakest cut until each that is left is confirmed by the two
 // whole levels beside it.
-func cpPrune(points []float64, bounds []int) (kept []int, strengths []float64) {
+func prune(points []float64, bounds []int) (kept []int, strengths []float64) {
 	strengths = make([]float64, len(bounds))
 	weigh := func(from, to int) {
 		for i := max(from, 1); i <= min(to, len(bounds)-2); i++ {
-			bounds[i] = cpLocate(points, bounds[i-1], bounds[i], bounds[i+1])
+			bounds[i] = locate(points, bounds[i-1], bounds[i], bounds[i+1])
 		}
 		for i := max(from-1, 1); i <= min(to+1, len(bounds)-2); i++ {
-			strengths[i] = cpStrength(points[bounds[i-1]:bounds[i]], points[bounds[i]:bounds[i+1]])
+			strengths[i] = strengthOf(points[bounds[i-1]:bounds[i]], points[bounds[i]:bounds[i+1]])
 		}
 	}
 	weigh(1, len(bounds))
 	for len(bounds) > 2 {
 		inner := strengths[1 : len(bounds)-1]
 		weakest := 1 + slices.Index(inner, slices.Min(inner))
-		if strengths[weakest] >= cpConfirm {
+		if strengths[weakest] >= confirmZ {
 			break
 		}
 		bounds, strengths = slices.Delete(bounds, weakest, weakest+1), slices.Delete(strengths, weakest, weakest+1)
@@ -151,13 +152,13 @@ func cpPrune(points []float64, bounds []int) (kept []int, strengths []float64) {
 	return bounds, strengths
 }
 
-// cpDropTrivial drops the steps that are real but too small to matter, the
+// dropTrivial drops the steps that are real but too small to matter, the
 // smallest first, so that several which add up are left as one.
-func cpDropTrivial(points []float64, bounds []int, strengths []float64) ([]int, []float64) {
+func dropTrivial(points []float64, bounds []int, strengths []float64) ([]int, []float64) {
 	sizes := make([]float64, len(bounds))
 	measure := func(from, to int) {
 		for i := max(from, 1); i <= min(to, len(bounds)-2); i++ {
-			sizes[i] = max(sizes[i], cpImportance(points[bounds[i-1]:bounds[i]], points[bounds[i]:bounds[i+1]]))
+			sizes[i] = max(sizes[i], importanceOf(points[bounds[i-1]:bounds[i]], points[bounds[i]:bounds[i+1]]))
 		}
 	}
 	for measure(1, len(bounds)); len(bounds) > 2; {
@@ -172,36 +173,36 @@ func cpDropTrivial(points []float64, bounds []int, strengths []float64) ([]int, 
 	return bounds, strengths
 }
 
-// cpImportance is a step's size over the least that matters: the geometric mean
+// importanceOf is a step's size over the least that matters: the geometric mean
 // of the noise and of a machine's wobble. So 1.2% matters in
 // noise of 1%, and 0.4% in noise of 0.1%.
-func cpImportance(before, after []float64) float64 {
-	a, b := cpLevels(before, after, false)
+func importanceOf(before, after []float64) float64 {
+	a, b := levelsOf(before, after, false)
 	size := max(math.Abs(a), math.Abs(b))
-	noise := max(min(cpDescribe(before).spread, cpDescribe(after).spread), cpQuietest*size)
-	if importance := math.Abs(b/size-a/size) / math.Sqrt(cpWobble*noise/size); importance > 0 {
+	noise := max(min(summarize(before).spread, summarize(after).spread), leastNoise*size)
+	if importance := math.Abs(b/size-a/size) / math.Sqrt(machineDrift*noise/size); importance > 0 {
 		return importance
 	}
 	return 0
 }
 
-// cpLevels returns the medians, or means where those hide the change: in a rate,
+// levelsOf returns the medians, or means where those hide the change: in a rate,
 // in coarse values, or in how often a second mode comes up.
-func cpLevels(before, after []float64, isRate bool) (float64, float64) {
+func levelsOf(before, after []float64, isRate bool) (float64, float64) {
 	before, after = slices.Sorted(slices.Values(before)), slices.Sorted(slices.Values(after))
 	a, b := stats.Median(before), stats.Median(after)
 	if isRate || a == b {
-		return cpMean(before), cpMean(after)
+		return meanOf(before), meanOf(after)
 	}
-	trimmed := func(sorted []float64) float64 { return cpMean(sorted[len(sorted)/5 : len(sorted)-len(sorted)/5]) }
+	trimmed := func(sorted []float64) float64 { return meanOf(sorted[len(sorted)/5 : len(sorted)-len(sorted)/5]) }
 	if meanA, meanB := trimmed(before), trimmed(after); math.Abs(meanB-meanA) > 3*math.Abs(b-a) {
 		return meanA, meanB
 	}
 	return a, b
 }
 
-// cpMean is the mean, without overflow, and exact for a run of ones.
-func cpMean(values []float64) (mean float64) {
+// meanOf is the mean, without overflow, and exact for a run of ones.
+func meanOf(values []float64) (mean float64) {
 	for i, v := range values {
 		mean += v/float64(i+1) - mean/float64(i+1)
 	}

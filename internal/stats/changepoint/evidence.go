@@ -13,31 +13,31 @@ import (
 )
 
 const (
-	// cpStrongest caps a strength, which is infinite where there is no noise.
-	cpStrongest = 37
-	// cpWitnesses is the most values on each side that testify to a step.
-	cpWitnesses = 500
-	// cpFar is the size of a step, in spreads, that no noise explains.
-	cpFar = 4
+	// maxStrength caps a strength, which is infinite where there is no noise.
+	maxStrength = 37
+	// maxCompared is the most values on each side that a step is tested on.
+	maxCompared = 500
+	// farStep is the size of a step, in spreads, that no noise explains.
+	farStep = 4
 )
 
-// cpLevel describes some values in ways that a few spikes do not move.
-type cpLevel struct {
+// summary describes some values in ways that a few spikes do not move.
+type summary struct {
 	median float64
 	// spread estimates the standard deviation from the median absolute deviation.
 	spread float64
 }
 
-func cpDescribe(values []float64) cpLevel {
+func summarize(values []float64) summary {
 	median, deviations := stats.Median(values), make([]float64, len(values))
 	for i, v := range values {
 		deviations[i] = math.Abs(v - median)
 	}
-	return cpLevel{median, 1.4826 * stats.Median(deviations)}
+	return summary{median, 1.4826 * stats.Median(deviations)}
 }
 
-// cpRanks returns each value's rank less the mean rank. Ties share theirs.
-func cpRanks(values []float64) []float64 {
+// ranksOf returns each value's rank less the mean rank. Ties share theirs.
+func ranksOf(values []float64) []float64 {
 	type placed struct {
 		value float64
 		at    int
@@ -59,38 +59,38 @@ func cpRanks(values []float64) []float64 {
 	return ranks
 }
 
-// cpBestSplit returns the split with the largest Mann-Whitney z score, or 0, 0.
-func cpBestSplit(values []float64) (at int, z float64) {
-	ranks, n := cpRanks(values), float64(len(values))
+// bestSplit returns the split with the largest Mann-Whitney z score, or 0, 0.
+func bestSplit(values []float64) (at int, z float64) {
+	ranks, n := ranksOf(values), float64(len(values))
 	var squares, sum float64
 	for _, r := range ranks {
 		squares += r * r
 	}
-	for i := 1; i <= len(values)-cpShortest && squares > 0; i++ {
+	for i := 1; i <= len(values)-shortestLevel && squares > 0; i++ {
 		sum += ranks[i-1]
 		k := float64(i)
-		if score := math.Abs(sum) / math.Sqrt(squares*k*(n-k)/(n*(n-1))); i >= cpShortest && score > z {
+		if score := math.Abs(sum) / math.Sqrt(squares*k*(n-k)/(n*(n-1))); i >= shortestLevel && score > z {
 			at, z = i, score
 		}
 	}
 	return at, z
 }
 
-// cpStrength weighs the evidence that two neighbouring stretches lie on
+// strengthOf weighs the evidence that two neighbouring stretches lie on
 // different levels. It is 0 where one is too short to be a level.
-func cpStrength(before, after []float64) float64 {
-	if min(len(before), len(after)) < cpShortest {
+func strengthOf(before, after []float64) float64 {
+	if min(len(before), len(after)) < shortestLevel {
 		return 0
 	}
-	before, after = before[max(0, len(before)-cpWitnesses):], after[:min(len(after), cpWitnesses)]
-	z := max(cpRankZ(before, after), cpCountZ(before, after)) / math.Sqrt(cpWander(before, after))
-	return min(max(z, cpFarZ(before, after)), cpStrongest)
+	before, after = before[max(0, len(before)-maxCompared):], after[:min(len(after), maxCompared)]
+	z := max(rankZ(before, after), countZ(before, after)) / math.Sqrt(wanderOf(before, after))
+	return min(max(z, farZ(before, after)), maxStrength)
 }
 
-// cpRankZ is the Mann-Whitney z score. It takes no credit for ties, with which
+// rankZ is the Mann-Whitney z score. It takes no credit for ties, with which
 // the normal tail would overstate a few rare values.
-func cpRankZ(before, after []float64) float64 {
-	ranks, at := cpRanks(slices.Concat(before, after)), len(before)
+func rankZ(before, after []float64) float64 {
+	ranks, at := ranksOf(slices.Concat(before, after)), len(before)
 	var sum float64
 	for _, r := range ranks[:at] {
 		sum += r
@@ -99,9 +99,9 @@ func cpRankZ(before, after []float64) float64 {
 	return math.Abs(sum) / math.Sqrt(k*(n-k)*(n+1)/12)
 }
 
-// cpCountZ is Fisher's exact test on the values above and below a threshold, at the
+// countZ is Fisher's exact test on the values above and below a threshold, at the
 // best threshold and allowing for the choice. It sees rates, and short levels.
-func cpCountZ(before, after []float64) float64 {
+func countZ(before, after []float64) float64 {
 	a, b := slices.Sorted(slices.Values(before)), slices.Sorted(slices.Values(after))
 	var widest float64
 	var lowA, lowB, thresholds int
@@ -132,20 +132,20 @@ func cpCountZ(before, after []float64) float64 {
 	for low := lowA + lowB; lowA <= len(a) && lowB >= 0; lowA, lowB = lowA+1, lowB-1 {
 		p += math.Exp(choose(len(a), lowA) + choose(len(b), lowB) - choose(len(a)+len(b), low))
 	}
-	return cpZ(p * math.Sqrt(float64(thresholds)))
+	return zScore(p * math.Sqrt(float64(thresholds)))
 }
 
-// cpZ returns the z score with this upper tail.
-func cpZ(p float64) float64 {
-	return min(-distuv.UnitNormal.Quantile(min(p, 0.5)), cpStrongest)
+// zScore returns the z score with this upper tail.
+func zScore(p float64) float64 {
+	return min(-distuv.UnitNormal.Quantile(min(p, 0.5)), maxStrength)
 }
 
-// cpWander returns the factor by which drift inflates the variance of a level:
+// wanderOf returns the factor by which drift inflates the variance of a level:
 // neighbouring values that move together are worth fewer independent ones.
-func cpWander(before, after []float64) float64 {
+func wanderOf(before, after []float64) float64 {
 	var lagged, squares float64
 	for _, side := range [][]float64{before, after} {
-		ranks, n := cpRanks(side), float64(len(side))
+		ranks, n := ranksOf(side), float64(len(side))
 		for i, r := range ranks {
 			squares += r * r / (n * n)
 			if i > 0 {
@@ -161,15 +161,15 @@ func cpWander(before, after []float64) float64 {
 	return (1 + rho) / (1 - rho)
 }
 
-// cpFarZ weighs a step by its size, which ranks cannot see. It applies only
+// farZ weighs a step by its size, which ranks cannot see. It applies only
 // where the step dwarfs the noise, and each value counts as one unlikely spike.
-func cpFarZ(before, after []float64) float64 {
-	a, b := cpDescribe(before), cpDescribe(after)
+func farZ(before, after []float64) float64 {
+	a, b := summarize(before), summarize(after)
 	step := math.Abs(b.median - a.median)
-	if step <= cpFar*max(a.spread, b.spread) {
+	if step <= farStep*max(a.spread, b.spread) {
 		return 0
 	}
-	strays := func(values []float64, own, other cpLevel) (n float64) {
+	strays := func(values []float64, own, other summary) (n float64) {
 		for _, v := range values {
 			if (v-own.median)/(other.median-own.median) > 0.5 {
 				n++
@@ -182,10 +182,10 @@ func cpFarZ(before, after []float64) float64 {
 	if long < short {
 		long, short, straysLong, straysShort = short, long, straysShort, straysLong
 	}
-	if short-straysShort < cpShortest {
+	if short-straysShort < shortestLevel {
 		return 0
 	}
 	const spikeChance = 0.05
 	chance := min(spikeChance+2*straysLong/long, 1)
-	return cpZ(mathext.RegIncBeta(short-straysShort, straysShort+1, chance))
+	return zScore(mathext.RegIncBeta(short-straysShort, straysShort+1, chance))
 }

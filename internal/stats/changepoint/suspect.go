@@ -8,37 +8,37 @@ import (
 )
 
 const (
-	// cpRecent is the most values that a suspect can span.
-	cpRecent = 12
-	// cpMemory is how many earlier values say what is usual.
-	cpMemory = 100
-	// cpSurprising is the z score at which recent values become a suspect.
-	cpSurprising = 3.5
-	// cpRare is the share of earlier stretches that may have strayed as far.
-	cpRare = 0.02
-	// cpFamiliar is the share of earlier values above which a level is nothing new.
-	cpFamiliar = 0.2
+	// recentPoints is the most values that a suspect can span.
+	recentPoints = 12
+	// usualPoints is how many earlier values say what is usual.
+	usualPoints = 100
+	// suspectZ is the z score at which recent values become a suspect.
+	suspectZ = 3.5
+	// rareShare is the share of earlier stretches that may have strayed as far.
+	rareShare = 0.02
+	// familiarShare is the share of earlier values above which a level is nothing new.
+	familiarShare = 0.2
 )
 
-// cpSuspect returns where the last values of a level left it, and how strongly, or 0, 0.
-func cpSuspect(level []float64, isRate bool) (at int, strength float64) {
-	for start := len(level) - 1; start >= max(cpShortest, len(level)-cpRecent); start-- {
-		if z := cpSurprise(level[max(0, start-cpMemory):start], level[start:], isRate); z > strength {
+// findSuspect returns where the last values of a level left it, and how strongly, or 0, 0.
+func findSuspect(level []float64, isRate bool) (at int, strength float64) {
+	for start := len(level) - 1; start >= max(shortestLevel, len(level)-recentPoints); start-- {
+		if z := surpriseOf(level[max(0, start-usualPoints):start], level[start:], isRate); z > strength {
 			at, strength = start, z
 		}
 	}
 	if at == 0 {
 		return 0, 0
 	}
-	return cpLocate(level, max(0, at-cpMemory), at, len(level)), strength
+	return locate(level, max(0, at-usualPoints), at, len(level)), strength
 }
 
-// cpSurprise returns the z score of recent values against the usual ones, or 0
+// surpriseOf returns the z score of recent values against the usual ones, or 0
 // if they are within the noise, have come back, or are like earlier spikes.
-func cpSurprise(usual, recent []float64, isRate bool) float64 {
-	base, shift := cpDescribe(usual), cpDescribe(recent).median
+func surpriseOf(usual, recent []float64, isRate bool) float64 {
+	base, shift := summarize(usual), summarize(recent).median
 	shift -= base.median
-	if shift == 0 || cpImportance(usual, recent) < 1 {
+	if shift == 0 || importanceOf(usual, recent) < 1 {
 		return 0
 	}
 	// reach is how far a stretch went toward the new level; no value counts for more than all the way.
@@ -62,25 +62,25 @@ func cpSurprise(usual, recent []float64, isRate bool) float64 {
 		return share
 	}
 	// Where the new level is nothing new, such as a second mode, only a long streak on it is.
-	if shareAlike(len(recent)) > cpRare || shareAlike(1) > cpFamiliar && cpCountZ(usual, recent) < cpPropose {
+	if shareAlike(len(recent)) > rareShare || shareAlike(1) > familiarShare && countZ(usual, recent) < proposeZ {
 		return 0
 	}
 	if isRate {
-		return cpCountZ(usual, recent)
+		return countZ(usual, recent)
 	}
-	t := reached * math.Abs(shift) / (cpNoise(usual, base, math.Abs(shift)) * math.Sqrt(1/k+1/n))
+	t := reached * math.Abs(shift) / (noiseOf(usual, base, math.Abs(shift)) * math.Sqrt(1/k+1/n))
 	if math.IsNaN(t) {
 		return 0
 	}
-	if z := cpZ(distuv.StudentsT{Sigma: 1, Nu: n - 1}.CDF(-min(t, 1e9))); z >= cpSurprising {
+	if z := zScore(distuv.StudentsT{Sigma: 1, Nu: n - 1}.CDF(-min(t, 1e9))); z >= suspectZ {
 		return z
 	}
 	return 0
 }
 
-// cpNoise is the standard deviation with spikes clipped. It is steadier than the
+// noiseOf is the standard deviation with spikes clipped. It is steadier than the
 // spread, which is 0 where values are coarse; there they are clipped at half the shift.
-func cpNoise(values []float64, level cpLevel, shift float64) float64 {
+func noiseOf(values []float64, level summary, shift float64) float64 {
 	limit := cmp.Or(3*level.spread, shift/2)
 	var squares float64
 	for _, v := range values {

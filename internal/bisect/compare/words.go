@@ -1,30 +1,32 @@
-package bisect
+package compare
 
 import (
 	"fmt"
 	"math"
 	"strconv"
+
+	"bisectd/internal/bisect"
 )
 
-func (w sideWeighing) conclusion(s Settings, state CompareState) string {
+func (w eValues) conclusion(s bisect.Settings, state State) string {
 	switch {
-	case state == CompareSame && (s.Deterministic || w.margin == 0):
+	case state == Same && (s.Deterministic || w.margin == 0):
 		return "B is the same as A."
-	case state == CompareSame && s.Kind == PassFail:
-		return fmt.Sprintf("B is the same as A: their failure rates differ by less than %s points.", sidePercent(w.margin))
-	case state == CompareSame:
-		return fmt.Sprintf("B is the same as A: their typical values differ by less than %s%%.", sidePercent(w.margin))
-	case s.Kind == PassFail:
-		return fmt.Sprintf("B is %s than A: it fails in %s%% of runs, against %s%%.", state, sidePercent(w.effect.After), sidePercent(w.effect.Before))
+	case state == Same && s.Kind == bisect.PassFail:
+		return fmt.Sprintf("B is the same as A: their failure rates differ by less than %s points.", percent(w.margin))
+	case state == Same:
+		return fmt.Sprintf("B is the same as A: their typical values differ by less than %s%%.", percent(w.margin))
+	case s.Kind == bisect.PassFail:
+		return fmt.Sprintf("B is %s than A: it fails in %s%% of runs, against %s%%.", state, percent(w.effect.After), percent(w.effect.Before))
 	case w.inSomeRuns:
 		return fmt.Sprintf("B is %s than A in some runs, though their typical values are close.", state)
 	case w.effect.Size == nil || *w.effect.Size == 0:
 		return fmt.Sprintf("B is %s than A.", state)
 	}
-	return fmt.Sprintf("B is %s than A, by %s%%.", state, sidePercent(math.Abs(*w.effect.Size)))
+	return fmt.Sprintf("B is %s than A, by %s%%.", state, percent(math.Abs(*w.effect.Size)))
 }
 
-func (w sideWeighing) progress(doubt float64) string {
+func (w eValues) progress(doubt float64) string {
 	const hint = 3 // an e-value that is worth a mention
 	switch {
 	case max(w.worse, w.better) >= 2/doubt:
@@ -39,8 +41,8 @@ func (w sideWeighing) progress(doubt float64) string {
 	return "Running the two sides in turn."
 }
 
-// sidePercent writes a share as a percentage, without the sign, to two or three digits.
-func sidePercent(share float64) string {
+// percent writes a share as a percentage, without the sign, to two or three digits.
+func percent(share float64) string {
 	if percent := 100 * share; math.Abs(percent) < 10 {
 		return strconv.FormatFloat(percent, 'g', 2, 64)
 	}
@@ -48,11 +50,11 @@ func sidePercent(share float64) string {
 }
 
 // ruledOut says what the runs exclude.
-func (c Comparison) ruledOut(s Settings) string {
+func (c Decision) ruledOut(s bisect.Settings) string {
 	switch bounds := c.Effect.SizeInterval; {
-	case s.Kind == PassFail:
+	case s.Kind == bisect.PassFail:
 		return c.B.ruledOut(1 - s.Confidence)
-	case c.State == CompareSame && c.Margin == 0:
+	case c.State == Same && c.Margin == 0:
 		return fmt.Sprintf("In %d runs, the typical values do not differ at all.", c.A.Runs+c.B.Runs)
 	case bounds != nil:
 		return fmt.Sprintf("The typical change from A to B lies between %+.1f%% and %+.1f%%.", 100*bounds.Low, 100*bounds.High)

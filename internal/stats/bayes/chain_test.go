@@ -1,4 +1,4 @@
-package stats
+package bayes
 
 import (
 	"math"
@@ -136,8 +136,4 @@ func TestInformationIsTheExpectedRiseInLogOdds(t *testing.T) {
 	good, bad := []float64{0.9, 0.1}, []float64{0.5, 0.5}
 	want := 0.8*stat.KullbackLeibler(good, bad) + 0.2*stat.KullbackLeibler(bad, good)
 	near(t, "the information", p.Information([]Probe{{0, 1}}, Goal{Suspects: []int{1, 1}})[0], want, 1e-9)
-}
-
-func TestNoFailureRulesOutAboutThreeInN(t *testing.T) {
-	near(t, "the bound", RiseRuledOut(make([]float64, 5), make([]float64, 100), 0.95), 1-math.Pow(0.05, 0.01), 1e-6)
 }

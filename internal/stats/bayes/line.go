@@ -1,4 +1,4 @@
-package stats
+package bayes
 
 // Line is the evidence about a row of sites. Gap i lies between sites i and i+1.
 type Line struct {

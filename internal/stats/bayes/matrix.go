@@ -1,4 +1,4 @@
-package stats
+package bayes
 
 // A matrix is a kernel that lists the probability of each step, by [from][to].
 type matrix [][]float64

@@ -1,4 +1,4 @@
-package stats
+package bayes
 
 // Story is one complete account of the line, drawn from the posterior.
 type Story struct {

@@ -1,4 +1,4 @@
-package bisect
+package compare
 
 import (
 	"math"
@@ -6,27 +6,25 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
 	"bisectd/internal/stats"
 )
 
 const (
-	// sideValueSpread is the margin with MinEffect unsaid, in standard deviations
-	// of a run. Half of it would cost four times the runs.
-	sideValueSpread = 1.0
-	// sideTinyShift is a margin too small to matter, for values without noise.
-	sideTinyShift = 1e-9
-	// sideTailStake is the part of the stake on a difference in some runs only.
-	sideTailStake = 0.1
-	// A run is far out at sideFar standard deviations. Among sideFewRuns, a single
+	// tinyShift is a margin too small to matter, for values without noise.
+	tinyShift = 1e-9
+	// tailStake is the part of the stake on a difference in some runs only.
+	tailStake = 0.1
+	// A run is far out at farOut standard deviations. Among fewRuns, a single
 	// one may be a large share.
-	sideFar     = 4
-	sideFewRuns = 24
+	farOut  = 4
+	fewRuns = 24
 )
 
-// sideValues holds both sides' values on a scale where a change is a shift:
+// scaled holds both sides' values on a scale where a change is a shift:
 // logarithms if every value is positive. A timeout is infinitely bad.
-type sideValues struct {
+type scaled struct {
 	logarithmic bool
 	// sorted holds each side's values, and blocks the same by pool member, since
 	// members may differ in speed.
@@ -34,9 +32,9 @@ type sideValues struct {
 	blocks []stats.RankBlock
 }
 
-func newSideValues(worse measure.Direction, samples [2][]Sample) sideValues {
-	notPositive := func(s Sample) bool { return !s.TimedOut && s.Value <= 0 }
-	v := sideValues{logarithmic: !slices.ContainsFunc(samples[0], notPositive) && !slices.ContainsFunc(samples[1], notPositive)}
+func newScaled(worse measure.Direction, samples [2][]bisect.Sample) scaled {
+	notPositive := func(s bisect.Sample) bool { return !s.TimedOut && s.Value <= 0 }
+	v := scaled{logarithmic: !slices.ContainsFunc(samples[0], notPositive) && !slices.ContainsFunc(samples[1], notPositive)}
 	members := map[string]int{}
 	for side, list := range samples {
 		for _, sample := range list {
@@ -69,11 +67,11 @@ func newSideValues(worse measure.Direction, samples [2][]Sample) sideValues {
 	return v
 }
 
-// weighSideValues compares a metric by ranks.
-func weighSideValues(s Settings, samples [2][]Sample, doubt float64) sideWeighing {
-	v := newSideValues(s.Worse, samples)
+// weighValues compares a metric by ranks.
+func weighValues(s bisect.Settings, samples [2][]bisect.Sample, doubt float64) eValues {
+	v := newScaled(s.Worse, samples)
 	rise := v.rise()
-	w := sideWeighing{effect: v.effect(rise, doubt), timedOutBefore: math.IsInf(stats.Median(v.sorted[0]), 0)}
+	w := eValues{effect: v.effect(rise, doubt), timedOutBefore: math.IsInf(stats.Median(v.sorted[0]), 0)}
 	margin := v.shift(s.MinEffect, w.effect.Before)
 	w.matters = math.Abs(rise) >= margin
 	if s.Deterministic {
@@ -83,22 +81,22 @@ func weighSideValues(s Settings, samples [2][]Sample, doubt float64) sideWeighin
 		w.margin = s.MinEffect
 		return w.trusted(rise)
 	}
-	noise := v.noise()
+	noise := stats.BlockNoise(v.blocks)
 	if margin == 0 {
-		margin = sideValueSpread * noise
+		margin = bisect.ValueMargin * noise
 	}
 	w.margin, _ = v.size(margin, math.Abs(w.effect.Before))
 
 	swapped := stats.SwapRankBlocks(v.blocks)
 	above := func(shift float64) float64 { return stats.RankEvidence(v.blocks, shift) }
 	below := func(shift float64) float64 { return stats.RankEvidence(swapped, shift) }
-	w.worse = (1-sideTailStake)*above(0) + sideTailStake*stats.TailEvidence(v.blocks)
-	w.better = (1-sideTailStake)*below(0) + sideTailStake*stats.TailEvidence(swapped)
+	w.worse = (1-tailStake)*above(0) + tailStake*stats.TailEvidence(v.blocks)
+	w.better = (1-tailStake)*below(0) + tailStake*stats.TailEvidence(swapped)
 	if s.Worse == measure.Lower {
 		w.worse, w.better = w.better, w.worse
 	}
-	margin = max(margin, sideTinyShift*max(1, math.Abs(v.finite(v.sorted[0][0]))))
-	if far := max(sideFar*noise, margin); v.lopsided(far) {
+	margin = max(margin, tinyShift*max(1, math.Abs(v.finite(v.sorted[0][0]))))
+	if far := max(farOut*noise, margin); v.lopsided(far) {
 		w.matters, w.inSomeRuns = true, math.Abs(rise) < far/2
 	} else {
 		w.same = min(above(-margin), below(-margin))
@@ -108,7 +106,7 @@ func weighSideValues(s Settings, samples [2][]Sample, doubt float64) sideWeighin
 }
 
 // rise is how far B's median lies above A's, averaged over the members that ran both.
-func (v sideValues) rise() float64 {
+func (v scaled) rise() float64 {
 	var sum, weights float64
 	for _, block := range v.blocks {
 		a, b := float64(len(block.A)), float64(len(block.B))
@@ -130,8 +128,8 @@ func (v sideValues) rise() float64 {
 }
 
 // sizeInterval holds the shifts that neither bet rules out.
-func (v sideValues) sizeInterval(effect Effect, above, below func(shift float64) float64, doubt float64) *Interval {
-	reach := (v.finite(math.Inf(1))-v.finite(math.Inf(-1)))*1.01 + sideTinyShift
+func (v scaled) sizeInterval(effect bisect.Effect, above, below func(shift float64) float64, doubt float64) *bisect.Interval {
+	reach := (v.finite(math.Inf(1))-v.finite(math.Inf(-1)))*1.01 + tinyShift
 	low, lowKnown := stats.EvidenceBound(above, -reach, reach, doubt/2)
 	high, highKnown := stats.EvidenceBound(below, -reach, reach, doubt/2)
 	if !lowKnown || !highKnown || effect.Size == nil {
@@ -139,12 +137,12 @@ func (v sideValues) sizeInterval(effect Effect, above, below func(shift float64)
 	}
 	from, _ := v.size(low, effect.Before)
 	to, _ := v.size(-high, effect.Before)
-	return &Interval{Low: min(from, to, *effect.Size), High: max(from, to, *effect.Size)}
+	return &bisect.Interval{Low: min(from, to, *effect.Size), High: max(from, to, *effect.Size)}
 }
 
 // lopsided reports that the runs far from the other side's median mostly lie one
 // way. The sides are then not the same, even if their typical values are.
-func (v sideValues) lopsided(far float64) bool {
+func (v scaled) lopsided(far float64) bool {
 	var up, down float64 // the runs that make B look higher, and lower
 	count := func(values, other []float64) (above, below float64) {
 		median := stats.Median(other)
@@ -164,14 +162,14 @@ func (v sideValues) lopsided(far float64) bool {
 			up, down = up+aboveA+belowB, down+belowA+aboveB
 		}
 	}
-	if runs := len(v.sorted[0]) + len(v.sorted[1]); runs < sideFewRuns {
+	if runs := len(v.sorted[0]) + len(v.sorted[1]); runs < fewRuns {
 		return up != down
 	}
 	return math.Abs(up-down) > 1.2*math.Sqrt(up+down) // by chance, one time in four
 }
 
 // shift turns a relative size into a distance on the scale.
-func (v sideValues) shift(size, before float64) float64 {
+func (v scaled) shift(size, before float64) float64 {
 	if v.logarithmic {
 		return math.Log1p(size)
 	}
@@ -179,7 +177,7 @@ func (v sideValues) shift(size, before float64) float64 {
 }
 
 // size is the inverse of shift. A change from 0 has none.
-func (v sideValues) size(shift, before float64) (float64, bool) {
+func (v scaled) size(shift, before float64) (float64, bool) {
 	size := shift / before
 	if v.logarithmic {
 		size = math.Expm1(shift)
@@ -191,7 +189,7 @@ func (v sideValues) size(shift, before float64) (float64, bool) {
 }
 
 // finite replaces a timeout by the nearest value that was seen, or by 0.
-func (v sideValues) finite(value float64) float64 {
+func (v scaled) finite(value float64) float64 {
 	if !math.IsInf(value, 0) {
 		return value
 	}
@@ -207,53 +205,25 @@ func (v sideValues) finite(value float64) float64 {
 
 // effect gives each side's median. Where that is a timeout, it gives the worst
 // value seen, and no size.
-func (v sideValues) effect(rise, doubt float64) Effect {
+func (v scaled) effect(rise, doubt float64) bisect.Effect {
 	plain := func(value float64) float64 {
 		if v.logarithmic {
 			return math.Exp(v.finite(value))
 		}
 		return v.finite(value)
 	}
-	interval := func(sorted []float64) Interval {
+	interval := func(sorted []float64) bisect.Interval {
 		// The order statistics that hold the median, or all that was seen.
 		coins, outside := distuv.Binomial{N: float64(len(sorted)), P: 0.5}, 0
 		for coins.CDF(float64(outside+1)) <= doubt/2 {
 			outside++
 		}
-		return Interval{Low: plain(sorted[outside]), High: plain(sorted[len(sorted)-1-outside])}
+		return bisect.Interval{Low: plain(sorted[outside]), High: plain(sorted[len(sorted)-1-outside])}
 	}
 	a, b := stats.Median(v.sorted[0]), stats.Median(v.sorted[1])
-	effect := Effect{Before: plain(a), After: plain(b), BeforeInterval: interval(v.sorted[0]), AfterInterval: interval(v.sorted[1]), AtLeast: math.IsInf(b, 0)}
+	effect := bisect.Effect{Before: plain(a), After: plain(b), BeforeInterval: interval(v.sorted[0]), AfterInterval: interval(v.sorted[1]), AtLeast: math.IsInf(b, 0)}
 	if size, ok := v.size(rise, effect.Before); ok && !math.IsInf(rise, 0) && !math.IsInf(a, 0) && !effect.AtLeast {
 		effect.Size = &size
 	}
 	return effect
-}
-
-// noise estimates the standard deviation of a run from the differences between
-// runs of the same side and member, so that neither a spike nor a real change
-// inflates it. Nor may one side's trouble: it is at most twice the calmer side's.
-func (v sideValues) noise() float64 {
-	const medianDifference = 0.954 // of two draws from the standard normal
-	var differences [2][]float64
-	for _, block := range v.blocks {
-		for side, sorted := range [][]float64{block.A, block.B} {
-			stride := len(sorted)/32 + 1 // bounds the work; the quantiles stay the same
-			for i := stride / 2; i < len(sorted); i += stride {
-				for j := i + stride; j < len(sorted); j += stride {
-					if difference := sorted[j] - sorted[i]; difference < math.Inf(1) {
-						differences[side] = append(differences[side], difference)
-					}
-				}
-			}
-		}
-	}
-	typical := func(differences []float64) float64 {
-		if len(differences) == 0 {
-			return 0
-		}
-		slices.Sort(differences)
-		return stats.Median(differences) / medianDifference
-	}
-	return min(typical(slices.Concat(differences[:]...)), 2*typical(differences[0]), 2*typical(differences[1]))
 }

@@ -1,42 +1,46 @@
-package bisect
+// Package compare decides whether one side, B, is worse than another, A, and
+// which to run next. Its tests stay valid however often they are looked at. It
+// does no I/O, reads no clock and draws no random number.
+package compare
 
 import (
 	"math"
-	"math/bits"
+
+	"bisectd/internal/bisect"
 )
 
-// Sides is all that is known of a comparison. A run's At is 0 for A and 1 for B.
-type Sides struct {
+// Evidence is all that is known of a comparison. A run's At is 0 for A and 1 for B.
+type Evidence struct {
 	// Runs are in the order of time. Reused runs are left out of the answer:
 	// only sides that were run in turn share the same machine.
-	Runs     []Run
+	Runs     []bisect.Run
 	InFlight []int
 	// Spent says that no further run may start, whatever MaxRuns allows.
 	Spent bool
 }
 
-// CompareState says how B stands to A.
-type CompareState string
+// State says how B stands to A.
+type State string
 
 // The states of a comparison.
 const (
-	CompareRunning      CompareState = "running"
-	CompareWorse        CompareState = "worse"
-	CompareBetter       CompareState = "better"
-	CompareSame         CompareState = "same"
-	CompareInconclusive CompareState = "inconclusive"
+	Running      State = "running"
+	Worse        State = "worse"
+	Better       State = "better"
+	Same         State = "same"
+	Inconclusive State = "inconclusive"
 )
 
-// Comparison is what a comparison should do next, and what it knows so far. It
+// Decision is what a comparison should do next, and what it knows so far. It
 // is stored as JSON, so a field may be added but never renamed.
-type Comparison struct {
-	State CompareState `json:"state"`
+type Decision struct {
+	State State `json:"state"`
 	// Next holds the sides to run now. While runs are in flight it may be empty.
-	Next     []int    `json:"next,omitempty"`
-	Reason   string   `json:"reason"`
-	Forecast Forecast `json:"forecast"`
+	Next     []int           `json:"next,omitempty"`
+	Reason   string          `json:"reason"`
+	Forecast bisect.Forecast `json:"forecast"`
 	// Effect has A as Before and B as After.
-	Effect Effect `json:"effect"`
+	Effect bisect.Effect `json:"effect"`
 	// TimedOutBefore says of A what Effect.AtLeast says of B.
 	TimedOutBefore bool `json:"timed_out_before,omitempty"`
 	// InSomeRuns says that the sides differ in a share of their runs, which
@@ -57,37 +61,37 @@ type SideCount struct {
 	Failures int `json:"failures"`
 }
 
-// sideWeighing is what the runs say, whatever their kind. Each e-value is
+// eValues is what the runs say, whatever their kind. Each e-value is
 // evidence for the state that it is named after.
-type sideWeighing struct {
+type eValues struct {
 	worse, better, same float64
 	// matters says that the difference, as best estimated, reaches MinEffect.
 	matters bool
 	// inSomeRuns says that the sides differ in runs far out, and not in the typical one.
 	inSomeRuns bool
 	margin     float64
-	effect     Effect
+	effect     bisect.Effect
 	// timedOutBefore says that A's typical run timed out.
 	timedOutBefore bool
 }
 
-// Compare decides whether B is worse than A, better or the same, and what to run
+// Decide says whether B is worse than A, better or the same, and what to run
 // next. It may be asked after every run: equal sides are ever called different,
 // and sides that differ by the margin the same, at most 1 - Confidence of the time.
-func Compare(s Settings, c Sides) Comparison {
-	s = s.withDefaults()
+func Decide(s bisect.Settings, c Evidence) Decision {
+	s = s.WithDefaults()
 	doubt := 1 - s.Confidence
 	samples, skipped, spent := splitSides(c.Runs)
-	result := Comparison{A: countSide(s.Kind, samples[0]), B: countSide(s.Kind, samples[1])}
+	result := Decision{A: countSide(s.Kind, samples[0]), B: countSide(s.Kind, samples[1])}
 	fewest := min(result.A.Runs, result.B.Runs)
 
-	var w sideWeighing
+	var w eValues
 	switch {
 	case fewest == 0:
-	case s.Kind == PassFail:
-		w = weighSideRates(s, samples, doubt)
+	case s.Kind == bisect.PassFail:
+		w = weighRates(s, samples, doubt)
 	default:
-		w = weighSideValues(s, samples, doubt)
+		w = weighValues(s, samples, doubt)
 	}
 	result.State, result.Margin, result.TimedOutBefore = w.state(doubt), w.margin, w.timedOutBefore
 	if result.Effect = w.effect; !s.Deterministic && fewest > 0 {
@@ -95,31 +99,35 @@ func Compare(s Settings, c Sides) Comparison {
 		result.RuledOut = result.ruledOut(s)
 	}
 	if fewest < s.MinRuns {
-		result.State = CompareRunning
+		result.State = Running
 	}
 
 	left := s.MaxRuns - spent - len(c.InFlight)
 	if c.Spent {
 		left = 0
 	}
-	open := result.State == CompareRunning
+	open := result.State == Running
 	// Timeouts on both sides may hide any difference.
-	hidden := result.State == CompareSame && w.timedOutBefore && w.effect.AtLeast
+	hidden := result.State == Same && w.timedOutBefore && w.effect.AtLeast
 	switch {
 	case open && skipped != "":
-		result.State, result.Reason = CompareInconclusive, skipped+" cannot be tested."
-	case hidden && len(c.InFlight) == 0, open && s.Kind != PassFail && result.A.mostlyFailed() && result.B.mostlyFailed():
-		result.State, result.Reason, result.RuledOut = CompareInconclusive, "Most runs of both sides timed out; raise the timeout.", ""
+		result.State, result.Reason = Inconclusive, skipped+" cannot be tested."
+	case hidden && len(c.InFlight) == 0, open && s.Kind != bisect.PassFail && result.A.mostlyFailed() && result.B.mostlyFailed():
+		result.State, result.Reason, result.RuledOut = Inconclusive, "Most runs of both sides timed out; raise the timeout.", ""
 	case len(c.InFlight) > 0 && (!open || left <= 0):
 		// Failures often finish first, so the finished runs are no fair sample.
-		result.State, result.Reason = CompareRunning, "Waiting for the runs in flight."
-		result.Forecast = Forecast{Runs: len(c.InFlight), Low: len(c.InFlight), High: len(c.InFlight) + max(left, 0)/4}
+		result.State, result.Reason = Running, "Waiting for the runs in flight."
+		result.Forecast = bisect.Forecast{Runs: len(c.InFlight), Low: len(c.InFlight), High: len(c.InFlight) + max(left, 0)/4}
 	case !open:
 		result.Reason, result.InSomeRuns = w.conclusion(s, result.State), w.inSomeRuns
 	case left <= 0:
-		result.State, result.Reason = CompareInconclusive, "The budget ended before the runs could tell the sides apart, or show them to be the same."
+		result.State, result.Reason = Inconclusive, "The budget ended before the runs could tell the sides apart, or show them to be the same."
 	default:
-		result.Next = sidesInTurn(s, result, c.InFlight, min(left, s.Slots-len(c.InFlight)))
+		started := [2]int{result.A.Runs, result.B.Runs}
+		for _, side := range c.InFlight {
+			started[side&1]++
+		}
+		result.Next = bisect.InTurn(s, started, min(left, s.Slots-len(c.InFlight)))
 		result.Reason = w.progress(doubt)
 		result.Forecast = w.forecast(s, result, doubt, left+len(c.InFlight))
 	}
@@ -128,7 +136,7 @@ func Compare(s Settings, c Sides) Comparison {
 
 // splitSides returns each side's samples, the name of a side that cannot be
 // tested, and the runs that count against the budget.
-func splitSides(runs []Run) (samples [2][]Sample, skipped string, spent int) {
+func splitSides(runs []bisect.Run) (samples [2][]bisect.Sample, skipped string, spent int) {
 	for _, run := range runs {
 		if run.Reused || run.At < 0 || run.At > 1 {
 			continue
@@ -143,6 +151,10 @@ func splitSides(runs []Run) (samples [2][]Sample, skipped string, spent int) {
 	return samples, skipped, spent
 }
 
+func countSide(kind bisect.Kind, samples []bisect.Sample) SideCount {
+	return SideCount{Runs: len(samples), Failures: bisect.Failures(kind, samples)}
+}
+
 // mostlyFailed reports that, of a fair number of runs, too few gave a value to
 // have a median.
 func (c SideCount) mostlyFailed() bool {
@@ -150,57 +162,22 @@ func (c SideCount) mostlyFailed() bool {
 	return c.Runs >= fairNumber && 3*c.Failures > 2*c.Runs
 }
 
-func countSide(kind Kind, samples []Sample) SideCount {
-	count := SideCount{Runs: len(samples)}
-	for _, sample := range samples {
-		if sample.TimedOut || sample.Failed && kind == PassFail {
-			count.Failures++
-		}
-	}
-	return count
-}
-
-// sidesInTurn continues the order AB BA BA AB BA AB AB BA (Thue and Morse), in
-// which a steady drift of the machine favours neither side.
-func sidesInTurn(s Settings, c Comparison, inFlight []int, room int) []int {
-	started := [2]int{c.A.Runs, c.B.Runs}
-	for _, side := range inFlight {
-		started[side&1]++
-	}
-	var next []int
-	for range room {
-		side := bits.OnesCount(uint(started[0])) % 2
-		if started[0] != started[1] {
-			side = 0
-			if started[1] < started[0] {
-				side = 1
-			}
-		}
-		if s.Deterministic && started[side] >= s.MinRuns {
-			break
-		}
-		next = append(next, side)
-		started[side]++
-	}
-	return next
-}
-
 // state splits the doubt between worse and better. Being the same needs no
 // split, since only one of its two bounds can be wrong.
-func (w sideWeighing) state(doubt float64) CompareState {
+func (w eValues) state(doubt float64) State {
 	switch {
 	case w.matters && w.worse >= 2/doubt:
-		return CompareWorse
+		return Worse
 	case w.matters && w.better >= 2/doubt:
-		return CompareBetter
+		return Better
 	case w.same >= 1/doubt:
-		return CompareSame
+		return Same
 	}
-	return CompareRunning
+	return Running
 }
 
 // trusted replaces the evidence by certainty, given how much worse B looks.
-func (w sideWeighing) trusted(worseBy float64) sideWeighing {
+func (w eValues) trusted(worseBy float64) eValues {
 	w.worse, w.better, w.same = 0, 0, 0
 	switch {
 	case !w.matters || worseBy == 0:
@@ -215,29 +192,29 @@ func (w sideWeighing) trusted(worseBy float64) sideWeighing {
 
 // interval narrows the effect's interval by what the state has established, since
 // the test that gave the state is sharper than the bounds are.
-func (w sideWeighing) interval(state CompareState) *Interval {
+func (w eValues) interval(state State) *bisect.Interval {
 	bounds := w.effect.SizeInterval
-	if w.effect.Size == nil || bounds == nil && state != CompareSame {
+	if w.effect.Size == nil || bounds == nil && state != Same {
 		return nil
 	}
-	size, within := *w.effect.Size, Interval{Low: math.Inf(-1), High: math.Inf(1)}
+	size, within := *w.effect.Size, bisect.Interval{Low: math.Inf(-1), High: math.Inf(1)}
 	switch {
-	case state == CompareSame:
-		within = Interval{Low: min(-w.margin, size), High: max(w.margin, size)}
+	case state == Same:
+		within = bisect.Interval{Low: min(-w.margin, size), High: max(w.margin, size)}
 	case w.inSomeRuns:
-	case state != CompareRunning && size > 0:
+	case state != Running && size > 0:
 		within.Low = 0
-	case state != CompareRunning && size < 0:
+	case state != Running && size < 0:
 		within.High = 0
 	}
 	if bounds != nil {
-		within = Interval{Low: max(within.Low, bounds.Low), High: min(within.High, bounds.High)}
+		within = bisect.Interval{Low: max(within.Low, bounds.Low), High: min(within.High, bounds.High)}
 	}
 	return &within
 }
 
 // forecast assumes that the strongest evidence goes on growing as it has.
-func (w sideWeighing) forecast(s Settings, c Comparison, doubt float64, left int) Forecast {
+func (w eValues) forecast(s bisect.Settings, c Decision, doubt float64, left int) bisect.Forecast {
 	const (
 		fastest = 0.6  // log evidence for each run, when the sides never overlap
 		unknown = 0.1  // the same, before the runs show a trend
@@ -248,11 +225,11 @@ func (w sideWeighing) forecast(s Settings, c Comparison, doubt float64, left int
 	least := max(2*s.MinRuns-done, 1)
 	if s.Deterministic {
 		least = min(max(least, 2-done), left)
-		return Forecast{Runs: least, Low: least, High: least}
+		return bisect.Forecast{Runs: least, Low: least, High: least}
 	}
 	gained := math.Log(max(w.worse, w.better, w.same, 1))
 	missing := max(math.Log(2/doubt)-gained, 0)
 	pace := min(max((gained+guessed*unknown)/float64(done+guessed), slowest), fastest)
 	runs := func(pace float64) int { return min(max(int(math.Ceil(missing/pace)), least), left) }
-	return Forecast{Runs: runs(pace), Low: runs(min(4*pace, fastest)), High: runs(pace / 3)}
+	return bisect.Forecast{Runs: runs(pace), Low: runs(min(4*pace, fastest)), High: runs(pace / 3)}
 }

@@ -1,48 +1,46 @@
-package bisect
+package compare
 
 import (
 	"math"
 
+	"bisectd/internal/bisect"
 	"bisectd/internal/stats"
 )
 
-// With MinEffect unsaid, failure rates are the same within sideRateMargin, or
-// within sideRateSpread standard deviations of a run where that is more. A
-// fixed margin would cost hundreds of runs at rates near one half.
-const (
-	sideRateMargin = 0.1
-	sideRateSpread = 0.4
-)
+// With MinEffect unsaid, failure rates are the same within bisect.RateMargin, or
+// within rateSpread standard deviations of a run where that is more. A fixed
+// margin would cost hundreds of runs at rates near one half.
+const rateSpread = 0.4
 
-// weighSideRates compares failure rates, pairing the sides' runs in their order.
-func weighSideRates(s Settings, samples [2][]Sample, doubt float64) sideWeighing {
+// weighRates compares failure rates, pairing the sides' runs in their order.
+func weighRates(s bisect.Settings, samples [2][]bisect.Sample, doubt float64) eValues {
 	a, b := countSide(s.Kind, samples[0]), countSide(s.Kind, samples[1])
 	pairs := pairSides(samples)
 	size := b.rate() - a.rate()
 
-	w := sideWeighing{margin: s.MinEffect, matters: math.Abs(size) >= s.MinEffect}
-	w.effect = Effect{Before: a.rate(), After: b.rate(), Size: &size}
+	w := eValues{margin: s.MinEffect, matters: math.Abs(size) >= s.MinEffect}
+	w.effect = bisect.Effect{Before: a.rate(), After: b.rate(), Size: &size}
 	if s.Deterministic {
-		w.effect.BeforeInterval, w.effect.AfterInterval = Interval{a.rate(), a.rate()}, Interval{b.rate(), b.rate()}
+		w.effect.BeforeInterval, w.effect.AfterInterval = bisect.Interval{Low: a.rate(), High: a.rate()}, bisect.Interval{Low: b.rate(), High: b.rate()}
 		return w.trusted(size)
 	}
 	if w.margin == 0 {
 		pooled := SideCount{Runs: a.Runs + b.Runs, Failures: a.Failures + b.Failures}.rate()
-		w.margin = max(sideRateMargin, sideRateSpread*math.Sqrt(pooled*(1-pooled)))
+		w.margin = max(bisect.RateMargin, rateSpread*math.Sqrt(pooled*(1-pooled)))
 	}
 	w.worse, w.better = stats.PairEvidence(pairs), stats.PairEvidence(pairs.Swapped())
-	within := -min(w.margin, 1-sideRateFloor)
+	within := -min(w.margin, 1-rateFloor)
 	w.same = min(stats.DifferenceEvidence(pairs, within), stats.DifferenceEvidence(pairs.Swapped(), within))
 
 	w.effect.BeforeInterval, w.effect.AfterInterval = a.interval(doubt/2), b.interval(doubt/2)
-	w.effect.SizeInterval = &Interval{
+	w.effect.SizeInterval = &bisect.Interval{
 		Low:  min(leastRateDifference(pairs, doubt/2), size),
 		High: max(-leastRateDifference(pairs.Swapped(), doubt/2), size),
 	}
 	return w
 }
 
-func pairSides(samples [2][]Sample) stats.PairCounts {
+func pairSides(samples [2][]bisect.Sample) stats.PairCounts {
 	var pairs stats.PairCounts
 	for i := range min(len(samples[0]), len(samples[1])) {
 		a, b := samples[0][i], samples[1][i]
@@ -60,13 +58,13 @@ func pairSides(samples [2][]Sample) stats.PairCounts {
 	return pairs
 }
 
-// sideRateFloor keeps a bet off the edge of its range, where its odds are infinite.
-const sideRateFloor = 1e-6
+// rateFloor keeps a bet off the edge of its range, where its odds are infinite.
+const rateFloor = 1e-6
 
 // leastRateDifference bounds B's rate less A's from below.
 func leastRateDifference(pairs stats.PairCounts, doubt float64) float64 {
 	evidence := func(difference float64) float64 { return stats.DifferenceEvidence(pairs, difference) }
-	if bound, ok := stats.EvidenceBound(evidence, sideRateFloor-1, 1, doubt); ok {
+	if bound, ok := stats.EvidenceBound(evidence, rateFloor-1, 1, doubt); ok {
 		return bound
 	}
 	return -1
@@ -77,14 +75,14 @@ func (c SideCount) rate() float64 {
 }
 
 // interval bounds the failure rate, each bound with the given doubt.
-func (c SideCount) interval(doubt float64) Interval {
+func (c SideCount) interval(doubt float64) bisect.Interval {
 	least := func(these, others int) float64 {
 		evidence := func(rate float64) float64 { return stats.RateEvidence(these, others, rate) }
-		if bound, ok := stats.EvidenceBound(evidence, sideRateFloor, 1, doubt); ok {
+		if bound, ok := stats.EvidenceBound(evidence, rateFloor, 1, doubt); ok {
 			return bound
 		}
 		return 0
 	}
 	passes := c.Runs - c.Failures
-	return Interval{Low: least(c.Failures, passes), High: 1 - least(passes, c.Failures)}
+	return bisect.Interval{Low: least(c.Failures, passes), High: 1 - least(passes, c.Failures)}
 }
