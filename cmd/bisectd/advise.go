@@ -16,7 +16,7 @@ func newAdviseCommand() *cobra.Command {
 	var stream bool
 	cmd := &cobra.Command{
 		Use:     "advise [--stream]",
-		GroupID: groupSearch,
+		GroupID: groupBisect,
 		Short:   "Ask the search what to run next, with no git and no database",
 		Long: `Reads a JSON question on standard input and prints the search's decision.
 Commits are the numbers 0 (good) to last (bad), and runs are in the order of time.

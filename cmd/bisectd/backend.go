@@ -14,28 +14,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
-	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 	"bisectd/internal/service"
-	"bisectd/internal/service/inquiries"
 )
 
-// backend is where a command's searches live: in this process, or on a server.
+// backend is the use cases, in this process or on a server. Commands call those; the few further
+// methods hold all else that differs, and local.go and remote.go implement them.
 type backend interface {
-	// Submit returns the inquiry that answers a request, and sees to it that it is worked on.
-	Submit(ctx context.Context, request inquiries.Request) (int64, error)
-	Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering) error
-	Result(ctx context.Context, id int64) (api.Result, error)
-	Results(ctx context.Context, filter api.InquiryFilter) (api.Page[api.Result], error)
-	Runs(ctx context.Context, id int64, paging api.Paging) (api.Page[api.Run], error)
-	Acts(ctx context.Context, id int64) ([]api.Act, error)
-	Run(ctx context.Context, id int64) (api.RunDetail, error)
-	Log(ctx context.Context, run int64, attempt, from int) (api.Log, error)
-	Artifact(ctx context.Context, run int64, attempt int, path string) ([]byte, error)
-	Report(ctx context.Context, id int64) (markdown string, err error)
-	// Changes is signalled when an inquiry may have changed, until ctx ends.
-	Changes(ctx context.Context, id int64) <-chan struct{}
+	// Service's Submit also sees to it that the inquiry is worked on.
+	api.Service
+
+	// Working says that this process runs an inquiry's attempts, and so must stay to its end.
+	Working() bool
+	// Dashboard returns a link to a page and, if this process serves it, a way to stop that.
+	Dashboard(ctx context.Context, page string) (link string, stop func() error, err error)
 	// Passing says that an error may go away by waiting.
 	Passing(err error) bool
 	// Patience is the least time for which a follower waits out such an error.
@@ -107,21 +99,9 @@ func (f backendFlags) open(ctx context.Context) (backend, error) {
 	return openLocal(ctx, f.dataFlags, f.listenFlags)
 }
 
-// either does what the backend interface does not cover, here or on the server.
-func (f *backendFlags) either(ctx context.Context, local func(*localBackend) error, remote func(*client.Client) error) error {
-	return f.with(ctx, func(b backend) error {
-		if server, ok := b.(*remoteBackend); ok {
-			return remote(server.Client)
-		}
-		return local(b.(*localBackend))
-	})
-}
-
-// ask is either, for work that has an answer.
-func ask[T any](ctx context.Context, f *backendFlags, local func(*localBackend) (T, error), remote func(*client.Client) (T, error)) (answer T, err error) {
-	err = f.either(ctx,
-		func(b *localBackend) (err error) { answer, err = local(b); return err },
-		func(c *client.Client) (err error) { answer, err = remote(c); return err })
+// call returns the answer of one use case, and closes the backend.
+func call[T any](ctx context.Context, f *backendFlags, useCase func(api.Service) (T, error)) (answer T, err error) {
+	err = f.with(ctx, func(b backend) (err error) { answer, err = useCase(b); return err })
 	return answer, err
 }
 
@@ -161,13 +141,5 @@ func printJSON(cmd *cobra.Command, document any) error {
 
 // allRuns returns the runs of an inquiry that follow a cursor.
 func allRuns(ctx context.Context, b backend, id int64, cursor string) ([]api.Run, error) {
-	var runs []api.Run
-	for next := &cursor; next != nil; {
-		page, err := b.Runs(ctx, id, api.Paging{Cursor: *next, Limit: api.MaxPage})
-		if err != nil {
-			return nil, err
-		}
-		runs, next = append(runs, page.Items...), page.Next
-	}
-	return runs, nil
+	return api.All(cursor, func(paging api.Paging) (api.Page[api.Run], error) { return b.Runs(ctx, id, paging) })
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
+	"bisectd/internal/service"
 	"bisectd/internal/store/postgres"
 )
 
@@ -23,7 +23,7 @@ func newBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "backup FILE",
 		GroupID: groupServe,
-		Short:   "Write all data to a file, also while searches run",
+		Short:   "Write all data to a file, also while bisections run",
 		Example: "  bisectd backup bisectd.sql.gz",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,13 +62,12 @@ func newRestoreCommand() *cobra.Command {
 				if err := postgres.Restore(cmd.Context(), url, args[0], os.Stderr); err != nil {
 					return err
 				}
-				db, err := store.Open(cmd.Context(), store.Options{URL: url})
+				instance, err := service.Open(cmd.Context(), service.Options{DatabaseURL: url})
 				if err != nil {
 					return fmt.Errorf("the backup was restored, but %w", err)
 				}
-				db.Close()
 				cmd.PrintErrf("Restored %s.\n", args[0])
-				return nil
+				return instance.Close()
 			})
 		},
 	}

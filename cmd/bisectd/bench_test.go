@@ -32,7 +32,7 @@ func privateBisectd(dataDir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// BenchmarkCostPerRun hunts with a command that takes no time, on the private
+// BenchmarkCostPerRun bisects with a command that takes no time, on the private
 // Postgres, so all that is measured is the tool's own work between runs.
 func BenchmarkCostPerRun(b *testing.B) {
 	repo, good := plantedRepo(b, 256)

@@ -19,12 +19,12 @@ func init() { commands = append(commands, newCompareCommand) }
 func newCompareCommand() *cobra.Command {
 	var (
 		keys   jobFlags
-		flags  searchFlags
+		flags  commonFlags
 		expect []string
 	)
 	cmd := &cobra.Command{
 		Use:     "compare A B [flags] -- COMMAND...",
-		GroupID: groupSearch,
+		GroupID: groupBisect,
 		Short:   "Say whether B is worse than A, better or the same",
 		Long: `Compare runs A and B in turn until it knows whether B is worse, better or the
 same, and says what the runs rule out. B is a revision, a patch file to apply to
@@ -55,7 +55,7 @@ otherwise exits 6.`,
 			if request.Patch, err = readPatch(args[1]); err != nil {
 				return err
 			}
-			return expecting(expect, flags.search(cmd, request))
+			return expecting(expect, flags.start(cmd, request))
 		},
 	}
 	cmd.Flags().StringSliceVar(&expect, "expect", nil, "Exit 0 on these `ANSWERS` only: better, same or worse")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"golang.org/x/term"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
 )
@@ -61,8 +59,8 @@ func newJobDeleteCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, what := cmd.Context(), "job "+args[0]
-			remove := func(r seriesReader, remove func(context.Context, string) error) error {
-				watch, err := r.Watch(ctx, args[0])
+			err := flags.with(ctx, func(b backend) error {
+				watch, err := b.Watch(ctx, args[0])
 				if history := render.History(watch); err == nil && history != "" {
 					what += ", with its " + history
 					err = flags.confirm(cmd, what)
@@ -70,11 +68,8 @@ func newJobDeleteCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return remove(ctx, args[0])
-			}
-			err := flags.either(ctx,
-				func(b *localBackend) error { return remove(b.View, b.Store.DeleteJob) },
-				func(c *client.Client) error { return remove(c, c.DeleteJob) })
+				return b.DeleteJob(ctx, args[0])
+			})
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s.\n", what)
 			}
@@ -96,12 +91,12 @@ func newSeriesDeleteCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			var what string
-			remove := func(r seriesReader, remove func(context.Context, string, int64) error) error {
-				id, err := findSeries(ctx, r, args[0], args[1], false)
+			err := flags.with(ctx, func(b backend) error {
+				id, err := findSeries(ctx, b, args[0], args[1], false)
 				if err != nil {
 					return err
 				}
-				detail, err := r.Series(ctx, args[0], id, api.MaxPoints)
+				detail, err := b.Series(ctx, args[0], id, api.MaxPoints)
 				if err != nil {
 					return err
 				}
@@ -113,11 +108,8 @@ func newSeriesDeleteCommand() *cobra.Command {
 				if err := flags.confirm(cmd, what); err != nil {
 					return err
 				}
-				return remove(ctx, args[0], id)
-			}
-			err := flags.either(ctx,
-				func(b *localBackend) error { return remove(b.View, b.Store.DeleteSeries) },
-				func(c *client.Client) error { return remove(c, c.DeleteSeries) })
+				return b.DeleteSeries(ctx, args[0], id)
+			})
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Deleted %s.\n", what)
 			}

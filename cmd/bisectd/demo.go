@@ -8,18 +8,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/cmd/bisectd/demo"
+	"bisectd/internal/api"
 	"bisectd/internal/record"
-	"bisectd/internal/service/inquiries"
 )
 
 func init() { commands = append(commands, newDemoCommand) }
 
 func newDemoCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "demo",
-		GroupID: groupSearch,
-		Short:   "Watch a replay of a real Kubernetes regression being hunted",
+		GroupID: groupBisect,
+		Short:   "Watch a replay of the bisection of a real Kubernetes regression",
 		Long:    demo.Introduction + "\n\nIt needs only git and Postgres, and keeps its repository in the data folder.",
 		Example: "  bisectd demo\n  bisectd demo --ui",
 		Args:    cobra.NoArgs,
@@ -40,12 +40,12 @@ func newDemoCommand() *cobra.Command {
 				return err
 			}
 			cmd.PrintErr(demo.Introduction, "\n\n")
-			id, err := b.Submit(ctx, inquiries.Request{Kind: record.Bisection, Keys: demo.Job(repo).Overrides(), Good: demo.Good, Bad: demo.Bad})
+			submitted, err := b.Submit(ctx, api.Request{Kind: record.Bisection, Keys: demo.Job(repo).Overrides(), Good: demo.Good, Bad: demo.Bad})
 			if err != nil {
 				return err
 			}
-			return flags.withPages(cmd, b, id, func() error {
-				if err := flags.followToEnd(cmd, b, id); err != nil || flags.json {
+			return flags.withPages(cmd, b, submitted.ID, func() error {
+				if err := flags.followToEnd(cmd, b, submitted.ID); err != nil || flags.json {
 					return err
 				}
 				_, err := fmt.Fprint(cmd.OutOrStdout(), "\n", demo.Conclusion, "\n")

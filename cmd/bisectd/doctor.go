@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -11,10 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
 	"bisectd/internal/service"
-	"bisectd/internal/store"
 	"bisectd/internal/store/postgres"
 )
 
@@ -25,7 +24,7 @@ const oldestGitMajor, oldestGitMinor = 2, 31
 
 func newDoctorCommand() *cobra.Command {
 	var (
-		flags searchFlags
+		flags commonFlags
 		keys  jobFlags
 	)
 	cmd := &cobra.Command{
@@ -137,7 +136,7 @@ func (d *doctor) checkConfinement(ctx context.Context, options service.Options) 
 }
 
 func checkDatabase(ctx context.Context, url string) (string, error) {
-	major, err := store.Examine(ctx, url)
+	major, err := service.DatabaseVersion(ctx, url)
 	return fmt.Sprint("a shared one, version ", major), err
 }
 
@@ -146,16 +145,19 @@ func checkJob(cmd *cobra.Command, flags backendFlags, keys jobFlags) (string, er
 	if err != nil {
 		return "", err
 	}
-	return keys.job + ": its keys, repository, branch and runner", flags.either(cmd.Context(),
-		func(b *localBackend) error { return b.node.Inquiries.Check(cmd.Context(), request) }, nil)
+	b, err := openLocal(cmd.Context(), flags.dataFlags, flags.listenFlags)
+	if err != nil {
+		return "", err
+	}
+	return keys.job + ": its keys, repository, branch and runner", errors.Join(b.Check(cmd.Context(), request), b.Close())
 }
 
 // checkServer also looks up a job, whose runner the server checked when it was saved.
 func checkServer(ctx context.Context, flags backendFlags, job string) (string, error) {
-	return ask(ctx, &flags, nil, func(c *client.Client) (string, error) {
-		session, err := c.Session(ctx)
+	return call(ctx, &flags, func(s api.Service) (string, error) {
+		session, err := s.Session(ctx)
 		if err == nil && job != "" && !isJobFile(job) {
-			_, err = c.Job(ctx, job)
+			_, err = s.Job(ctx, job)
 		}
 		return fmt.Sprintf("%s, as %s, who may %s", flags.serverURL(), session.Name, session.Role), err
 	})

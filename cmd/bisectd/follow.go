@@ -29,7 +29,7 @@ var stateStatus = map[string]exitStatus{
 	"better": 0, "same": 3, "worse": 5,
 }
 
-// exitUnread ends a search whose progress nobody reads any more, as SIGPIPE would.
+// exitUnread ends an inquiry whose progress nobody reads any more, as SIGPIPE would.
 const exitUnread = exitStatus(128 + syscall.SIGPIPE)
 
 // follower shows an inquiry's progress on standard error.
@@ -65,7 +65,7 @@ func follow(ctx context.Context, b backend, id int64) (api.Result, error) {
 		case away.IsZero():
 			away = time.Now()
 			f.progress.Say("waiting: " + strings.Join(strings.Fields(err.Error()), " "))
-		// A search that has run for long waits as long, since a result in hand may have cost hours.
+		// An inquiry that has run for long waits as long, since a result in hand may have cost hours.
 		case time.Since(away) > max(b.Patience(), away.Sub(began)):
 			return f.result, fmt.Errorf("gave up waiting: %w; %s", err, b.Afterwards(id))
 		}

@@ -1,16 +1,13 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
-	"bisectd/internal/service/series"
 )
 
 func init() { commands = append(commands, newImportCommand) }
@@ -36,11 +33,9 @@ what is new in it.
 			if err != nil {
 				return err
 			}
-			imported, err := upload(cmd, &flags,
-				func(w series.Monitor) (api.Imported, error) {
-					return w.Import(ctx, flags.job, flags.variant, bytes.NewReader(table))
-				},
-				func(c *client.Client) (api.Imported, error) { return c.Import(ctx, flags.job, flags.variant, table) })
+			imported, err := whileAway(cmd, &flags, func(s api.Service) (api.Imported, error) {
+				return s.Import(ctx, flags.job, flags.variant, table)
+			})
 			switch {
 			case err != nil:
 				return fmt.Errorf("%s: %w", args[0], err)

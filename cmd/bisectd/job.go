@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -11,13 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
 	"bisectd/internal/job"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
 	"bisectd/internal/render/terminal"
-	"bisectd/internal/service/inquiries"
 )
 
 func init() { commands = append(commands, newJobCommand) }
@@ -44,7 +41,7 @@ in that repository; its keys are the flags of "bisectd run", with _ for -:
 
 func newJobApplyCommand() *cobra.Command {
 	var (
-		flags searchFlags
+		flags commonFlags
 		name  string
 	)
 	cmd := &cobra.Command{
@@ -52,7 +49,7 @@ func newJobApplyCommand() *cobra.Command {
 		Short: "Add or replace a job, with the scripts, overlays and patches that it names",
 		Long: `Apply saves the job in a YAML or JSON file. Paths in it are relative to the folder
 that you are in. For a server, a relative repo such as the default "." becomes
-that clone's remote. Searches under way keep the job as it was.`,
+that clone's remote. Bisections under way keep the job as it was.`,
 		Example: "  bisectd job apply nightly.yaml --server https://bisectd.example.com",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -64,7 +61,9 @@ that clone's remote. Searches under way keep the job as it was.`,
 			if err := job.ValidateName("name", name); err != nil {
 				return fmt.Errorf("%w, in --name or the key name", err)
 			}
-			saved, err := saveJob(cmd.Context(), &flags.backendFlags, name, file.Text, spec)
+			edit := api.JobEdit{Name: name, Keys: spec.Overrides(), YAML: file.Text}
+			edit.Keys.Set("files", spec.Files) // Even none, so that the earlier ones go.
+			saved, err := call(cmd.Context(), &flags.backendFlags, func(s api.Service) (api.Job, error) { return s.SaveJob(cmd.Context(), edit) })
 			switch {
 			case err != nil:
 				return err
@@ -80,25 +79,8 @@ that clone's remote. Searches under way keep the job as it was.`,
 	return cmd
 }
 
-func saveJob(ctx context.Context, flags *backendFlags, name, text string, spec job.Spec) (api.Job, error) {
-	keys := spec.Overrides()
-	keys.Set("files", spec.Files) // Even none, so that the earlier ones go.
-	return ask(ctx, flags,
-		func(b *localBackend) (api.Job, error) {
-			saved, err := b.node.Inquiries.SaveJob(ctx, inquiries.JobEdit{Name: name, Keys: keys, YAML: text}, localCaller())
-			return b.JobOf(saved), err
-		},
-		func(c *client.Client) (api.Job, error) {
-			if _, err := exportKeys(ctx, keys, false); err != nil {
-				return api.Job{}, err
-			}
-			keys.Set("yaml", text)
-			return c.SaveJob(ctx, name, keys)
-		})
-}
-
 func newJobListCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List the saved jobs",
@@ -106,9 +88,9 @@ func newJobListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			jobs, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) ([]api.Job, error) { return allJobs(ctx, b.Jobs) },
-				func(c *client.Client) ([]api.Job, error) { return allJobs(ctx, c.Jobs) })
+			jobs, err := call(ctx, &flags.backendFlags, func(s api.Service) ([]api.Job, error) {
+				return api.All("", func(paging api.Paging) (api.Page[api.Job], error) { return s.Jobs(ctx, paging) })
+			})
 			if err != nil {
 				return err
 			}
@@ -129,20 +111,8 @@ func drawJobs(screen terminal.Screen, jobs []api.Job) {
 	screen.Table([]string{"NAME", "JUDGES", "RUNNER", "SAVED", "REPOSITORY"}, rows)
 }
 
-func allJobs(ctx context.Context, list func(context.Context, api.Paging) (api.Page[api.Job], error)) ([]api.Job, error) {
-	jobs := []api.Job{}
-	for next := new(""); next != nil; {
-		page, err := list(ctx, api.Paging{Cursor: *next, Limit: api.MaxPage})
-		if err != nil {
-			return nil, err
-		}
-		jobs, next = append(jobs, page.Items...), page.Next
-	}
-	return jobs, nil
-}
-
 func newJobShowCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "show NAME",
 		Short:   "Print a job as YAML, with its secrets masked",
@@ -150,9 +120,7 @@ func newJobShowCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			saved, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Job, error) { return b.Job(ctx, args[0]) },
-				func(c *client.Client) (api.Job, error) { return c.Job(ctx, args[0]) })
+			saved, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Job, error) { return s.Job(ctx, args[0]) })
 			switch {
 			case err != nil:
 				return err

@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"bisectd/internal/api"
 	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/plain"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/inquiries"
 )
 
 // jobFlags are the flags that a job's keys give.
@@ -116,7 +116,7 @@ func (v keyValue) Set(text string) error {
 
 // request returns the job that the flags and the command describe, with the
 // files that it names in the caller's folder.
-func (f *jobFlags) request(cmd *cobra.Command, command []string) (request inquiries.Request, err error) {
+func (f *jobFlags) request(cmd *cobra.Command, command []string) (request api.Request, err error) {
 	given := job.Overrides{}
 	for _, key := range job.Keys() {
 		if key.Flag != "" && cmd.Flags().Changed(key.Flag) {
@@ -129,7 +129,7 @@ func (f *jobFlags) request(cmd *cobra.Command, command []string) (request inquir
 	f.warnOfSecrets(cmd, command)
 	if f.job == "" || isJobFile(f.job) {
 		_, spec, err := readJob(cmd.Context(), f.job, given)
-		return inquiries.Request{Keys: spec.Overrides()}, err
+		return api.Request{Keys: spec.Overrides()}, err
 	}
 	// A saved job is completed where it is kept; only what is given here is sent.
 	spec, err := job.Default().With(given)
@@ -145,7 +145,7 @@ func (f *jobFlags) request(cmd *cobra.Command, command []string) (request inquir
 			given[name] = value
 		}
 	}
-	return inquiries.Request{Job: f.job, Keys: given}, nil
+	return api.Request{Job: f.job, Keys: given}, nil
 }
 
 // warnOfSecrets says where the caller's shell has put a secret's value into what is stored.

@@ -17,13 +17,13 @@ func init() { commands = append(commands, newListCommand) }
 
 func newListCommand() *cobra.Command {
 	var (
-		flags  searchFlags
+		flags  commonFlags
 		filter api.InquiryFilter
 		states []string
 	)
 	cmd := &cobra.Command{
 		Use:     "list",
-		GroupID: groupSearch,
+		GroupID: groupBisect,
 		Short:   "List bisections and comparisons, the newest first",
 		Example: "  bisectd list --job nightly\n  bisectd list --state running,paused",
 		Args:    cobra.NoArgs,
@@ -54,7 +54,7 @@ func printList(cmd *cobra.Command, page api.Page[api.Result], filter api.Inquiry
 		}
 		return printJSON(cmd, documents)
 	}
-	none := "Nothing yet. `bisectd demo` shows a search, and `bisectd run --help` says how to start your own."
+	none := "Nothing yet. `bisectd demo` shows a bisection, and `bisectd run --help` says how to start your own."
 	if filter.Job != "" || filter.Cursor != "" || len(filter.States) > 0 {
 		none = "There are none. `bisectd list` lists all."
 	}

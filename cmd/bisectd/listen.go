@@ -16,7 +16,7 @@ import (
 	"bisectd/internal/refusal"
 )
 
-// listenFlags say how pods and CI jobs reach a command that runs a search itself.
+// listenFlags say how pods and CI jobs reach a command that runs an inquiry itself.
 type listenFlags struct {
 	listen, publicURL string
 }

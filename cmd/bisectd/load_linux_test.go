@@ -24,7 +24,6 @@ import (
 	"bisectd/internal/git/gittest"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
-	"bisectd/internal/service/inquiries"
 	"bisectd/internal/store/postgres"
 )
 
@@ -113,7 +112,7 @@ func newLoad(b *testing.B) *load {
 	keys.Set("repo", repo.Dir)
 	keys.Set("command", []string{"sh", "-c", loadCommand})
 	keys.Set("metric", "size")
-	_, err := l.survivor.client.SaveJob(b.Context(), "load", keys)
+	_, err := l.survivor.client.SaveJob(b.Context(), api.JobEdit{Name: "load", Keys: keys})
 	l.must(err)
 	return l
 }
@@ -138,7 +137,7 @@ func (l *load) submit() {
 		c, culprit := []*served{l.victim, l.survivor}[i%2].client, 2+i%(loadCommits-2)
 		keys := job.Overrides{}
 		keys.Set("env", []string{"LEDGER=" + filepath.Join(l.folder, "ledger"), fmt.Sprint("CULPRIT=", culprit), fmt.Sprint("APART=", i)})
-		inquiry, _, err := c.Submit(ctx, inquiries.Request{Kind: record.Bisection, Job: "load", Keys: keys, Good: l.commits[0], Bad: l.commits[loadCommits]})
+		inquiry, err := c.Submit(ctx, api.Request{Kind: record.Bisection, Job: "load", Keys: keys, Good: l.commits[0], Bad: l.commits[loadCommits]})
 		l.must(err)
 		l.must(c.Steer(ctx, inquiry.ID, record.Pause, api.Steering{}))
 		l.culprits[inquiry.ID] = l.commits[culprit]

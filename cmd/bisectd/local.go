@@ -15,18 +15,15 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/service"
-	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/view"
-	"bisectd/internal/store"
 )
 
-// localBackend runs searches in this process.
+// localBackend carries out the use cases, and runs the attempts, in this process.
 type localBackend struct {
-	view.View
-	node *service.Instance
-	// work is how attempts are run, and crew what runs them once there is something to run.
-	work service.Work
-	crew *service.Workers
+	service.Service
+	instance *service.Instance
+	// work is how attempts are run, and workers run them once there is something to run.
+	work    service.Work
+	workers *service.Workers
 	// listen is how attempts elsewhere report, and hangUp stops answering them.
 	listen listenFlags
 	hangUp func()
@@ -49,38 +46,38 @@ func openLocal(ctx context.Context, flags dataFlags, listen listenFlags) (*local
 	}
 	n.PublicURL = listen.publicURL
 	// The inquiry's own slots are the only limit.
-	return &localBackend{View: view.View{Store: n.Store, ShowsEnv: true}, node: n, work: service.Work{Slots: job.MaxSlots}, listen: listen, hangUp: func() {}}, nil
+	return &localBackend{Service: n.As(localCaller()), instance: n, work: service.Work{Slots: job.MaxSlots}, listen: listen, hangUp: func() {}}, nil
 }
 
-func localCaller() inquiries.Caller {
+// localCaller may do everything, as whoever can open the data can.
+func localCaller() api.Caller {
 	if u, err := user.Current(); err == nil {
-		return inquiries.Caller{Name: u.Username}
+		return api.Caller{Name: u.Username, Role: api.Administer}
 	}
-	return inquiries.Caller{Name: fmt.Sprint("user ", os.Getuid())}
+	return api.Caller{Name: fmt.Sprint("user ", os.Getuid()), Role: api.Administer}
 }
 
-func (b *localBackend) Submit(ctx context.Context, request inquiries.Request) (int64, error) {
-	request.Caller = localCaller()
+func (b *localBackend) Submit(ctx context.Context, request api.Request) (api.Submitted, error) {
 	if keys, err := job.Default().With(request.Keys); err == nil {
 		if err := b.listen.require(keys.Runner); err != nil {
-			return 0, err
+			return api.Submitted{}, err
 		}
 	}
 	// Reading a long range is this process's peak of memory, which collecting early keeps low.
 	usual := debug.SetGCPercent(40)
-	submitted, err := b.node.Inquiries.Submit(ctx, request)
+	submitted, spec, err := b.SubmitOwn(ctx, request)
 	debug.SetGCPercent(usual)
 	if err != nil {
-		return 0, err
+		return api.Submitted{}, err
 	}
-	held, err := b.own(ctx, submitted.ID, submitted.Spec, &submitted.Spec)
+	held, err := b.own(ctx, submitted.ID, spec, &spec)
 	switch {
 	case err == nil && !held:
 		fmt.Fprintf(os.Stderr, "Another bisectd is running %s %d; watching it.\n", request.Kind, submitted.ID)
 	case err == nil && submitted.Earlier:
 		fmt.Fprintf(os.Stderr, "Resuming %s %d; --fresh starts anew.\n", request.Kind, submitted.ID)
 	}
-	return submitted.ID, err
+	return submitted, err
 }
 
 // own runs an inquiry here. Its stored spec is replaced only if a new one is given.
@@ -88,7 +85,7 @@ func (b *localBackend) own(ctx context.Context, id int64, spec job.Spec, replace
 	if err := b.answerAttempts(ctx, id, spec.Runner); err != nil {
 		return false, err
 	}
-	b.crew, held, err = b.node.Own(ctx, id, replacement, b.workFor(spec))
+	b.workers, held, err = b.instance.Own(ctx, id, replacement, b.workFor(spec))
 	return held, err
 }
 
@@ -96,11 +93,11 @@ func (b *localBackend) answerAttempts(ctx context.Context, id int64, runner job.
 	if err := b.listen.require(runner); err != nil || runner == job.Local {
 		return err
 	}
-	inquiry, err := b.Store.Inquiry(ctx, id)
+	inquiry, err := b.instance.Store.Inquiry(ctx, id)
 	if err != nil {
 		return err
 	}
-	hangUp, err := b.listen.answerAttempts(b.node.AttemptHandler(), !inquiry.Abandoned)
+	hangUp, err := b.listen.answerAttempts(b.instance.AttemptHandler(), !inquiry.Abandoned)
 	if err == nil {
 		b.hangUp = hangUp
 	}
@@ -116,37 +113,25 @@ func (b *localBackend) workFor(spec job.Spec) service.Work {
 // Steer also takes up an inquiry that is resumed and that nobody runs; for
 // another act on such a one, it decides once, so that the act shows.
 func (b *localBackend) Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering) error {
-	if err := b.node.Inquiries.Steer(ctx, id, verb, steering, localCaller()); err != nil {
+	if err := b.Service.Steer(ctx, id, verb, steering); err != nil {
 		return err
 	}
-	inquiry, err := b.Store.Inquiry(ctx, id)
+	inquiry, err := b.instance.Store.Inquiry(ctx, id)
 	switch {
 	case err != nil || !inquiry.Abandoned:
 	case verb == record.Resume:
 		_, err = b.own(ctx, id, inquiry.Spec, nil)
 	case verb == record.Cancel:
-		err = b.node.Tidy(ctx, id, b.workFor(inquiry.Spec))
+		err = b.instance.Tidy(ctx, id, b.workFor(inquiry.Spec))
 	default:
-		err = b.node.Inquiries.Advance(ctx, id)
+		err = b.instance.Inquiries.Advance(ctx, id)
 	}
 	return err
 }
 
-func (b *localBackend) Artifact(ctx context.Context, run int64, attempt int, path string) ([]byte, error) {
-	return b.Store.Artifact(ctx, run, attempt, path)
-}
+func (b *localBackend) Working() bool { return b.workers != nil }
 
-func (b *localBackend) Report(ctx context.Context, id int64) (string, error) {
-	return b.node.As(api.Caller{Role: api.Administer}).Report(ctx, id)
-}
-
-func (b *localBackend) Changes(ctx context.Context, id int64) <-chan struct{} {
-	changes, unwatch := b.Store.Watch(store.InquiryTopic(id))
-	context.AfterFunc(ctx, unwatch)
-	return changes
-}
-
-func (b *localBackend) Passing(err error) bool { return store.Unavailable(err) }
+func (b *localBackend) Passing(err error) bool { return service.Unavailable(err) }
 
 func (b *localBackend) Patience() time.Duration { return 20 * time.Second }
 
@@ -155,17 +140,17 @@ func (b *localBackend) Afterwards(id int64) string {
 }
 
 func (b *localBackend) Close() error {
-	if b.crew != nil {
-		b.crew.Stop()
+	if b.workers != nil {
+		b.workers.Stop()
 	}
 	b.hangUp()
-	return b.node.Close()
+	return b.instance.Close()
 }
 
 // Result fails while writes wait for the database, as on a full disk, so that the wait is shown.
 func (b *localBackend) Result(ctx context.Context, id int64) (api.Result, error) {
-	if err := b.Store.Outage(); err != nil {
+	if err := b.instance.Store.Outage(); err != nil {
 		return api.Result{}, err
 	}
-	return b.View.Result(ctx, id)
+	return b.Service.Result(ctx, id)
 }

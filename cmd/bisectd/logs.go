@@ -23,14 +23,14 @@ func init() { commands = append(commands, newLogsCommand) }
 
 func newLogsCommand() *cobra.Command {
 	var (
-		flags     searchFlags
+		flags     commonFlags
 		number    int
 		following bool
 		artifacts string
 	)
 	cmd := &cobra.Command{
 		Use:     "logs RUN",
-		GroupID: groupSearch,
+		GroupID: groupBisect,
 		Short:   "Print a run's output, or save its artifacts",
 		Long: `Logs prints what a run's last attempt wrote, in every phase. A result names a good
 and a bad run, and "bisectd show ID --runs" lists them all. With --json it prints

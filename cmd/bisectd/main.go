@@ -27,7 +27,7 @@ var commands []func() *cobra.Command
 
 // The groups under which help lists the commands.
 const (
-	groupSearch = "search"
+	groupBisect = "bisect"
 	groupSteer  = "steer"
 	groupSeries = "series"
 	groupServe  = "serve"
@@ -88,8 +88,8 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddGroup(
-		&cobra.Group{ID: groupSearch, Title: "Search:"},
-		&cobra.Group{ID: groupSteer, Title: "Steer a search:"},
+		&cobra.Group{ID: groupBisect, Title: "Bisect and compare:"},
+		&cobra.Group{ID: groupSteer, Title: "Steer a bisection or a comparison:"},
 		&cobra.Group{ID: groupSeries, Title: "Results and series:"},
 		&cobra.Group{ID: groupServe, Title: "Operate:"},
 	)

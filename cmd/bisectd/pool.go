@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/refusal"
 	"bisectd/internal/render/terminal"
@@ -45,7 +44,7 @@ one member for each run. Keep it in a YAML file:
 
 func newPoolApplyCommand() *cobra.Command {
 	var (
-		flags searchFlags
+		flags commonFlags
 		name  string
 	)
 	cmd := &cobra.Command{
@@ -65,14 +64,7 @@ func newPoolApplyCommand() *cobra.Command {
 				return fmt.Errorf("%s: %w", path, err)
 			}
 			name = cmp.Or(name, inFile, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
-			saved, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Pool, error) {
-					if err := b.node.Inquiries.SavePool(ctx, name, pool, localCaller()); err != nil {
-						return api.Pool{}, err
-					}
-					return b.Pool(ctx, name)
-				},
-				func(c *client.Client) (api.Pool, error) { return c.SavePool(ctx, name, pool) })
+			saved, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Pool, error) { return s.SavePool(ctx, name, pool) })
 			return flags.printPool(cmd, saved, err)
 		},
 	}
@@ -81,7 +73,7 @@ func newPoolApplyCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *searchFlags) printPool(cmd *cobra.Command, pool api.Pool, err error) error {
+func (f *commonFlags) printPool(cmd *cobra.Command, pool api.Pool, err error) error {
 	switch {
 	case err != nil:
 		return err
@@ -98,7 +90,7 @@ func (f *searchFlags) printPool(cmd *cobra.Command, pool api.Pool, err error) er
 }
 
 func newPoolListCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List the members of all pools",
@@ -106,9 +98,7 @@ func newPoolListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			pools, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Page[api.Pool], error) { return b.Pools(ctx) },
-				func(c *client.Client) (api.Page[api.Pool], error) { return c.Pools(ctx) })
+			pools, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Page[api.Pool], error) { return s.Pools(ctx) })
 			if err != nil {
 				return err
 			}
@@ -123,7 +113,7 @@ func newPoolListCommand() *cobra.Command {
 }
 
 func newPoolShowCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "show POOL",
 		Short:   "Show a pool's members, and the runs that wait for one",
@@ -131,9 +121,7 @@ func newPoolShowCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			pool, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Pool, error) { return b.Pool(ctx, args[0]) },
-				func(c *client.Client) (api.Pool, error) { return c.Pool(ctx, args[0]) })
+			pool, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Pool, error) { return s.Pool(ctx, args[0]) })
 			return flags.printPool(cmd, pool, err)
 		},
 	}
@@ -150,9 +138,7 @@ func newPoolDeleteCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			err := flags.either(ctx,
-				func(b *localBackend) error { return b.Store.DeletePool(ctx, args[0]) },
-				func(c *client.Client) error { return c.DeletePool(ctx, args[0]) })
+			err := flags.with(ctx, func(b backend) error { return b.DeletePool(ctx, args[0]) })
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Deleted pool %s. Its runs stay.\n", args[0])
 			}
@@ -165,7 +151,7 @@ func newPoolDeleteCommand() *cobra.Command {
 
 func newMemberCommand(verb api.MemberVerb, short, example string) *cobra.Command {
 	var (
-		flags searchFlags
+		flags commonFlags
 		act   api.MemberAct
 	)
 	cmd := &cobra.Command{
@@ -175,14 +161,7 @@ func newMemberCommand(verb api.MemberVerb, short, example string) *cobra.Command
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx, name, member := cmd.Context(), args[0], args[1]
-			pool, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Pool, error) {
-					if err := b.node.Inquiries.SteerMember(ctx, name, member, verb, act, localCaller()); err != nil {
-						return api.Pool{}, err
-					}
-					return b.Pool(ctx, name)
-				},
-				func(c *client.Client) (api.Pool, error) { return c.SteerMember(ctx, name, member, verb, act) })
+			pool, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Pool, error) { return s.SteerMember(ctx, name, member, verb, act) })
 			if !flags.json {
 				pool.Members, pool.Queued = slices.DeleteFunc(pool.Members, func(m api.Member) bool { return m.Name != member }), 0
 			}

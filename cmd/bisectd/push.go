@@ -24,7 +24,6 @@ import (
 	"bisectd/internal/refusal"
 	"bisectd/internal/render"
 	"bisectd/internal/runner/outcome"
-	"bisectd/internal/service/series"
 )
 
 func init() { commands = append(commands, newPushCommand) }
@@ -88,15 +87,8 @@ func (f *pushFlags) push(cmd *cobra.Command, patterns []string) error {
 	}
 	receipts, sent := api.Page[api.Receipt]{}, map[string]bool{}
 	for _, file := range files {
-		receipt, err := upload(cmd, &f.uploadFlags,
-			func(w series.Monitor) (api.Receipt, error) {
-				return w.Push(ctx, f.job, api.Push{
-					Commit: of.Commit, Run: of.Run, Variant: of.Variant, CIJob: of.CIJob, Outcome: outcome.Kind(of.Outcome), File: file.content,
-				})
-			},
-			func(c *client.Client) (api.Receipt, error) {
-				return c.Push(ctx, f.job, of, file.content)
-			})
+		of.File = file.content
+		receipt, err := whileAway(cmd, &f.uploadFlags, func(s api.Service) (api.Receipt, error) { return s.Push(ctx, f.job, of) })
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.name, err)
 		}
@@ -155,7 +147,7 @@ func readResultFile(r io.Reader) (resultFile, error) {
 }
 
 // identify returns what the files are results of.
-func (f *pushFlags) identify(cmd *cobra.Command, files []resultFile) (of client.Pushed, err error) {
+func (f *pushFlags) identify(cmd *cobra.Command, files []resultFile) (of api.Push, err error) {
 	found := ci.Detect(os.Getenv)
 	if of.Commit, err = f.testedCommit(cmd, found, files); err != nil {
 		return of, err
@@ -171,7 +163,7 @@ func (f *pushFlags) identify(cmd *cobra.Command, files []resultFile) (of client.
 	}
 	slices.Sort(digests)
 	of.Run = cmp.Or(f.run, found.ID, "files-"+job.Digest([]byte(strings.Join(digests, "") + f.outcome))[:12])
-	of.Variant, of.CIJob, of.Outcome = found.Variant, fmt.Sprintf("%.100s", found.Job), f.outcome
+	of.Variant, of.CIJob, of.Outcome = found.Variant, fmt.Sprintf("%.100s", found.Job), outcome.Kind(f.outcome)
 	if cmd.Flags().Changed("variant") {
 		of.Variant = f.variant
 	}
@@ -199,11 +191,7 @@ func (f *pushFlags) testedCommit(cmd *cobra.Command, found ci.Run, files []resul
 		commit = ci.Resolve(ctx, ".", "HEAD")
 	default:
 		commit, err = found.Tested(ctx, []string{".", filepath.Dir(files[0].name)}, func() (string, error) {
-			saved, err := whileAway(cmd, f.patience, func() (api.Job, error) {
-				return ask(ctx, &f.backendFlags,
-					func(b *localBackend) (api.Job, error) { return b.Job(ctx, f.job) },
-					func(c *client.Client) (api.Job, error) { return c.Job(ctx, f.job) })
-			})
+			saved, err := whileAway(cmd, &f.uploadFlags, func(s api.Service) (api.Job, error) { return s.Job(ctx, f.job) })
 			return saved.Repo, err
 		})
 	}
@@ -236,7 +224,7 @@ func printReceipts(cmd *cobra.Command, job string, files []resultFile, receipts 
 
 // uploadFlags say where a file goes.
 type uploadFlags struct {
-	searchFlags
+	commonFlags
 	job, variant string
 	patience     time.Duration
 }
@@ -246,7 +234,7 @@ func (f *uploadFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.variant, "variant", "", "The `NAME` of the leg of a matrix; where a job has several, each has series of its own")
 	bindDuration(cmd.Flags(), &f.patience, "retry-for", 2*time.Minute, "Keep trying for this long, a `D` such as 10m, while the server is away")
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return needFlag(cmd, "job") }
-	f.searchFlags.bind(cmd)
+	f.commonFlags.bind(cmd)
 }
 
 func readUpload(r io.Reader) ([]byte, error) {
@@ -257,23 +245,11 @@ func readUpload(r io.Reader) ([]byte, error) {
 	return content, err
 }
 
-// upload does what is safe to repeat, again and again while the server is away.
-func upload[T any](cmd *cobra.Command, f *uploadFlags, local func(series.Monitor) (T, error), remote func(*client.Client) (T, error)) (T, error) {
-	return whileAway(cmd, f.patience, func() (T, error) {
-		return ask(cmd.Context(), &f.backendFlags, func(b *localBackend) (T, error) {
-			answer, err := local(b.watcher())
-			if err == nil {
-				err = b.watcher().Place(cmd.Context(), f.job)
-			}
-			return answer, err
-		}, remote)
-	})
-}
-
-func whileAway[T any](cmd *cobra.Command, patience time.Duration, try func() (T, error)) (T, error) {
-	deadline := time.Now().Add(patience)
+// whileAway calls a use case that is safe to repeat, again and again while the server is away.
+func whileAway[T any](cmd *cobra.Command, f *uploadFlags, useCase func(api.Service) (T, error)) (T, error) {
+	deadline := time.Now().Add(f.patience)
 	for pause := 500 * time.Millisecond; ; pause = min(2*pause, 15*time.Second) {
-		answer, err := try()
+		answer, err := call(cmd.Context(), &f.backendFlags, useCase)
 		if !errors.Is(err, client.ErrAway) || time.Now().After(deadline) {
 			return answer, err
 		}
@@ -285,5 +261,3 @@ func whileAway[T any](cmd *cobra.Command, patience time.Duration, try func() (T,
 		}
 	}
 }
-
-func (b *localBackend) watcher() series.Monitor { return b.node.Series }

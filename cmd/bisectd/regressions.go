@@ -8,11 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/refusal"
 	"bisectd/internal/render/terminal"
-	"bisectd/internal/store"
 )
 
 func init() { commands = append(commands, newRegressionsCommand) }
@@ -32,7 +30,7 @@ func newRegressionsCommand() *cobra.Command {
 
 func newRegressionsListCommand(name string) *cobra.Command {
 	var (
-		flags    searchFlags
+		flags    commonFlags
 		job      string
 		statuses []string
 		paging   api.Paging
@@ -43,10 +41,8 @@ func newRegressionsListCommand(name string) *cobra.Command {
 		Example: "  bisectd regressions list --job nightly",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx, filter := cmd.Context(), store.RegressionFilter{Job: job, Statuses: regression.StatusesOf(statuses)}
-			page, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Page[api.Regression], error) { return b.Regressions(ctx, filter, paging) },
-				func(c *client.Client) (api.Page[api.Regression], error) { return c.Regressions(ctx, filter, paging) })
+			ctx, filter := cmd.Context(), api.RegressionFilter{Job: job, Statuses: regression.StatusesOf(statuses)}
+			page, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Page[api.Regression], error) { return s.Regressions(ctx, filter, paging) })
 			if err != nil {
 				return err
 			}
@@ -64,7 +60,7 @@ func newRegressionsListCommand(name string) *cobra.Command {
 
 func newRegressionCommand(verb, short string) *cobra.Command {
 	var (
-		flags  searchFlags
+		flags  commonFlags
 		reason string
 	)
 	cmd := &cobra.Command{
@@ -78,29 +74,12 @@ func newRegressionCommand(verb, short string) *cobra.Command {
 			if err != nil {
 				return refusal.Invalid("id", "%q is not the number of a regression; `bisectd regressions` shows the numbers", args[0])
 			}
-			shown, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (shown api.Regression, err error) {
-					switch verb {
-					case "accept":
-						err = b.watcher().Accept(ctx, id, reason, localCaller())
-					case "dismiss":
-						err = b.watcher().Dismiss(ctx, id, reason, localCaller())
-					case "reopen":
-						err = b.watcher().Reopen(ctx, id, reason, localCaller())
-					case "bisect":
-						err = b.watcher().Bisect(ctx, id, localCaller())
-					}
-					if err != nil {
-						return shown, err
-					}
-					return b.Regression(ctx, id)
-				},
-				func(c *client.Client) (api.Regression, error) {
-					if verb == "show" {
-						return c.Regression(ctx, id)
-					}
-					return c.SteerRegression(ctx, id, verb, reason)
-				})
+			shown, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Regression, error) {
+				if verb == "show" {
+					return s.Regression(ctx, id)
+				}
+				return s.SteerRegression(ctx, id, api.RegressionVerb(verb), reason)
+			})
 			switch {
 			case err != nil:
 				return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -19,16 +20,16 @@ import (
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/inquiries"
 )
 
 // restartTime is how long a server may be away, as for an upgrade, before a follower gives up.
 const restartTime = 5 * time.Minute
 
-// remoteBackend has a server run searches.
+// remoteBackend has a server carry out the use cases. It first resolves what means something only in the caller's clone.
 type remoteBackend struct {
 	*client.Client
-	publicURL string
+	// url is where this command reaches the server, and publicURL where people do.
+	url, publicURL string
 }
 
 // openRemote asks the server at once, so that a wrong URL or token is not waited out.
@@ -38,21 +39,21 @@ func openRemote(ctx context.Context, server string) (*remoteBackend, error) {
 		return nil, err
 	}
 	session, err := c.Session(ctx)
-	return &remoteBackend{c, session.PublicURL}, err
+	return &remoteBackend{c, server, session.PublicURL}, err
 }
 
-func (b *remoteBackend) Submit(ctx context.Context, request inquiries.Request) (int64, error) {
+func (b *remoteBackend) Submit(ctx context.Context, request api.Request) (api.Submitted, error) {
 	inquiry, err := b.submit(ctx, request)
 	if err == nil {
 		fmt.Fprintf(os.Stderr, "Following %s %d: %s\n", request.Kind, inquiry.ID, b.link(inquiry.ID))
 	}
-	return inquiry.ID, err
+	return inquiry, err
 }
 
-func (b *remoteBackend) submit(ctx context.Context, request inquiries.Request) (api.Inquiry, error) {
+func (b *remoteBackend) submit(ctx context.Context, request api.Request) (api.Submitted, error) {
 	clone, err := exportKeys(ctx, request.Keys, request.Job != "")
 	if err != nil {
-		return api.Inquiry{}, err
+		return api.Submitted{}, err
 	}
 	if request.Job == "" && request.Kind == record.Bisection && clone != "" {
 		if spec, _ := job.Default().With(request.Keys); spec.Branch == "" {
@@ -60,11 +61,11 @@ func (b *remoteBackend) submit(ctx context.Context, request inquiries.Request) (
 		}
 	}
 	if err := clone.resolve(ctx, &request.Good, &request.Bad); err != nil {
-		return api.Inquiry{}, err
+		return api.Submitted{}, err
 	}
 	request.Join = true
-	inquiry, joined, err := b.Client.Submit(ctx, request)
-	if joined {
+	inquiry, err := b.Client.Submit(ctx, request)
+	if inquiry.Earlier {
 		fmt.Fprintf(os.Stderr, "The server has not finished %s %d, which asks the same and keeps its own budget; --fresh starts anew.\n", request.Kind, inquiry.ID)
 	}
 	return inquiry, err
@@ -72,14 +73,14 @@ func (b *remoteBackend) submit(ctx context.Context, request inquiries.Request) (
 
 func (b *remoteBackend) link(id int64) string { return plain.Line(api.Link(b.publicURL, id)) }
 
-func (f *searchFlags) bindDetach(cmd *cobra.Command) {
+func (f *commonFlags) bindDetach(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.detach, "detach", false, "Leave it to the server, and print only its link")
 }
 
-// submitDetached starts a search on a server, and does not follow it.
-func (f *searchFlags) submitDetached(cmd *cobra.Command, request inquiries.Request) error {
+// submitDetached starts an inquiry on a server, and does not follow it.
+func (f *commonFlags) submitDetached(cmd *cobra.Command, request api.Request) error {
 	if f.serverURL() == "" {
-		return refusal.Invalid("detach", "--detach needs a server to leave the search to; give --server URL, or set BISECTD_SERVER")
+		return refusal.Invalid("detach", "--detach needs a server to leave the work to; give --server URL, or set BISECTD_SERVER")
 	}
 	b, err := openRemote(cmd.Context(), f.serverURL())
 	if err != nil {
@@ -108,10 +109,23 @@ func (b *remoteBackend) Steer(ctx context.Context, id int64, verb record.Verb, s
 	return b.Client.Steer(ctx, id, verb, steering)
 }
 
+func (b *remoteBackend) SaveJob(ctx context.Context, edit api.JobEdit) (api.Job, error) {
+	if _, err := exportKeys(ctx, edit.Keys, false); err != nil {
+		return api.Job{}, err
+	}
+	return b.Client.SaveJob(ctx, edit)
+}
+
+func (b *remoteBackend) Working() bool { return false }
+
+func (b *remoteBackend) Dashboard(_ context.Context, page string) (link string, stop func() error, err error) {
+	return strings.TrimRight(b.url, "/") + page, nil, nil
+}
+
 func (b *remoteBackend) Patience() time.Duration { return restartTime }
 
 func (b *remoteBackend) Afterwards(id int64) string {
-	return fmt.Sprintf("the search goes on on the server: `bisectd show %d --follow` follows it again, and `bisectd cancel %[1]d` ends it", id)
+	return fmt.Sprintf("it goes on on the server: `bisectd show %d --follow` follows it again, and `bisectd cancel %[1]d` ends it", id)
 }
 
 func (b *remoteBackend) Close() error { return nil }

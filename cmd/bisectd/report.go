@@ -12,10 +12,10 @@ func newReportCommand() *cobra.Command {
 	var flags backendFlags
 	cmd := &cobra.Command{
 		Use:     "report ID",
-		GroupID: groupSearch,
+		GroupID: groupBisect,
 		Short:   "Print a bisection or a comparison as Markdown, to paste into an issue",
 		Long: `Report prints the answer or the present range, the evidence for each commit, the
-logs of a good and a bad run, the settings, and a command that reproduces the search.`,
+logs of a good and a bad run, the settings, and a command that runs it again.`,
 		Example: "  bisectd report 12 | gh issue comment 345 --body-file -",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

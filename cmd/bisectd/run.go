@@ -6,41 +6,41 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"bisectd/internal/api"
 	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/inquiries"
 )
 
 func init() { commands = append(commands, newRunCommand) }
 
-// searchFlags are those of every command that starts a search and follows it.
-type searchFlags struct {
+// commonFlags are those of the commands that call the use cases and can print JSON.
+type commonFlags struct {
 	backendFlags
 	json, detach, ui bool
 }
 
-func (f *searchFlags) bind(cmd *cobra.Command) {
+func (f *commonFlags) bind(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.json, "json", false, "Print only the result, as JSON, on standard output")
 	f.backendFlags.bind(cmd)
 }
 
-// search submits a request, follows it to its end and prints the result.
-func (f *searchFlags) search(cmd *cobra.Command, request inquiries.Request) error {
+// start submits a request, follows it to its end and prints the result.
+func (f *commonFlags) start(cmd *cobra.Command, request api.Request) error {
 	if f.detach {
 		return f.submitDetached(cmd, request)
 	}
 	return f.with(cmd.Context(), func(b backend) error {
-		id, err := b.Submit(cmd.Context(), request)
+		submitted, err := b.Submit(cmd.Context(), request)
 		if err != nil {
 			return err
 		}
-		return f.withPages(cmd, b, id, func() error { return f.followToEnd(cmd, b, id) })
+		return f.withPages(cmd, b, submitted.ID, func() error { return f.followToEnd(cmd, b, submitted.ID) })
 	})
 }
 
-func (f *searchFlags) followToEnd(cmd *cobra.Command, b backend, id int64) error {
+func (f *commonFlags) followToEnd(cmd *cobra.Command, b backend, id int64) error {
 	result, err := follow(cmd.Context(), b, id)
 	if err != nil {
 		return err
@@ -55,15 +55,15 @@ func newRunCommand() *cobra.Command {
 	var (
 		good, bad string
 		keys      jobFlags
-		flags     searchFlags
+		flags     commonFlags
 	)
 	cmd := &cobra.Command{
 		Use:     "run --good REV [flags] -- COMMAND...",
-		GroupID: groupSearch,
+		GroupID: groupBisect,
 		Short:   "Find the commit that made a command fail, flake or slow down",
 		Long: `Run finds the commit that made a command fail, flake or slow down. It runs the
 command in private checkouts, as often as the noise demands, and names a commit
-only at the asked confidence. The same command resumes an unfinished search.
+only at the asked confidence. The same command resumes an unfinished bisection.
 
 The command passes with exit code 0, and 125 says that a commit cannot be tested.
 Run exits 0 with a culprit, 3 if nothing regressed, 4 if its budget ran out,
@@ -89,7 +89,7 @@ Run exits 0 with a culprit, 3 if nothing regressed, 4 if its budget ran out,
 				cmd.PrintErrln("Taking the ends from the git bisect in progress.")
 			}
 			request.Kind, request.Good, request.Bad = record.Bisection, good, bad
-			return flags.search(cmd, request)
+			return flags.start(cmd, request)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)

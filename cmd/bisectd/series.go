@@ -10,26 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
 	"bisectd/internal/refusal"
 	"bisectd/internal/render"
 	"bisectd/internal/render/terminal"
-	"bisectd/internal/store"
 )
 
 func init() { commands = append(commands, newSeriesCommand, newTriggerCommand) }
-
-// seriesReader is what a view and a client have in common.
-type seriesReader interface {
-	Watch(ctx context.Context, job string) (api.Watch, error)
-	RunResults(ctx context.Context, job string, leftOutOnly bool, paging api.Paging) (api.Page[api.RunResult], error)
-	SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging api.Paging) (api.Page[api.Series], error)
-	Series(ctx context.Context, job string, id int64, limit int) (api.SeriesDetail, error)
-}
-
-func (f *backendFlags) readSeries(ctx context.Context, read func(seriesReader) error) error {
-	return f.either(ctx, func(b *localBackend) error { return read(b.View) }, func(c *client.Client) error { return read(c) })
-}
 
 func newSeriesCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -45,22 +31,22 @@ func newSeriesCommand() *cobra.Command {
 }
 
 func newSeriesStatusCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "status JOB",
 		Short:   "Show a job's ticks, its budget, and what was left out of its series and why",
 		Example: "  bisectd series status nightly",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.readSeries(cmd.Context(), func(r seriesReader) error {
-				watch, err := r.Watch(cmd.Context(), args[0])
+			return flags.with(cmd.Context(), func(b backend) error {
+				watch, err := b.Watch(cmd.Context(), args[0])
 				switch {
 				case err != nil:
 					return err
 				case flags.json:
 					return printJSON(cmd, watch)
 				}
-				leftOut, err := r.RunResults(cmd.Context(), args[0], true, api.Paging{Limit: 10})
+				leftOut, err := b.RunResults(cmd.Context(), args[0], true, api.Paging{Limit: 10})
 				if err == nil {
 					terminal.On(os.Stdout).Watch(watch, leftOut.Items)
 				}
@@ -74,8 +60,8 @@ func newSeriesStatusCommand() *cobra.Command {
 
 func newSeriesListCommand() *cobra.Command {
 	var (
-		flags  searchFlags
-		filter store.SeriesFilter
+		flags  commonFlags
+		filter api.SeriesFilter
 		paging api.Paging
 	)
 	cmd := &cobra.Command{
@@ -85,8 +71,8 @@ func newSeriesListCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			filter.Search = strings.Join(args[1:], " ")
-			return flags.readSeries(cmd.Context(), func(r seriesReader) error {
-				page, err := r.SeriesList(cmd.Context(), args[0], filter, paging)
+			return flags.with(cmd.Context(), func(b backend) error {
+				page, err := b.SeriesList(cmd.Context(), args[0], filter, paging)
 				if err != nil {
 					return err
 				}
@@ -105,7 +91,7 @@ func newSeriesListCommand() *cobra.Command {
 }
 
 func newSeriesExportCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "export JOB NAME",
 		Short:   "Print a series as CSV, in the order of ancestry",
@@ -113,12 +99,12 @@ func newSeriesExportCommand() *cobra.Command {
 		Example: "  bisectd series export nightly latency >latency.csv",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return flags.readSeries(cmd.Context(), func(r seriesReader) error {
-				id, err := findSeries(cmd.Context(), r, args[0], args[1], true)
+			return flags.with(cmd.Context(), func(b backend) error {
+				id, err := findSeries(cmd.Context(), b, args[0], args[1], true)
 				if err != nil {
 					return err
 				}
-				detail, err := r.Series(cmd.Context(), args[0], id, api.MaxPoints)
+				detail, err := b.Series(cmd.Context(), args[0], id, api.MaxPoints)
 				if detail.Earlier {
 					cmd.PrintErrf("These are the newest %d points.\n", api.MaxPoints)
 				}
@@ -137,11 +123,11 @@ func newSeriesExportCommand() *cobra.Command {
 }
 
 // findSeries returns the id of the one series with this number or name or, if partly is set, with it in its name.
-func findSeries(ctx context.Context, r seriesReader, job, name string, partly bool) (id int64, err error) {
+func findSeries(ctx context.Context, b backend, job, name string, partly bool) (id int64, err error) {
 	if _, err := fmt.Sscanf(name+"\n", "#%d\n", &id); err == nil {
 		return id, nil
 	}
-	page, err := r.SeriesList(ctx, job, store.SeriesFilter{Search: strings.ReplaceAll(name, " on ", " ")}, api.Paging{Limit: api.MaxPage})
+	page, err := b.SeriesList(ctx, job, api.SeriesFilter{Search: strings.ReplaceAll(name, " on ", " ")}, api.Paging{Limit: api.MaxPage})
 	fits := slices.DeleteFunc(slices.Clone(page.Items), func(s api.Series) bool { return s.Name != name && s.Name+render.OnVariant(s.Variant) != name })
 	if len(fits) == 0 && partly {
 		fits = page.Items
@@ -159,7 +145,7 @@ func findSeries(ctx context.Context, r seriesReader, job, name string, partly bo
 }
 
 func newTriggerCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "trigger JOB",
 		GroupID: groupSeries,
@@ -169,11 +155,7 @@ func newTriggerCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			tick, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Task, error) {
-					return b.node.As(api.Caller{Name: localCaller().Name, Role: api.Administer}).Trigger(ctx, args[0])
-				},
-				func(c *client.Client) (api.Task, error) { return c.Trigger(ctx, args[0]) })
+			tick, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Task, error) { return s.Trigger(ctx, args[0]) })
 			switch {
 			case err != nil:
 				return err

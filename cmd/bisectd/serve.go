@@ -34,7 +34,8 @@ type serveFlags struct {
 	dataFlags
 	listen       string
 	options      server.Options
-	service      server.Service
+	daemon       service.Daemon
+	token        string
 	checkoutSize string
 	inherit      []string
 	logLevel     slog.Level
@@ -64,11 +65,11 @@ in --drain, and hands the rest over. A second signal stops it at once.`,
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8420", "Answer at this `ADDRESS`")
 	flags.StringVar(&f.options.PublicURL, "public-url", "", "The `URL` at which people and runners reach it; also BISECTD_PUBLIC_URL")
 	flags.StringArrayVar(&f.options.Hosts, "allow-host", nil, "Also answer under this `NAME`; repeatable")
-	flags.IntVar(&f.service.Work.Slots, "slots", runtime.GOMAXPROCS(0), "Run at most `N` attempts at once on this machine")
+	flags.IntVar(&f.daemon.Work.Slots, "slots", runtime.GOMAXPROCS(0), "Run at most `N` attempts at once on this machine")
 	flags.StringArrayVar(&f.inherit, "inherit", nil, "Pass the variable with this `NAME`, or those that fit a pattern such as 'AWS_*', to every run; repeatable")
 	flags.StringVar(&f.checkoutSize, "checkout-size", "20GiB", "Keep checkouts and build caches up to this `SIZE`")
-	flags.IntVar(&f.service.KeepDays, "keep-days", 90, "Remove logs and artifacts after `N` days, except those that a conclusion links; 0 keeps all")
-	bindDuration(flags, &f.service.Drain, "drain", 20*time.Second, "When told to stop, give attempts on this machine this long to finish, a `D` such as 5m")
+	flags.IntVar(&f.daemon.KeepDays, "keep-days", 90, "Remove logs and artifacts after `N` days, except those that a conclusion links; 0 keeps all")
+	bindDuration(flags, &f.daemon.Drain, "drain", 20*time.Second, "When told to stop, give attempts on this machine this long to finish, a `D` such as 5m")
 	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "Log from this `LEVEL` on: debug, info, warn or error")
 	flags.BoolVar(&f.logJSON, "log-json", false, "Log as JSON")
 	f.bind(cmd)
@@ -84,7 +85,7 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		return fmt.Errorf("%w; give a free address, as in --listen 127.0.0.1:8421", err)
 	}
 	defer listener.Close()
-	if token := f.options.Token; token != "" && len(token) < shortestToken && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
+	if token := f.token; token != "" && len(token) < shortestToken && !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
 		return refusal.Invalid("token", "BISECTD_TOKEN is too short for a server that other machines reach; give %d characters or more, as from `openssl rand -hex 24`", shortestToken)
 	}
 	f.databaseURL = blankArgument(f.databaseURL)
@@ -95,15 +96,15 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(format.FileMemory) // It matters only while a large upload is read.
 	}
-	options.Served, options.Log = true, f.logger()
+	options.Served, options.Token, options.Log = true, f.token, f.logger()
 	n, err := service.Open(cmd.Context(), options)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, n.Close()) }()
-	if f.service.Work.Slots > 0 {
-		f.service.Work.Confinement = service.Confinement(cmd.Context(), options)
-		for _, gap := range confinementGaps(f.service.Work.Confinement, options.DatabaseURL) {
+	if f.daemon.Work.Slots > 0 {
+		f.daemon.Work.Confinement = service.Confinement(cmd.Context(), options)
+		for _, gap := range confinementGaps(f.daemon.Work.Confinement, options.DatabaseURL) {
 			n.Log.Warn("local runs are not fully confined", "cause", gap)
 		}
 	}
@@ -112,15 +113,15 @@ func (f *serveFlags) serve(cmd *cobra.Command) (err error) {
 		return err
 	}
 	s.Mount(web.New(s.Closing(), s.Instance))
-	first, err := s.Tokens.First(cmd.Context())
+	first, err := n.Tokens.First(cmd.Context())
 	if err != nil {
 		return err
 	}
 	if first != "" {
 		cmd.PrintErrf("\nThis is the administrator's token. It is shown only now:\n\n    %s\n\n", first)
 	}
-	n.Log.Info("serving", "url", s.PublicURL(), "listen", listener.Addr().String(), "slots", f.service.Work.Slots, "data", n.DataDir)
-	return s.Run(cmd.Context(), f.service)
+	n.Log.Info("serving", "url", s.PublicURL(), "listen", listener.Addr().String(), "slots", f.daemon.Work.Slots, "data", n.DataDir)
+	return n.Run(cmd.Context(), f.daemon, s.Serve)
 }
 
 // complete checks the flags, and adds what the environment says.
@@ -129,10 +130,10 @@ func (f *serveFlags) complete() error {
 	if err != nil || int64(size) < 1 {
 		return refusal.Invalid("checkout_size", "--checkout-size cannot be %q; give a size with its unit, as in 50GB", f.checkoutSize)
 	}
-	if f.service.Work.Slots < 0 {
-		return refusal.Invalid("slots", "--slots cannot be %d; give 0 for a server that runs nothing on its own machine, or more", f.service.Work.Slots)
+	if f.daemon.Work.Slots < 0 {
+		return refusal.Invalid("slots", "--slots cannot be %d; give 0 for a server that runs nothing on its own machine, or more", f.daemon.Work.Slots)
 	}
-	if days := f.service.KeepDays; days < 0 || days > mostDays {
+	if days := f.daemon.KeepDays; days < 0 || days > mostDays {
 		return refusal.Invalid("keep_days", "--keep-days cannot be %d; give 1 to %d, or 0 to keep all", days, mostDays)
 	}
 	host, _, err := net.SplitHostPort(f.listen)
@@ -141,9 +142,9 @@ func (f *serveFlags) complete() error {
 	}
 	f.options.Hosts = append(f.options.Hosts, host)
 	f.options.PublicURL = cmp.Or(f.options.PublicURL, os.Getenv("BISECTD_PUBLIC_URL"))
-	f.options.Token = strings.TrimSpace(os.Getenv("BISECTD_TOKEN"))
-	f.service.Work.CheckoutBytes = int64(size)
-	f.service.Work.Environ, err = server.RunEnvironment(os.Environ(), f.inherit)
+	f.token = strings.TrimSpace(os.Getenv("BISECTD_TOKEN"))
+	f.daemon.Work.CheckoutBytes = int64(size)
+	f.daemon.Work.Environ, err = service.RunEnvironment(os.Environ(), f.inherit)
 	return err
 }
 

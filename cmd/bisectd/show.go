@@ -16,12 +16,12 @@ func init() { commands = append(commands, newShowCommand) }
 
 func newShowCommand() *cobra.Command {
 	var (
-		flags           searchFlags
+		flags           commonFlags
 		runs, following bool
 	)
 	cmd := &cobra.Command{
 		Use:     "show ID",
-		GroupID: groupSearch,
+		GroupID: groupBisect,
 		Short:   "Show a bisection or a comparison, with its evidence",
 		Example: "  bisectd show 12\n  bisectd show 12 --runs",
 		Args:    cobra.ExactArgs(1),

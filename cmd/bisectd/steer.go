@@ -29,8 +29,8 @@ type steering struct {
 
 var steerings = []steering{
 	{verb: record.Pause, short: "Start no further run; those in flight finish", example: `12 --reason "the cluster is needed"`},
-	{verb: record.Resume, short: "Go on with a search that was paused, interrupted or stopped", example: "12"},
-	{verb: record.Cancel, short: "End a search and its runs in flight", example: "12"},
+	{verb: record.Resume, short: "Go on with one that was paused, interrupted or stopped", example: "12"},
+	{verb: record.Cancel, short: "End it and its runs in flight", example: "12"},
 	{verb: record.Void, arguments: "RUN", short: "Leave a run out of the evidence", example: `12 345 --reason "a backup was running"`, least: 1, most: 1, read: readRun, needs: []string{"reason"}},
 	{verb: record.Unvoid, arguments: "RUN", short: "Count a voided run again", example: "12 345", least: 1, most: 1, read: readRun},
 	{verb: record.Skip, arguments: "COMMIT [THROUGH]", short: "Declare a commit or a stretch untestable", example: "12 3f2a91c 77ab282", least: 1, most: 2, read: readCommits},
@@ -47,7 +47,7 @@ var steerings = []steering{
 		read: func(act *api.Steering, args []string) error { act.Reason = args[0]; return nil },
 	},
 	{
-		verb: record.Budget, short: "Change the budget or the slots, and search on", example: "12 --max-runs 200", needs: []string{"max-runs", "max-time", "slots"},
+		verb: record.Budget, short: "Change the budget or the slots, and go on", example: "12 --max-runs 200", needs: []string{"max-runs", "max-time", "slots"},
 		flags: func(cmd *cobra.Command, act *api.Steering) {
 			cmd.Flags().IntVar(&act.MaxRuns, "max-runs", 0, "Allow `N` runs in all")
 			cmd.Flags().Func("max-time", "Allow this time in all, a `D` such as 48h", act.MaxTime.Set)
@@ -66,7 +66,7 @@ func init() {
 
 func (s steering) command() *cobra.Command {
 	var (
-		flags searchFlags
+		flags commonFlags
 		act   api.Steering
 	)
 	cmd := &cobra.Command{
@@ -99,11 +99,11 @@ func (s steering) command() *cobra.Command {
 	return cmd
 }
 
-func (f *searchFlags) steer(cmd *cobra.Command, b backend, id int64, verb record.Verb, act api.Steering) error {
+func (f *commonFlags) steer(cmd *cobra.Command, b backend, id int64, verb record.Verb, act api.Steering) error {
 	if err := b.Steer(cmd.Context(), id, verb, act); err != nil {
 		return err
 	}
-	if local, ok := b.(*localBackend); ok && local.crew != nil {
+	if b.Working() {
 		return f.followToEnd(cmd, b, id) // Nobody else would run it.
 	}
 	result, err := b.Result(cmd.Context(), id)

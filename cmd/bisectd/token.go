@@ -7,10 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/client"
 	"bisectd/internal/plain"
 	"bisectd/internal/render/terminal"
-	"bisectd/internal/service/auth"
 )
 
 func init() { commands = append(commands, newTokenCommand) }
@@ -21,8 +19,8 @@ func newTokenCommand() *cobra.Command {
 		GroupID: groupServe,
 		Short:   "Make, list and revoke the tokens of the API and the dashboard",
 		Long: `A token has one of three roles. With read it sees everything but secrets. With
-operate it also starts and steers searches of saved jobs. With administer it also
-defines jobs and tokens, and so can run any command on the server.
+operate it also starts and steers bisections and comparisons of saved jobs. With
+administer it also defines jobs and tokens, and so can run any command on the server.
 
 Without --server these commands work on the data folder or the database, whether
 or not a server runs, and need no token themselves.`,
@@ -34,11 +32,9 @@ or not a server runs, and need no token themselves.`,
 	return cmd
 }
 
-func (b *localBackend) tokens() auth.Tokens { return auth.Tokens{Store: b.Store} }
-
 func newTokenCreateCommand() *cobra.Command {
 	var (
-		flags  searchFlags
+		flags  commonFlags
 		wanted api.NewToken
 	)
 	cmd := &cobra.Command{
@@ -49,9 +45,7 @@ func newTokenCreateCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			wanted.Name = args[0]
-			token, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) (api.Token, error) { return b.tokens().Create(ctx, wanted, localCaller().Name) },
-				func(c *client.Client) (api.Token, error) { return c.CreateToken(ctx, wanted) })
+			token, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Token, error) { return s.CreateToken(ctx, wanted) })
 			switch {
 			case err != nil:
 				return err
@@ -69,7 +63,7 @@ func newTokenCreateCommand() *cobra.Command {
 }
 
 func newTokenListCommand() *cobra.Command {
-	var flags searchFlags
+	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "list",
 		Short:   "List the tokens, without their secrets",
@@ -77,9 +71,7 @@ func newTokenListCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
-			tokens, err := ask(ctx, &flags.backendFlags,
-				func(b *localBackend) ([]api.Token, error) { return b.tokens().List(ctx) },
-				func(c *client.Client) ([]api.Token, error) { return c.Tokens(ctx) })
+			tokens, err := call(ctx, &flags.backendFlags, func(s api.Service) ([]api.Token, error) { return s.Tokens(ctx) })
 			if err != nil {
 				return err
 			}
@@ -116,9 +108,7 @@ func newTokenRevokeCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			err := flags.either(ctx,
-				func(b *localBackend) error { return b.tokens().Revoke(ctx, args[0]) },
-				func(c *client.Client) error { return c.RevokeToken(ctx, args[0]) })
+			err := flags.with(ctx, func(b backend) error { return b.RevokeToken(ctx, args[0]) })
 			if err == nil {
 				fmt.Fprintf(cmd.OutOrStdout(), "Revoked token %s.\n", args[0])
 			}

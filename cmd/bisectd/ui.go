@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -19,13 +18,13 @@ import (
 	"bisectd/web"
 )
 
-func (f *searchFlags) bindUI(cmd *cobra.Command) {
+func (f *commonFlags) bindUI(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.ui, "ui", false, "Also show it in the dashboard, by a link that signs in, until Ctrl-C")
 }
 
 // withPages follows an inquiry. With --ui it serves the dashboard meanwhile, and
 // afterwards until it is interrupted; the exit status stays that of the inquiry.
-func (f *searchFlags) withPages(cmd *cobra.Command, b backend, id int64, follow func() error) error {
+func (f *commonFlags) withPages(cmd *cobra.Command, b backend, id int64, follow func() error) error {
 	if !f.ui {
 		return follow()
 	}
@@ -33,18 +32,15 @@ func (f *searchFlags) withPages(cmd *cobra.Command, b backend, id int64, follow 
 	if err != nil {
 		return err
 	}
-	page := web.InquiryPath(result.Inquiry().Kind, id)
-	local, here := b.(*localBackend)
-	if !here {
-		cmd.PrintErrf("Dashboard: %s%s\n\n", strings.TrimRight(f.serverURL(), "/"), page)
-		return follow()
-	}
-	link, stop, err := serveLocally(cmd.Context(), local, page)
+	link, stop, err := b.Dashboard(cmd.Context(), web.InquiryPath(result.Inquiry().Kind, id))
 	if err != nil {
 		return err
 	}
 	cmd.PrintErrf("Dashboard: %s\n\n", link)
 	status := follow()
+	if stop == nil {
+		return status
+	}
 	if cmd.Context().Err() == nil {
 		if _, said := errors.AsType[exitStatus](status); status != nil && !said {
 			cmd.PrintErrln("bisectd:", plain.Text(status.Error()))
@@ -56,22 +52,21 @@ func (f *searchFlags) withPages(cmd *cobra.Command, b backend, id int64, follow 
 	return cmp.Or(stop(), status)
 }
 
-// serveLocally serves the dashboard to this machine alone, and returns a link
+// Dashboard serves the dashboard to this machine alone, and returns a link
 // to a page. The link's token lives only in this process.
-func serveLocally(ctx context.Context, b *localBackend, page string) (link string, stop func() error, err error) {
+func (b *localBackend) Dashboard(ctx context.Context, page string) (link string, stop func() error, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot serve the dashboard: %w; leave out --ui", err)
 	}
 	token := rand.Text()
-	s, err := server.New(b.node, listener, server.Options{Token: token})
+	s, err := server.New(b.instance, listener, server.Options{})
 	if err != nil {
 		return "", nil, errors.Join(err, listener.Close())
 	}
-	s.Tokens.FixedName = localCaller().Name
+	b.instance.Tokens.Fixed, b.instance.Tokens.FixedName = token, localCaller().Name
 	ctx, cancel := context.WithCancel(ctx)
 	adopted := &adopter{life: ctx, backend: b}
-	s.Steered = adopted.adopt
 	s.Instance.Adopt = adopted.adopt
 	s.Mount(web.New(s.Closing(), s.Instance))
 	served := make(chan error, 1)
@@ -89,27 +84,27 @@ type adopter struct {
 	backend *localBackend
 
 	sync.Mutex
-	crews []*service.Workers
+	started []*service.Workers
 }
 
 func (a *adopter) adopt(ctx context.Context, id int64) error {
 	a.Lock()
 	defer a.Unlock()
-	if err := a.backend.node.RetireDead(ctx); err != nil {
+	if err := a.backend.instance.RetireDead(ctx); err != nil {
 		return err
 	}
-	inquiry, err := a.backend.Store.Inquiry(ctx, id)
+	inquiry, err := a.backend.instance.Store.Inquiry(ctx, id)
 	switch {
 	case err != nil || !inquiry.Abandoned:
 		return err
 	case inquiry.State == record.Canceled:
-		return a.backend.node.Tidy(a.life, id, a.backend.workFor(inquiry.Spec))
+		return a.backend.instance.Tidy(a.life, id, a.backend.workFor(inquiry.Spec))
 	case !inquiry.State.Active():
-		return a.backend.node.Inquiries.Advance(ctx, id)
+		return a.backend.instance.Inquiries.Advance(ctx, id)
 	}
-	crew, _, err := a.backend.node.Own(a.life, id, nil, a.backend.workFor(inquiry.Spec))
+	workers, _, err := a.backend.instance.Own(a.life, id, nil, a.backend.workFor(inquiry.Spec))
 	if err == nil {
-		a.crews = append(a.crews, crew)
+		a.started = append(a.started, workers)
 	}
 	return err
 }
@@ -117,7 +112,7 @@ func (a *adopter) adopt(ctx context.Context, id int64) error {
 func (a *adopter) stop() {
 	a.Lock()
 	defer a.Unlock()
-	for _, crew := range a.crews {
-		crew.Stop()
+	for _, workers := range a.started {
+		workers.Stop()
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"bisectd/internal/store/postgres/pgtest"
 )
 
-func TestUIOutlastsTheHuntAndRunsWhatItsPagesStart(t *testing.T) {
+func TestUIOutlastsTheBisectionAndRunsWhatItsPagesStart(t *testing.T) {
 	repo := gittest.New(t)
 	commits := repo.Line(6, func(i int) gittest.Files {
 		if i == 3 {
@@ -73,6 +73,6 @@ func TestUIOutlastsTheHuntAndRunsWhatItsPagesStart(t *testing.T) {
 		t.Fatal(err)
 	}
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != int(stateStatus["no_regression"]) {
-		t.Errorf("it ended with %v, and not with its own hunt's status", err)
+		t.Errorf("it ended with %v, and not with its own bisection's status", err)
 	}
 }

@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"net/url"
+	"strings"
 	"time"
 
 	"bisectd/internal/bisect"
@@ -51,7 +52,7 @@ type Job struct {
 type Preview struct {
 	Good     string          `json:"good"`
 	Bad      string          `json:"bad"`
-	Commits  int             `json:"range_commits" doc:"The first-parent commits after the older end"`
+	Commits  int             `json:"range_commits" doc:"The first-parent commits after the older of the ends"`
 	Merges   int             `json:"merges"`
 	Reverts  int             `json:"reverts"`
 	Forecast bisect.Forecast `json:"forecast"`
@@ -99,3 +100,6 @@ type Check struct {
 	// Detail is what was found, or the problem with its remedy.
 	Detail string `json:"detail"`
 }
+
+// RevisionIn returns the revision of a job that an entity tag holds. A proxy that compresses marks the tag as weak.
+func RevisionIn(tag string) string { return strings.Trim(strings.TrimPrefix(tag, "W/"), `"`) }

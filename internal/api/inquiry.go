@@ -26,7 +26,7 @@ type Inquiry struct {
 	Answer       string   `json:"answer" doc:"Where it stands, in a sentence"`
 	Reason       string   `json:"reason" doc:"Why the last decision was taken"`
 	Waiting      string   `json:"waiting,omitempty" doc:"Why it cannot go on for now"`
-	AwaitsResume bool     `json:"awaits_resume,omitempty" doc:"It is inconclusive because its runs were voided in another search; resume makes new ones"`
+	AwaitsResume bool     `json:"awaits_resume,omitempty" doc:"It is inconclusive because its runs were voided in another bisection or comparison; resume makes new ones"`
 	Error        string   `json:"error,omitempty" doc:"Why it failed"`
 	Notes        []string `json:"notes"`
 
@@ -68,7 +68,7 @@ type Bisection struct {
 	Inquiry
 	Good         string `json:"good"`
 	Bad          string `json:"bad"`
-	RangeCommits int    `json:"range_commits" doc:"The first-parent commits after the older end"`
+	RangeCommits int    `json:"range_commits" doc:"The first-parent commits after the older of the ends"`
 	ReusedRuns   int    `json:"reused_runs"`
 
 	Gradual bool     `json:"gradual" doc:"With inconclusive: the ends differ, but no single commit does it"`
@@ -80,7 +80,7 @@ type Bisection struct {
 	Message       string         `json:"message,omitempty" doc:"With other_failures, a line that sets the bad commit's failure apart"`
 	Improvements  []Culprit      `json:"improvements"`
 	Range         *Range         `json:"range" doc:"Holds a culprit at the asked confidence, while none is named"`
-	Leader        *Leader        `json:"leader" doc:"The likeliest suspect, while the search goes on"`
+	Leader        *Leader        `json:"leader" doc:"The likeliest suspect, while the bisection goes on"`
 	RuledOut      *float64       `json:"ruled_out" doc:"With no_regression, the smallest effect that the runs of the two ends exclude; null with deterministic"`
 	Reverts       []Revert       `json:"reverts" doc:"Commits that were undone within the range; the first 20"`
 	Commits       []TestedCommit `json:"commits"`

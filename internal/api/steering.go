@@ -44,7 +44,7 @@ type Act struct {
 	At      time.Time `json:"at"`
 }
 
-// Decision is a step of a search, or a conclusion that it reached.
+// Decision is a step of the search, or a conclusion that it reached.
 type Decision struct {
 	ID     int64   `json:"id"`
 	State  string  `json:"state"`

@@ -6,6 +6,9 @@ import (
 	"io"
 	"log/slog"
 	"path/filepath"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
 
 	"bisectd/internal/git"
 	"bisectd/internal/service/auth"
@@ -40,19 +43,22 @@ type Instance struct {
 	View    view.View
 	DataDir string
 	Log     *slog.Logger
-	// PublicURL is where AttemptHandler is reached. Whoever serves that sets it, before any work.
+	// Metrics is what /metrics shows. On loopback that needs no token, so no label may hold a secret.
+	Metrics *prometheus.Registry
+	// PublicURL is where AttemptHandler and the pages are reached. Whoever serves that sets it, before any work.
 	PublicURL string
 	// Adopt, if set, follows each submission and act, where no workers take up all inquiries.
 	Adopt func(ctx context.Context, id int64) error
 
 	remote     remoteRunners
 	largeFiles largeFiles
+	draining   atomic.Bool
 	private    *postgres.Server
 }
 
 // Open starts or reaches the database, and brings its schema up to date.
 func Open(ctx context.Context, options Options) (_ *Instance, err error) {
-	n := &Instance{Log: options.Log, remote: newRemoteRunners(), largeFiles: make(largeFiles, 1)}
+	n := &Instance{Log: options.Log, Metrics: prometheus.NewRegistry(), remote: newRemoteRunners(), largeFiles: make(largeFiles, 1)}
 	if n.Log == nil {
 		n.Log = slog.New(slog.DiscardHandler)
 	}
@@ -72,11 +78,12 @@ func Open(ctx context.Context, options Options) (_ *Instance, err error) {
 		}
 		return nil, errors.Join(err, n.closePrivate())
 	}
-	n.View = view.View{Store: n.Store}
+	n.View = view.Of(n.Store)
 	n.Inquiries = &inquiries.Engine{Store: n.Store, Mirrors: git.NewMirrors(filepath.Join(n.DataDir, "mirrors")), Served: options.Served, Log: n.Log}
 	n.Inquiries.CheckRunner = n.checkRunner
 	n.Series = series.Monitor{Inquiries: n.Inquiries, Describer: n.View}
 	n.Tokens = auth.Tokens{Store: n.Store, Fixed: options.Token}
+	n.Metrics.MustRegister(census{n.Store}, poolCensus{n.Store})
 	return n, nil
 }
 
@@ -103,3 +110,6 @@ func (n *Instance) adopt(ctx context.Context, id int64) error {
 	}
 	return n.Adopt(ctx, id)
 }
+
+// DatabaseVersion returns the major version of a shared Postgres, or why it will not do. It changes nothing there.
+func DatabaseVersion(ctx context.Context, url string) (int, error) { return store.Examine(ctx, url) }

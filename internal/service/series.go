@@ -7,7 +7,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/refusal"
 	"bisectd/internal/service/view"
-	"bisectd/internal/store"
 )
 
 // Push adds one file of a CI run, its outcome or both to a job's series. It is safe to repeat.
@@ -94,14 +93,4 @@ func (s Service) SteerRegression(ctx context.Context, id int64, verb api.Regress
 		return api.Regression{}, err
 	}
 	return s.Regression(ctx, id)
-}
-
-// SeriesList lists a job's series.
-func (s Service) SeriesList(ctx context.Context, job string, filter api.SeriesFilter, paging api.Paging) (api.Page[api.Series], error) {
-	return s.View.SeriesList(ctx, job, store.SeriesFilter(filter), paging)
-}
-
-// Regressions lists regressions, the newest first.
-func (s Service) Regressions(ctx context.Context, filter api.RegressionFilter, paging api.Paging) (api.Page[api.Regression], error) {
-	return s.View.Regressions(ctx, store.RegressionFilter{Job: filter.Job, Statuses: filter.Statuses}, paging)
 }

@@ -1,4 +1,4 @@
-// Package demo replays the hunt of kubernetes/kubernetes issue 60589, in which
+// Package demo replays the bisection of kubernetes/kubernetes issue 60589, in which
 // pod start-up on 5,000 nodes got slower. It builds a small repository with the
 // shape of that history and a benchmark that prints the latencies measured then.
 package demo
@@ -20,14 +20,14 @@ in which pod start-up on 5,000 nodes got slower somewhere in 442 commits.
 As then, an older regression (PR 58645) is reverted on every candidate, and a
 slowdown that was later reverted lies in the way. bisectd is not told the answer.`
 
-// Conclusion follows a hunt that found a culprit.
+// Conclusion follows a bisection that found a culprit.
 const Conclusion = `That was a replay of values measured in kubernetes/kubernetes issue 60589. There,
-the hunt by hand took 40 runs of four to five hours. It first led to PR 57106,
-which was reverted by then, and ended at PR 59953. To hunt in your own repository:
+bisecting by hand took 40 runs of four to five hours. It first led to PR 57106,
+which was reverted by then, and ended at PR 59953. To bisect your own repository:
 
   bisectd run --good v1.4.0 --metric latency -- ./bench.sh`
 
-// Job hunts in the repository at a path, afresh each time.
+// Job bisects the repository at a path, afresh each time.
 func Job(repo string) job.Spec {
 	spec := job.Default()
 	spec.Repo, spec.Command, spec.Revert = repo, []string{"sh", "bench.sh"}, []string{known}

@@ -20,7 +20,7 @@ func Repository(ctx context.Context, dir string) (string, error) {
 		return "", err
 	}
 	stream := newHistory().Bytes()
-	// Named by its content, so that no version of bisectd hunts in another's.
+	// Named by its content, so that no version of bisectd uses another's.
 	path := filepath.Join(dir, fmt.Sprintf("kubernetes-60589-%.4x.git", sha256.Sum256(stream)))
 	if isDir(path) {
 		return path, nil

@@ -42,6 +42,8 @@ type Client struct {
 	kinds sync.Map
 }
 
+var _ api.Service = (*Client)(nil)
+
 // New returns a client for the server at a URL.
 func New(server, token string) (*Client, error) {
 	server = strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(server), "/"), "/api/v1")
@@ -187,4 +189,18 @@ func (c *Client) failure(response *http.Response) error {
 		return fmt.Errorf("%w: %w", ErrAway, &problem)
 	}
 	return &problem
+}
+
+// Get reads a path below /api/v1.
+func Get[T any](ctx context.Context, c *Client, path string, query url.Values) (T, error) {
+	return Call[T](ctx, c, Request{Method: http.MethodGet, Path: path, Query: query})
+}
+
+// pageQuery returns the parameters that ask for a part of a list.
+func pageQuery(paging api.Paging) url.Values {
+	query := url.Values{"cursor": {paging.Cursor}}
+	if paging.Limit != 0 {
+		query.Set("limit", fmt.Sprint(paging.Limit))
+	}
+	return query
 }

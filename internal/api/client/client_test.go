@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"bisectd/internal/api"
 	"bisectd/internal/api/client"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/inquiries"
 )
 
 func against(t *testing.T, handler http.HandlerFunc) *client.Client {
@@ -65,9 +65,9 @@ func TestSubmissionWhoseAnswerIsLostIsRepeatedUnderItsKey(t *testing.T) {
 		w.Header().Set("Idempotent-Replayed", "true")
 		fmt.Fprint(w, `{"id": 7}`)
 	})
-	inquiry, earlier, err := server.Submit(t.Context(), inquiries.Request{Kind: record.Bisection, Job: "unit", Good: "v1"})
-	if err != nil || inquiry.ID != 7 || earlier {
-		t.Fatalf("got %d, %v, %v", inquiry.ID, earlier, err)
+	inquiry, err := server.Submit(t.Context(), api.Request{Kind: record.Bisection, Job: "unit", Good: "v1"})
+	if err != nil || inquiry.ID != 7 || inquiry.Earlier {
+		t.Fatalf("got %d, %v, %v", inquiry.ID, inquiry.Earlier, err)
 	}
 	if first, second := <-keys, <-keys; first == "" || first != second {
 		t.Errorf("the keys were %q and %q", first, second)

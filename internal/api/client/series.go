@@ -9,16 +9,12 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
-	"bisectd/internal/store"
 )
 
-// Pushed says what a pushed file is of; see the route's parameters.
-type Pushed struct{ Commit, Run, Variant, CIJob, Outcome string }
-
 // Push sends one file of a CI run, its outcome or both. It is safe to repeat.
-func (c *Client) Push(ctx context.Context, job string, of Pushed, file []byte) (api.Receipt, error) {
-	query := url.Values{"commit": {of.Commit}, "run": {of.Run}, "variant": {of.Variant}, "ci_job": {of.CIJob}, "outcome": {of.Outcome}}
-	return Call[api.Receipt](ctx, c, Request{Method: http.MethodPost, Path: api.JobPath(job) + "/results", Query: query, Body: bytes.NewReader(file)})
+func (c *Client) Push(ctx context.Context, job string, of api.Push) (api.Receipt, error) {
+	query := url.Values{"commit": {of.Commit}, "run": {of.Run}, "variant": {of.Variant}, "ci_job": {of.CIJob}, "outcome": {string(of.Outcome)}}
+	return Call[api.Receipt](ctx, c, Request{Method: http.MethodPost, Path: api.JobPath(job) + "/results", Query: query, Body: bytes.NewReader(of.File)})
 }
 
 // Import sends a table of past results. It is safe to repeat.
@@ -39,14 +35,14 @@ func (c *Client) Watch(ctx context.Context, job string) (api.Watch, error) {
 
 // RunResults lists a job's results, or only those of which something was left out.
 func (c *Client) RunResults(ctx context.Context, job string, leftOutOnly bool, paging api.Paging) (api.Page[api.RunResult], error) {
-	query := PageQuery(paging)
+	query := pageQuery(paging)
 	query.Set("left_out", fmt.Sprint(leftOutOnly))
 	return Get[api.Page[api.RunResult]](ctx, c, api.JobPath(job)+"/results", query)
 }
 
 // SeriesList lists a job's series.
-func (c *Client) SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging api.Paging) (api.Page[api.Series], error) {
-	query := PageQuery(paging)
+func (c *Client) SeriesList(ctx context.Context, job string, filter api.SeriesFilter, paging api.Paging) (api.Page[api.Series], error) {
+	query := pageQuery(paging)
 	query.Set("search", filter.Search)
 	query.Set("kind", filter.Kind)
 	query.Set("flaky", fmt.Sprint(filter.Flaky))
@@ -55,7 +51,7 @@ func (c *Client) SeriesList(ctx context.Context, job string, filter store.Series
 
 // Series returns a series with its newest points.
 func (c *Client) Series(ctx context.Context, job string, id int64, limit int) (api.SeriesDetail, error) {
-	return Get[api.SeriesDetail](ctx, c, fmt.Sprint(api.JobPath(job), "/series/", id), PageQuery(api.Paging{Limit: limit}))
+	return Get[api.SeriesDetail](ctx, c, fmt.Sprint(api.JobPath(job), "/series/", id), pageQuery(api.Paging{Limit: limit}))
 }
 
 // DeleteSeries deletes a series with its points.
@@ -65,12 +61,12 @@ func (c *Client) DeleteSeries(ctx context.Context, job string, id int64) error {
 }
 
 // Regressions lists regressions, the newest first.
-func (c *Client) Regressions(ctx context.Context, filter store.RegressionFilter, paging api.Paging) (api.Page[api.Regression], error) {
+func (c *Client) Regressions(ctx context.Context, filter api.RegressionFilter, paging api.Paging) (api.Page[api.Regression], error) {
 	statuses := make([]string, len(filter.Statuses))
 	for i, status := range filter.Statuses {
 		statuses[i] = string(status)
 	}
-	query := PageQuery(paging)
+	query := pageQuery(paging)
 	query.Set("job", filter.Job)
 	query.Set("status", strings.Join(statuses, ","))
 	return Get[api.Page[api.Regression]](ctx, c, "/regressions", query)
@@ -82,6 +78,6 @@ func (c *Client) Regression(ctx context.Context, id int64) (api.Regression, erro
 }
 
 // SteerRegression accepts, dismisses, reopens or bisects a regression.
-func (c *Client) SteerRegression(ctx context.Context, id int64, verb, reason string) (api.Regression, error) {
-	return Call[api.Regression](ctx, c, Request{Method: http.MethodPost, Path: fmt.Sprint("/regressions/", id, "/", verb), Body: api.Triage{Reason: reason}})
+func (c *Client) SteerRegression(ctx context.Context, id int64, verb api.RegressionVerb, reason string) (api.Regression, error) {
+	return Call[api.Regression](ctx, c, Request{Method: http.MethodPost, Path: fmt.Sprintf("/regressions/%d/%s", id, verb), Body: api.Triage{Reason: reason}})
 }

@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -126,19 +125,4 @@ func TestHostOriginAndStreamGuards(t *testing.T) {
 	s.AddStreams(server.MaxStreams)
 	wantProblem(t, s.Send(admin, "GET", "/api/v1/events", nil), 429, "", "1000 streams")
 	servertest.Eventually(t, "the refused stream to be uncounted", func() bool { return s.AddStreams(0) == server.MaxStreams })
-}
-
-func TestRunsInheritNoSecretOfTheServer(t *testing.T) {
-	environ := []string{
-		"PATH=/bin", "LC_ALL=C", "HTTP_PROXY=http://proxy.example.com", "AWS_REGION=eu", "GITHUB_TOKEN=x",
-		"HTTPS_PROXY=http://me:password@proxy.example.com", "BISECTD_TOKEN=x", "BISECTD_DATABASE_URL=x", "PGPASSWORD=x",
-	}
-	for pattern, count := range map[string]int{"NONE": 3, "AWS_*": 4, "*": 6} {
-		if got, err := server.RunEnvironment(environ, []string{pattern}); err != nil || !slices.Equal(got, environ[:count]) {
-			t.Errorf("with %s, runs inherit %q, %v", pattern, got, err)
-		}
-	}
-	if _, err := server.RunEnvironment(environ, []string{"A=b"}); err == nil {
-		t.Error("a value passes for a name")
-	}
 }

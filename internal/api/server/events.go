@@ -12,7 +12,6 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
 
 	"bisectd/internal/api"
-	"bisectd/internal/store"
 )
 
 const (
@@ -31,23 +30,20 @@ func (s *Server) eventRoutes() {
 	op.Description = "Each event is named `change` and says only that there is something new to read. One comes at once, so a client that reconnects misses nothing."
 	op = respondsWith(op, "text/event-stream", &huma.Schema{Type: huma.TypeString, Examples: []any{"event: change\ndata: {\"id\":12}\n\n"}})
 	route(s, api.Read, op, func(ctx context.Context, in *eventsInput) (*huma.StreamResponse, error) {
-		topic := store.Inquiries
 		if in.ID != 0 {
-			if _, err := s.Instance.Store.Inquiry(ctx, in.ID); err != nil {
+			if _, err := s.as(ctx).Kind(ctx, in.ID); err != nil {
 				return nil, err
 			}
-			topic = store.InquiryTopic(in.ID)
 		}
+		useCases := s.as(ctx)
 		return &huma.StreamResponse{Body: func(stream huma.Context) {
 			r, w := humachi.Unwrap(stream)
-			s.sendEvents(w, r, topic, api.Event{ID: in.ID})
+			s.sendEvents(w, r, useCases.Changes(r.Context(), in.ID), api.Event{ID: in.ID})
 		}}, nil
 	})
 }
 
-func (s *Server) sendEvents(w http.ResponseWriter, r *http.Request, topic store.Topic, event api.Event) {
-	changes, unwatch := s.Instance.Store.Watch(topic)
-	defer unwatch()
+func (s *Server) sendEvents(w http.ResponseWriter, r *http.Request, changes <-chan struct{}, event api.Event) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Accel-Buffering", "no")

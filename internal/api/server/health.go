@@ -21,9 +21,9 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), pingTimeout)
 	defer cancel()
 	switch {
-	case s.draining.Load():
+	case s.Instance.Draining():
 		s.refuse(w, r, problem(http.StatusServiceUnavailable, "", "the server is draining, and will stop"))
-	case s.Instance.Store.Ping(ctx) != nil || s.Instance.Store.Outage() != nil:
+	case s.Instance.Ping(ctx) != nil:
 		s.refuse(w, r, problem(http.StatusServiceUnavailable, "", "the server is waiting for Postgres, and keeps finished results meanwhile"))
 	default:
 		fmt.Fprintln(w, "ok")

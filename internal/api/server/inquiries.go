@@ -64,11 +64,11 @@ func (s *Server) inquiryRoutes() {
 	comparisons.readRoutes(s)
 	route(s, api.Read, operation("GET /inquiries", "list-inquiries", "List bisections and comparisons together, the newest first"),
 		func(ctx context.Context, in *listAllInput) (*reply[api.Page[api.Result]], error) {
-			return answer(s.view(ctx).Results(ctx, in.filter(record.Kind(in.Kind))))
+			return answer(s.as(ctx).Results(ctx, in.filter(record.Kind(in.Kind))))
 		})
 	route(s, api.Read, operation("GET /inquiries/{id}", "get-inquiry", "Read a bisection or a comparison, whichever has this id"),
 		func(ctx context.Context, in *numbered) (*reply[api.Result], error) {
-			return answer(s.view(ctx).Result(ctx, in.ID))
+			return answer(s.as(ctx).Result(ctx, in.ID))
 		})
 }
 
@@ -77,7 +77,7 @@ func (c collection[T]) readRoutes(s *Server) {
 	one := "GET /" + kind + "s/{id}"
 	route(s, api.Read, operation("GET /"+kind+"s", "list-"+kind+"s", "List "+kind+"s, the newest first"),
 		func(ctx context.Context, in *Filtered) (*reply[api.Page[T]], error) {
-			results, err := s.view(ctx).Results(ctx, in.filter(c.kind))
+			results, err := s.as(ctx).Results(ctx, in.filter(c.kind))
 			page := api.Page[T]{Items: make([]T, len(results.Items)), Next: results.Next}
 			if err != nil {
 				return nil, err
@@ -94,21 +94,21 @@ func (c collection[T]) readRoutes(s *Server) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			return answer(s.view(ctx).Runs(ctx, in.ID, in.paging()))
+			return answer(s.as(ctx).Runs(ctx, in.ID, in.paging()))
 		})
 	route(s, api.Read, operation(one+"/decisions", "list-"+kind+"-decisions", "List why each run was chosen, and each conclusion, the oldest first"),
 		func(ctx context.Context, in *numberedPage) (*reply[api.Page[api.Decision]], error) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			return answer(s.view(ctx).Decisions(ctx, in.ID, in.paging()))
+			return answer(s.as(ctx).Decisions(ctx, in.ID, in.paging()))
 		})
 	route(s, api.Read, respondsWith(operation(one+"/report", "report-"+kind, "Read its report, to paste into an issue"), "text/markdown", &huma.Schema{Type: huma.TypeString}),
 		func(ctx context.Context, in *numbered) (*markdownReply, error) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			text, err := s.Instance.As(identity(ctx)).Report(ctx, in.ID)
+			text, err := s.as(ctx).Report(ctx, in.ID)
 			return &markdownReply{"text/markdown; charset=utf-8", []byte(text)}, err
 		})
 	route(s, api.Read, operation(one+"/acts", "list-"+kind+"-acts", "List what people did to it, the oldest first"),
@@ -116,13 +116,13 @@ func (c collection[T]) readRoutes(s *Server) {
 			if err := c.check(ctx, s, in.ID); err != nil {
 				return nil, err
 			}
-			acts, err := s.view(ctx).Acts(ctx, in.ID)
+			acts, err := s.as(ctx).Acts(ctx, in.ID)
 			return answer(api.Page[api.Act]{Items: acts}, err)
 		})
 }
 
 func (c collection[T]) read(ctx context.Context, s *Server, id int64) (*T, error) {
-	result, err := s.view(ctx).Result(ctx, id)
+	result, err := s.as(ctx).Result(ctx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -131,11 +131,11 @@ func (c collection[T]) read(ctx context.Context, s *Server, id int64) (*T, error
 
 // check refuses an id that nothing in the collection has.
 func (c collection[T]) check(ctx context.Context, s *Server, id int64) error {
-	inquiry, err := s.Instance.Store.Inquiry(ctx, id)
+	kind, err := s.as(ctx).Kind(ctx, id)
 	if err != nil {
 		return err
 	}
-	return c.is(id, inquiry.Kind)
+	return c.is(id, kind)
 }
 
 func (c collection[T]) is(id int64, kind record.Kind) error {

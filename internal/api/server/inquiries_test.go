@@ -33,7 +33,7 @@ func wantDocumented(t *testing.T, s *servertest.Server, route string, id any) st
 	return reply.Body
 }
 
-func TestEverythingOfASearchCanBeReadAsDocumented(t *testing.T) {
+func TestEverythingOfABisectionCanBeReadAsDocumented(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, servertest.Options{})
 	_, commits := s.Plant("unit", keys{"artifacts": []string{"kept"}, "env": []string{"API_TOKEN=hunter2-hunter2"}, "setup": "echo $API_TOKEN; echo text >kept"})

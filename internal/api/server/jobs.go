@@ -2,28 +2,24 @@ package server
 
 import (
 	"context"
-	"strings"
 
 	"bisectd/internal/api"
-	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/inquiries"
 )
 
 func (s *Server) jobRoutes() {
 	route(s, api.Read, operation("GET /jobs", "list-jobs", "List the jobs by name"),
 		func(ctx context.Context, in *Paged) (*reply[api.Page[api.Job]], error) {
-			return answer(s.view(ctx).Jobs(ctx, in.paging()))
+			return answer(s.as(ctx).Jobs(ctx, in.paging()))
 		})
 	route(s, api.Read, operation("GET /jobs/{name}", "get-job", "Read a job, with its secrets masked"),
 		func(ctx context.Context, in *named) (*jobReply, error) {
-			saved, err := s.Instance.Store.Job(ctx, in.Name)
-			return s.jobReply(ctx, saved), err
+			return tagged(s.as(ctx).Job(ctx, in.Name))
 		})
 	route(s, api.Administer, withKeys(operation("PUT /jobs/{name}", "save-job", "Add or replace a job")), s.saveJob)
 	route(s, api.Administer, operation("DELETE /jobs/{name}", "delete-job", "Delete a job and its series; its bisections and runs stay"),
 		func(ctx context.Context, in *named) (*struct{}, error) {
-			return nil, s.Instance.Store.DeleteJob(ctx, in.Name)
+			return nil, s.as(ctx).DeleteJob(ctx, in.Name)
 		})
 }
 
@@ -51,8 +47,8 @@ type jobReply struct {
 	Body api.Job
 }
 
-func (s *Server) jobReply(ctx context.Context, saved record.Job) *jobReply {
-	return &jobReply{`"` + saved.Revision() + `"`, s.view(ctx).JobOf(saved)}
+func tagged(saved api.Job, err error) (*jobReply, error) {
+	return &jobReply{`"` + saved.Revision + `"`, saved}, err
 }
 
 func (s *Server) saveJob(ctx context.Context, in *saveJobInput) (*jobReply, error) {
@@ -63,15 +59,13 @@ func (s *Server) saveJob(ctx context.Context, in *saveJobInput) (*jobReply, erro
 	if record.Name != "" && record.Name != in.Name {
 		return nil, refusal.Invalid("name", "the body names job %.120q and the path %.120q; make them agree, or leave the name out of the body", record.Name, in.Name)
 	}
-	// A proxy that compresses marks the tag as weak.
-	revision := strings.Trim(strings.TrimPrefix(in.IfMatch, "W/"), `"`)
+	revision := api.RevisionIn(in.IfMatch)
 	if revision == "*" {
-		found, err := s.Instance.Store.Job(ctx, in.Name)
+		found, err := s.as(ctx).Job(ctx, in.Name)
 		if err != nil {
 			return nil, err
 		}
-		revision = found.Revision()
+		revision = found.Revision
 	}
-	saved, err := s.Instance.Inquiries.SaveJob(ctx, inquiries.JobEdit{Name: in.Name, Keys: keys, YAML: record.YAML, Revision: revision}, caller(ctx))
-	return s.jobReply(ctx, saved), err
+	return tagged(s.as(ctx).SaveJob(ctx, api.JobEdit{Name: in.Name, Keys: keys, YAML: record.YAML, Revision: revision}))
 }

@@ -20,7 +20,7 @@ import (
 const maxJobBody = job.MaxFileBytes*4/3 + 8<<20
 
 // keysAnd is a body that holds any keys of a job, and beside them the fields
-// of Own. The engine checks the keys, so the API and the command line say the same.
+// of Own. The service checks the keys, so the API and the command line say the same.
 type keysAnd[Own any] struct {
 	keys job.Overrides
 }
@@ -30,7 +30,7 @@ func withKeys(op huma.Operation) huma.Operation {
 	op.SkipValidateBody, op.MaxBodyBytes = true, maxJobBody
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		// Only an administrator sends files.
-		if r, w := humachi.Unwrap(ctx); !identity(ctx.Context()).May(api.Administer) {
+		if r, w := humachi.Unwrap(ctx); !caller(ctx.Context()).May(api.Administer) {
 			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 		}
 		next(ctx)

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"log/slog"
 	"net"
@@ -22,8 +23,10 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/runner/remote"
-	"bisectd/internal/service/auth"
 )
+
+// scraperTimeout is below Prometheus's own for a scrape.
+const scraperTimeout = 5 * time.Second
 
 func (s *Server) metricsRoute() {
 	s.requests = prometheus.NewHistogramVec(prometheus.HistogramOpts{
@@ -31,8 +34,8 @@ func (s *Server) metricsRoute() {
 	}, []string{"route", "status"})
 	streams := prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "bisectd_http_streams", Help: "The streams of events that are open."},
 		func() float64 { return float64(s.streams.Load()) })
-	s.Metrics.MustRegister(s.requests, streams, census{s.Instance.Store}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	s.router.With(s.guardMetrics).Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	s.Instance.Metrics.MustRegister(s.requests, streams, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.router.With(s.guardMetrics).Method(http.MethodGet, "/metrics", promhttp.HandlerFor(s.Instance.Metrics, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
 }
 
 // guardMetrics asks for a token unless only this machine can have sent the request.
@@ -62,9 +65,9 @@ func (s *Server) staysOnLoopback(r *http.Request) bool {
 // checkScraper accepts any token. While Postgres is away it accepts those that it
 // last accepted, since the metrics are what tells of the outage.
 func (s *Server) checkScraper(r *http.Request) error {
-	ctx, cancel := context.WithTimeout(r.Context(), censusTimeout)
+	ctx, cancel := context.WithTimeout(r.Context(), scraperTimeout)
 	defer cancel()
-	hash := string(auth.Hash(remote.Bearer(r)))
+	hash := sha256.Sum256([]byte(remote.Bearer(r)))
 	_, err := s.identify(r.WithContext(ctx))
 	switch _, known := s.scrapers.Load(hash); {
 	case err == nil:

@@ -1,10 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
-	"path"
 	"reflect"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humachi"
@@ -50,16 +49,21 @@ func unmarshal(data []byte, value any) error {
 	return json.Unmarshal(text, value)
 }
 
-// schemaName puts its package before the name of a type that is not the API's own.
+// borrowedNames renames the types from other packages whose own names are taken, or say too little here.
+var borrowedNames = map[string]string{
+	"Spec": "JobSpec", "File": "JobFile", "Pool": "PoolSpec", "Member": "MemberSpec", "Forecast": "RunForecast", "Point": "StagePoint",
+}
+
+// schemaName names a component after its type, wherever that is declared.
 func schemaName(t reflect.Type, hint string) string {
 	for t.Kind() == reflect.Pointer {
 		t = t.Elem()
 	}
-	name, owner := huma.DefaultSchemaNamer(t, hint), path.Base(t.PkgPath())
-	if t.PkgPath() == "" || owner == "api" || owner == "server" {
+	name := huma.DefaultSchemaNamer(t, hint)
+	if t.PkgPath() == reflect.TypeFor[api.Problem]().PkgPath() {
 		return name
 	}
-	return strings.ToUpper(owner[:1]) + owner[1:] + name
+	return cmp.Or(borrowedNames[name], name)
 }
 
 type (

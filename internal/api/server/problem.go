@@ -14,7 +14,7 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/git"
 	"bisectd/internal/refusal"
-	"bisectd/internal/store"
+	"bisectd/internal/service"
 )
 
 // statusClientGone is logged for a request whose sender hung up.
@@ -88,7 +88,7 @@ func (s *Server) classify(ctx context.Context, err error) *api.Problem {
 		return problem(statusClientGone, "", "the request was given up")
 	case errors.Is(err, git.ErrUnreachable):
 		return problem(http.StatusFailedDependency, "repo", "%v", err)
-	case store.Unavailable(err) || errors.Is(err, context.DeadlineExceeded):
+	case service.Unavailable(err) || errors.Is(err, context.DeadlineExceeded):
 		return problem(http.StatusServiceUnavailable, "", "the server is waiting for Postgres; no finished run is lost, so try again shortly")
 	}
 	s.Instance.Log.Error("cannot answer a request", "route", chi.RouteContext(ctx).RoutePattern(), "cause", err)

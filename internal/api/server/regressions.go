@@ -1,32 +1,28 @@
 package server
 
 import (
+	"cmp"
 	"context"
 
 	"bisectd/internal/api"
 	"bisectd/internal/detect/regression"
-	"bisectd/internal/service/inquiries"
-	"bisectd/internal/store"
 )
 
 func (s *Server) regressionRoutes() {
 	route(s, api.Read, operation("GET /regressions", "list-regressions", "List regressions, the newest first"),
 		func(ctx context.Context, in *regressionsInput) (*reply[api.Page[api.Regression]], error) {
-			return answer(s.Instance.View.Regressions(ctx, store.RegressionFilter{Job: in.Job, Statuses: regression.StatusesOf(in.Status)}, in.paging()))
+			return answer(s.as(ctx).Regressions(ctx, api.RegressionFilter{Job: in.Job, Statuses: regression.StatusesOf(in.Status)}, in.paging()))
 		})
 	route(s, api.Read, operation("GET /regressions/{id}", "get-regression", "Read a regression with all its series"),
 		func(ctx context.Context, in *regressionID) (*reply[api.Regression], error) {
-			return answer(s.Instance.View.Regression(ctx, in.ID))
+			return answer(s.as(ctx).Regression(ctx, in.ID))
 		})
-	route(s, api.Operate, operation("POST /regressions/{id}/accept", "accept-regression", "Close a regression as intended"), s.triage(s.watcher().Accept))
-	route(s, api.Operate, operation("POST /regressions/{id}/dismiss", "dismiss-regression", "Close a regression as none"), s.triage(s.watcher().Dismiss))
-	route(s, api.Operate, operation("POST /regressions/{id}/reopen", "reopen-regression", "Take back the accepting or dismissing of a regression"), s.triage(s.watcher().Reopen))
+	route(s, api.Operate, operation("POST /regressions/{id}/accept", "accept-regression", "Close a regression as intended"), s.triage(api.Accept))
+	route(s, api.Operate, operation("POST /regressions/{id}/dismiss", "dismiss-regression", "Close a regression as none"), s.triage(api.Dismiss))
+	route(s, api.Operate, operation("POST /regressions/{id}/reopen", "reopen-regression", "Take back the accepting or dismissing of a regression"), s.triage(api.Reopen))
 	route(s, api.Operate, operation("POST /regressions/{id}/bisect", "bisect-regression", "Bisect a regression now, unless that is under way or done"),
 		func(ctx context.Context, in *regressionID) (*reply[api.Regression], error) {
-			if err := s.watcher().Bisect(ctx, in.ID, caller(ctx)); err != nil {
-				return nil, err
-			}
-			return answer(s.Instance.View.Regression(ctx, in.ID))
+			return answer(s.as(ctx).SteerRegression(ctx, in.ID, api.Bisect, ""))
 		})
 }
 
@@ -45,15 +41,8 @@ type triageInput struct {
 	Body *api.Triage
 }
 
-func (s *Server) triage(decide func(context.Context, int64, string, inquiries.Caller) error) func(context.Context, *triageInput) (*reply[api.Regression], error) {
+func (s *Server) triage(verb api.RegressionVerb) func(context.Context, *triageInput) (*reply[api.Regression], error) {
 	return func(ctx context.Context, in *triageInput) (*reply[api.Regression], error) {
-		var reason string
-		if in.Body != nil {
-			reason = in.Body.Reason
-		}
-		if err := decide(ctx, in.ID, reason, caller(ctx)); err != nil {
-			return nil, err
-		}
-		return answer(s.Instance.View.Regression(ctx, in.ID))
+		return answer(s.as(ctx).SteerRegression(ctx, in.ID, verb, cmp.Or(in.Body, &api.Triage{}).Reason))
 	}
 }

@@ -13,8 +13,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/runner/remote"
-	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/view"
+	"bisectd/internal/service"
 )
 
 const (
@@ -89,23 +88,18 @@ type Paged struct {
 
 func (p Paged) paging() api.Paging { return api.Paging(p) }
 
-type identityKey struct{}
+type callerKey struct{}
 
-// identity is who sent a request to a route that has a role.
-func identity(ctx context.Context) api.Caller {
-	who, _ := ctx.Value(identityKey{}).(api.Caller)
+// caller is who sent a request to a route that has a role.
+func caller(ctx context.Context) api.Caller {
+	who, _ := ctx.Value(callerKey{}).(api.Caller)
 	return who
 }
 
-func caller(ctx context.Context) inquiries.Caller {
-	return inquiries.Caller{Name: identity(ctx).Name, Operator: !identity(ctx).May(api.Administer)}
-}
+// as returns the use cases on behalf of the sender of a request.
+func (s *Server) as(ctx context.Context) service.Service { return s.Instance.As(caller(ctx)) }
 
-// view shows what the sender of a request may see.
-func (s *Server) view(ctx context.Context) view.View {
-	return s.Instance.View.For(identity(ctx).May(api.Administer))
-}
-
+// authorize refuses early what the service would, so that no body is read in vain.
 func (s *Server) authorize(role api.Role) func(huma.Context, func(huma.Context)) {
 	return func(ctx huma.Context, next func(huma.Context)) {
 		r, w := humachi.Unwrap(ctx)
@@ -117,7 +111,7 @@ func (s *Server) authorize(role api.Role) func(huma.Context, func(huma.Context))
 			s.refuse(w, r, err)
 			return
 		}
-		next(huma.WithValue(ctx, identityKey{}, who))
+		next(huma.WithValue(ctx, callerKey{}, who))
 	}
 }
 
@@ -128,5 +122,5 @@ func (s *Server) identify(r *http.Request) (api.Caller, error) {
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
 	defer cancel()
-	return s.Tokens.Identify(ctx, token)
+	return s.Instance.Tokens.Identify(ctx, token)
 }

@@ -13,11 +13,11 @@ import (
 func (s *Server) runRoutes() {
 	route(s, api.Read, operation("GET /runs/{id}", "get-run", "Read a run with its attempts"),
 		func(ctx context.Context, in *numbered) (*reply[api.RunDetail], error) {
-			return answer(s.Instance.View.Run(ctx, in.ID))
+			return answer(s.as(ctx).Run(ctx, in.ID))
 		})
 	route(s, api.Read, operation("GET /runs/{id}/log", "get-log", "Read the log of a run's attempt, also while it grows"),
 		func(ctx context.Context, in *logInput) (*reply[api.Log], error) {
-			return answer(s.Instance.View.Log(ctx, in.ID, int(in.Attempt), int(in.From)))
+			return answer(s.as(ctx).Log(ctx, in.ID, int(in.Attempt), int(in.From)))
 		})
 	op := operation("GET /runs/{id}/attempts/{attempt}/artifact", "get-artifact", "Download a file that an attempt kept")
 	route(s, api.Read, respondsWith(op, "application/octet-stream", &huma.Schema{Type: huma.TypeString, Format: "binary"}), s.artifact)
@@ -43,7 +43,7 @@ type download struct {
 }
 
 func (s *Server) artifact(ctx context.Context, in *artifactInput) (*download, error) {
-	content, err := s.Instance.Store.Artifact(ctx, in.ID, int(in.Attempt), in.Path)
+	content, err := s.as(ctx).Artifact(ctx, in.ID, int(in.Attempt), in.Path)
 	disposition := mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(in.Path)})
 	return &download{"application/octet-stream", disposition, content}, err
 }

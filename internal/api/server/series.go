@@ -11,51 +11,44 @@ import (
 	"bisectd/internal/measure/format"
 	"bisectd/internal/render"
 	"bisectd/internal/runner/outcome"
-	"bisectd/internal/service/series"
-	"bisectd/internal/store"
 )
 
-func (s *Server) watcher() series.Monitor { return s.Instance.Series }
-
 func (s *Server) seriesRoutes() {
-	turns := make(largeFiles, 1)
 	fileRoute(s, operation("POST /jobs/{name}/results", "push-result", "Add a CI run's result file, its outcome or both"),
 		func(ctx context.Context, in *pushInput) (*reply[api.Receipt], error) {
-			defer turns.take(in.RawBody)()
-			return answer(s.watcher().Push(ctx, in.Name, api.Push{
+			return answer(s.as(ctx).Push(ctx, in.Name, api.Push{
 				Commit: in.Commit, Run: in.Run, Variant: in.Variant, CIJob: in.CIJob, Outcome: outcome.Kind(in.Outcome), File: in.RawBody,
 			}))
 		})
 	fileRoute(s, operation("POST /jobs/{name}/history", "import-history", "Add past results from a table with a column of commits"),
 		func(ctx context.Context, in *importInput) (*reply[api.Imported], error) {
-			defer turns.take(in.RawBody)()
-			return answer(s.watcher().Import(ctx, in.Name, in.Variant, bytes.NewReader(in.RawBody)))
+			return answer(s.as(ctx).Import(ctx, in.Name, in.Variant, in.RawBody))
 		})
 	route(s, api.Read, operation("GET /jobs/{name}/results", "list-results", "List a job's results, the last to arrive first"),
 		func(ctx context.Context, in *resultsInput) (*reply[api.Page[api.RunResult]], error) {
-			return answer(s.Instance.View.RunResults(ctx, in.Name, in.LeftOut, in.paging()))
+			return answer(s.as(ctx).RunResults(ctx, in.Name, in.LeftOut, in.paging()))
 		})
 	route(s, api.Read, operation("GET /jobs/{name}/series", "list-series", "List a job's series by name, those in open regressions first"),
 		func(ctx context.Context, in *seriesListInput) (*reply[api.Page[api.Series]], error) {
-			return answer(s.Instance.View.SeriesList(ctx, in.Name, store.SeriesFilter{Search: in.Search, Kind: in.Kind, Flaky: in.Flaky}, in.paging()))
+			return answer(s.as(ctx).SeriesList(ctx, in.Name, api.SeriesFilter{Search: in.Search, Kind: in.Kind, Flaky: in.Flaky}, in.paging()))
 		})
 	route(s, api.Read, operation("GET /jobs/{name}/series/{id}", "get-series", "Read a series' points and changes"),
 		func(ctx context.Context, in *seriesInput) (*reply[api.SeriesDetail], error) {
-			return answer(s.Instance.View.Series(ctx, in.Name, in.ID, in.Limit))
+			return answer(s.as(ctx).Series(ctx, in.Name, in.ID, in.Limit))
 		})
 	route(s, api.Read, operation("GET /jobs/{name}/series/{id}/csv", "export-series", "Download a series as CSV"), s.exportSeries)
 	route(s, api.Administer, operation("DELETE /jobs/{name}/series/{id}", "delete-series", "Delete a series, as when its metric has changed its unit"),
 		func(ctx context.Context, in *seriesName) (*struct{}, error) {
-			return nil, s.Instance.Store.DeleteSeries(ctx, in.Name, in.ID)
+			return nil, s.as(ctx).DeleteSeries(ctx, in.Name, in.ID)
 		})
 	route(s, api.Read, operation("GET /jobs/{name}/watch", "get-watch", "Read a job's next and last ticks, its budget and its problems"),
 		func(ctx context.Context, in *named) (*reply[api.Watch], error) {
-			return answer(s.Instance.View.Watch(ctx, in.Name))
+			return answer(s.as(ctx).Watch(ctx, in.Name))
 		})
 	trigger := operation("POST /jobs/{name}/trigger", "trigger-job", "Measure the head of a job's branch now, unless a tick is under way")
 	trigger.DefaultStatus = http.StatusAccepted
 	route(s, api.Operate, trigger, func(ctx context.Context, in *named) (*reply[api.Task], error) {
-		return answer(s.Instance.As(identity(ctx)).Trigger(ctx, in.Name))
+		return answer(s.as(ctx).Trigger(ctx, in.Name))
 	})
 }
 
@@ -67,18 +60,6 @@ func fileRoute[I, O any](s *Server, op huma.Operation, handler func(context.Cont
 	}}
 	route(s, api.Operate, op, handler)
 	op.RequestBody.Required = false // Adding the route has set it.
-}
-
-// largeFiles take turns, since reading one takes several times its size in memory.
-type largeFiles chan struct{}
-
-func (turns largeFiles) take(file []byte) (release func()) {
-	const large = 8 << 20
-	if len(file) < large {
-		return func() {}
-	}
-	turns <- struct{}{}
-	return func() { <-turns }
 }
 
 type pushInput struct {
@@ -128,7 +109,7 @@ type csvReply struct {
 }
 
 func (s *Server) exportSeries(ctx context.Context, in *seriesName) (*csvReply, error) {
-	detail, err := s.Instance.View.Series(ctx, in.Name, in.ID, api.MaxPoints)
+	detail, err := s.as(ctx).Series(ctx, in.Name, in.ID, api.MaxPoints)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
 // Package server is bisectd's HTTP side: the REST API with its OpenAPI
 // document, the guards before it, health checks and metrics. Handlers only
-// translate; the engine decides and the view reads.
+// translate; package service holds the use cases.
 package server
 
 import (
@@ -19,7 +19,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"bisectd/internal/service"
-	"bisectd/internal/service/auth"
 )
 
 const (
@@ -36,18 +35,11 @@ type Options struct {
 	PublicURL string
 	// Hosts are further names under which it answers.
 	Hosts []string
-	// Token, if set, is an administrator's token.
-	Token string
 }
 
-// Server answers HTTP for one node.
+// Server answers HTTP for one instance.
 type Server struct {
 	Instance *service.Instance
-	Tokens   *auth.Tokens
-	// Metrics is what /metrics shows. On loopback that needs no token, so no label may hold a secret.
-	Metrics *prometheus.Registry
-	// Steered, if set, follows each act, where no crew works on all inquiries. Set it before Serve.
-	Steered func(ctx context.Context, id int64) error
 
 	listener  net.Listener
 	publicURL *url.URL
@@ -57,7 +49,6 @@ type Server struct {
 	pages     http.Handler
 	requests  *prometheus.HistogramVec
 	streams   atomic.Int64
-	draining  atomic.Bool
 	// scrapers holds the hashes of the tokens that may read /metrics, as last known.
 	scrapers sync.Map
 	// closing ends when open streams must.
@@ -65,16 +56,15 @@ type Server struct {
 	endStreams context.CancelFunc
 }
 
-// New returns a server for a node and a listener. It runs no attempts and no background loop.
+// New returns a server for an instance and a listener. It runs no attempts and no background loop.
 func New(n *service.Instance, listener net.Listener, options Options) (*Server, error) {
 	publicURL, err := parsePublicURL(options.PublicURL, listener.Addr())
 	if err != nil {
 		return nil, err
 	}
-	n.Tokens.Fixed = options.Token
+	n.PublicURL = publicURL.String()
 	s := &Server{
-		Instance: n, Tokens: &n.Tokens, Metrics: prometheus.NewRegistry(),
-		listener: listener, publicURL: publicURL, hosts: append([]string{publicURL.Hostname()}, options.Hosts...), router: chi.NewRouter(),
+		Instance: n, listener: listener, publicURL: publicURL, hosts: append([]string{publicURL.Hostname()}, options.Hosts...), router: chi.NewRouter(),
 	}
 	s.closing, s.endStreams = context.WithCancel(context.Background())
 	s.router.Use(s.observe, s.guardHost, s.guardOrigin(), guardSpeed, s.guardStreams)
@@ -111,8 +101,8 @@ func (s *Server) PublicURL() string { return s.publicURL.String() }
 // Mount hands every path outside the API to pages, behind the guards. Call it before Serve.
 func (s *Server) Mount(pages http.Handler) { s.pages = pages }
 
-// Drain makes /readyz fail, so that a balancer turns to other servers. The API goes on answering.
-func (s *Server) Drain() { s.draining.Store(true) }
+// Closing ends when the server stops, and the requests that wait for something must let go.
+func (s *Server) Closing() context.Context { return s.closing }
 
 // Serve answers until ctx ends. It then ends the streams, lets other requests
 // finish, and closes the listener.

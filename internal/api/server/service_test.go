@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/server"
 	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/service"
 	"bisectd/internal/store/postgres/pgtest"
@@ -51,7 +50,7 @@ func (g gate) executions() int {
 func TestDrainFinishesTheRunAndHandsOver(t *testing.T) {
 	t.Parallel()
 	g := newGate(t)
-	s := servertest.Start(t, servertest.Options{Service: server.Service{Drain: time.Hour}})
+	s := servertest.Start(t, servertest.Options{Daemon: service.Daemon{Drain: time.Hour}})
 	_, commits := s.Plant("unit", g.keys())
 	bisect(s, "unit", commits[0], nil)
 	g.await("started")
@@ -74,7 +73,7 @@ func TestDrainFinishesTheRunAndHandsOver(t *testing.T) {
 func TestRunPastTheDrainTimeIsAttemptedAgain(t *testing.T) {
 	t.Parallel()
 	g := newGate(t)
-	s := servertest.Start(t, servertest.Options{Service: server.Service{Drain: time.Millisecond}})
+	s := servertest.Start(t, servertest.Options{Daemon: service.Daemon{Drain: time.Millisecond}})
 	_, commits := s.Plant("unit", g.keys())
 	bisect(s, "unit", commits[0], keys{"retries": 0})
 	g.await("started")
@@ -124,7 +123,7 @@ func TestRetentionKeepsEvidenceAndLinkedLogs(t *testing.T) {
 	found := s.Ended(bisect(s, "unit", commits[0], nil).ID)
 	report := s.Send(admin, "GET", "/api/v1/bisections/1/report", nil).Body
 	expire := func() (expired map[int64]bool) {
-		if err := s.ExpireOnce(t.Context(), 30); err != nil {
+		if err := s.Instance.Expire(t.Context(), 30); err != nil {
 			t.Fatal(err)
 		}
 		expired = map[int64]bool{}
@@ -176,7 +175,7 @@ func TestBisectionsShareTheSlotsOfTwoServers(t *testing.T) {
 	g := newGate(t)
 	idle := servertest.Start(t, servertest.Options{Idle: true})
 	_, commits := idle.Plant("unit", g.keys())
-	oneSlot := servertest.Options{DatabaseURL: idle.DatabaseURL, Service: server.Service{Work: service.Work{Slots: 1}}}
+	oneSlot := servertest.Options{DatabaseURL: idle.DatabaseURL, Daemon: service.Daemon{Work: service.Work{Slots: 1}}}
 	// Both have planned more runs than there are slots before any can start.
 	for range 2 {
 		if err := idle.Instance.Inquiries.Advance(t.Context(), bisect(idle, "unit", commits[0], keys{"slots": 4, "fresh": true}).ID); err != nil {

@@ -72,7 +72,7 @@ func TestActsAtOnceAllCount(t *testing.T) {
 	}
 }
 
-func TestASearchWhoseRunsAreVoidedElsewhereDecidesAgainWithoutRuns(t *testing.T) {
+func TestABisectionWhoseRunsAreVoidedElsewhereDecidesAgainWithoutRuns(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, servertest.Options{})
 	_, commits := s.Plant("unit", nil)

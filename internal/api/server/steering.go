@@ -28,7 +28,7 @@ var verbs = []struct {
 	{record.AddRun, "Add a run that was made by hand", []string{"commit", "outcome", "value"}, true},
 	{record.Hint, "Test a commit, or those that touch some files, early", []string{"commit", "path"}, true},
 	{record.Widen, "Let it look further back", []string{"commits"}, true},
-	{record.Reopen, "Reject the conclusion, and search again", nil, true},
+	{record.Reopen, "Reject the conclusion, and bisect again", nil, true},
 }
 
 type steerInput struct {
@@ -52,13 +52,8 @@ func (c collection[T]) steerRoute(s *Server, verb record.Verb, summary string, k
 		if err := c.check(ctx, s, in.ID); err != nil {
 			return nil, err
 		}
-		if err := s.Instance.Inquiries.Steer(ctx, in.ID, verb, *cmp.Or(in.Body, &api.Steering{}), caller(ctx)); err != nil {
+		if err := s.as(ctx).Steer(ctx, in.ID, verb, *cmp.Or(in.Body, &api.Steering{})); err != nil {
 			return nil, err
-		}
-		if s.Steered != nil {
-			if err := s.Steered(ctx, in.ID); err != nil {
-				return nil, err
-			}
 		}
 		return answer(c.read(ctx, s, in.ID))
 	})

@@ -8,12 +8,11 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/service/inquiries"
 )
 
 // question is the part of a submission that is no key of a job.
 type question interface {
-	request() inquiries.Request
+	request() api.Request
 }
 
 type bisectionEnds struct {
@@ -22,8 +21,8 @@ type bisectionEnds struct {
 	Bad  string `json:"bad,omitempty" doc:"A revision that is not; by default the job's branch"`
 }
 
-func (e bisectionEnds) request() inquiries.Request {
-	return inquiries.Request{Kind: record.Bisection, Job: e.Job, Good: e.Good, Bad: e.Bad}
+func (e bisectionEnds) request() api.Request {
+	return api.Request{Kind: record.Bisection, Job: e.Job, Good: e.Good, Bad: e.Bad}
 }
 
 type comparisonSides struct {
@@ -33,14 +32,14 @@ type comparisonSides struct {
 	Patch []byte `json:"b_patch,omitempty" doc:"A patch that makes B from A"`
 }
 
-func (c comparisonSides) request() inquiries.Request {
-	return inquiries.Request{Kind: record.Comparison, Job: c.Job, Good: c.A, Bad: c.B, Patch: c.Patch}
+func (c comparisonSides) request() api.Request {
+	return api.Request{Kind: record.Comparison, Job: c.Job, Good: c.A, Bad: c.B, Patch: c.Patch}
 }
 
-func requestOf[Q question](ctx context.Context, body keysAnd[Q]) (inquiries.Request, error) {
+func requestOf[Q question](body keysAnd[Q]) (api.Request, error) {
 	asked, keys, err := body.split()
 	request := asked.request()
-	request.Keys, request.Caller = keys, caller(ctx)
+	request.Keys = keys
 	return request, err
 }
 
@@ -61,15 +60,15 @@ func submitRoute[Q question, T any](s *Server, c collection[T]) {
 	op.DefaultStatus = http.StatusCreated
 	op.Description = "A token that may only operate names a job, sets only the keys marked with x-role, and names only revisions that the job's refs reach."
 	route(s, api.Operate, op, func(ctx context.Context, in *submitInput[Q]) (*submitted[T], error) {
-		if !s.Instance.Inquiries.Served {
+		if !s.Instance.Served() {
 			return nil, refusal.Conflict("this address belongs to one `bisectd run`, which starts nothing else; submit to `bisectd serve`")
 		}
-		request, err := requestOf(ctx, in.Body)
+		request, err := requestOf(in.Body)
 		if err != nil {
 			return nil, err
 		}
 		request.IdempotencyKey, request.Join = in.IdempotencyKey, in.Join
-		inquiry, err := s.Instance.Inquiries.Submit(ctx, request)
+		inquiry, err := s.as(ctx).Submit(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -83,10 +82,9 @@ func submitRoute[Q question, T any](s *Server, c collection[T]) {
 }
 
 func (s *Server) preview(ctx context.Context, in *struct{ Body keysAnd[bisectionEnds] }) (*reply[api.Preview], error) {
-	request, err := requestOf(ctx, in.Body)
+	request, err := requestOf(in.Body)
 	if err != nil {
 		return nil, err
 	}
-	preview, err := s.Instance.Inquiries.Preview(ctx, request)
-	return answer(api.Preview(preview), err)
+	return answer(s.as(ctx).Preview(ctx, request))
 }

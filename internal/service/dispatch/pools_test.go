@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"bisectd/internal/api"
-	"bisectd/internal/api/server"
 	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
@@ -37,7 +36,7 @@ func newLab(t *testing.T, pool keys, members ...string) *lab {
 	t.Parallel()
 	l := &lab{T: t, dir: t.TempDir()}
 	work := service.Work{Slots: 10, Term: 3 * time.Second, Environ: append(os.Environ(), "DIR="+l.dir)}
-	l.Server = servertest.Start(t, servertest.Options{Service: server.Service{Work: work}})
+	l.Server = servertest.Start(t, servertest.Options{Daemon: service.Daemon{Work: work}})
 	pool["members"] = members
 	servertest.Call[api.Pool](l.Server, "PUT", "/pools/lab", pool)
 	return l

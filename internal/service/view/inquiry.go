@@ -22,7 +22,7 @@ import (
 
 // Result returns a bisection or a comparison as it stands.
 func (v View) Result(ctx context.Context, id int64) (api.Result, error) {
-	inquiry, err := v.Store.Inquiry(ctx, id)
+	inquiry, err := v.db.Inquiry(ctx, id)
 	if err != nil {
 		return api.Result{}, err
 	}
@@ -57,7 +57,7 @@ func (v View) Results(ctx context.Context, filter api.InquiryFilter) (page api.P
 	if filter.Kind != "" {
 		kinds = []record.Kind{filter.Kind}
 	}
-	inquiries, err := v.Store.ListInquiries(ctx, store.InquiryFilter{Kinds: kinds, Job: filter.Job, States: filter.States, Before: before, Limit: limit + 1})
+	inquiries, err := v.db.ListInquiries(ctx, store.InquiryFilter{Kinds: kinds, Job: filter.Job, States: filter.States, Before: before, Limit: limit + 1})
 	if err != nil {
 		return page, err
 	}
@@ -85,7 +85,7 @@ func (v View) results(ctx context.Context, inquiries ...record.Inquiry) ([]api.R
 	commits := map[string]map[string]git.Commit{}
 	for repo, wanted := range hashes {
 		slices.Sort(wanted)
-		if commits[repo], err = v.Store.Commits(ctx, repo, slices.Compact(wanted)); err != nil {
+		if commits[repo], err = v.db.Commits(ctx, repo, slices.Compact(wanted)); err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +109,7 @@ func (v View) inFlight(ctx context.Context, inquiries []record.Inquiry) (map[int
 	if len(open) == 0 {
 		return nil, nil
 	}
-	runs, err := v.Store.RunsInFlight(ctx, open...)
+	runs, err := v.db.RunsInFlight(ctx, open...)
 	byInquiry := map[int64][]record.Run{}
 	for _, run := range runs {
 		byInquiry[run.InquiryID] = append(byInquiry[run.InquiryID], run)
@@ -125,7 +125,7 @@ func (v View) result(ctx context.Context, inquiry record.Inquiry, inFlight []rec
 		result.Bisection.Answer = render.Answer(result)
 		return result, nil
 	}
-	sides, err := v.Store.Candidates(ctx, inquiry.Sides)
+	sides, err := v.db.Candidates(ctx, inquiry.Sides)
 	if err != nil {
 		return result, err
 	}
@@ -282,7 +282,7 @@ func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []re
 
 // Acts returns what people did to an inquiry, the oldest first.
 func (v View) Acts(ctx context.Context, id int64) ([]api.Act, error) {
-	acts, err := v.Store.Acts(ctx, id)
+	acts, err := v.db.Acts(ctx, id)
 	return convert(acts, func(a record.Act) api.Act {
 		return api.Act{ID: a.ID, Verb: string(a.Verb), By: a.Actor, Summary: a.Summary, Reason: a.Reason, Runs: a.Runs, At: a.ActedAt}
 	}), err
@@ -294,7 +294,7 @@ func (v View) Decisions(ctx context.Context, id int64, paging api.Paging) (page 
 	if err != nil {
 		return page, err
 	}
-	decisions, err := v.Store.Decisions(ctx, id, after, limit+1, false)
+	decisions, err := v.db.Decisions(ctx, id, after, limit+1, false)
 	decisions, page.Next = cut(decisions, limit, func(d record.Decision) int64 { return d.ID })
 	page.Items = convert(decisions, func(d record.Decision) api.Decision {
 		decision := api.Decision{ID: d.ID, State: string(d.State), Reason: d.Reason, Runs: d.Runs, At: d.DecidedAt}

@@ -9,7 +9,7 @@ import (
 
 // Job returns a saved job.
 func (v View) Job(ctx context.Context, name string) (api.Job, error) {
-	saved, err := v.Store.Job(ctx, name)
+	saved, err := v.db.Job(ctx, name)
 	return v.JobOf(saved), err
 }
 
@@ -19,7 +19,7 @@ func (v View) Jobs(ctx context.Context, paging api.Paging) (page api.Page[api.Jo
 	if err != nil {
 		return page, err
 	}
-	jobs, err := v.Store.ListJobs(ctx, paging.Cursor, limit+1)
+	jobs, err := v.db.ListJobs(ctx, paging.Cursor, limit+1)
 	if len(jobs) > limit {
 		jobs, page.Next = jobs[:limit], &jobs[limit-1].Name
 	}
@@ -30,7 +30,7 @@ func (v View) Jobs(ctx context.Context, paging api.Paging) (page api.Page[api.Jo
 // JobOf returns a job as it may be shown.
 func (v View) JobOf(saved record.Job) api.Job {
 	shown := api.Job{Name: saved.Name, Spec: v.spec(saved.Spec), UpdatedBy: saved.UpdatedBy, CreatedAt: saved.CreatedAt, UpdatedAt: saved.UpdatedAt, Revision: saved.Revision()}
-	if v.ShowsEnv {
+	if v.showsEnv {
 		shown.YAML = saved.YAML
 	}
 	return shown

@@ -13,7 +13,7 @@ func (v View) Notifications(ctx context.Context, job string, paging api.Paging) 
 	if err != nil {
 		return page, err
 	}
-	stored, err := v.Store.Notifications(ctx, job, before, limit+1)
+	stored, err := v.db.Notifications(ctx, job, before, limit+1)
 	stored, page.Next = cut(stored, limit, func(n record.Notification) int64 { return n.ID })
 	page.Items = convert(stored, func(n record.Notification) api.Notification {
 		shown := api.Notification{

@@ -14,7 +14,7 @@ const shownQueue = 100
 
 // Pools lists all pools by name.
 func (v View) Pools(ctx context.Context) (api.Page[api.Pool], error) {
-	pools, err := v.Store.ListPools(ctx, "")
+	pools, err := v.db.ListPools(ctx, "")
 	page := api.Page[api.Pool]{Items: make([]api.Pool, len(pools))}
 	for i := 0; i < len(pools) && err == nil; i++ {
 		page.Items[i], err = v.pool(ctx, pools[i])
@@ -24,7 +24,7 @@ func (v View) Pools(ctx context.Context) (api.Page[api.Pool], error) {
 
 // Pool returns one pool.
 func (v View) Pool(ctx context.Context, name string) (api.Pool, error) {
-	pool, err := v.Store.Pool(ctx, name)
+	pool, err := v.db.Pool(ctx, name)
 	if err != nil {
 		return api.Pool{}, err
 	}
@@ -32,9 +32,9 @@ func (v View) Pool(ctx context.Context, name string) (api.Pool, error) {
 }
 
 func (v View) pool(ctx context.Context, p record.Pool) (api.Pool, error) {
-	queue, err := v.Store.PoolQueue(ctx, p.Name, shownQueue)
+	queue, err := v.db.PoolQueue(ctx, p.Name, shownQueue)
 	p.Spec.Members = convert(p.Members, func(m record.Member) job.Member {
-		if v.ShowsEnv {
+		if v.showsEnv {
 			return m.Spec.Redacted()
 		}
 		return m.Spec.WithoutValues()

@@ -12,7 +12,7 @@ import (
 )
 
 // Regressions returns the regressions that pass a filter, the newest first.
-func (v View) Regressions(ctx context.Context, filter store.RegressionFilter, paging api.Paging) (page api.Page[api.Regression], err error) {
+func (v View) Regressions(ctx context.Context, filter api.RegressionFilter, paging api.Paging) (page api.Page[api.Regression], err error) {
 	before, limit, err := position(paging)
 	if err != nil {
 		return page, err
@@ -23,11 +23,11 @@ func (v View) Regressions(ctx context.Context, filter store.RegressionFilter, pa
 		}
 	}
 	if filter.Job != "" {
-		if _, err := v.Store.Job(ctx, filter.Job); err != nil {
+		if _, err := v.db.Job(ctx, filter.Job); err != nil {
 			return page, err
 		}
 	}
-	found, err := v.Store.Regressions(ctx, filter, before, limit+1, api.ListedShifts)
+	found, err := v.db.Regressions(ctx, store.RegressionFilter{Job: filter.Job, Statuses: filter.Statuses}, before, limit+1, api.ListedShifts)
 	if err != nil {
 		return page, err
 	}
@@ -43,7 +43,7 @@ func (v View) Regressions(ctx context.Context, filter store.RegressionFilter, pa
 
 // Regression returns one regression with all its series.
 func (v View) Regression(ctx context.Context, id int64) (api.Regression, error) {
-	found, err := v.Store.Regression(ctx, id)
+	found, err := v.db.Regression(ctx, id)
 	if err != nil {
 		return api.Regression{}, err
 	}
@@ -52,7 +52,7 @@ func (v View) Regression(ctx context.Context, id int64) (api.Regression, error) 
 
 // DescribeRegression describes a regression, which need not be stored yet.
 func (v View) DescribeRegression(ctx context.Context, r record.Regression) (api.Regression, error) {
-	commits, err := v.Store.Commits(ctx, r.Repo, []string{r.Good.Hash, r.Bad.Hash})
+	commits, err := v.db.Commits(ctx, r.Repo, []string{r.Good.Hash, r.Bad.Hash})
 	if err != nil {
 		return api.Regression{}, err
 	}

@@ -17,11 +17,11 @@ func (v View) Runs(ctx context.Context, id int64, paging api.Paging) (page api.P
 	if err != nil {
 		return page, err
 	}
-	inquiry, err := v.Store.Inquiry(ctx, id)
+	inquiry, err := v.db.Inquiry(ctx, id)
 	if err != nil {
 		return page, err
 	}
-	runs, err := v.Store.Runs(ctx, id, after, limit+1)
+	runs, err := v.db.Runs(ctx, id, after, limit+1)
 	if err != nil {
 		return page, err
 	}
@@ -64,13 +64,13 @@ func (v View) Run(ctx context.Context, id int64) (api.RunDetail, error) { return
 
 // RunIn is Run as an inquiry that reuses the run reads it.
 func (v View) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, err error) {
-	run, err := v.Store.RunIn(ctx, id, in)
+	run, err := v.db.RunIn(ctx, id, in)
 	if err != nil {
 		return detail, err
 	}
 	var names Names
 	if run.InquiryID != 0 {
-		inquiry, err := v.Store.Inquiry(ctx, run.InquiryID)
+		inquiry, err := v.db.Inquiry(ctx, run.InquiryID)
 		if err != nil {
 			return detail, err
 		}
@@ -78,11 +78,11 @@ func (v View) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, er
 			return detail, err
 		}
 	}
-	attempts, err := v.Store.Attempts(ctx, id)
+	attempts, err := v.db.Attempts(ctx, id)
 	if err != nil {
 		return detail, err
 	}
-	artifacts, err := v.Store.Artifacts(ctx, id)
+	artifacts, err := v.db.Artifacts(ctx, id)
 	detail = api.RunDetail{Run: names.run(run), Attempts: convert(attempts, func(a record.Attempt) api.Attempt {
 		kept := []api.Artifact{}
 		for _, artifact := range artifacts {
@@ -102,7 +102,7 @@ func (v View) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, er
 // Log returns the log of a run's attempt from a chunk on. Attempt 0 is the one that counts.
 func (v View) Log(ctx context.Context, id int64, number, from int) (api.Log, error) {
 	// The run is read first, so that a log is never called ended too early.
-	run, err := v.Store.Run(ctx, id)
+	run, err := v.db.Run(ctx, id)
 	if err != nil {
 		return api.Log{}, err
 	}
@@ -112,7 +112,7 @@ func (v View) Log(ctx context.Context, id int64, number, from int) (api.Log, err
 	if number == 0 {
 		number = cmp.Or(failedAttempt(run), run.Attempts)
 	}
-	chunks, err := v.Store.Log(ctx, id, number, from)
+	chunks, err := v.db.Log(ctx, id, number, from)
 	log := api.Log{Attempt: number, Next: from, Ended: number < run.Attempts || !run.InFlight()}
 	log.Chunks = convert(chunks, func(c attempt.Chunk) api.LogChunk {
 		log.Next = c.Seq + 1

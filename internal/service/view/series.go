@@ -18,25 +18,25 @@ import (
 const recentPoints = 30
 
 // SeriesList returns a job's series by name, those in open regressions first, or its flaky tests by rate.
-func (v View) SeriesList(ctx context.Context, job string, filter store.SeriesFilter, paging api.Paging) (page api.Page[api.Series], err error) {
+func (v View) SeriesList(ctx context.Context, job string, filter api.SeriesFilter, paging api.Paging) (page api.Page[api.Series], err error) {
 	offset, limit, err := position(paging)
 	if err != nil {
 		return page, err
 	}
 	offset = max(offset, 0)
-	found, err := v.Store.Job(ctx, job)
+	found, err := v.db.Job(ctx, job)
 	if err != nil {
 		return page, err
 	}
-	results, err := v.Store.RecentResults(ctx, found.ID)
+	results, err := v.db.RecentResults(ctx, found.ID)
 	if err != nil {
 		return page, err
 	}
 	var series []record.Series
 	if filter.Flaky {
-		series, err = v.Store.FailedSeries(ctx, found.ID, filter, results)
+		series, err = v.db.FailedSeries(ctx, found.ID, store.SeriesFilter(filter), results)
 	} else {
-		series, err = v.Store.ListSeries(ctx, found.ID, filter, offset, limit+1)
+		series, err = v.db.ListSeries(ctx, found.ID, store.SeriesFilter(filter), offset, limit+1)
 	}
 	if err != nil {
 		return page, err
@@ -64,13 +64,13 @@ func (v View) describeSeries(ctx context.Context, job record.Job, series []recor
 	if err != nil {
 		return nil, err
 	}
-	regressed, err := v.Store.RegressedSeries(ctx, job.ID)
+	regressed, err := v.db.RegressedSeries(ctx, job.ID)
 	if err != nil {
 		return nil, err
 	}
 	values := map[int64][]float64{}
 	ids := convert(series, func(s record.Series) int64 { return s.ID })
-	err = v.Store.EachPoint(ctx, results, ids, func(_ int, id int64, value float64) { values[id] = append(values[id], value) })
+	err = v.db.EachPoint(ctx, results, ids, func(_ int, id int64, value float64) { values[id] = append(values[id], value) })
 	return convert(series, func(s record.Series) api.Series {
 		own := values[s.ID]
 		shown := api.Series{
@@ -91,7 +91,7 @@ func (v View) describeSeries(ctx context.Context, job record.Job, series []recor
 }
 
 func (v View) subject(ctx context.Context, job record.Job) (regression.Subject, error) {
-	all, err := v.Store.AllSeries(ctx, job.ID)
+	all, err := v.db.AllSeries(ctx, job.ID)
 	subject, _ := regression.SubjectOf(job.Spec.Search, store.SeriesNames(all)) // The job's watch says why none is covered.
 	return subject, err
 }
@@ -101,22 +101,22 @@ func (v View) Series(ctx context.Context, job string, id int64, limit int) (deta
 	if limit = cmp.Or(limit, api.DefaultPoints); limit < 1 || limit > api.MaxPoints {
 		return detail, refusal.Invalid("limit", "limit %d is out of range; give 1 to %d", limit, api.MaxPoints)
 	}
-	w, err := v.Store.WatchOf(ctx, job)
+	w, err := v.db.WatchOf(ctx, job)
 	if err != nil {
 		return detail, err
 	}
-	series, err := v.Store.Series(ctx, w.Job, id)
+	series, err := v.db.Series(ctx, w.Job, id)
 	if err != nil {
 		return detail, err
 	}
-	points, err := v.Store.Points(ctx, w.ID, id, limit+1)
+	points, err := v.db.Points(ctx, w.ID, id, limit+1)
 	if err != nil {
 		return detail, err
 	}
 	if detail.Earlier = len(points) > limit; detail.Earlier {
 		points = points[1:]
 	}
-	recent, err := v.Store.RecentResults(ctx, w.ID)
+	recent, err := v.db.RecentResults(ctx, w.ID)
 	if err != nil {
 		return detail, err
 	}
@@ -135,13 +135,13 @@ func (v View) Series(ctx context.Context, job string, id int64, limit int) (deta
 			Run: p.Run, ScheduledRun: optional(p.RunID), Origin: string(p.Source), MeasuredAt: p.MeasuredAt,
 		}
 	})
-	known, err := v.Store.Regressions(ctx, store.RegressionFilter{Job: job, Series: id}, 0, api.MaxPage, store.MaxSeries)
+	known, err := v.db.Regressions(ctx, store.RegressionFilter{Job: job, Series: id}, 0, api.MaxPage, store.MaxSeries)
 	detail.Changes = changes(detail, known)
 	return detail, err
 }
 
 func (v View) branchNames(ctx context.Context, w record.Watch, hashes []string) (Names, error) {
-	commits, err := v.Store.Commits(ctx, w.Spec.Repo, hashes)
+	commits, err := v.db.Commits(ctx, w.Spec.Repo, hashes)
 	return Names{w.Forge, commits}, err
 }
 

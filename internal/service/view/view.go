@@ -16,21 +16,24 @@ import (
 
 // View reads one store.
 type View struct {
-	Store *store.Store
-	// ShowsEnv is for those who may define jobs. From all others every variable's
+	db *store.Store
+	// showsEnv is for those who may define jobs. From all others every variable's
 	// value is hidden, since no rule can tell which of them are secret.
-	ShowsEnv bool
+	showsEnv bool
 }
+
+// Of returns the view of a store that shows no variable's value.
+func Of(db *store.Store) View { return View{db: db} }
 
 // For returns the view of one who may define jobs, or may not.
 func (v View) For(administrator bool) View {
-	v.ShowsEnv = administrator
+	v.showsEnv = administrator
 	return v
 }
 
 // spec returns a spec as it may be shown.
 func (v View) spec(spec job.Spec) job.Spec {
-	if v.ShowsEnv {
+	if v.showsEnv {
 		return spec.Redacted()
 	}
 	return spec.Redacted().WithoutValues()
@@ -68,7 +71,7 @@ type Names struct {
 
 // Names looks up what is known of some commits of an inquiry.
 func (v View) Names(ctx context.Context, inquiry record.Inquiry, hashes []string) (Names, error) {
-	commits, err := v.Store.Commits(ctx, inquiry.Spec.Repo, hashes)
+	commits, err := v.db.Commits(ctx, inquiry.Spec.Repo, hashes)
 	return Names{inquiry.Forge, commits}, err
 }
 

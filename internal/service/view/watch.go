@@ -21,19 +21,19 @@ const (
 
 // Watch returns what servers do for a job unattended.
 func (v View) Watch(ctx context.Context, job string) (shown api.Watch, err error) {
-	w, err := v.Store.WatchOf(ctx, job)
+	w, err := v.db.WatchOf(ctx, job)
 	if err != nil {
 		return shown, err
 	}
-	ticks, err := v.Store.Ticks(ctx, w.ID, lastTicks)
+	ticks, err := v.db.Ticks(ctx, w.ID, lastTicks)
 	if err != nil {
 		return shown, err
 	}
-	counts, err := v.Store.CountSeries(ctx, w.ID)
+	counts, err := v.db.CountSeries(ctx, w.ID)
 	if err != nil {
 		return shown, err
 	}
-	spent, err := v.Store.SpentRuns(ctx, w.ID)
+	spent, err := v.db.SpentRuns(ctx, w.ID)
 	if err != nil {
 		return shown, err
 	}
@@ -89,11 +89,11 @@ func (v View) RunResults(ctx context.Context, job string, leftOutOnly bool, pagi
 	if err != nil {
 		return page, err
 	}
-	w, err := v.Store.WatchOf(ctx, job)
+	w, err := v.db.WatchOf(ctx, job)
 	if err != nil {
 		return page, err
 	}
-	results, err := v.Store.Results(ctx, w.ID, leftOutOnly, before, limit+1)
+	results, err := v.db.Results(ctx, w.ID, leftOutOnly, before, limit+1)
 	if err != nil {
 		return page, err
 	}

@@ -21,6 +21,7 @@ import (
 	"bisectd/internal/api/server"
 	"bisectd/internal/git/gittest"
 	"bisectd/internal/service"
+	"bisectd/internal/service/auth"
 	"bisectd/internal/store/postgres/pgtest"
 )
 
@@ -36,9 +37,9 @@ type Options struct {
 	PublicURL   string
 	// Listen is by default a free port of 127.0.0.1.
 	Listen string
-	// Service is what the server runs with. Its slots default to 2, and its environment to the test's.
-	Service server.Service
-	// Idle leaves out the crew and the background loops, so nothing is decided or run.
+	// Daemon is what the server runs with. Its slots default to 2, and its environment to the test's.
+	Daemon service.Daemon
+	// Idle leaves out the workers and the background loops, so nothing is decided or run.
 	Idle bool
 	// Prepare is called before the server starts, for example to mount pages.
 	Prepare func(*server.Server)
@@ -49,6 +50,7 @@ type Server struct {
 	*server.Server
 	URL         string
 	DatabaseURL string
+	Tokens      auth.Tokens
 	// Client is an administrator's.
 	Client *client.Client
 	// Stop drains and stops the server; it may be called again.
@@ -63,19 +65,19 @@ func Start(t testing.TB, options Options) *Server {
 	if options.DatabaseURL == "" {
 		options.DatabaseURL = pgtest.Database(t)
 	}
-	if options.Service.Work.Slots == 0 {
-		options.Service.Work.Slots = 2
+	if options.Daemon.Work.Slots == 0 {
+		options.Daemon.Work.Slots = 2
 	}
-	if options.Service.Work.Environ == nil {
-		options.Service.Work.Environ = os.Environ()
+	if options.Daemon.Work.Environ == nil {
+		options.Daemon.Work.Environ = os.Environ()
 	}
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-	n, err := service.Open(t.Context(), service.Options{DataDir: t.TempDir(), DatabaseURL: options.DatabaseURL, Served: true, Log: log})
+	n, err := service.Open(t.Context(), service.Options{DataDir: t.TempDir(), DatabaseURL: options.DatabaseURL, Served: true, Token: AdminToken, Log: log})
 	check(t, err)
 	listener, err := net.Listen("tcp", cmp.Or(options.Listen, "127.0.0.1:0"))
 	check(t, err)
-	s := &Server{URL: "http://" + listener.Addr().String(), DatabaseURL: options.DatabaseURL, t: t}
-	s.Server, err = server.New(n, listener, server.Options{PublicURL: options.PublicURL, Token: AdminToken})
+	s := &Server{URL: "http://" + listener.Addr().String(), DatabaseURL: options.DatabaseURL, Tokens: n.Tokens, t: t}
+	s.Server, err = server.New(n, listener, server.Options{PublicURL: options.PublicURL})
 	check(t, err)
 	s.Client, err = client.New(s.URL, AdminToken)
 	check(t, err)
@@ -89,7 +91,7 @@ func Start(t testing.TB, options Options) *Server {
 		if options.Idle {
 			stopped <- s.Serve(ctx)
 		} else {
-			stopped <- s.Run(ctx, options.Service)
+			stopped <- n.Run(ctx, options.Daemon, s.Serve)
 		}
 	}()
 	s.Stop = sync.OnceFunc(func() {

@@ -1,4 +1,4 @@
-package server
+package service
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"bisectd/internal/record"
 	"bisectd/internal/store"
 )
 
@@ -48,4 +49,40 @@ func (c census) Collect(metrics chan<- prometheus.Metric) {
 	gauge("workers", "Processes that hold or may take leases.", float64(now.Workers))
 	gauge("notifications_pending", "Notifications that are still to be delivered.", float64(now.NotificationsPending))
 	gauge("database_bytes", "The size of the database.", float64(now.DatabaseBytes))
+}
+
+var (
+	memberState    = prometheus.NewDesc("bisectd_pool_member_state", "1 for the state that a pool's member is in.", []string{"pool", "member", "state"}, nil)
+	memberSeconds  = prometheus.NewDesc("bisectd_pool_member_state_seconds", "How long it has been in that state.", []string{"pool", "member"}, nil)
+	memberAttempts = prometheus.NewDesc("bisectd_pool_member_attempts_total", "Its attempts, by how they ended.", []string{"pool", "member", "ending"}, nil)
+	poolQueued     = prometheus.NewDesc("bisectd_pool_queued_runs", "The runs that wait for a member.", []string{"pool"}, nil)
+)
+
+// poolCensus reads the pools at each scrape.
+type poolCensus struct{ store *store.Store }
+
+// Describe says nothing, which lets Collect leave out what it cannot read.
+func (poolCensus) Describe(chan<- *prometheus.Desc) {}
+
+func (c poolCensus) Collect(metrics chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), censusTimeout)
+	defer cancel()
+	pools, err := c.store.ListPools(ctx, "")
+	if err != nil {
+		return
+	}
+	for _, pool := range pools {
+		metrics <- prometheus.MustNewConstMetric(poolQueued, prometheus.GaugeValue, float64(pool.Queued), pool.Name)
+		for _, m := range pool.Members {
+			add := func(about *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
+				metrics <- prometheus.MustNewConstMetric(about, kind, value, append([]string{pool.Name, m.Spec.Name}, labels...)...)
+			}
+			for _, state := range store.MemberStates {
+				add(memberState, prometheus.GaugeValue, map[record.MemberState]float64{m.State: 1}[state], string(state))
+			}
+			add(memberSeconds, prometheus.GaugeValue, max(0, time.Since(m.ChangedAt).Seconds()))
+			add(memberAttempts, prometheus.CounterValue, float64(m.Results), string(record.WithResult))
+			add(memberAttempts, prometheus.CounterValue, float64(m.Faults), string(record.WithFault))
+		}
+	}
 }

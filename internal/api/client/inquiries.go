@@ -15,7 +15,6 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/pause"
 	"bisectd/internal/record"
-	"bisectd/internal/service/inquiries"
 )
 
 const (
@@ -25,28 +24,9 @@ const (
 	submitTries = 30
 )
 
-// Get reads a path below /api/v1.
-func Get[T any](ctx context.Context, c *Client, path string, query url.Values) (T, error) {
-	return Call[T](ctx, c, Request{Method: http.MethodGet, Path: path, Query: query})
-}
-
-// PageQuery returns the parameters that ask for a part of a list.
-func PageQuery(paging api.Paging) url.Values {
-	query := url.Values{"cursor": {paging.Cursor}}
-	if paging.Limit != 0 {
-		query.Set("limit", fmt.Sprint(paging.Limit))
-	}
-	return query
-}
-
-// Session says whom the token stands for, and where people reach the server.
-func (c *Client) Session(ctx context.Context) (api.Session, error) {
-	return Get[api.Session](ctx, c, "/session", nil)
-}
-
 // Submit starts a bisection or a comparison, once however often it has to ask.
 // It says whether the server had that one before this call.
-func (c *Client) Submit(ctx context.Context, request inquiries.Request) (inquiry api.Inquiry, earlier bool, err error) {
+func (c *Client) Submit(ctx context.Context, request api.Request) (api.Submitted, error) {
 	body := job.Overrides{}
 	maps.Copy(body, request.Keys)
 	body.Set("job", request.Job)
@@ -66,9 +46,10 @@ func (c *Client) Submit(ctx context.Context, request inquiries.Request) (inquiry
 		Query: url.Values{"join": {fmt.Sprint(request.Join)}}, Header: http.Header{"Idempotency-Key": {request.IdempotencyKey}},
 	}
 	for try := 1; ; try++ {
+		var inquiry api.Inquiry
 		header, err := c.exchange(ctx, post, &inquiry)
 		if !c.Passing(err) || try == submitTries || !pause.For(ctx, retryEvery) {
-			return inquiry, try == 1 && header.Get("Idempotent-Replayed") != "", err
+			return api.Submitted{ID: inquiry.ID, Earlier: try == 1 && header.Get("Idempotent-Replayed") != ""}, err
 		}
 	}
 }
@@ -112,7 +93,7 @@ func (c *Client) Results(ctx context.Context, filter api.InquiryFilter) (api.Pag
 	for i, state := range filter.States {
 		states[i] = string(state)
 	}
-	query := PageQuery(filter.Paging)
+	query := pageQuery(filter.Paging)
 	query.Set("kind", string(filter.Kind))
 	query.Set("job", filter.Job)
 	query.Set("state", strings.Join(states, ","))
@@ -125,7 +106,7 @@ func (c *Client) Runs(ctx context.Context, id int64, paging api.Paging) (page ap
 	if err != nil {
 		return page, err
 	}
-	return Get[api.Page[api.Run]](ctx, c, path, PageQuery(paging))
+	return Get[api.Page[api.Run]](ctx, c, path, pageQuery(paging))
 }
 
 // Acts returns what people did to an inquiry, the oldest first.
@@ -189,42 +170,4 @@ func (c *Client) watch(ctx context.Context, id int64, changes chan<- struct{}) {
 			}
 		}
 	}
-}
-
-// SaveJob adds or replaces a job.
-func (c *Client) SaveJob(ctx context.Context, name string, keys job.Overrides) (api.Job, error) {
-	return Call[api.Job](ctx, c, Request{Method: http.MethodPut, Path: api.JobPath(name), Body: keys})
-}
-
-// Job returns a saved job.
-func (c *Client) Job(ctx context.Context, name string) (api.Job, error) {
-	return Get[api.Job](ctx, c, api.JobPath(name), nil)
-}
-
-// Jobs lists the saved jobs by name.
-func (c *Client) Jobs(ctx context.Context, paging api.Paging) (api.Page[api.Job], error) {
-	return Get[api.Page[api.Job]](ctx, c, "/jobs", PageQuery(paging))
-}
-
-// DeleteJob removes a job.
-func (c *Client) DeleteJob(ctx context.Context, name string) error {
-	_, err := c.Read(ctx, Request{Method: http.MethodDelete, Path: api.JobPath(name)})
-	return err
-}
-
-// CreateToken makes a token.
-func (c *Client) CreateToken(ctx context.Context, wanted api.NewToken) (api.Token, error) {
-	return Call[api.Token](ctx, c, Request{Method: http.MethodPost, Path: "/tokens", Body: wanted})
-}
-
-// Tokens lists the tokens, without their secrets.
-func (c *Client) Tokens(ctx context.Context) ([]api.Token, error) {
-	page, err := Get[api.Page[api.Token]](ctx, c, "/tokens", nil)
-	return page.Items, err
-}
-
-// RevokeToken ends a token.
-func (c *Client) RevokeToken(ctx context.Context, name string) error {
-	_, err := c.Read(ctx, Request{Method: http.MethodDelete, Path: "/tokens/" + url.PathEscape(name)})
-	return err
 }
