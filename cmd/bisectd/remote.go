@@ -125,7 +125,7 @@ func (b *remoteBackend) Dashboard(_ context.Context, page string) (link string, 
 func (b *remoteBackend) Patience() time.Duration { return restartTime }
 
 func (b *remoteBackend) Afterwards(id int64) string {
-	return fmt.Sprintf("it goes on on the server: `bisectd show %d --follow` follows it again, and `bisectd cancel %[1]d` ends it", id)
+	return fmt.Sprintf("the server goes on with it: `bisectd show %d --follow` follows it again, and `bisectd cancel %[1]d` ends it", id)
 }
 
 func (b *remoteBackend) Close() error { return nil }
