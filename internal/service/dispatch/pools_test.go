@@ -14,7 +14,6 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/service"
-	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
 	"bisectd/internal/store"
 	"bisectd/internal/store/postgres/pgtest"
@@ -156,7 +155,7 @@ func TestUrgentRunsGetTheMemberNext(t *testing.T) {
 			t.Errorf("the metrics lack %s", want)
 		}
 	}
-	if reply := l.Send(l.Token(auth.Operate), "POST", "/api/v1/pools/lab/members/a/release", nil); reply.Status != 403 {
+	if reply := l.Send(l.Token(api.Operate), "POST", "/api/v1/pools/lab/members/a/release", nil); reply.Status != 403 {
 		t.Errorf("an operator's release gave %d", reply.Status)
 	}
 	l.act("a", "release", nil)
