@@ -181,6 +181,8 @@ func makeEveryKindOfRow(t *testing.T, s *servertest.Server) (repoDir string) {
 		return len(regressions) > 0 && regressions[0].Bisection != nil && len(open) == 0
 	})
 
+	servertest.Call[api.Regression](s, "POST", "/regressions/1/accept", keys{"reason": "the price of a feature"})
+
 	// A run that waits for a CI job holds a ticket and a pool's member.
 	t.Setenv("CI_SECRET", "only-for-this-test")
 	servertest.Call[api.Pool](s, "PUT", "/pools/clusters", keys{"members": []keys{{"name": "east"}, {"name": "west"}}})
