@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -51,12 +52,13 @@ func BenchmarkParse100MB(b *testing.B) {
 				b.Fatal(err)
 			}
 			b.SetBytes(size)
-			peak := watchMemory()
+			peak, before := watchMemory(), cpuTime(b)
 			for b.Loop() {
 				if _, err := Parse(io.NewSectionReader(file, 0, 2*size)); err != nil {
 					b.Error(err)
 				}
 			}
+			b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 			b.ReportMetric(peak(), "peak-MB")
 		})
 	}
@@ -75,12 +77,13 @@ func BenchmarkOutput(b *testing.B) {
 			chunk := []byte(strings.Repeat(f[1], 1<<20/len(f[1])))
 			o := NewOutput(nil)
 			b.SetBytes(int64(len(chunk)))
-			peak := watchMemory()
+			peak, before := watchMemory(), cpuTime(b)
 			for b.Loop() {
 				if _, err := o.Write(chunk); err != nil {
 					b.Fatal(err)
 				}
 			}
+			b.ReportMetric((cpuTime(b)-before).Seconds()/float64(b.N), "cpu-s/op")
 			b.ReportMetric(peak(), "peak-MB")
 		})
 	}
@@ -93,6 +96,15 @@ func BenchmarkShortOutput(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+// cpuTime is the process's own, which other work on the machine changes little.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // watchMemory samples what the runtime holds of the system's memory. The function it returns stops it, and gives the most.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 
 	"bisectd/internal/measure"
 )
@@ -24,8 +24,18 @@ type hyperfineResult struct {
 	Measurements []map[string]json.RawMessage
 }
 
-// hyperfineFacets gives version 2's measurements the names of version 1's.
-var hyperfineFacets = map[string]string{"time_wall_clock": "", "time_user": " user", "time_system": " system", "memory_peak_resident": " memory"}
+// hyperfineFacet gives a metric of version 2 the name that it has in version 1, if any.
+func hyperfineFacet(key string) string {
+	switch key {
+	case "time_wall_clock":
+		return ""
+	case "time_user", "time_system":
+		return " " + strings.TrimPrefix(key, "time_")
+	case "memory_peak_resident":
+		return " memory"
+	}
+	return " " + key
+}
 
 // readHyperfine reads the file of --export-json.
 func readHyperfine(s *scanner, data []byte) error {
@@ -40,13 +50,19 @@ func readHyperfine(s *scanner, data []byte) error {
 		}
 		uses[cmp.Or(r.Name, r.Command)]++
 	}
+	var names namesakes
 	for _, r := range file.Results {
 		name := cmp.Or(r.Name, r.Command)
 		// A parameter that only --prepare uses does not show in the command.
 		if uses[name] > 1 {
+			for key, value := range r.Parameters {
+				if wrapped, ok := value.(map[string]any); ok { // As version 2 writes it.
+					r.Parameters[key] = wrapped["value"]
+				}
+			}
 			name = withLabels(name, r.Parameters)
 		}
-		r.addTo(s.collector(formatHyperfine), name)
+		r.addTo(s.collector(formatHyperfine), names.apart(name, s.limits))
 	}
 	return nil
 }
@@ -83,11 +99,7 @@ func (r hyperfineResult) addTo(c *collector, name string) {
 			if json.Unmarshal(raw, &m) != nil {
 				continue // The exit code.
 			}
-			facet, ok := hyperfineFacets[key]
-			if !ok {
-				facet = " " + key
-			}
-			c.add(name+facet, measure.UnitOf(m.Unit), m.Value...)
+			c.add(name+hyperfineFacet(key), measure.UnitOf(m.Unit), m.Value...)
 		}
 	}
 }
@@ -95,50 +107,4 @@ func (r hyperfineResult) addTo(c *collector, name string) {
 func addHyperfineFailure(c *collector, name string) {
 	c.addTest(name, measure.Failed)
 	c.note(fmt.Sprintf("the failed runs of %q give no timings; if its exit code means no failure, add `|| true` to it", measure.TidyName(name)))
-}
-
-var (
-	hyperfineCommand = regexp.MustCompile(`^Benchmark #?\d+: (.+)`)
-	hyperfineTime    = regexp.MustCompile(`^Time \((?:mean ± σ|abs ≡)\):\s+(\S+ \S+).*\[User: (\S+ \S+), System: (\S+ \S+)\]`)
-)
-
-// hyperfineTextReader reads what hyperfine prints.
-type hyperfineTextReader struct {
-	scanner *scanner
-	command string
-	// times are held back, since a warning below them may say that runs failed.
-	times []string
-}
-
-func (h *hyperfineTextReader) read(text []byte) bool {
-	if startsWith(text, "Benchmark ") {
-		if m := hyperfineCommand.FindSubmatch(text); m != nil {
-			h.finish()
-			h.command = string(m[1])
-		}
-		return false
-	}
-	if h.times != nil && startsWith(text, "Warning: Ignoring non-zero exit code") {
-		h.times = nil
-		addHyperfineFailure(h.scanner.collector(formatHyperfine), h.command)
-		return true
-	}
-	if h.command == "" || !startsWith(text, "Time (") {
-		return false
-	}
-	m := hyperfineTime.FindSubmatch(text)
-	if m == nil {
-		return false
-	}
-	h.finish()
-	h.times = []string{string(m[1]), string(m[2]), string(m[3])}
-	return true
-}
-
-func (h *hyperfineTextReader) finish() {
-	facets := []string{"", " user", " system"}
-	for i, time := range h.times {
-		h.scanner.addWritten(formatHyperfine, h.command+facets[i], []byte(time))
-	}
-	h.times = nil
 }
