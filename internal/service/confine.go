@@ -5,12 +5,11 @@ import (
 
 	"bisectd/internal/runner/confine"
 	"bisectd/internal/store"
-	"bisectd/internal/store/postgres"
 )
 
 // Confinement returns the policy that shuts a server's local runs out of its data folder and database.
 func Confinement(ctx context.Context, options Options) *confine.Policy {
-	entrances := store.Entrances{Sockets: []string{postgres.SocketPath(options.DataDir)}}
+	var entrances store.Entrances // The private Postgres asks for a password, which lies in the data folder.
 	if options.DatabaseURL != "" {
 		entrances = store.FindEntrances(ctx, options.DatabaseURL)
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // folder is the absolute path of Postgres's part of the data folder. Only its
-// owner may enter it, which is all that guards the socket inside.
+// owner may enter it.
 type folder string
 
 func folderIn(dataDir string) (folder, error) {
@@ -24,13 +24,14 @@ func folderIn(dataDir string) (folder, error) {
 	return folder(path), err
 }
 
-func (f folder) data() string       { return filepath.Join(string(f), "data") }
-func (f folder) draft() string      { return filepath.Join(string(f), "data.unfinished") }
-func (f folder) log() string        { return filepath.Join(string(f), "server.log") }
-func (f folder) lifeline() string   { return filepath.Join(string(f), "lifeline") }
-func (f folder) turnLock() string   { return filepath.Join(string(f), "turn.lock") }
-func (f folder) usersLock() string  { return filepath.Join(string(f), "users.lock") }
-func (f folder) serverLock() string { return filepath.Join(string(f), "server.lock") }
+func (f folder) data() string         { return filepath.Join(string(f), "data") }
+func (f folder) draft() string        { return filepath.Join(string(f), "data.unfinished") }
+func (f folder) log() string          { return filepath.Join(string(f), "server.log") }
+func (f folder) passwordFile() string { return filepath.Join(string(f), "password") }
+func (f folder) lifeline() string     { return filepath.Join(string(f), "lifeline") }
+func (f folder) turnLock() string     { return filepath.Join(string(f), "turn.lock") }
+func (f folder) usersLock() string    { return filepath.Join(string(f), "users.lock") }
+func (f folder) serverLock() string   { return filepath.Join(string(f), "server.lock") }
 
 func (f folder) create() error {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {

@@ -52,7 +52,7 @@ func (l launch) initdb(ctx context.Context, path string, prepare func(*exec.Cmd)
 	}
 	defer dir.Close()
 	cmd := l.account.command(ctx, l.binaries.program("initdb"),
-		"--username", superuser, "--auth-local=trust", "--auth-host=reject", "--encoding=UTF8", "--locale=C", "--no-sync")
+		"--username", superuser, "--auth-local=reject", "--auth-host=reject", "--encoding=UTF8", "--locale=C", "--no-sync")
 	cmd.ExtraFiles = []*os.File{l.lock}
 	l.account.admit(cmd, dir)
 	if err := prepare(cmd); err != nil {

@@ -44,6 +44,7 @@ func Inspect(ctx context.Context, dataDir string) Inspection {
 	in.BinariesProblem = in.findBinaries(ctx, f)
 	if s := socketIn(f.data()); in.Major != 0 && s.link() == nil {
 		defer s.unlink()
+		s.password, _ = f.password() // A refusal also shows that it runs.
 		in.Running = s.answers(ctx)
 	}
 	return in

@@ -23,6 +23,7 @@ var settings = []string{
 	// The cores belong to the benchmark under test.
 	"max_parallel_workers_per_gather=0",
 	"jit=off",
+	"password_encryption=scram-sha-256",
 	"log_checkpoints=off",
 }
 
@@ -58,7 +59,10 @@ func (s *Server) await(ctx context.Context) error {
 		case err := <-exited:
 			return false, err
 		default:
-			return s.socket.answers(ctx), nil
+			if !s.socket.answers(ctx) {
+				return false, nil
+			}
+			return true, s.setPassword(ctx)
 		}
 	})
 }
@@ -114,6 +118,9 @@ func (s *Server) start(ctx context.Context, lock *os.File) (<-chan error, error)
 		return nil, err
 	}
 	s.folder.forgetPostmaster()
+	if err := s.folder.expectPassword(s.socket.password); err != nil {
+		return nil, err
+	}
 	return l.run(ctx, slices.Concat(settings, s.options.Settings))
 }
 

@@ -70,7 +70,10 @@ func (s *Server) open(ctx context.Context) error {
 	if err := s.socket.link(); err != nil {
 		return err
 	}
-	return s.inTurn(ctx, func() error {
+	return s.inTurn(ctx, func() (err error) {
+		if s.socket.password, err = s.folder.ensurePassword(); err != nil {
+			return err
+		}
 		if err := s.join(ctx); err != nil {
 			return err
 		}
@@ -78,7 +81,7 @@ func (s *Server) open(ctx context.Context) error {
 	})
 }
 
-// URL returns the database's address, for pgx or libpq. It holds until Close.
+// URL returns the database's address with its password, for pgx or libpq. It holds until Close.
 func (s *Server) URL() string { return s.socket.url() }
 
 // Explain adds the remedy to a client's error, if a full disk is its likely cause.

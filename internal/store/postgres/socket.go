@@ -29,22 +29,17 @@ const (
 type socket struct {
 	dir string
 	// host is dir, or a link to it where clients cannot take that path.
-	host string
-}
-
-// SocketPath returns where the private Postgres of a data folder listens.
-func SocketPath(dataDir string) string {
-	f, _ := folderIn(dataDir) // Open reports a folder that cannot be named.
-	return filepath.Join(f.data(), socketName)
+	host     string
+	password string
 }
 
 func socketIn(dir string) socket {
 	// Clients read a comma as the start of a second host.
 	if len(filepath.Join(dir, socketName)) <= maxSocketPath && !strings.Contains(dir, ",") {
-		return socket{dir, dir}
+		return socket{dir: dir, host: dir}
 	}
 	// TMPDIR may be as long as dir.
-	return socket{dir, filepath.Join("/tmp", "bisectd-socket-"+rand.Text())}
+	return socket{dir: dir, host: filepath.Join("/tmp", "bisectd-socket-"+rand.Text())}
 }
 
 // link makes the link, if one is needed. A cleaner of /tmp may have removed it.
@@ -74,7 +69,7 @@ func (s socket) unlink() {
 func (s socket) url() string {
 	query := url.Values{"host": {s.host}, "port": {port}, "sslmode": {"disable"}}
 	// libpq does not read a plus as a space.
-	return "postgres://" + superuser + "@/postgres?" + strings.ReplaceAll(query.Encode(), "+", "%20")
+	return "postgres://" + url.UserPassword(superuser, s.password).String() + "@/postgres?" + strings.ReplaceAll(query.Encode(), "+", "%20")
 }
 
 // answers reports whether the server is ready for clients.
