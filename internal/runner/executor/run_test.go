@@ -83,12 +83,16 @@ func TestPhases(t *testing.T) {
 }
 
 func TestQuickRunReportsOnce(t *testing.T) {
-	began := time.Now()
-	_, log := run(t, attempt.Order{Command: sh("echo out; echo err >&2")}, newPlace(t))
+	var log *attempttest.Recorder
+	attempttest.WaitFor(t, "a run that a busy machine has not slowed", func() bool {
+		began := time.Now()
+		_, log = run(t, attempt.Order{Command: sh("echo out; echo err >&2")}, newPlace(t))
+		return time.Since(began) < 500*time.Millisecond
+	})
 	if log.Text(attempt.Stdout) != "out\n" || log.Text(attempt.Stderr) != "err\n" {
 		t.Errorf("the streams hold %q and %q", log.Text(attempt.Stdout), log.Text(attempt.Stderr))
 	}
-	if quick := time.Since(began) < 500*time.Millisecond; quick && !slices.Equal(log.Calls(), []string{"Finish"}) {
+	if !slices.Equal(log.Calls(), []string{"Finish"}) {
 		t.Errorf("calls: %q", log.Calls())
 	}
 }

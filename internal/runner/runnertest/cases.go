@@ -43,7 +43,7 @@ func runsEveryPhase(t *trial) {
 		Teardown: `echo $FROM_SETUP >&2`,
 	})
 	result := t.finish(l)
-	t.expectStory(result, "build:0 setup:0 command:0 teardown:0")
+	t.expectSummary(result, "build:0 setup:0 command:0 teardown:0")
 	t.expectOutput(l, attempt.Stdout, fmt.Sprintf("newer\n%s %s 7 9 two words b\nlatency: 250 ms\n", t.newer, l.Order.Tree))
 	t.expectOutput(l, attempt.Stderr, "s\n")
 	if !slices.Equal(attempttest.Values(result, "latency"), []float64{0.25}) || attempttest.Values(result, measure.Duration) == nil || result.Host == "" {
@@ -64,7 +64,7 @@ func runsTheExactTree(t *trial) {
 		{Path: "link", Mode: git.Link, Content: []byte("unexported")},
 	}}
 	l := t.launch(t.prepare(recipe, attempt.Order{Command: []string{"./probe.sh"}}))
-	t.expectStory(t.finish(l), "command:0")
+	t.expectSummary(t.finish(l), "command:0")
 	t.expectOutput(l, attempt.Stdout, "older\npresent\n")
 }
 
@@ -74,7 +74,7 @@ func reportsAFailure(t *trial) {
 		Results: []string{"out/*.txt"}, Artifacts: []string{"**/dump"}, Patterns: []string{"pod st.ck", "absent"},
 	})
 	result := t.finish(l)
-	t.expectStory(result, "command:3")
+	t.expectSummary(result, "command:3")
 	if len(result.Measurements) != 1 || !slices.Equal(attempttest.Values(result, "latency"), []float64{2}) {
 		t.Errorf("measured %+v", result.Measurements)
 	}
@@ -90,7 +90,7 @@ func tellsEndingsApart(t *trial) {
 		"command:127":        {Command: []string{"no-such-program"}},
 		"command:139SIGSEGV": {Command: sh("ulimit -c 0; kill -SEGV $$")},
 	} {
-		t.expectStory(t.finish(t.start(order)), want)
+		t.expectSummary(t.finish(t.start(order)), want)
 	}
 }
 
@@ -99,7 +99,7 @@ func endsAtTheTimeout(t *trial) {
 		Command: sh("sleep 600 & wait"), Teardown: "echo torn down",
 		Timeouts: map[attempt.Phase]time.Duration{attempt.Command: 200 * time.Millisecond},
 	})
-	t.expectStory(t.finish(l), "command:timeout teardown:0")
+	t.expectSummary(t.finish(l), "command:timeout teardown:0")
 	t.expectOutput(l, attempt.Stdout, "torn down\n")
 	t.remove(l)
 }
@@ -108,7 +108,7 @@ func masksSecrets(t *trial) {
 	l := t.start(attempt.Order{
 		Command: sh(`echo "is $` + SecretName + `" | tee kept`), Secrets: []string{SecretName}, Artifacts: []string{"kept"},
 	})
-	t.expectStory(t.finish(l), "command:0")
+	t.expectSummary(t.finish(l), "command:0")
 	t.expectOutput(l, attempt.Stdout, "is "+executor.Masked+"\n")
 	if got := l.Artifacts()["kept"]; got != "is "+executor.Masked+"\n" {
 		t.Errorf("the artifact holds %q", got)
@@ -132,11 +132,11 @@ func keepsAttemptsApart(t *trial) {
 	t.awaitOutput(busy, "ready")
 	look := attempt.Order{Command: sh("cat version; test ! -e leftovers")}
 	beside := t.start(look)
-	t.expectStory(t.finish(beside), "command:0")
+	t.expectSummary(t.finish(beside), "command:0")
 	t.expectOutput(beside, attempt.Stdout, "newer\n")
 	t.remove(busy)
 	after := t.launch(t.prepare(git.Recipe{Commit: t.older}, look))
-	t.expectStory(t.finish(after), "command:0")
+	t.expectSummary(t.finish(after), "command:0")
 	t.expectOutput(after, attempt.Stdout, "older\n")
 }
 
@@ -182,7 +182,7 @@ func adoptsAfterARestart(t *trial) {
 	l := t.start(attempt.Order{Command: sh("echo ready; sleep 2; echo done")})
 	t.awaitOutput(l, "ready")
 	t.runner = t.New(t.T)
-	t.expectStory(t.finish(t.launch(l)), "command:0")
+	t.expectSummary(t.finish(t.launch(l)), "command:0")
 	t.expectOutput(l, attempt.Stdout, "ready\ndone\n")
 	t.remove(l)
 }

@@ -182,7 +182,7 @@ func (t *trial) expectOutput(l *launch, stream attempt.Stream, want string) {
 	}
 }
 
-func (t *trial) expectStory(result *attempt.Result, want string) {
+func (t *trial) expectSummary(result *attempt.Result, want string) {
 	t.Helper()
 	if got := attempttest.Summary(result); got != want {
 		t.Errorf("the attempt went %q, want %q; %s", got, want, result.Fault)
