@@ -55,6 +55,11 @@ func (s Spec) Conditions(host string, outside map[string]string) Conditions {
 	return conditions
 }
 
+// PushedConditions returns those of the results that CI pushes, of which only the repository is known.
+func (s Spec) PushedConditions() Conditions {
+	return Conditions{Version: 1, Repo: git.Redact(s.Repo), Place: "pushed"}
+}
+
 // Scripts returns the paths of the carried scripts.
 func (c Conditions) Scripts() (paths []string) {
 	for _, file := range c.Files {

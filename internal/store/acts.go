@@ -16,7 +16,7 @@ type Change struct {
 	State   record.State
 	Spec    *job.Spec
 	History *record.History
-	Run     *FinishedRun
+	Run     *record.ReportedRun
 	// Forgive forgets the runs so far that gave no evidence.
 	Forgive bool
 }
@@ -92,7 +92,7 @@ func applyChange(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, change 
 		}
 		return topics, err
 	case change.Run != nil:
-		run, err := insertFinishedRun(ctx, tx, inquiry.ConditionsID, inquiry.ID, *change.Run)
+		run, err := insertReportedRun(ctx, tx, inquiry.ConditionsID, inquiry.ID, *change.Run)
 		change.Runs = []int64{run}
 		return nil, err
 	case change.History != nil:

@@ -3,17 +3,10 @@ package store
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"bisectd/internal/detect/regression"
-	"bisectd/internal/git"
-	"bisectd/internal/job"
-	"bisectd/internal/measure"
 	"bisectd/internal/record"
-	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/outcome"
 )
 
 // mostPushedRuns is how many of CI's results a bisection is offered, the newest of its range.
@@ -38,7 +31,7 @@ func pushedRuns(ctx context.Context, tx pgx.Tx, n Submission) ([]int64, error) {
 	if err != nil {
 		return nil, err
 	}
-	conditions, err := saveConditions(ctx, tx, job.Conditions{Version: 1, Repo: git.Redact(n.Spec.Repo), Place: "pushed"}, nil)
+	conditions, err := saveConditions(ctx, tx, n.Spec.PushedConditions(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -55,35 +48,12 @@ func pushedRuns(ctx context.Context, tx pgx.Tx, n Submission) ([]int64, error) {
 }
 
 func insertPushedRun(ctx context.Context, tx pgx.Tx, conditions int64, result record.Result) (int64, error) {
-	run := FinishedRun{Origin: record.Pushed}
-	run.Candidate.Commit, run.Candidate.Tree = result.Commit, result.Commit+"^{tree}"
-	failed := result.Outcome == outcome.Failure
-	var series record.Series
-	var values []float64
-	rows, _ := tx.Query(ctx, `
+	samples, err := collect(ctx, tx, func(s *record.SeriesValues) []any { return append(seriesFields(&s.Series), &s.Values) }, `
 		SELECT `+seriesColumns+`, coalesce(repeats, ARRAY[value]) FROM points JOIN series s ON s.id = series_id WHERE result_id = $1`, result.ID)
-	_, err := pgx.ForEachRow(rows, append(seriesFields(&series), &values), func() error {
-		switch {
-		case series.Kind == regression.Metric && (result.Outcome == outcome.Timeout || result.Outcome == outcome.Failure && measure.BuiltIn(series.Name)):
-		case series.Kind == regression.Metric:
-			run.Result.Measurements = append(run.Result.Measurements, measure.Measurement{Name: series.Name, Unit: series.Unit, Worse: series.Worse, Values: values})
-		case series.Kind == regression.Test && values[0] == 0:
-			run.Result.Tests = append(run.Result.Tests, measure.Test{Name: series.Name, Status: measure.Passed})
-		case series.Kind == regression.Test:
-			run.Result.Tests = append(run.Result.Tests, measure.Test{Name: series.Name, Status: measure.Failed})
-			failed = failed || result.Outcome == ""
-		}
-		return nil
-	})
 	if err != nil {
 		return 0, err
 	}
-	command := attempt.PhaseResult{Phase: attempt.Command, Started: result.MeasuredAt.Truncate(time.Second), TimedOut: result.Outcome == outcome.Timeout}
-	if failed {
-		command.ExitCode = 1
-	}
-	run.Result.Phases = []attempt.PhaseResult{command}
-	id, err := insertFinishedRun(ctx, tx, conditions, 0, run)
+	id, err := insertReportedRun(ctx, tx, conditions, 0, result.AsRun(samples))
 	if err == nil {
 		_, err = tx.Exec(ctx, `UPDATE results SET run_id = $2 WHERE id = $1`, result.ID, id)
 	}

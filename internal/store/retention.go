@@ -2,24 +2,17 @@ package store
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/record"
-	"bisectd/internal/runner/outcome"
 )
 
-// citeRuns marks the runs whose logs a conclusion links: the pair of each
-// culprit, and at either end the first run with each outcome.
+// citeRuns marks the runs whose logs a conclusion links, so that they are kept.
 func citeRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, standing record.Standing) error {
 	if inquiry.Kind == record.Measurement {
 		return nil
-	}
-	type example struct {
-		candidate int64
-		outcome   outcome.Kind
 	}
 	ends, err := collect(ctx, tx, func(r *record.Run) []any { return []any{&r.ID, &r.Candidate.ID, &r.Reading} }, `
 		SELECT r.id, c.id, l.reading FROM inquiry_runs l JOIN runs r ON r.id = l.run_id JOIN candidates c ON c.id = r.candidate_id
@@ -28,18 +21,7 @@ func citeRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, standing r
 	if err != nil {
 		return err
 	}
-	cited, seen := []int64{}, map[example]bool{}
-	for _, run := range ends {
-		if kind := (example{run.Candidate.ID, run.Reading.Outcome}); !seen[kind] {
-			cited, seen[kind] = append(cited, run.ID), true
-		}
-	}
-	if hunt := standing.Hunt; hunt != nil {
-		for _, culprit := range slices.Concat(hunt.Culprits, hunt.Improvements) {
-			cited = append(cited, culprit.GoodRun, culprit.BadRun)
-		}
-	}
-	_, err = tx.Exec(ctx, `INSERT INTO cited_runs SELECT id FROM runs WHERE id = ANY($1) ORDER BY id ON CONFLICT DO NOTHING`, cited)
+	_, err = tx.Exec(ctx, `INSERT INTO cited_runs SELECT id FROM runs WHERE id = ANY($1) ORDER BY id ON CONFLICT DO NOTHING`, standing.CitedRuns(ends))
 	return err
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
-	"bisectd/internal/runner/attempt"
 )
 
 const selectRuns = `
@@ -60,15 +59,9 @@ func (s *Store) RunIn(ctx context.Context, id, inquiry int64) (run record.Run, e
 	return run, err
 }
 
-// FinishedRun is a run that was made elsewhere.
-type FinishedRun struct {
-	Candidate record.Candidate
-	Origin    record.Origin
-	Result    attempt.Result
-}
-
-// insertFinishedRun adds a run with its one attempt, for an inquiry or for none.
-func insertFinishedRun(ctx context.Context, tx pgx.Tx, conditions, inquiry int64, run FinishedRun) (id int64, err error) {
+// insertReportedRun adds a run for an inquiry or for none. Its result goes where every
+// finished run has it, in the row of its last attempt.
+func insertReportedRun(ctx context.Context, tx pgx.Tx, conditions, inquiry int64, run record.ReportedRun) (id int64, err error) {
 	candidate, err := saveCandidate(ctx, tx, conditions, run.Candidate)
 	if err != nil {
 		return 0, err

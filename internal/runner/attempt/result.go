@@ -10,6 +10,9 @@ import (
 type Result struct {
 	// Phases holds each phase that began, in order.
 	Phases []PhaseResult `json:"phases"`
+	// Reported is set, in place of Phases, for a run that bisectd did not watch:
+	// one that CI pushed, or that a person added. The rest is then their word too.
+	Reported Reported `json:"reported,omitempty"`
 	// Fault, if set, says why the attempt could not be carried out or observed.
 	Fault string `json:"fault,omitempty"`
 	// Host is the machine or pod that ran it.
@@ -26,6 +29,16 @@ type Result struct {
 	// Warnings are sentences about what could not be read or kept.
 	Warnings []string `json:"warnings,omitempty"`
 }
+
+// Reported is how a run is said to have ended.
+type Reported string
+
+// What can be said of a run.
+const (
+	ReportedPass    Reported = "pass"
+	ReportedFailure Reported = "failure"
+	ReportedTimeout Reported = "timeout"
+)
 
 // WorkTreeUse is what an attempt used of the user's own work tree, where its checkout differs from that.
 type WorkTreeUse struct {

@@ -61,6 +61,9 @@ var (
 
 // Of judges an attempt.
 func Of(spec job.Spec, result attempt.Result) Outcome {
+	if result.Reported != "" {
+		return ofReported(spec, result)
+	}
 	if result.Fault != "" {
 		return Outcome{Kind: Infrastructure, Detail: result.Fault}
 	}
@@ -106,11 +109,27 @@ func ofCommand(spec job.Spec, result attempt.Result, command attempt.PhaseResult
 	case result.NothingTested == attempt.NoTests && spec.Test == "" && !reportsMetric(spec, result):
 		return Outcome{Skip, "no test was run", NoTests}
 	case spec.Test != "":
-		return ofTest(spec, result, command)
+		return ofTest(spec, result, command.OK(), detail)
 	case command.OK():
 		return Outcome{Kind: Pass}
 	}
 	return sought(spec, result, Outcome{Kind: Failure, Detail: detail})
+}
+
+// ofReported judges a run of which there is only the word of CI or of a person.
+func ofReported(spec job.Spec, result attempt.Result) Outcome {
+	const timedOut, failed = "the command timed out", "the command failed"
+	switch {
+	case result.Reported == attempt.ReportedTimeout && spec.OnTimeout == job.TimeoutIsSkip:
+		return Outcome{Kind: Skip, Detail: timedOut}
+	case result.Reported == attempt.ReportedTimeout:
+		return sought(spec, result, Outcome{Kind: Timeout, Detail: timedOut})
+	case spec.Test != "":
+		return ofTest(spec, result, result.Reported == attempt.ReportedPass, failed)
+	case result.Reported == attempt.ReportedPass:
+		return Outcome{Kind: Pass}
+	}
+	return sought(spec, result, Outcome{Kind: Failure, Detail: failed})
 }
 
 // reportsMetric says that the command itself gave the job's metric.
@@ -119,12 +138,12 @@ func reportsMetric(spec job.Spec, result attempt.Result) bool {
 	return err == nil && !measure.BuiltIn(metric.Name)
 }
 
-func ofTest(spec job.Spec, result attempt.Result, command attempt.PhaseResult) Outcome {
+func ofTest(spec job.Spec, result attempt.Result, passed bool, detail string) Outcome {
 	test, err := measure.FindTest(result.Tests, spec.Test)
 	switch {
-	case errors.Is(err, measure.ErrAbsent) && !command.OK():
+	case errors.Is(err, measure.ErrAbsent) && !passed:
 		// Another failure may have ended the run before the test's turn.
-		return Outcome{Unrelated, ending(command) + " without running the test", TestAbsent}
+		return Outcome{Unrelated, detail + " without running the test", TestAbsent}
 	case len(result.Tests) == 0 && result.NothingTested == "":
 		return Outcome{Skip, "the command passed, but its output names no test", Unlisted}
 	case errors.Is(err, measure.ErrAbsent):

@@ -14,7 +14,6 @@ import (
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/store"
 )
 
 // addRun records a run that a person made by hand.
@@ -38,21 +37,21 @@ func (a *act) addRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.change.Run = &store.FinishedRun{Candidate: candidate, Origin: record.Manual, Result: result}
+	a.change.Run = &record.ReportedRun{Candidate: candidate, Origin: record.Manual, Result: result}
 	a.change.Summary = fmt.Sprintf("added a run of %s: %s", plain.Short(commit), said)
 	return nil
 }
 
-// manualResult returns the facts that a run made by hand stands for.
+// manualResult returns what the person says of the run. A failure is the one that the job looks for.
 func (a *act) manualResult(ctx context.Context) (result attempt.Result, said string, err error) {
 	spec := a.inquiry.Spec
-	command := attempt.PhaseResult{Phase: attempt.Command, TimedOut: a.Outcome == "timeout"}
+	result.Reported = cmp.Or(attempt.Reported(a.Outcome), attempt.ReportedPass)
 	switch {
-	case !slices.Contains([]string{"", "pass", "failure", "timeout"}, a.Outcome):
+	case !slices.Contains([]attempt.Reported{attempt.ReportedPass, attempt.ReportedFailure, attempt.ReportedTimeout}, result.Reported):
 		return result, "", refusal.Invalid("outcome", "outcome cannot be %q; give pass, failure or timeout", a.Outcome)
 	case spec.Metric == "" && (a.Outcome == "" || a.Value != ""):
 		return result, "", refusal.Invalid("outcome", "this bisection judges passes and failures; give the run's outcome, and no value")
-	case spec.Metric != "" && !command.TimedOut:
+	case spec.Metric != "" && result.Reported != attempt.ReportedTimeout:
 		measurement, err := a.manualValue(ctx)
 		if err != nil {
 			return result, "", err
@@ -60,14 +59,13 @@ func (a *act) manualResult(ctx context.Context) (result attempt.Result, said str
 		result.Measurements, said = []measure.Measurement{measurement}, measure.Human(measurement.Value(), measurement.Unit)
 	}
 	status := measure.Passed
-	if a.Outcome == "failure" || command.TimedOut {
-		command.ExitCode, status = 1, measure.Failed
+	if result.Reported != attempt.ReportedPass {
+		status = measure.Failed
 		result.Matched = map[string]bool{spec.FailurePattern: true}
 	}
 	if spec.Test != "" {
 		result.Tests = []measure.Test{{Name: spec.Test, Status: status}}
 	}
-	result.Phases = []attempt.PhaseResult{command}
 	return result, cmp.Or(said, a.Outcome), nil
 }
 
