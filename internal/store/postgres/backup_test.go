@@ -62,13 +62,9 @@ func TestBackupAndRestore(t *testing.T) {
 	})
 
 	t.Run("ordinary role with a password", func(t *testing.T) {
-		target := strings.Replace(empty(), superuser+"@", "team:p%40ss%20%27w%3A%2F%25@", 1)
-		write(t, filepath.Join(dataDir, "postgres", "data", "pg_hba.conf"), "local all team scram-sha-256\nlocal all all trust\n", 0o600)
-		query(t, source, "ALTER ROLE team LOGIN PASSWORD 'p@ss ''w:/%'; SELECT pg_reload_conf()")
-		eventually(t, "the password is needed", func() bool {
-			_, err := reach(ctx, strings.Replace(source, superuser+"@", "team@", 1))
-			return err != nil
-		})
+		target := strings.Replace(empty(), superuser+":"+server.socket.password+"@", "team:p%40ss%20%27w%3A%2F%25@", 1)
+		query(t, source, "ALTER ROLE team LOGIN PASSWORD 'p@ss ''w:/%'")
+		wantQuery(t, target, "SELECT current_user::text", "team")
 		must(t, Restore(ctx, target, packed, nil))
 		wantQuery(t, target, digest, query(t, source, digest))
 		must(t, Backup(ctx, target, filepath.Join(t.TempDir(), "again.sql"), BackupOptions{}))
