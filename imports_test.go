@@ -31,7 +31,7 @@ var mayImport = map[string][]string{
 	"job":         {"stats", "measure", "git"},
 	"detect":      {"stats/", "measure/", "job"},
 	"runner":      {"measure/", "git", "job"},
-	"record":      {"measure", "git", "job", "bisect/", "detect/regression", "runner/attempt", "runner/outcome"},
+	"record":      {"stats", "measure", "git", "job", "bisect/", "detect/regression", "runner/attempt", "runner/outcome"},
 	"store":       {"migrations", "stats", "measure", "git", "job", "bisect/", "detect/regression", "runner/attempt", "runner/outcome", "record"},
 	"api":         {"measure", "job", "bisect/", "detect/regression", "runner/attempt", "runner/outcome", "record"},
 	"api/client":  {"job", "record", "detect/regression"},

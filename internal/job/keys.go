@@ -70,7 +70,7 @@ func FindKey(name string) (Key, error) {
 	case nearest.Name == name:
 		return nearest, nil
 	case name == "good" || name == "bad":
-		return Key{}, refusal.Invalid(name, "%s is no key of a job, since each search has its own ends; give them as in: bisectd run --job JOB --good REV --bad REV", name)
+		return Key{}, refusal.Invalid(name, "%s is no key of a job, since each bisection has its own ends; give them as in: bisectd run --job JOB --good REV --bad REV", name)
 	case distance(nearest) <= 2:
 		return Key{}, refusal.Invalid(name, "unknown key %q; did you mean %q?", name, nearest.Name)
 	}

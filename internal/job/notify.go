@@ -20,7 +20,7 @@ const notifySecretVariable = "BISECTD_NOTIFY_SECRET"
 
 // Audience says whom a server tells of a job's news.
 type Audience struct {
-	Notify []Hook `json:"notify,omitempty" doc:"Where a server sends a message when a search ends, a search or a series is stuck, or a regression is confirmed"`
+	Notify []Hook `json:"notify,omitempty" doc:"Where a server sends a message when a bisection or comparison ends or is stuck, a series is stuck, or a regression is confirmed"`
 }
 
 // Hook is an address that gets messages.

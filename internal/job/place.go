@@ -3,6 +3,7 @@ package job
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"time"
 
@@ -30,6 +31,26 @@ const (
 	ByWebhook    Runner = "webhook"
 )
 
+// runnerKeys holds what a job knows of each runner: how its keys are checked, and
+// which of them must be equal for runs to be pooled.
+var runnerKeys = map[Runner]struct {
+	validate func(Place) error
+	shape    func(Place) any
+}{
+	Local:        {Place.validateLocal, nil},
+	OnKubernetes: {func(p Place) error { return p.Pod.validate() }, Place.podShape},
+	ByWebhook:    {func(p Place) error { return p.Webhook.validate() }, func(p Place) any { return p.withoutCredentials() }},
+}
+
+// runners lists them as messages do, the default first.
+var runners = append([]Runner{Local}, slices.DeleteFunc(slices.Sorted(maps.Keys(runnerKeys)), func(r Runner) bool { return r == Local })...)
+
+// Remote says that it is a runner whose attempts report through `bisectd exec`.
+func (r Runner) Remote() bool {
+	_, known := runnerKeys[r]
+	return known && r != Local
+}
+
 const (
 	maxPriority  = 1000
 	leastSilence = Duration(time.Second)
@@ -38,7 +59,7 @@ const (
 func defaultPlace() Place { return Place{Runner: Local, SilenceTimeout: Duration(5 * time.Minute)} }
 
 func (p Place) validate() error {
-	if err := cmp.Or(oneOf("runner", p.Runner, Local, OnKubernetes, ByWebhook), within("priority", p.Priority, -maxPriority, maxPriority)); err != nil {
+	if err := cmp.Or(oneOf("runner", p.Runner, runners...), within("priority", p.Priority, -maxPriority, maxPriority)); err != nil {
 		return err
 	}
 	if p.Pool != "" {
@@ -46,13 +67,14 @@ func (p Place) validate() error {
 			return err
 		}
 	}
-	switch {
-	case p.SilenceTimeout < leastSilence:
+	if p.SilenceTimeout < leastSilence {
 		return refusal.Invalid("silence_timeout", "silence_timeout %s is too short; give %s or more", p.SilenceTimeout, leastSilence)
-	case p.Runner == OnKubernetes:
-		return p.Pod.validate()
-	case p.Runner == ByWebhook:
-		return p.Webhook.validate()
+	}
+	return runnerKeys[p.Runner].validate(p)
+}
+
+func (p Place) validateLocal() error {
+	switch {
 	case p.Image != "" || p.PodTemplate != nil:
 		return refusal.Invalid("runner", "an image or a pod template is set, but the runner is local; set runner to kubernetes")
 	case p.WebhookURL != "":
@@ -87,19 +109,21 @@ func (p Place) identity() string {
 	if p.Pool != "" {
 		identity += " pool " + p.Pool
 	}
-	var shape any
-	switch p.Runner {
-	case Local:
+	if p.Runner == Local {
 		return identity
-	case OnKubernetes:
-		p.Label, p.InitImage = nil, "" // They change when and how a pod starts, not what it measures.
-		p.PodTemplate = p.PodTemplate.redacted()
-		shape = p.Pod
-	case ByWebhook:
-		shape = p.withoutCredentials()
+	}
+	var shape any
+	if keys, known := runnerKeys[p.Runner]; known {
+		shape = keys.shape(p)
 	}
 	document, _ := json.Marshal(shape) // It was decoded from JSON.
 	return identity + " " + Digest(document)
+}
+
+func (p Place) podShape() any {
+	p.Label, p.InitImage = nil, "" // They change when and how a pod starts, not what it measures.
+	p.PodTemplate = p.PodTemplate.redacted()
+	return p.Pod
 }
 
 func (p Place) redacted() Place {

@@ -119,6 +119,14 @@ func (s Spec) Patterns() []string {
 	return patterns
 }
 
+// ChangesTrees says that the job's runs test other trees than their commits' own.
+func (w Work) ChangesTrees() bool { return len(w.Overlay)+len(w.Patch)+len(w.Revert) > 0 }
+
+// JudgesByLog says that an earlier run can be judged for the job only while its log is kept.
+func (s Spec) JudgesByLog() bool {
+	return len(s.Patterns())+len(s.MetricPattern) > 0 || s.ChangesTrees()
+}
+
 // Source returns the job's repository with its credentials.
 func (w Work) Source(getenv func(string) string) git.Source {
 	return git.Source{Location: w.Repo, Token: getenv(w.RepoToken), DeployKey: w.DeployKey}

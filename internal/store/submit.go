@@ -128,8 +128,7 @@ func insertInquiry(ctx context.Context, tx pgx.Tx, n Submission) (id int64, err 
 // at these commits or merged onto them, and the further runs that are named.
 // A run whose log has expired is left out wherever the log would be read to judge it.
 func linkEarlierRuns(ctx context.Context, tx pgx.Tx, inquiry int64, spec job.Spec, commits []string, further []int64) error {
-	readsLogs := len(spec.Patterns())+len(spec.MetricPattern)+len(spec.Overlay)+len(spec.Patch)+len(spec.Revert) > 0
-	outdated, err := lastSetAside(ctx, tx, inquiry)
+	outdated, err := lastOutdated(ctx, tx, inquiry)
 	if err != nil {
 		return err
 	}
@@ -141,7 +140,7 @@ func linkEarlierRuns(ctx context.Context, tx pgx.Tx, inquiry int64, spec job.Spe
 		SELECT r.id, coalesce(c.onto[cardinality(c.onto)], c.commit_hash)
 		FROM inquiries i JOIN candidates c USING (conditions_id) JOIN runs r ON r.candidate_id = c.id
 		WHERE i.id = $1 AND r.state = 'done' AND c.patch IS NULL AND r.id > $3
-			AND NOT (($2 OR c.onto <> '{}' OR c.reverts <> '{}') AND EXISTS (SELECT FROM attempts WHERE run_id = r.id AND expired))`, inquiry, readsLogs, outdated)
+			AND NOT (($2 OR c.onto <> '{}' OR c.reverts <> '{}') AND EXISTS (SELECT FROM attempts WHERE run_id = r.id AND expired))`, inquiry, spec.JudgesByLog(), outdated)
 	if err != nil {
 		return err
 	}
@@ -160,9 +159,9 @@ func linkEarlierRuns(ctx context.Context, tx pgx.Tx, inquiry int64, spec job.Spe
 	return err
 }
 
-// lastSetAside returns the newest run under an inquiry's conditions with which fresh
+// lastOutdated returns the newest run under an inquiry's conditions with which fresh
 // runs disagreed, or 0. It and all before it were made in a world that has since changed.
-func lastSetAside(ctx context.Context, tx pgx.Tx, inquiry int64) (run int64, err error) {
+func lastOutdated(ctx context.Context, tx pgx.Tx, inquiry int64) (run int64, err error) {
 	// The document is read here, since Postgres cannot look into one that holds a NUL.
 	standings, err := collect(ctx, tx, column[record.Standing], `
 		SELECT earlier.standing FROM inquiries own JOIN inquiries earlier USING (conditions_id)
@@ -170,15 +169,15 @@ func lastSetAside(ctx context.Context, tx pgx.Tx, inquiry int64) (run int64, err
 	if err != nil || len(standings) == 0 {
 		return 0, err
 	}
-	var aside []int64
+	var outdated []int64
 	for _, standing := range standings {
 		if standing.Hunt != nil {
-			aside = append(aside, standing.Hunt.SetAside...)
+			outdated = append(outdated, standing.Hunt.SetAside...)
 		}
 	}
 	err = tx.QueryRow(ctx, `
 		SELECT coalesce(max(r.id), 0) FROM inquiries i JOIN candidates c USING (conditions_id) JOIN runs r ON r.candidate_id = c.id
-		WHERE i.id = $1 AND r.id = ANY($2)`, inquiry, array(aside)).Scan(&run)
+		WHERE i.id = $1 AND r.id = ANY($2)`, inquiry, array(outdated)).Scan(&run)
 	return run, err
 }
 

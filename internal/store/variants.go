@@ -54,34 +54,20 @@ func legOfDelivery(ctx context.Context, tx pgx.Tx, job int64, d Delivery) (leg, 
 	if d.Source != record.FromPush {
 		return legOf(ctx, tx, job, d.Variant, d.Commit)
 	}
-	type neighbour struct {
-		variant string
-		sameRun bool
-		// hasFile says that it is more than an outcome, and hadThis that it has this delivery's file.
-		hasFile, hadThis bool
-	}
-	neighbours, err := collect(ctx, tx, func(n *neighbour) []any { return []any{&n.variant, &n.sameRun, &n.hasFile, &n.hadThis} }, `
+	neighbours, err := collect(ctx, tx, func(n *record.Neighbour) []any { return []any{&n.Variant, &n.SameRun, &n.HasFile, &n.HadThis} }, `
 		SELECT variant, run = $3, points > (outcome <> '')::int, $4 = ANY(digests) FROM results r
 		WHERE job_id = $1 AND source = 'pushed' AND `+sameCommit+` ORDER BY id`, job, d.Commit, storable(d.Run), d.Digest)
 	if err != nil {
 		return leg{}, err
 	}
 	hasFile := slices.ContainsFunc(d.Series, func(s record.Series) bool { return s.Kind != regression.Outcome })
-	ofRun := slices.DeleteFunc(slices.Clone(neighbours), func(n neighbour) bool { return !n.sameRun })
-	// An outcome or a repeat that names no variant is of the run's one leg.
-	if d.Variant == "" && len(ofRun) == 1 && (!hasFile || ofRun[0].hadThis) {
-		d.Variant = ofRun[0].variant
-	}
+	d.Variant = record.VariantAmong(neighbours, d.Variant, hasFile)
 	own, err := legOf(ctx, tx, job, d.Variant, d.Commit)
 	if err != nil || !hasFile {
 		return own, err
 	}
 	sole, matrix, err := variantsOf(ctx, tx, job)
-	// A leg without a name is one all the same, if it comes beside the named one and not before it.
-	beside := func(n neighbour) bool {
-		return n.variant != d.Variant && n.hasFile && !n.hadThis && (n.sameRun || d.Variant == "")
-	}
-	if err != nil || matrix || !slices.ContainsFunc(neighbours, beside) {
+	if err != nil || matrix || !record.ShowsMatrix(neighbours, d.Variant) {
 		return own, err
 	}
 	return leg{d.Variant, d.Variant}, beginMatrix(ctx, tx, job, sole, false)
