@@ -36,7 +36,7 @@ type Options struct {
 // Instance is an open data folder with its database.
 type Instance struct {
 	Store     *store.Store
-	Inquiries *inquiries.Engine
+	Inquiries *inquiries.Coordinator
 	Series    series.Monitor
 	// Tokens says whom a token or a session stands for.
 	Tokens  auth.Tokens
@@ -79,7 +79,7 @@ func Open(ctx context.Context, options Options) (_ *Instance, err error) {
 		return nil, errors.Join(err, n.closePrivate())
 	}
 	n.View = view.Of(n.Store)
-	n.Inquiries = &inquiries.Engine{Store: n.Store, Mirrors: git.NewMirrors(filepath.Join(n.DataDir, "mirrors")), Served: options.Served, Log: n.Log}
+	n.Inquiries = &inquiries.Coordinator{Store: n.Store, Mirrors: git.NewMirrors(filepath.Join(n.DataDir, "mirrors")), Served: options.Served, Log: n.Log}
 	n.Inquiries.CheckRunner = n.checkRunner
 	n.Series = series.Monitor{Inquiries: n.Inquiries, Describer: n.View}
 	n.Tokens = auth.Tokens{Store: n.Store, Fixed: options.Token}

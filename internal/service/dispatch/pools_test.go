@@ -240,7 +240,7 @@ func TestLeaseOfADeadCommandLapses(t *testing.T) {
 	ctx, db := l.Context(), l.Instance.Store
 	// A command on another machine takes the member, and is then heard from no more.
 	const dead = "00000000-0000-0000-0000-000000000001"
-	command := &inquiries.Engine{Store: db, Mirrors: l.Instance.Inquiries.Mirrors, Log: l.Instance.Log}
+	command := &inquiries.Coordinator{Store: db, Mirrors: l.Instance.Inquiries.Mirrors, Log: l.Instance.Log}
 	own, err := command.Submit(ctx, inquiries.Request{Kind: record.Measurement, Job: "job", Commits: l.commits[:1]})
 	must(t, err)
 	must(t, db.Heartbeat(ctx, dead, "elsewhere", time.Hour))

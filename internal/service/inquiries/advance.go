@@ -19,7 +19,7 @@ const outagePause = time.Minute
 
 // Advance makes an inquiry's next decision and stores it. It returns
 // store.ErrStale if the evidence changed meanwhile.
-func (e *Engine) Advance(ctx context.Context, id int64) error {
+func (e *Coordinator) Advance(ctx context.Context, id int64) error {
 	inquiry, err := e.Store.Inquiry(ctx, id)
 	if err != nil || !inquiry.State.Open() {
 		return err
@@ -67,7 +67,7 @@ func (e *Engine) Advance(ctx context.Context, id int64) error {
 	return nil
 }
 
-func (e *Engine) decide(ctx context.Context, s *snapshot) (step store.Step, err error) {
+func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step, err error) {
 	// One inquiry must not take down a server, again at every start.
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -112,7 +112,7 @@ func (e *Engine) decide(ctx context.Context, s *snapshot) (step store.Step, err 
 }
 
 // meet turns a step into what an obstacle leaves of it.
-func (e *Engine) meet(ctx context.Context, s *snapshot, step store.Step, found *obstacle) (store.Step, error) {
+func (e *Coordinator) meet(ctx context.Context, s *snapshot, step store.Step, found *obstacle) (store.Step, error) {
 	message := found.message
 	if found.lines > 0 {
 		tail, err := e.logTail(ctx, found.run, found.phase, found.lines)

@@ -14,7 +14,7 @@ import (
 )
 
 // stepBisection asks the planner what to do, and gets from git what it needs to say.
-func (e *Engine) stepBisection(ctx context.Context, s *snapshot) (store.Step, error) {
+func (e *Coordinator) stepBisection(ctx context.Context, s *snapshot) (store.Step, error) {
 	kept := e.cache.take(s.ID)
 	defer e.cache.keep(s.ID, kept)
 	if kept.revision != s.HistoryRevision {
@@ -32,7 +32,7 @@ func (e *Engine) stepBisection(ctx context.Context, s *snapshot) (store.Step, er
 }
 
 // plan makes one decision, and adds to the history the branches that it needs.
-func (e *Engine) plan(ctx context.Context, s *snapshot, memo *stages.Memo, history *record.History) (store.Step, error) {
+func (e *Coordinator) plan(ctx context.Context, s *snapshot, memo *stages.Memo, history *record.History) (store.Step, error) {
 	evidence, shown := s.evidence(history.Hints)
 	var err error
 	if evidence.Conflicts, err = e.Store.Conflicts(ctx, s.ConditionsID); err != nil {
@@ -91,7 +91,7 @@ func firstForecast(spec job.Spec, history record.History) bisect.Forecast {
 
 // candidates gives each wanted candidate its tree. One that conflicts is
 // stored, added to conflicts and left out.
-func (e *Engine) candidates(ctx context.Context, s *snapshot, wanted []stages.Candidate, conflicts map[string]string) ([]record.Candidate, error) {
+func (e *Coordinator) candidates(ctx context.Context, s *snapshot, wanted []stages.Candidate, conflicts map[string]string) ([]record.Candidate, error) {
 	var made []record.Candidate
 	for _, want := range wanted {
 		if reason, known := conflicts[want.Key()]; known {
@@ -116,7 +116,7 @@ func (e *Engine) candidates(ctx context.Context, s *snapshot, wanted []stages.Ca
 }
 
 // withTree returns the candidate as an earlier run had it, or else assembles it.
-func (e *Engine) withTree(ctx context.Context, s *snapshot, candidate record.Candidate) (record.Candidate, error) {
+func (e *Coordinator) withTree(ctx context.Context, s *snapshot, candidate record.Candidate) (record.Candidate, error) {
 	if candidate.Tree != "" {
 		return candidate, nil
 	}
@@ -136,7 +136,7 @@ func (e *Engine) withTree(ctx context.Context, s *snapshot, candidate record.Can
 	return assemble(ctx, mirror, spec, candidate)
 }
 
-func (e *Engine) addBranch(ctx context.Context, s *snapshot, history record.History, merge string) (record.History, error) {
+func (e *Coordinator) addBranch(ctx context.Context, s *snapshot, history record.History, merge string) (record.History, error) {
 	mirror, err := e.Mirror(ctx, s.Spec)
 	if err != nil {
 		return history, err

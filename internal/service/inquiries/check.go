@@ -12,7 +12,7 @@ import (
 
 // Check says what would keep a request's job from running, as far as that can
 // be known without a run: its keys, its repository, what it names there, and its runner.
-func (e *Engine) Check(ctx context.Context, request Request) error {
+func (e *Coordinator) Check(ctx context.Context, request Request) error {
 	spec, err := e.specFor(ctx, request)
 	if err != nil {
 		return err

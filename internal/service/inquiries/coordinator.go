@@ -19,14 +19,14 @@ import (
 	"bisectd/internal/store"
 )
 
-// sweepEvery is how often the engine looks for work that no signal announced.
+// sweepEvery is how often the coordinator looks for work that no signal announced.
 const sweepEvery = 5 * time.Second
 
-// Engine makes decisions on one store.
-type Engine struct {
+// Coordinator makes decisions on one store.
+type Coordinator struct {
 	Store   *store.Store
 	Mirrors *git.Mirrors
-	// Served says that servers run what this engine submits. Otherwise the
+	// Served says that servers run what this coordinator submits. Otherwise the
 	// command that submitted an inquiry runs it.
 	Served bool
 	Log    *slog.Logger
@@ -37,7 +37,7 @@ type Engine struct {
 }
 
 // Run advances the inquiries in a scope whenever they have new evidence, until ctx ends.
-func (e *Engine) Run(ctx context.Context, scope store.Scope) {
+func (e *Coordinator) Run(ctx context.Context, scope store.Scope) {
 	var deciders sync.WaitGroup
 	defer deciders.Wait()
 	undecided, unwatch := e.Store.Watch(store.Undecided)
@@ -77,7 +77,7 @@ func (e *Engine) Run(ctx context.Context, scope store.Scope) {
 	}
 }
 
-func (e *Engine) advancePatiently(ctx context.Context, id int64) {
+func (e *Coordinator) advancePatiently(ctx context.Context, id int64) {
 	err := e.Store.Patiently(ctx, func() error { return e.Advance(ctx, id) })
 	if err == nil || errors.Is(err, store.ErrStale) || ctx.Err() != nil {
 		return
@@ -90,7 +90,7 @@ func (e *Engine) advancePatiently(ctx context.Context, id int64) {
 }
 
 // fail ends an inquiry whose decision the store refuses, rather than leave it hanging.
-func (e *Engine) fail(ctx context.Context, id int64, cause error) error {
+func (e *Coordinator) fail(ctx context.Context, id int64, cause error) error {
 	inquiry, err := e.Store.Inquiry(ctx, id)
 	if err != nil || !inquiry.State.Open() {
 		return err
@@ -104,6 +104,6 @@ func ownFault(cause any) string {
 }
 
 // Mirror returns bisectd's copy of a job's repository.
-func (e *Engine) Mirror(ctx context.Context, spec job.Spec) (*git.Mirror, error) {
+func (e *Coordinator) Mirror(ctx context.Context, spec job.Spec) (*git.Mirror, error) {
 	return e.Mirrors.Open(ctx, spec.Source(os.Getenv))
 }

@@ -28,7 +28,7 @@ type JobEdit struct {
 
 // SaveJob checks a job as far as can be done without running it, and saves it.
 // Secrets that were shown masked, and files that were not sent again, are kept.
-func (e *Engine) SaveJob(ctx context.Context, edit JobEdit, caller Caller) (record.Job, error) {
+func (e *Coordinator) SaveJob(ctx context.Context, edit JobEdit, caller Caller) (record.Job, error) {
 	if err := job.ValidateName("name", edit.Name); err != nil {
 		return record.Job{}, err
 	}
@@ -68,7 +68,7 @@ func (edit JobEdit) checkBase(now record.Job) error {
 	return nil
 }
 
-func (e *Engine) editedSpec(ctx context.Context, keys job.Overrides, earlier job.Spec) (job.Spec, error) {
+func (e *Coordinator) editedSpec(ctx context.Context, keys job.Overrides, earlier job.Spec) (job.Spec, error) {
 	spec, err := job.Default().With(keys)
 	if err != nil {
 		return spec, err

@@ -139,7 +139,7 @@ func (s *snapshot) lossesOnOneSide() (probability float64) {
 
 // decideWithLosses is weighLosses, but holds back an answer that rests on what
 // is still open of the lost attempts, and tells of them.
-func (e *Engine) decideWithLosses(ctx context.Context, s *snapshot, fromCommit float64, decide func() (store.Step, error)) (store.Step, error) {
+func (e *Coordinator) decideWithLosses(ctx context.Context, s *snapshot, fromCommit float64, decide func() (store.Step, error)) (store.Step, error) {
 	step, err := s.weighLosses(fromCommit, decide)
 	if err != nil {
 		return step, err
@@ -208,7 +208,7 @@ func (s *snapshot) tellOfLosses(standing *record.Standing, fromCommit float64) {
 	meaning := fmt.Sprintf("The runs do not show that this comes only %s, so it counts as an infrastructure error.", where)
 	switch sure := fromCommit >= float64(s.Spec.Confidence); {
 	case s.Spec.Metric != "" && sure:
-		meaning = fmt.Sprintf("That comes %s, so these are failures; a search without --metric judges them.", where)
+		meaning = fmt.Sprintf("That comes %s, so these are failures; a bisection without --metric judges them.", where)
 	case s.Spec.Metric != "" && fromCommit >= lossesPlausible:
 		meaning = fmt.Sprintf("That may come only %s; leave out --metric to find out.", where)
 	case sure:

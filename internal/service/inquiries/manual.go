@@ -33,7 +33,7 @@ func (a *act) addRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	candidate, err := a.engine.withTree(ctx, &snapshot{Inquiry: a.inquiry}, record.Candidate{Candidate: stages.Candidate{Commit: commit}})
+	candidate, err := a.coordinator.withTree(ctx, &snapshot{Inquiry: a.inquiry}, record.Candidate{Candidate: stages.Candidate{Commit: commit}})
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (a *act) manualValue(ctx context.Context) (measure.Measurement, error) {
 		return measurement, refusal.Invalid("value", "value %q does not convert to %q, the unit of %s; give it in that unit", a.Value, metric.Unit, metric.Name)
 	}
 	if measurement.Unit == "" && metric.Unit != "" {
-		runs, err := a.engine.Store.Evidence(ctx, a.inquiry.ID)
+		runs, err := a.coordinator.Store.Evidence(ctx, a.inquiry.ID)
 		if err != nil {
 			return measurement, err
 		}

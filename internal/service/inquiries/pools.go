@@ -19,7 +19,7 @@ import (
 const maxMemberReason = 2000
 
 // SavePool checks a pool and saves it. Secrets that were shown masked are kept.
-func (e *Engine) SavePool(ctx context.Context, name string, pool job.Pool, caller Caller) error {
+func (e *Coordinator) SavePool(ctx context.Context, name string, pool job.Pool, caller Caller) error {
 	if err := job.ValidateName("name", name); err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (e *Engine) SavePool(ctx context.Context, name string, pool job.Pool, calle
 }
 
 // SteerMember drains, reserves or releases a member of a pool.
-func (e *Engine) SteerMember(ctx context.Context, pool, member string, verb api.MemberVerb, act api.MemberAct, caller Caller) error {
+func (e *Coordinator) SteerMember(ctx context.Context, pool, member string, verb api.MemberVerb, act api.MemberAct, caller Caller) error {
 	standby := store.Standby{Reason: strings.TrimSpace(act.Reason), Actor: caller.Name, For: time.Duration(act.For)}
 	switch {
 	case len(standby.Reason) > maxMemberReason:
@@ -66,7 +66,7 @@ func (e *Engine) SteerMember(ctx context.Context, pool, member string, verb api.
 }
 
 // checkPlace refuses a job that is known not to run where it is meant to.
-func (e *Engine) checkPlace(ctx context.Context, spec job.Spec) error {
+func (e *Coordinator) checkPlace(ctx context.Context, spec job.Spec) error {
 	members := []job.Member{{}}
 	if spec.Pool != "" {
 		pool, err := e.Store.Pool(ctx, spec.Pool)

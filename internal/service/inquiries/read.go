@@ -20,7 +20,7 @@ import (
 )
 
 // read judges the finished runs that no decision has read, and returns their readings.
-func (e *Engine) read(ctx context.Context, s *snapshot) (map[int64]record.Reading, error) {
+func (e *Coordinator) read(ctx context.Context, s *snapshot) (map[int64]record.Reading, error) {
 	readings := map[int64]record.Reading{}
 	for i, run := range s.runs {
 		if run.State != record.RunDone || run.Reading != nil {
@@ -62,7 +62,7 @@ func (e *Engine) read(ctx context.Context, s *snapshot) (map[int64]record.Readin
 }
 
 // messages returns what tells a failed attempt from other failures, unless the job says which one it seeks.
-func (e *Engine) messages(ctx context.Context, s *snapshot, run record.Run, number int, reading record.Reading) ([]string, error) {
+func (e *Coordinator) messages(ctx context.Context, s *snapshot, run record.Run, number int, reading record.Reading) ([]string, error) {
 	failed := reading.Outcome == outcome.Failure || reading.Outcome == outcome.Timeout
 	if !failed || s.Kind != record.Bisection || run.Origin != record.Planned || s.Spec.Metric+s.Spec.FailurePattern+s.Spec.Test != "" {
 		return nil, nil
@@ -72,7 +72,7 @@ func (e *Engine) messages(ctx context.Context, s *snapshot, run record.Run, numb
 }
 
 // readLoss reads, as failures, the attempts that were lost by the way their command ended.
-func (e *Engine) readLoss(ctx context.Context, s *snapshot, run record.Run, attempts []record.Attempt) (loss *record.Loss, err error) {
+func (e *Coordinator) readLoss(ctx context.Context, s *snapshot, run record.Run, attempts []record.Attempt) (loss *record.Loss, err error) {
 	for _, tried := range attempts {
 		if tried.Ending != record.WithFault {
 			continue
@@ -98,7 +98,7 @@ func (e *Engine) readLoss(ctx context.Context, s *snapshot, run record.Run, atte
 }
 
 // reread looks in an earlier run's log for the patterns that it was not made with.
-func (e *Engine) reread(ctx context.Context, spec job.Spec, run record.Run, tried record.Attempt) (attempt.Result, error) {
+func (e *Coordinator) reread(ctx context.Context, spec job.Spec, run record.Run, tried record.Attempt) (attempt.Result, error) {
 	result := tried.Result
 	unseen := slices.DeleteFunc(spec.Patterns(), func(p string) bool { _, seen := result.Matched[p]; return seen })
 	if !run.Reused || run.Origin != record.Planned || len(unseen) == 0 && len(spec.MetricPattern) == 0 {
@@ -120,7 +120,7 @@ func (e *Engine) reread(ctx context.Context, spec job.Spec, run record.Run, trie
 
 // output returns what is kept of an attempt's standard output, and then of
 // its standard error, in all phases or in those given.
-func (e *Engine) output(ctx context.Context, run int64, number int, phases ...attempt.Phase) ([]byte, error) {
+func (e *Coordinator) output(ctx context.Context, run int64, number int, phases ...attempt.Phase) ([]byte, error) {
 	chunks, err := e.Store.Log(ctx, run, number, 0)
 	streams := map[attempt.Stream][]byte{}
 	for _, chunk := range chunks {
@@ -133,7 +133,7 @@ func (e *Engine) output(ctx context.Context, run int64, number int, phases ...at
 
 // changed says that a run's tree is not its commit's own.
 func (s *snapshot) changed(run record.Run) bool {
-	return len(run.Candidate.Onto)+len(run.Candidate.Reverts)+len(s.Spec.Overlay)+len(s.Spec.Patch)+len(s.Spec.Revert) > 0
+	return len(run.Candidate.Onto)+len(run.Candidate.Reverts) > 0 || s.Spec.ChangesTrees()
 }
 
 // excuse skips a changed tree that does not compile, unless the bad end fails in that very way.
@@ -240,7 +240,7 @@ func (name noValue) Error() string { return "it gave no value for " + string(nam
 func (noValue) Unwrap() error      { return measure.ErrAbsent }
 
 // logTail returns the last lines that a phase of a run printed.
-func (e *Engine) logTail(ctx context.Context, run record.Run, phase attempt.Phase, lines int) (string, error) {
+func (e *Coordinator) logTail(ctx context.Context, run record.Run, phase attempt.Phase, lines int) (string, error) {
 	chunks, err := e.Store.Log(ctx, run.ID, run.Attempts, 0)
 	var log, stderr []byte
 	for _, chunk := range chunks {

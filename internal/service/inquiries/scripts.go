@@ -84,7 +84,7 @@ func (p *preparation) lackedBetween(ctx context.Context, name string) (bool, err
 // checkScripts refuses to widen a range to commits that lack a script which
 // its conditions do not carry, since those cannot change.
 func (a *act) checkScripts(ctx context.Context, mirror *git.Mirror, oldest, oldestSoFar string) error {
-	carried, err := a.engine.Store.Files(ctx, a.inquiry.ConditionsID)
+	carried, err := a.coordinator.Store.Files(ctx, a.inquiry.ConditionsID)
 	if err != nil {
 		return err
 	}
@@ -95,7 +95,7 @@ func (a *act) checkScripts(ctx context.Context, mirror *git.Mirror, oldest, olde
 			lacked, err = mirror.ComesOrGoes(ctx, oldest, oldestSoFar, name)
 		}
 		if lacked {
-			err = refusal.Conflict("commits further back lack %s, which this bisection does not carry; start a new one with --widen, or with an older end", name)
+			err = refusal.Conflict("commits further back lack %s, which this bisection does not carry; start a new one with --widen, or from an older commit", name)
 		}
 		if err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 )
 
 // stepSides decides for an inquiry whose candidates were fixed when it began.
-func (e *Engine) stepSides(ctx context.Context, s *snapshot) (store.Step, error) {
+func (e *Coordinator) stepSides(ctx context.Context, s *snapshot) (store.Step, error) {
 	sides, err := e.Store.Candidates(ctx, s.Sides)
 	if err != nil {
 		return store.Step{}, err

@@ -20,7 +20,7 @@ const maxReason = 64 << 10
 
 // Steer does one act to an inquiry, and stores who did it and why. An act that
 // changes the evidence or the budget makes an inquiry that has concluded decide again.
-func (e *Engine) Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering, caller Caller) error {
+func (e *Coordinator) Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering, caller Caller) error {
 	if len(steering.Reason) > maxReason {
 		return refusal.TooLarge("reason", "the reason is longer than %d KiB; shorten it, or link to the rest", maxReason>>10)
 	}
@@ -32,7 +32,7 @@ func (e *Engine) Steer(ctx context.Context, id int64, verb record.Verb, steering
 		if err != nil {
 			return err
 		}
-		a := &act{engine: e, inquiry: inquiry, Steering: steering, caller: caller}
+		a := &act{coordinator: e, inquiry: inquiry, Steering: steering, caller: caller}
 		a.change.Act = record.Act{Verb: verb, Actor: caller.Name, Reason: steering.Reason}
 		if err := a.prepare(ctx); err != nil {
 			return err
@@ -52,7 +52,7 @@ func (e *Engine) Steer(ctx context.Context, id int64, verb record.Verb, steering
 
 // act is a steering request on its way to a change.
 type act struct {
-	engine *Engine
+	coordinator *Coordinator
 	api.Steering
 	inquiry record.Inquiry
 	caller  Caller
@@ -98,13 +98,13 @@ func (a *act) prepare(ctx context.Context) error {
 func (a *act) move(to record.State, summary string, allowed bool) error {
 	a.change.State, a.change.Summary, a.done = to, summary, a.inquiry.State == to
 	if !allowed && !a.done {
-		return refusal.Conflict("cannot %s %s %d, whose state is %s; to search on, reopen it or raise its budget", a.change.Verb, a.inquiry.Kind, a.inquiry.ID, a.inquiry.State)
+		return refusal.Conflict("cannot %s %s %d, whose state is %s; to go on, reopen it or raise its budget", a.change.Verb, a.inquiry.Kind, a.inquiry.ID, a.inquiry.State)
 	}
 	return nil
 }
 
 func (a *act) mark(ctx context.Context) error {
-	runs, err := a.engine.Store.Runs(ctx, a.inquiry.ID, a.Run-1, 1)
+	runs, err := a.coordinator.Store.Runs(ctx, a.inquiry.ID, a.Run-1, 1)
 	switch {
 	case err != nil:
 		return err
@@ -120,14 +120,14 @@ func (a *act) mark(ctx context.Context) error {
 }
 
 func (a *act) open(ctx context.Context) (*resolver, record.History, error) {
-	mirror, err := a.engine.Mirror(ctx, a.inquiry.Spec)
+	mirror, err := a.coordinator.Mirror(ctx, a.inquiry.Spec)
 	if err != nil {
 		return nil, record.History{}, err
 	}
 	if err := mirror.Ensure(ctx, a.inquiry.Good, a.inquiry.Bad); err != nil {
 		return nil, record.History{}, err
 	}
-	history, err := a.engine.Store.History(ctx, a.inquiry.ID)
+	history, err := a.coordinator.Store.History(ctx, a.inquiry.ID)
 	return &resolver{mirror: mirror, refs: a.inquiry.Spec.Refs, guarded: a.caller.Operator}, history, err
 }
 
@@ -228,5 +228,5 @@ func (a *act) widen(ctx context.Context) error {
 	history.Branches, history.Hints = before.Branches, before.Hints
 	a.change.Spec, a.change.History = &spec, &history
 	a.change.Summary = fmt.Sprintf("let it look %d commits further back", history.Start-before.Start)
-	return a.engine.Store.SaveCommits(ctx, spec.Repo, commits)
+	return a.coordinator.Store.SaveCommits(ctx, spec.Repo, commits)
 }

@@ -54,7 +54,7 @@ type Submitted struct {
 }
 
 // Submit checks a request, pins all that it names, and stores it. A refusal leaves nothing behind.
-func (e *Engine) Submit(ctx context.Context, request Request) (Submitted, error) {
+func (e *Coordinator) Submit(ctx context.Context, request Request) (Submitted, error) {
 	requestHash := digest(request)
 	if request.IdempotencyKey != "" {
 		// A repeat is answered even if its revisions have moved or gone since.
@@ -87,7 +87,7 @@ type Preview struct {
 }
 
 // Preview checks a request for a bisection as Submit does, and stores nothing.
-func (e *Engine) Preview(ctx context.Context, request Request) (Preview, error) {
+func (e *Coordinator) Preview(ctx context.Context, request Request) (Preview, error) {
 	request.Kind = record.Bisection
 	p, err := e.prepare(ctx, request)
 	if err != nil {
@@ -108,7 +108,7 @@ type preparation struct {
 	commits []git.Commit
 }
 
-func (e *Engine) prepare(ctx context.Context, request Request) (*preparation, error) {
+func (e *Coordinator) prepare(ctx context.Context, request Request) (*preparation, error) {
 	spec, err := e.specFor(ctx, request)
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (e *Engine) prepare(ctx context.Context, request Request) (*preparation, er
 }
 
 // specFor returns the request's job with its overrides, validated.
-func (e *Engine) specFor(ctx context.Context, request Request) (job.Spec, error) {
+func (e *Coordinator) specFor(ctx context.Context, request Request) (job.Spec, error) {
 	spec := job.Default()
 	if request.Job != "" {
 		saved, err := e.Store.JobWithFiles(ctx, request.Job)
@@ -219,7 +219,7 @@ func settle(ctx context.Context, spec job.Spec) (_ job.Spec, err error) {
 	return spec, cmp.Or(err, checkSecrets(spec))
 }
 
-func (e *Engine) conditions(spec job.Spec) (job.Conditions, error) {
+func (e *Coordinator) conditions(spec job.Spec) (job.Conditions, error) {
 	if spec.Runner != job.Local {
 		return spec.Conditions("", nil), nil
 	}

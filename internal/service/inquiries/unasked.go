@@ -15,7 +15,7 @@ import (
 
 // decideUnasked lets the inquiries whose runs were voided elsewhere decide again,
 // since no server does that for one that a command ran.
-func (e *Engine) decideUnasked(ctx context.Context) error {
+func (e *Coordinator) decideUnasked(ctx context.Context) error {
 	ids, err := e.Store.Unasked(ctx)
 	for _, id := range ids {
 		if failed := e.Advance(ctx, id); !errors.Is(failed, store.ErrStale) {
@@ -27,7 +27,7 @@ func (e *Engine) decideUnasked(ctx context.Context) error {
 
 // withoutRuns turns the step of an inquiry that nobody asked to go on into a
 // conclusion: what the runs that it still has can bear.
-func (e *Engine) withoutRuns(ctx context.Context, s *snapshot, step store.Step) store.Step {
+func (e *Coordinator) withoutRuns(ctx context.Context, s *snapshot, step store.Step) store.Step {
 	const inconclusive = record.State(bisect.Inconclusive)
 	concludes := func(step store.Step) bool { return !step.State.Open() && step.State != record.Failed }
 	if !concludes(step) {

@@ -19,7 +19,7 @@ import (
 )
 
 // explainUnfound adds to a step that ends without a difference what was left unexamined.
-func (e *Engine) explainUnfound(ctx context.Context, s *snapshot, step *store.Step) (err error) {
+func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *store.Step) (err error) {
 	standing := &step.Standing
 	cleared := step.State == record.State(bisect.NoRegression)
 	if s.Spec.Widen > 0 && standing.Hunt != nil && (cleared || step.State == record.State(bisect.Inconclusive)) {
@@ -63,7 +63,7 @@ func (e *Engine) explainUnfound(ctx context.Context, s *snapshot, step *store.St
 }
 
 // widened says how far back a bisection looked, and why no further.
-func (e *Engine) widened(ctx context.Context, s *snapshot, standing *stages.Standing) (*record.Widened, error) {
+func (e *Coordinator) widened(ctx context.Context, s *snapshot, standing *stages.Standing) (*record.Widened, error) {
 	history, err := e.Store.History(ctx, s.ID)
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (e *Engine) widened(ctx context.Context, s *snapshot, standing *stages.Stan
 const mostMeasured = 32
 
 // measured returns each metric of a candidate's runs, with one value for each run.
-func (e *Engine) measured(ctx context.Context, runs []record.Run) (map[string]measure.Measurement, error) {
+func (e *Coordinator) measured(ctx context.Context, runs []record.Run) (map[string]measure.Measurement, error) {
 	metrics := map[string]measure.Measurement{}
 	// The first runs of two candidates lie closest in time, so the machine was most alike.
 	for _, run := range runs[:min(len(runs), mostMeasured)] {

@@ -37,7 +37,7 @@ const actor = "bisectd"
 
 // Monitor takes in results and watches jobs.
 type Monitor struct {
-	Inquiries *inquiries.Engine
+	Inquiries *inquiries.Coordinator
 	Describer Describer
 }
 
