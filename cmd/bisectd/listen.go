@@ -56,7 +56,7 @@ func (f *listenFlags) complete() error {
 
 // require refuses a remote runner whose attempts could not report.
 func (f listenFlags) require(runner job.Runner) error {
-	if f.listen == "" && (runner == job.OnKubernetes || runner == job.ByWebhook) {
+	if f.listen == "" && runner.Remote() {
 		return refusal.Invalid("public_url", "attempts of the %s runner report to this command; say how they reach it, as in --public-url http://10.0.0.5:8421, or use a --server", runner)
 	}
 	return nil

@@ -44,8 +44,7 @@ func (s Service) Preview(ctx context.Context, request api.Request) (api.Preview,
 	if err := s.caller.Require(api.Operate); err != nil {
 		return api.Preview{}, err
 	}
-	preview, err := s.instance.Inquiries.Preview(ctx, s.request(request))
-	return api.Preview(preview), err
+	return s.instance.Inquiries.Preview(ctx, s.request(request))
 }
 
 // Check refuses a request whose keys, repository, branch or runner would not do.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"bisectd/internal/api"
-	"bisectd/internal/service/inquiries"
 )
 
 // SaveJob checks a job as far as can be done without running it, and adds or replaces it.
@@ -12,7 +11,7 @@ func (s Service) SaveJob(ctx context.Context, edit api.JobEdit) (api.Job, error)
 	if err := s.caller.Require(api.Administer); err != nil {
 		return api.Job{}, err
 	}
-	saved, err := s.instance.Inquiries.SaveJob(ctx, inquiries.JobEdit(edit), s.actor())
+	saved, err := s.instance.Inquiries.SaveJob(ctx, edit, s.actor())
 	return s.JobOf(saved), err
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 
+	"bisectd/internal/api"
 	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/job/jobfile"
@@ -14,21 +15,9 @@ import (
 	"bisectd/internal/store"
 )
 
-// JobEdit is a job to add or replace.
-type JobEdit struct {
-	Name string
-	Keys job.Overrides
-	// YAML, if set, is the text that the keys were typed in. Otherwise the earlier text's comments are kept.
-	YAML string
-	// Revision, if set, is that of the job that was edited, and New says that there was none.
-	// The edit is refused if that is no longer so.
-	Revision string
-	New      bool
-}
-
 // SaveJob checks a job as far as can be done without running it, and saves it.
 // Secrets that were shown masked, and files that were not sent again, are kept.
-func (e *Coordinator) SaveJob(ctx context.Context, edit JobEdit, caller Caller) (record.Job, error) {
+func (e *Coordinator) SaveJob(ctx context.Context, edit api.JobEdit, caller Caller) (record.Job, error) {
 	if err := job.ValidateName("name", edit.Name); err != nil {
 		return record.Job{}, err
 	}
@@ -37,7 +26,7 @@ func (e *Coordinator) SaveJob(ctx context.Context, edit JobEdit, caller Caller) 
 		if _, none := errors.AsType[*refusal.Error](err); err != nil && !none {
 			return record.Job{}, err
 		}
-		if err := edit.checkBase(next); err != nil {
+		if err := checkBase(edit, next); err != nil {
 			return record.Job{}, err
 		}
 		if next.Spec, err = e.editedSpec(ctx, edit.Keys, next.Spec); err != nil {
@@ -54,7 +43,7 @@ func (e *Coordinator) SaveJob(ctx context.Context, edit JobEdit, caller Caller) 
 }
 
 // checkBase refuses an edit of anything but the job as it is now, which has no ID if there is none.
-func (edit JobEdit) checkBase(now record.Job) error {
+func checkBase(edit api.JobEdit, now record.Job) error {
 	switch {
 	case edit.New && now.ID != 0:
 		return refusal.Conflict("there is a job %q already; choose another name, or edit that one", edit.Name)

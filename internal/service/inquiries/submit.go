@@ -9,7 +9,7 @@ import (
 	"reflect"
 	"slices"
 
-	"bisectd/internal/bisect"
+	"bisectd/internal/api"
 	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
@@ -77,24 +77,15 @@ func (e *Coordinator) Submit(ctx context.Context, request Request) (Submitted, e
 	return Submitted{id, earlier, p.Spec}, err
 }
 
-// Preview is the size and the likely cost of a bisection that has not started.
-type Preview struct {
-	Good, Bad string
-	Commits   int
-	Merges    int
-	Reverts   int
-	Forecast  bisect.Forecast
-}
-
 // Preview checks a request for a bisection as Submit does, and stores nothing.
-func (e *Coordinator) Preview(ctx context.Context, request Request) (Preview, error) {
+func (e *Coordinator) Preview(ctx context.Context, request Request) (api.Preview, error) {
 	request.Kind = record.Bisection
 	p, err := e.prepare(ctx, request)
 	if err != nil {
-		return Preview{}, err
+		return api.Preview{}, err
 	}
 	main := p.History.Main
-	return Preview{
+	return api.Preview{
 		Good: p.Good, Bad: p.Bad, Commits: len(main.Commits) - 1 - p.History.Start, Merges: len(main.Merges), Reverts: len(main.Reverts),
 		Forecast: firstForecast(p.Spec, *p.History),
 	}, nil
