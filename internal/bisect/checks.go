@@ -58,23 +58,23 @@ func (b *belief) checksOfCulprits(gaps []int) check {
 		// Failures often finish first, so what has finished is no fair sample.
 		return check{reason: "Waiting for the runs at the leading suspect and its parent."}
 	}
-	if commits := b.lookouts(); len(commits) > 0 {
-		return check{commits, lookoutReason, true}
+	if commits := b.untestedStretches(); len(commits) > 0 {
+		return check{commits, untestedReason, true}
 	}
 	return b.checkOfMinRuns()
 }
 
-const lookoutReason = "Looking into long untested stretches, where an improvement could hide a further culprit."
+const untestedReason = "Looking into long untested stretches, where an improvement could hide a further culprit."
 
-// lookouts returns the middles of untested stretches that are too long for the
+// untestedStretches returns the middles of untested stretches that are too long for the
 // confidence. A worsening and an improvement in one gap cancel, so the model
 // cannot see them; it is the one kind of culprit that reverting the others does
 // not reveal. At 0.99 a stretch may be a third of the range, and at 0.999 a ninth.
-func (b *belief) lookouts() []int {
+func (b *belief) untestedStretches() []int {
 	if b.Kind == PassFail {
 		return nil
 	}
-	longest := max(8, 10.0/3*math.Sqrt(b.doubt())*float64(b.Last), float64(b.Last)/9)
+	longest := max(8, 10.0/3*math.Sqrt(b.errorRate())*float64(b.Last), float64(b.Last)/9)
 	reverted := newSpans(b.Reverted)
 	var commits []int
 	for gap := range b.Culprit {
@@ -104,8 +104,8 @@ func (b *belief) newerEndRuns() int {
 
 // checksOfEnds lists what is owed before the range is cleared.
 func (b *belief) checksOfEnds() check {
-	if commits := b.outskirts(); len(commits) > 0 {
-		return check{commits: commits, reason: outskirtsReason}
+	if commits := b.nearEnds(); len(commits) > 0 {
+		return check{commits: commits, reason: nearEndsReason}
 	}
 	first, last := &b.sites[0], &b.sites[len(b.sites)-1]
 	owed := shortfall(first, last, endRuns, b.newerEndRuns())
@@ -115,12 +115,12 @@ func (b *belief) checksOfEnds() check {
 	case len(owed) > 0:
 		return check{commits: owed, reason: "The ends look alike; repeating them to be sure."}
 	case slices.Contains(b.InFlight, last.at):
-		return check{reason: "Waiting for the runs at the newer end."}
+		return check{reason: "Waiting for the runs at the bad commit."}
 	}
 	return b.checkOfMinRuns()
 }
 
-const outskirtsReason = "The tested commits look alike; trying those nearer to the ends."
+const nearEndsReason = "The tested commits look alike; trying those nearer to the ends."
 
 func (v *survey) checkOfMinRuns() check {
 	if owed := v.owed(); len(owed) > 0 {

@@ -11,7 +11,7 @@ import (
 // alike, a run of each fits the suspicion at most once in four times.
 
 // tosses is how often a fair coin must fall one way to reach the confidence.
-func (v *survey) tosses() int { return int(math.Ceil(-math.Log2(v.doubt()))) }
+func (v *survey) tosses() int { return int(math.Ceil(-math.Log2(v.errorRate()))) }
 
 // largeStep is the step, in smallest effects, that would matter even if only
 // about half of the runs showed it.
@@ -28,7 +28,7 @@ func (b *belief) runsToConfirm(gap int) (parent, suspect int) {
 		// Good commits have given runs as bad as the suspect's, so its own may be such runs.
 		return 1 + b.tosses()/2, 1 + (b.tosses()+1)/2
 	case plainlyApart(before, after) || math.Round(floats.Sum(b.Culprit)) > 1:
-		// Several culprits share the doubt, so each is tested harder anyway.
+		// Several culprits share the error rate, so each is tested harder anyway.
 		return 2, 2
 	}
 	// A regression often widens the noise, so that a bad commit gives a good

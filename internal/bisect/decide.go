@@ -73,12 +73,12 @@ func (b *belief) shares() []float64 {
 	return shares
 }
 
-// negligibleShare is the part of the allowed doubt below which accounts of the
+// negligibleShare is the part of the error rate below which models of the
 // runs are sampled and not all solved.
 const negligibleShare = 0.05
 
 func (v *survey) infer(shares []float64, runs []bayes.Run, minEffect float64) *bayes.Posterior {
-	line := &bayes.Line{Shares: shares, Runs: runs, MinEffect: minEffect, Negligible: min(1-DefaultConfidence, v.doubt()) * negligibleShare}
+	line := &bayes.Line{Shares: shares, Runs: runs, MinEffect: minEffect, Negligible: min(1-DefaultConfidence, v.errorRate()) * negligibleShare}
 	if v.Kind == PassFail {
 		return bayes.InferRates(line)
 	}

@@ -17,10 +17,10 @@ func (b *belief) describe() Decision {
 	d.Improvements = b.changes(b.improvements(), false)
 
 	levels := make([]float64, len(b.sites))
-	for i := range b.Stories {
-		story := &b.Stories[i]
+	for i := range b.Draws {
+		draw := &b.Draws[i]
 		for site := range levels {
-			levels[site] += story.Weight * story.Segments[story.SegmentAt(site)].Level
+			levels[site] += draw.Weight * draw.Segments[draw.SegmentAt(site)].Level
 		}
 	}
 	seen := b.seenOnLevels()
@@ -78,16 +78,16 @@ func (b *belief) shortestRange(gaps []Gap) Span {
 // improvements returns the gaps in which things certainly got better.
 func (b *belief) improvements() []int {
 	// An improvement blames nobody, and no run is spent on making it more certain.
-	certain := min(b.Confidence, 1-verdictDoubt)
+	certain := min(b.Confidence, 1-verdictErrorRate)
 	var gaps []int
 	for gap, p := range b.Other {
 		if p < certain {
 			continue
 		}
 		rose := 0.0
-		for i := range b.Stories {
-			if before, after := across(&b.Stories[i], gap); after.Level > before.Level {
-				rose += b.Stories[i].Weight
+		for i := range b.Draws {
+			if before, after := across(&b.Draws[i], gap); after.Level > before.Level {
+				rose += b.Draws[i].Weight
 			}
 		}
 		if p-rose >= certain {
@@ -97,9 +97,9 @@ func (b *belief) improvements() []int {
 	return gaps
 }
 
-// across returns a story's segments on the two sides of a gap.
-func across(story *bayes.Story, gap int) (before, after *bayes.Segment) {
-	return &story.Segments[story.SegmentAt(gap)], &story.Segments[story.SegmentAt(gap+1)]
+// across returns a draw's segments on the two sides of a gap.
+func across(draw *bayes.Draw, gap int) (before, after *bayes.Segment) {
+	return &draw.Segments[draw.SegmentAt(gap)], &draw.Segments[draw.SegmentAt(gap+1)]
 }
 
 // tested lists the sites, as judged, and the skipped commits.
@@ -127,16 +127,16 @@ func (v *survey) tested(judge func(site int) Tested) []Tested {
 	return commits
 }
 
-// verdictDoubt is the most doubt with which a commit is called good or bad.
-const verdictDoubt = 0.1
+// verdictErrorRate is the highest error rate with which a commit is called good or bad.
+const verdictErrorRate = 0.1
 
 func (b *belief) verdict(site int, levels []float64) Verdict {
 	switch {
 	case b.Kind == Metric && b.fellOnBothLevels(site, levels):
 		return Flaky
-	case b.upTo[site] >= 1-verdictDoubt:
+	case b.upTo[site] >= 1-verdictErrorRate:
 		return Bad
-	case b.upTo[site] > verdictDoubt:
+	case b.upTo[site] > verdictErrorRate:
 		return Undecided
 	case b.Kind == PassFail && b.sites[site].values[0] == 1:
 		// It only failed, though no culprit in the range is the cause.
@@ -159,15 +159,15 @@ func (b *belief) fellOnBothLevels(site int, levels []float64) bool {
 		return false
 	}
 	agreeing := 0.0
-	for i := range b.Stories {
-		story := &b.Stories[i]
-		first, last := story.Segments[0].Next, story.Segments[len(story.Segments)-1].Next
+	for i := range b.Draws {
+		draw := &b.Draws[i]
+		first, last := draw.Segments[0].Next, draw.Segments[len(draw.Segments)-1].Next
 		good, bad := first.Centre, last.Centre
 		if last.Share > first.Share {
 			bad += last.Distance
 		}
 		if step := bad - good; step > apart*first.Scale && lowest < good+step/3 && highest > bad-step/3 {
-			agreeing += story.Weight
+			agreeing += draw.Weight
 		}
 	}
 	return agreeing > 0.5

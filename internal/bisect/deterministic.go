@@ -33,7 +33,7 @@ func (v *survey) trust() Decision {
 
 	switch {
 	case !differ:
-		if v.proceed(&d, v.trustedChecks(v.outskirts(), 0, last)) {
+		if v.proceed(&d, v.trustedChecks(v.nearEnds(), 0, last)) {
 			v.clear(&d, 0) // Trust bounds nothing.
 		}
 	case v.isClosed(gap):
@@ -74,9 +74,9 @@ func (v *survey) boundary(threshold float64) int {
 }
 
 // trustedChecks lists what is owed before a conclusion that rests on some sites.
-func (v *survey) trustedChecks(outskirts []int, sites ...int) check {
-	if len(outskirts) > 0 {
-		return check{commits: outskirts, reason: outskirtsReason}
+func (v *survey) trustedChecks(nearEnds []int, sites ...int) check {
+	if len(nearEnds) > 0 {
+		return check{commits: nearEnds, reason: nearEndsReason}
 	}
 	var stale []int
 	for _, site := range sites {

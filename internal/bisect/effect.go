@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// effectStories is enough for the ends of a 99% interval.
-	effectStories = 1000
-	// tailShare is the part of the doubt that each end of an interval leaves out.
+	// effectDraws is enough for the ends of a 99% interval.
+	effectDraws = 1000
+	// tailShare is the part of the error rate that each end of an interval leaves out.
 	// It is less than half, since a search stops just when the runs look clearest.
 	tailShare = 0.2
 )
@@ -24,15 +24,15 @@ func (b *belief) changes(gaps []int, culprits bool) []Change {
 	if len(gaps) == 0 {
 		return nil
 	}
-	stories, probabilities := b.Stories, b.Other
+	draws, probabilities := b.Draws, b.Other
 	if culprits {
 		// The smallest effect that matters says nothing of how large this one is.
 		unbiased := b.infer(b.shares(), b.runs, b.axis.minEffect/4)
-		stories, probabilities = unbiased.Draw(effectStories), b.Culprit
+		draws, probabilities = unbiased.Sample(effectDraws), b.Culprit
 	}
 	changes, steps := make([]Change, len(gaps)), map[Span]float64{}
 	for i, gap := range gaps {
-		effect, step := b.effect(stories, gap)
+		effect, step := b.effect(draws, gap)
 		changes[i] = Change{b.gap(gap), min(1, probabilities[gap]), effect}
 		steps[b.gap(gap)] = math.Abs(step)
 	}
@@ -41,17 +41,17 @@ func (b *belief) changes(gaps []int, culprits bool) []Change {
 }
 
 // effect measures the change in a gap, and also returns it as a step on the axis.
-func (b *belief) effect(stories []bayes.Story, gap int) (Effect, float64) {
+func (b *belief) effect(draws []bayes.Draw, gap int) (Effect, float64) {
 	from, to := b.sideOf(gap, -1), b.sideOf(gap, +1)
 	if b.Kind == Metric && plainlyApart(from, to) {
-		// The runs leave no doubt, and a reader expects a level among them.
+		// The runs leave no question, and a reader expects a level among them.
 		from.value, to.value = from.or(b.axis.from(from.middle)), to.or(b.axis.from(to.middle))
 		from.known, to.known = true, true
 	}
 	var levels, steps, befores, afters, sizes []stats.Weighted
-	for i := range stories {
-		before, after := across(&stories[i], gap)
-		weight := stories[i].Weight
+	for i := range draws {
+		before, after := across(&draws[i], gap)
+		weight := draws[i].Weight
 		if before == after {
 			weight *= 1e-9 // The effect is given that the change is here.
 		}
@@ -67,7 +67,7 @@ func (b *belief) effect(stories []bayes.Story, gap int) (Effect, float64) {
 			add(&sizes, size)
 		}
 	}
-	// Two separate medians could come from different accounts, and misstate the step.
+	// Two separate medians could come from different models, and misstate the step.
 	level, step := stats.Quantiles(levels, 0.5)[0], stats.Quantiles(steps, 0.5)[0]
 	e := Effect{Before: from.or(b.axis.from(level)), After: to.or(b.axis.from(level + step)), AtLeast: to.timedOut}
 	e.BeforeInterval, e.AfterInterval = b.interval(befores, e.Before), b.interval(afters, e.After)
@@ -150,7 +150,7 @@ func (v *survey) pool(samples []Sample, values []float64) side {
 
 // interval always holds the estimate.
 func (b *belief) interval(sample []stats.Weighted, estimate float64) Interval {
-	tail := tailShare * b.doubt()
+	tail := tailShare * b.errorRate()
 	q := stats.Quantiles(sample, tail, 1-tail)
 	return Interval{min(q[0], estimate), max(q[1], estimate)}
 }

@@ -72,11 +72,11 @@ func (b *belief) judgeEnds(d *Decision) {
 	end, margin := len(b.sites)-1, b.endsMargin()
 	leastRise := func(confidence float64) float64 { return -b.mostRise(end, 0, confidence) }
 	looksWorse := leastRise(0.5) >= margin && leastRise(b.Confidence) > 0
-	// The ends are looked at after every run, so a claim that they differ keeps a tenth of the doubt.
-	if looksWorse && min(first.fresh, last.fresh) >= endRuns && leastRise(1-b.doubt()/10) > margin/2 {
+	// The ends are looked at after every run, so a claim that they differ keeps a tenth of the error rate.
+	if looksWorse && min(first.fresh, last.fresh) >= endRuns && leastRise(1-b.errorRate()/10) > margin/2 {
 		if b.proceed(d, b.checkOfOrder(namingScore)) {
 			d.State, d.Forecast, d.Range, d.Gradual = Inconclusive, Forecast{}, Span{first.at + 1, last.at}, last.at-first.at > 1
-			d.Reason = "The newer end is worse than the older, but the runs show no single commit that makes it so."
+			d.Reason = "The bad commit is worse than the good one, but the runs show no single commit that makes it so."
 		}
 		return
 	}
@@ -92,20 +92,20 @@ func (b *belief) judgeEnds(d *Decision) {
 	switch {
 	case !b.proceed(d, firstOwed(b.checkOfOrder(clearingScore), again, b.checkOfRareFailures(rise))):
 	case spoiled:
-		b.distrust(d, "The older end gave one result at first, and quite another ever since the newer end had run.")
+		b.distrust(d, "The older commit gave one result at first, and quite another ever since the newer one had run.")
 	default:
 		b.clear(d, b.effectOfRise(rise))
 	}
 }
 
 // boundConfidence is that of the bound which clears a range. A search stops when
-// the bound first looks good, so it keeps half of the doubt, unless no run
+// the bound first looks good, so it keeps half of the error rate, unless no run
 // failed: an unbroken row of passes offers no luckier moment to stop.
 func (v *survey) boundConfidence() float64 {
 	if first, last := v.ends(); v.Kind == PassFail && floats.Max(first.values)+floats.Max(last.values) == 0 {
 		return max(0.5, v.Confidence)
 	}
-	return 1 - v.doubt()/2
+	return 1 - v.errorRate()/2
 }
 
 // effectOfRise turns a rise on the axis, from the older end, into the terms of MinEffect.
@@ -162,5 +162,5 @@ func (v *survey) checkOfRareFailures(ruledOut float64) check {
 	if needed > spare {
 		return check{}
 	}
-	return check{slices.Repeat([]int{last.at}, needed), "The runs are quick, so the newer end is repeated until even rare failures are ruled out.", true}
+	return check{slices.Repeat([]int{last.at}, needed), "The runs are quick, so the bad commit is repeated until even rare failures are ruled out.", true}
 }

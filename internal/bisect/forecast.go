@@ -17,22 +17,22 @@ const (
 	leastCapacity = 0.002
 )
 
-// forecast asks of each story how much is still to be learned if it is true,
+// forecast asks of each draw how much is still to be learned if it is true,
 // and how much one run can tell.
 func (b *belief) forecast() Forecast {
 	goal := logOdds(b.Confidence)
 	var sample []stats.Weighted
-	// A third of the stories is enough for a forecast.
-	for i := 0; i < len(b.Stories); i += 3 {
-		story, runs := &b.Stories[i], 0.0
-		for j, segment := range story.Segments {
+	// A third of the draws is enough for a forecast.
+	for i := 0; i < len(b.Draws); i += 3 {
+		draw, runs := &b.Draws[i], 0.0
+		for j, segment := range draw.Segments {
 			if segment.Culprit {
 				gap := segment.Site - 1
 				p := b.Culprit[gap]
 				if !b.isClosed(gap) {
 					p /= float64(b.gap(gap).size())
 				}
-				capacity := max(leastCapacity, bayes.Capacity(story.Segments[j-1].Next, segment.Next))
+				capacity := max(leastCapacity, bayes.Capacity(draw.Segments[j-1].Next, segment.Next))
 				// Evidence grows about twice as fast once one suspect leads.
 				runs += (max(0, -logOdds(p)) + max(0, goal-max(0, logOdds(p)))/2) / capacity
 			}
@@ -42,7 +42,7 @@ func (b *belief) forecast() Forecast {
 		}
 		// Five evenly spaced quantiles of the normal distribution.
 		luck := [...]float64{-1.4, -0.55, 0, 0.55, 1.4}[i%5]
-		sample = append(sample, stats.Weighted{Value: waste * runs * math.Exp(luckOfRuns*luck), Weight: story.Weight})
+		sample = append(sample, stats.Weighted{Value: waste * runs * math.Exp(luckOfRuns*luck), Weight: draw.Weight})
 	}
 	q := stats.Quantiles(sample, 0.1, 0.5, 0.9)
 	return b.forecastOf(q[0], q[1], q[2])

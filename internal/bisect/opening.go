@@ -71,9 +71,9 @@ func (v *survey) nearEnd(end, inward int) (int, bool) {
 	return 0, false
 }
 
-// outskirts returns, for each end that lies beyond the sites, a commit to try
+// nearEnds returns, for each end that lies beyond the sites, a commit to try
 // on the way there: the end itself, or halfway to the nearest that failed.
-func (v *survey) outskirts() []int {
+func (v *survey) nearEnds() []int {
 	var next []int
 	first, last := v.sites[0].at, v.sites[len(v.sites)-1].at
 	if at := v.blocked.freeFrom(0); at < first {

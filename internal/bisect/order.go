@@ -27,10 +27,10 @@ const (
 	namingScore   = 3
 )
 
-// sequels returns this search's runs, each with the run before it on its member.
+// orderedRuns returns this search's runs, each with the run before it on its member.
 // A first run inherits nothing, so it counts as following its own commit.
-func (v *survey) sequels() []stats.Sequel {
-	var sequels []stats.Sequel
+func (v *survey) orderedRuns() []stats.OrderedRun {
+	var orderedRuns []stats.OrderedRun
 	previous := map[int]int{}
 	for _, r := range v.runs {
 		if r.Reused {
@@ -40,9 +40,9 @@ func (v *survey) sequels() []stats.Sequel {
 		if !ok {
 			after = r.Site
 		}
-		sequels, previous[r.Member] = append(sequels, stats.Sequel{Site: r.Site, Value: r.Value, After: after}), r.Site
+		orderedRuns, previous[r.Member] = append(orderedRuns, stats.OrderedRun{Site: r.Site, Value: r.Value, After: after}), r.Site
 	}
-	return sequels
+	return orderedRuns
 }
 
 // trialSite is where a trial has the search's nth run.
@@ -50,7 +50,7 @@ func (v *survey) trialSite(n int) int { return trialOrder[n%len(trialOrder)] * (
 
 // orderScore is 0 for an effect that is slight beside the commits' own, or beside
 // the smallest that matters. One that shows at only one end counts half.
-func (v *survey) orderScore(runs []stats.Sequel, cut int) float64 {
+func (v *survey) orderScore(runs []stats.OrderedRun, cut int) float64 {
 	first, last := v.ends()
 	effect := stats.MeasureOrder(runs, len(v.sites), cut)
 	if own := math.Abs(middleOf(last.values) - middleOf(first.values)); 2*math.Abs(effect.Size) < max(v.axis.minEffect, own/2) {
@@ -60,8 +60,8 @@ func (v *survey) orderScore(runs []stats.Sequel, cut int) float64 {
 }
 
 // trialScore returns the score of the longest trial, and how often it went through the whole order.
-func (v *survey) trialScore(runs []stats.Sequel) (score float64, rounds int) {
-	var trial []stats.Sequel
+func (v *survey) trialScore(runs []stats.OrderedRun) (score float64, rounds int) {
+	var trial []stats.OrderedRun
 	from := 0
 	for n, r := range runs {
 		if r.Site != v.trialSite(n) {
@@ -76,13 +76,13 @@ func (v *survey) trialScore(runs []stats.Sequel) (score float64, rounds int) {
 // dependsOnOrder says that a trial has shown it. With several slots, runs overlap and have no order.
 func (v *survey) dependsOnOrder() bool {
 	// In one round, a flaky test fits an order perfectly about once in a hundred times.
-	score, rounds := v.trialScore(v.sequels())
+	score, rounds := v.trialScore(v.orderedRuns())
 	return v.Slots == 1 && rounds >= 2 && score >= plainScore
 }
 
 // checkOfOrder asks for a trial while the order of all runs has at least some score.
 func (v *survey) checkOfOrder(least float64) check {
-	runs := v.sequels()
+	runs := v.orderedRuns()
 	score, rounds := v.trialScore(runs)
 	if v.Slots > 1 || rounds > 0 && score < chanceScore {
 		return check{}
@@ -105,9 +105,9 @@ func (v *survey) checkOfOrder(least float64) check {
 // first ran, and that no run has been as good since. State that one bad run leaves
 // for good looks so; a machine would have had to change at that very moment.
 func (v *survey) spoiledAtOnce() (spoiled bool, since int) {
-	runs := v.sequels()
-	first := slices.IndexFunc(runs, func(r stats.Sequel) bool { return r.Site > 0 })
-	if first < 1 || !slices.ContainsFunc(runs[first:], func(r stats.Sequel) bool { return r.Site == 0 }) {
+	runs := v.orderedRuns()
+	first := slices.IndexFunc(runs, func(r stats.OrderedRun) bool { return r.Site > 0 })
+	if first < 1 || !slices.ContainsFunc(runs[first:], func(r stats.OrderedRun) bool { return r.Site == 0 }) {
 		return false, 0
 	}
 	values := make([]float64, len(runs))
@@ -124,8 +124,8 @@ func (v *survey) spoiledAtOnce() (spoiled bool, since int) {
 func (v *survey) checkOfFirstRuns() (c check, spoiled bool) {
 	const longest = 2 * len(trialOrder)
 	spoiled, since := v.spoiledAtOnce()
-	if spoiled && float64(since) < min(1/v.doubt(), float64(longest)) {
-		return check{commits: []int{v.sites[0].at}, reason: "The older end gave another result before any other commit ran; repeating it."}, true
+	if spoiled && float64(since) < min(1/v.errorRate(), float64(longest)) {
+		return check{commits: []int{v.sites[0].at}, reason: "The older commit gave another result before any other commit ran; repeating it."}, true
 	}
 	return check{}, spoiled
 }

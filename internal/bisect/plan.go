@@ -48,7 +48,7 @@ func (b *belief) plan() []int {
 	probes := b.probes(commits)
 	information := b.Information(probes, b.goal())
 	if floats.Max(information) < noInformation {
-		// The rivals are too improbable for any story to tell of them.
+		// The rivals are too improbable for any draw to tell of them.
 		if pair := b.weakestPair(); len(pair) > 0 {
 			return append(next, slices.Repeat(pair, room)[:room-len(next)]...)
 		}
@@ -66,7 +66,7 @@ func (b *belief) plan() []int {
 		}
 		best, bestWorth := 0, -1.0
 		for i, at := range commits {
-			worth := (information[i] + noInformation) * b.thrift(at, pending, b.buildShare(probes[i], information[i]))
+			worth := (information[i] + noInformation) * b.yieldPerCost(at, pending, b.buildShare(probes[i], information[i]))
 			if overlap != nil {
 				worth *= overlap.Fresh(i)
 			}
@@ -119,8 +119,8 @@ func (b *belief) buildShare(p bayes.Probe, information float64) float64 {
 	return buildWeight * min(most, information/(all+1e-12))
 }
 
-// thrift is the chance that a run at a commit gives a sample, over its cost.
-func (v *survey) thrift(at int, pending []int, buildShare float64) float64 {
+// yieldPerCost is the chance that a run at a commit gives a sample, over its cost.
+func (v *survey) yieldPerCost(at int, pending []int, buildShare float64) float64 {
 	switch {
 	case v.isSite(at) && v.BuildCost < 1 && v.Runs[len(v.Runs)-1].At == at:
 		return backToBack
@@ -161,7 +161,7 @@ func (b *belief) planReason(d *Decision) string {
 	case b.isClosed(lead) && p > 0.5:
 		return fmt.Sprintf("The leading suspect is %s likely; testing it against its neighbours.", percent(p))
 	case b.isSite(d.Next[0]):
-		return fmt.Sprintf("Repeating a commit whose side of the change is in doubt; %s.", commitsHold(d.Range))
+		return fmt.Sprintf("Repeating a commit whose side of the change is uncertain; %s.", commitsHold(d.Range))
 	}
 	return fmt.Sprintf("Splitting the suspects where a run tells most; %s.", commitsHold(d.Range))
 }

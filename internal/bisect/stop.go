@@ -12,7 +12,7 @@ import (
 // One that is missed blames nobody, and reverting the others reveals it.
 const overlooked = 0.09
 
-// flakeShare returns the part of the allowed doubt that a failing culprit may
+// flakeShare returns the part of the error rate that a failing culprit may
 // keep. The search follows any failure, so where good commits flake too, chance
 // fools it more often than the posterior says, and the more so the smaller the rise.
 func (b *belief) flakeShare(gap int) float64 {
@@ -33,9 +33,9 @@ func (b *belief) noiseShare(gap int) float64 {
 	// One run tells about faintCapacity of a step of 1.3 standard deviations.
 	const modalShare, faintShare, faintCapacity = 0.4, 0.7, 0.17
 	capacity := 0.0
-	for i := range b.Stories {
-		before, after := across(&b.Stories[i], gap)
-		capacity += b.Stories[i].Weight * bayes.Capacity(before.Next, after.Next)
+	for i := range b.Draws {
+		before, after := across(&b.Draws[i], gap)
+		capacity += b.Draws[i].Weight * bayes.Capacity(before.Next, after.Next)
 	}
 	share := 1 - (1-modalShare)*b.Modal()
 	if capacity < faintCapacity {
@@ -48,8 +48,8 @@ func (b *belief) noiseShare(gap int) float64 {
 // over the two gaps beside the site at which the search is stuck, if any.
 func (b *belief) culprits(stuck int) []int {
 	var gaps []int
-	var doubt, elsewhere float64
-	allowed := b.doubt()
+	var errorRate, elsewhere float64
+	allowed := b.errorRate()
 	for gap, p := range b.Culprit {
 		if gap == stuck-1 || gap == stuck {
 			continue
@@ -58,14 +58,14 @@ func (b *belief) culprits(stuck int) []int {
 			elsewhere += p
 			continue
 		}
-		gaps, doubt = append(gaps, gap), doubt+1-p
+		gaps, errorRate = append(gaps, gap), errorRate+1-p
 		if b.Kind == PassFail {
-			allowed = min(allowed, b.flakeShare(gap)*b.doubt())
+			allowed = min(allowed, b.flakeShare(gap)*b.errorRate())
 		} else {
-			allowed = min(allowed, b.noiseShare(gap)*b.doubt())
+			allowed = min(allowed, b.noiseShare(gap)*b.errorRate())
 		}
 	}
-	if doubt > allowed || elsewhere > doubt+overlooked {
+	if errorRate > allowed || elsewhere > errorRate+overlooked {
 		return nil
 	}
 	return gaps
@@ -75,11 +75,11 @@ func (b *belief) culprits(stuck int) []int {
 // that no culprit was seen on the way.
 func (b *belief) rulesOutRegression() bool {
 	var some, lasting float64
-	for i := range b.Stories {
-		if story := &b.Stories[i]; story.CulpritsUpTo(len(b.sites)) > 0 {
-			some += story.Weight
-			if story.Segments[len(story.Segments)-1].Level > story.Segments[0].Level {
-				lasting += story.Weight
+	for i := range b.Draws {
+		if draw := &b.Draws[i]; draw.CulpritsUpTo(len(b.sites)) > 0 {
+			some += draw.Weight
+			if draw.Segments[len(draw.Segments)-1].Level > draw.Segments[0].Level {
+				lasting += draw.Weight
 			}
 		}
 	}
@@ -91,7 +91,7 @@ func (b *belief) rulesOutRegression() bool {
 		// The prior expects twice the smallest effect, but a flaky test can hide the smallest.
 		p *= 2
 	}
-	return p <= b.doubt()
+	return p <= b.errorRate()
 }
 
 // stuckAt returns the site whose many runs lie steadily between good and bad, by
@@ -160,10 +160,10 @@ func (v *survey) clear(d *Decision, ruledOut float64) {
 		return
 	}
 	d.State, d.RuledOut = NoRegression, ruledOut
-	d.Reason = "The newer end is no worse than the older."
+	d.Reason = "The bad commit is no worse than the good one."
 	if ruledOut > 0 && v.Kind == PassFail {
 		d.Reason = fmt.Sprintf("The runs rule out that the failure rate rose by %.3g points or more.", 100*ruledOut)
 	} else if ruledOut > 0 {
-		d.Reason = fmt.Sprintf("The runs rule out that the newer end is worse by %.3g%% or more.", 100*ruledOut)
+		d.Reason = fmt.Sprintf("The runs rule out that the bad commit is worse by %.3g%% or more.", 100*ruledOut)
 	}
 }

@@ -134,4 +134,4 @@ func (v *survey) startable(wanted []int) []int {
 	return wanted[:min(len(wanted), v.room())]
 }
 
-func (v *survey) doubt() float64 { return 1 - v.Confidence }
+func (v *survey) errorRate() float64 { return 1 - v.Confidence }

@@ -8,7 +8,7 @@ import (
 	"bisectd/internal/bisect/stages"
 )
 
-// Line returns a first-parent chain, oldest first, as a hunt sees it: with its
+// Line returns a first-parent chain, oldest first, as a bisection sees it: with its
 // merges, and the pairs in which one commit undoes another.
 func (m *Mirror) Line(ctx context.Context, commits []Commit) (stages.Line, error) {
 	line := stages.Line{Commits: make([]string, len(commits))}

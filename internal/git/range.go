@@ -17,7 +17,7 @@ const MaxRange = 1_000_000
 // The ways in which two commits make no range.
 var (
 	ErrEmptyRange    = errors.New("both ends are the same commit")
-	ErrReversedRange = errors.New("the older end comes after the newer end")
+	ErrReversedRange = errors.New("the range begins after its last commit")
 	ErrUnrelated     = errors.New("the ends share no history")
 )
 

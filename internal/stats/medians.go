@@ -7,9 +7,9 @@ import (
 )
 
 // MediansDiffer says that two sets of values have medians that chance would set
-// so far apart with at most some probability. It is a t test that spikes do not
+// so far apart with probability alpha or less. It is a t test that spikes do not
 // sway. Without repeats there is no noise to go by, and any difference counts.
-func MediansDiffer(a, b []float64, doubt float64) bool {
+func MediansDiffer(a, b []float64, alpha float64) bool {
 	// For normal noise, these turn a median deviation into a standard one, and a mean's error into a median's.
 	const perDeviation, perMean = 1.4826, 1.2533
 	var deviations []float64
@@ -29,5 +29,5 @@ func MediansDiffer(a, b []float64, doubt float64) bool {
 	}
 	m, n := float64(len(a)), float64(len(b))
 	spread := perMean * perDeviation * Median(deviations) * math.Sqrt(1/m+1/n)
-	return difference > spread*distuv.StudentsT{Sigma: 1, Nu: m + n - 2}.Quantile(1-doubt/2)
+	return difference > spread*distuv.StudentsT{Sigma: 1, Nu: m + n - 2}.Quantile(1-alpha/2)
 }

@@ -19,15 +19,15 @@ type OrderEffect struct {
 	Score float64
 }
 
-// Sequel is a run, with the site of the run before it.
-type Sequel struct {
+// OrderedRun is a run, with the site of the run before it.
+type OrderedRun struct {
 	Site, After int
 	Value       float64
 }
 
 // MeasureOrder compares the runs that followed the sites from cut on with those
 // that followed an earlier site. Only runs of one site are compared.
-func MeasureOrder(runs []Sequel, sites, cut int) OrderEffect {
+func MeasureOrder(runs []OrderedRun, sites, cut int) OrderEffect {
 	cells := make([][2][]float64, sites)
 	for _, r := range runs {
 		cell := &cells[r.Site][min(1, max(0, r.After-cut+1))]

@@ -80,7 +80,7 @@ type eValues struct {
 // and sides that differ by the margin the same, at most 1 - Confidence of the time.
 func Decide(s bisect.Settings, c Evidence) Decision {
 	s = s.WithDefaults()
-	doubt := 1 - s.Confidence
+	errorRate := 1 - s.Confidence
 	samples, skipped, spent := splitSides(c.Runs)
 	result := Decision{A: countSide(s.Kind, samples[0]), B: countSide(s.Kind, samples[1])}
 	fewest := min(result.A.Runs, result.B.Runs)
@@ -89,11 +89,11 @@ func Decide(s bisect.Settings, c Evidence) Decision {
 	switch {
 	case fewest == 0:
 	case s.Kind == bisect.PassFail:
-		w = weighRates(s, samples, doubt)
+		w = weighRates(s, samples, errorRate)
 	default:
-		w = weighValues(s, samples, doubt)
+		w = weighValues(s, samples, errorRate)
 	}
-	result.State, result.Margin, result.TimedOutBefore = w.state(doubt), w.margin, w.timedOutBefore
+	result.State, result.Margin, result.TimedOutBefore = w.state(errorRate), w.margin, w.timedOutBefore
 	if result.Effect = w.effect; !s.Deterministic && fewest > 0 {
 		result.Effect.SizeInterval = w.interval(result.State)
 		result.RuledOut = result.ruledOut(s)
@@ -128,8 +128,8 @@ func Decide(s bisect.Settings, c Evidence) Decision {
 			started[side&1]++
 		}
 		result.Next = bisect.InTurn(s, started, min(left, s.Slots-len(c.InFlight)))
-		result.Reason = w.progress(doubt)
-		result.Forecast = w.forecast(s, result, doubt, left+len(c.InFlight))
+		result.Reason = w.progress(errorRate)
+		result.Forecast = w.forecast(s, result, errorRate, left+len(c.InFlight))
 	}
 	return result
 }
@@ -162,15 +162,15 @@ func (c SideCount) mostlyFailed() bool {
 	return c.Runs >= fairNumber && 3*c.Failures > 2*c.Runs
 }
 
-// state splits the doubt between worse and better. Being the same needs no
+// state splits the error rate between worse and better. Being the same needs no
 // split, since only one of its two bounds can be wrong.
-func (w eValues) state(doubt float64) State {
+func (w eValues) state(errorRate float64) State {
 	switch {
-	case w.matters && w.worse >= 2/doubt:
+	case w.matters && w.worse >= 2/errorRate:
 		return Worse
-	case w.matters && w.better >= 2/doubt:
+	case w.matters && w.better >= 2/errorRate:
 		return Better
-	case w.same >= 1/doubt:
+	case w.same >= 1/errorRate:
 		return Same
 	}
 	return Running
@@ -214,7 +214,7 @@ func (w eValues) interval(state State) *bisect.Interval {
 }
 
 // forecast assumes that the strongest evidence goes on growing as it has.
-func (w eValues) forecast(s bisect.Settings, c Decision, doubt float64, left int) bisect.Forecast {
+func (w eValues) forecast(s bisect.Settings, c Decision, errorRate float64, left int) bisect.Forecast {
 	const (
 		fastest = 0.6  // log evidence for each run, when the sides never overlap
 		unknown = 0.1  // the same, before the runs show a trend
@@ -228,7 +228,7 @@ func (w eValues) forecast(s bisect.Settings, c Decision, doubt float64, left int
 		return bisect.Forecast{Runs: least, Low: least, High: least}
 	}
 	gained := math.Log(max(w.worse, w.better, w.same, 1))
-	missing := max(math.Log(2/doubt)-gained, 0)
+	missing := max(math.Log(2/errorRate)-gained, 0)
 	pace := min(max((gained+guessed*unknown)/float64(done+guessed), slowest), fastest)
 	runs := func(pace float64) int { return min(max(int(math.Ceil(missing/pace)), least), left) }
 	return bisect.Forecast{Runs: runs(pace), Low: runs(min(4*pace, fastest)), High: runs(pace / 3)}

@@ -13,7 +13,7 @@ import (
 const rateSpread = 0.4
 
 // weighRates compares failure rates, pairing the sides' runs in their order.
-func weighRates(s bisect.Settings, samples [2][]bisect.Sample, doubt float64) eValues {
+func weighRates(s bisect.Settings, samples [2][]bisect.Sample, errorRate float64) eValues {
 	a, b := countSide(s.Kind, samples[0]), countSide(s.Kind, samples[1])
 	pairs := pairSides(samples)
 	size := b.rate() - a.rate()
@@ -32,10 +32,10 @@ func weighRates(s bisect.Settings, samples [2][]bisect.Sample, doubt float64) eV
 	within := -min(w.margin, 1-rateFloor)
 	w.same = min(stats.DifferenceEvidence(pairs, within), stats.DifferenceEvidence(pairs.Swapped(), within))
 
-	w.effect.BeforeInterval, w.effect.AfterInterval = a.interval(doubt/2), b.interval(doubt/2)
+	w.effect.BeforeInterval, w.effect.AfterInterval = a.interval(errorRate/2), b.interval(errorRate/2)
 	w.effect.SizeInterval = &bisect.Interval{
-		Low:  min(leastRateDifference(pairs, doubt/2), size),
-		High: max(-leastRateDifference(pairs.Swapped(), doubt/2), size),
+		Low:  min(leastRateDifference(pairs, errorRate/2), size),
+		High: max(-leastRateDifference(pairs.Swapped(), errorRate/2), size),
 	}
 	return w
 }
@@ -62,9 +62,9 @@ func pairSides(samples [2][]bisect.Sample) stats.PairCounts {
 const rateFloor = 1e-6
 
 // leastRateDifference bounds B's rate less A's from below.
-func leastRateDifference(pairs stats.PairCounts, doubt float64) float64 {
+func leastRateDifference(pairs stats.PairCounts, errorRate float64) float64 {
 	evidence := func(difference float64) float64 { return stats.DifferenceEvidence(pairs, difference) }
-	if bound, ok := stats.EvidenceBound(evidence, rateFloor-1, 1, doubt); ok {
+	if bound, ok := stats.EvidenceBound(evidence, rateFloor-1, 1, errorRate); ok {
 		return bound
 	}
 	return -1
@@ -74,11 +74,11 @@ func (c SideCount) rate() float64 {
 	return float64(c.Failures) / float64(c.Runs)
 }
 
-// interval bounds the failure rate, each bound with the given doubt.
-func (c SideCount) interval(doubt float64) bisect.Interval {
+// interval bounds the failure rate, each bound with the given error rate.
+func (c SideCount) interval(errorRate float64) bisect.Interval {
 	least := func(these, others int) float64 {
 		evidence := func(rate float64) float64 { return stats.RateEvidence(these, others, rate) }
-		if bound, ok := stats.EvidenceBound(evidence, rateFloor, 1, doubt); ok {
+		if bound, ok := stats.EvidenceBound(evidence, rateFloor, 1, errorRate); ok {
 			return bound
 		}
 		return 0

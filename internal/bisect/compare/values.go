@@ -68,10 +68,10 @@ func newScaled(worse measure.Direction, samples [2][]bisect.Sample) scaled {
 }
 
 // weighValues compares a metric by ranks.
-func weighValues(s bisect.Settings, samples [2][]bisect.Sample, doubt float64) eValues {
+func weighValues(s bisect.Settings, samples [2][]bisect.Sample, errorRate float64) eValues {
 	v := newScaled(s.Worse, samples)
 	rise := v.rise()
-	w := eValues{effect: v.effect(rise, doubt), timedOutBefore: math.IsInf(stats.Median(v.sorted[0]), 0)}
+	w := eValues{effect: v.effect(rise, errorRate), timedOutBefore: math.IsInf(stats.Median(v.sorted[0]), 0)}
 	margin := v.shift(s.MinEffect, w.effect.Before)
 	w.matters = math.Abs(rise) >= margin
 	if s.Deterministic {
@@ -101,7 +101,7 @@ func weighValues(s bisect.Settings, samples [2][]bisect.Sample, doubt float64) e
 	} else {
 		w.same = min(above(-margin), below(-margin))
 	}
-	w.effect.SizeInterval = v.sizeInterval(w.effect, above, below, doubt)
+	w.effect.SizeInterval = v.sizeInterval(w.effect, above, below, errorRate)
 	return w
 }
 
@@ -128,10 +128,10 @@ func (v scaled) rise() float64 {
 }
 
 // sizeInterval holds the shifts that neither bet rules out.
-func (v scaled) sizeInterval(effect bisect.Effect, above, below func(shift float64) float64, doubt float64) *bisect.Interval {
+func (v scaled) sizeInterval(effect bisect.Effect, above, below func(shift float64) float64, errorRate float64) *bisect.Interval {
 	reach := (v.finite(math.Inf(1))-v.finite(math.Inf(-1)))*1.01 + tinyShift
-	low, lowKnown := stats.EvidenceBound(above, -reach, reach, doubt/2)
-	high, highKnown := stats.EvidenceBound(below, -reach, reach, doubt/2)
+	low, lowKnown := stats.EvidenceBound(above, -reach, reach, errorRate/2)
+	high, highKnown := stats.EvidenceBound(below, -reach, reach, errorRate/2)
 	if !lowKnown || !highKnown || effect.Size == nil {
 		return nil
 	}
@@ -205,7 +205,7 @@ func (v scaled) finite(value float64) float64 {
 
 // effect gives each side's median. Where that is a timeout, it gives the worst
 // value seen, and no size.
-func (v scaled) effect(rise, doubt float64) bisect.Effect {
+func (v scaled) effect(rise, errorRate float64) bisect.Effect {
 	plain := func(value float64) float64 {
 		if v.logarithmic {
 			return math.Exp(v.finite(value))
@@ -215,7 +215,7 @@ func (v scaled) effect(rise, doubt float64) bisect.Effect {
 	interval := func(sorted []float64) bisect.Interval {
 		// The order statistics that hold the median, or all that was seen.
 		coins, outside := distuv.Binomial{N: float64(len(sorted)), P: 0.5}, 0
-		for coins.CDF(float64(outside+1)) <= doubt/2 {
+		for coins.CDF(float64(outside+1)) <= errorRate/2 {
 			outside++
 		}
 		return bisect.Interval{Low: plain(sorted[outside]), High: plain(sorted[len(sorted)-1-outside])}

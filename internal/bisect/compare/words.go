@@ -26,10 +26,10 @@ func (w eValues) conclusion(s bisect.Settings, state State) string {
 	return fmt.Sprintf("B is %s than A, by %s%%.", state, percent(math.Abs(*w.effect.Size)))
 }
 
-func (w eValues) progress(doubt float64) string {
+func (w eValues) progress(errorRate float64) string {
 	const hint = 3 // an e-value that is worth a mention
 	switch {
-	case max(w.worse, w.better) >= 2/doubt:
+	case max(w.worse, w.better) >= 2/errorRate:
 		return "The sides differ, but perhaps by too little to matter."
 	case w.worse >= hint:
 		return "B looks worse, but that could still be chance."
@@ -63,9 +63,9 @@ func (c Decision) ruledOut(s bisect.Settings) string {
 }
 
 // ruledOut says what B's own runs show of its rate, rounding outward.
-func (c SideCount) ruledOut(doubt float64) string {
+func (c SideCount) ruledOut(errorRate float64) string {
 	counted := fmt.Sprintf("B failed in %d of %d runs", c.Failures, c.Runs)
-	switch bounds := c.interval(doubt); {
+	switch bounds := c.interval(errorRate); {
 	case c.Runs == 1:
 		return ""
 	case c.Failures == 0:
@@ -73,6 +73,6 @@ func (c SideCount) ruledOut(doubt float64) string {
 	case c.Failures == c.Runs:
 		return fmt.Sprintf("%s: its failure rate is over %.0f%%.", counted, math.Floor(100*bounds.Low))
 	}
-	bounds := c.interval(doubt / 2)
+	bounds := c.interval(errorRate / 2)
 	return fmt.Sprintf("%s: its failure rate lies between %.0f%% and %.0f%%.", counted, math.Floor(100*bounds.Low), math.Ceil(100*bounds.High))
 }

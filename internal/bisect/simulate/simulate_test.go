@@ -37,7 +37,7 @@ var limits = map[string]float64{
 
 const trials = 20
 
-func TestTheSearchStaysRightAndThrifty(t *testing.T) {
+func TestTheSearchStaysRightAndCheap(t *testing.T) {
 	var right, named, effects, forecasts, plain simulate.Tally
 	played := 0
 	for _, scenario := range simulate.Scenarios() {

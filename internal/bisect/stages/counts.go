@@ -31,10 +31,10 @@ func (c Counts) failed() string {
 }
 
 // counted sums up the runs of a candidate that speak.
-func (h *hunter) counted(c Candidate) Counts {
-	r := h.record(c)
-	fresh, reused := h.count(r)
-	tally := h.tally(r)
+func (p *planner) counted(c Candidate) Counts {
+	r := p.record(c)
+	fresh, reused := p.count(r)
+	tally := p.tally(r)
 	counts := Counts{Runs: fresh + reused, Failures: tally.Failures}
 	if len(tally.Values) > 0 {
 		counts.Median = new(stats.Median(tally.Values))
@@ -43,18 +43,18 @@ func (h *hunter) counted(c Candidate) Counts {
 }
 
 // said gives a candidate's runs in a few words.
-func (h *hunter) said(c Candidate) string {
-	if counts := h.counted(c); h.lens.passFail {
+func (p *planner) said(c Candidate) string {
+	if counts := p.counted(c); p.orientation.passFail {
 		return counts.failed()
 	}
-	return plural(h.counted(c).Runs, "run")
+	return plural(p.counted(c).Runs, "run")
 }
 
 // countedSide sums up one side of a change, given by the indexes of a search's runs.
-func (h *hunter) countedSide(s *search, side []int) *Counts {
+func (p *planner) countedSide(s *search, side []int) *Counts {
 	counts := Counts{Runs: len(side)}
 	for _, i := range side {
-		if run := h.runs[s.origins[i]]; run.Failed || run.TimedOut {
+		if run := p.runs[s.origins[i]]; run.Failed || run.TimedOut {
 			counts.Failures++
 		}
 	}
@@ -62,33 +62,33 @@ func (h *hunter) countedSide(s *search, side []int) *Counts {
 }
 
 // verification gives the runs behind a finding's Verified.
-func (h *hunter) verification(f *finding) *Verification {
+func (p *planner) verification(f *finding) *Verification {
 	if f.Verified == nil {
 		return nil
 	}
 	others := slices.DeleteFunc(slices.Clone(f.checked.on.undone), func(other *finding) bool { return other.Suspects[0] == f.Suspects[0] })
-	inPlace := h.newCheck(f.checked.on, others)
-	return &Verification{With: inPlace.reverts, Reverted: h.counted(f.checked.candidate), InPlace: h.counted(inPlace.candidate)}
+	inPlace := p.newCheck(f.checked.on, others)
+	return &Verification{With: inPlace.reverts, Reverted: p.counted(f.checked.candidate), InPlace: p.counted(inPlace.candidate)}
 }
 
 // rate returns the share of failures, with its Clopper-Pearson interval.
-func (c Counts) rate(doubt float64) (float64, bisect.Interval) {
+func (c Counts) rate(errorRate float64) (float64, bisect.Interval) {
 	failed, passed := float64(c.Failures), float64(c.Runs-c.Failures)
 	interval := bisect.Interval{High: 1}
 	if failed > 0 {
-		interval.Low = distuv.Beta{Alpha: failed, Beta: passed + 1}.Quantile(doubt / 2)
+		interval.Low = distuv.Beta{Alpha: failed, Beta: passed + 1}.Quantile(errorRate / 2)
 	}
 	if passed > 0 {
-		interval.High = distuv.Beta{Alpha: failed + 1, Beta: passed}.Quantile(1 - doubt/2)
+		interval.High = distuv.Beta{Alpha: failed + 1, Beta: passed}.Quantile(1 - errorRate/2)
 	}
 	return failed / (failed + passed), interval
 }
 
 // changeOfRate is the effect that two counts show by themselves, so that a reader
 // can check it. The difference gets Newcombe's interval.
-func changeOfRate(before, after Counts, doubt float64) (e bisect.Effect) {
-	e.Before, e.BeforeInterval = before.rate(doubt)
-	e.After, e.AfterInterval = after.rate(doubt)
+func changeOfRate(before, after Counts, errorRate float64) (e bisect.Effect) {
+	e.Before, e.BeforeInterval = before.rate(errorRate)
+	e.After, e.AfterInterval = after.rate(errorRate)
 	size := e.After - e.Before
 	e.Size, e.SizeInterval = &size, &bisect.Interval{
 		Low:  size - math.Hypot(e.After-e.AfterInterval.Low, e.BeforeInterval.High-e.Before),

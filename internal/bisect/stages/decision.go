@@ -2,7 +2,7 @@ package stages
 
 import "bisectd/internal/bisect"
 
-// Decision is what a hunt should do next, and where it stands.
+// Decision is what a bisection should do next, and where it stands.
 type Decision struct {
 	// NeedBranch, if set, is a merge whose Branch the History lacks. Nothing
 	// else is then set: add the branch and ask again.
@@ -26,7 +26,7 @@ type Standing struct {
 	// whose Message is then given.
 	OtherFailures []Culprit `json:"other_failures,omitempty"`
 	Message       string    `json:"message,omitempty"`
-	// Improvements go the other way: in the hunt for a fix, they are for the worse.
+	// Improvements go the other way: in the bisection of a fix, they are for the worse.
 	Improvements []Culprit `json:"improvements,omitempty"`
 	// Range holds a culprit at the asked confidence, while none is named.
 	Range *Range `json:"range,omitempty"`
@@ -96,14 +96,14 @@ const (
 	WidenStage  StageKind = "widen"
 	BranchStage StageKind = "branch"
 	VerifyStage StageKind = "verify"
-	// BehindStage searches on with the culprits found so far reverted.
-	BehindStage StageKind = "behind"
+	// RevertedStage searches on with the culprits found so far reverted.
+	RevertedStage StageKind = "behind"
 	// OlderStage runs an older end that lies on another branch. Like a
 	// verification it has two points: the older end at 0, and the newer at 1.
 	OlderStage StageKind = "older"
 )
 
-// Stage is one step of a hunt. Its positions index History.Main or, where
+// Stage is one step of a bisection. Its positions index History.Main or, where
 // Merge is set, that branch's commits from 1, with the merge's first parent at
 // 0 and the merge itself last if it is not clean.
 type Stage struct {

@@ -19,7 +19,7 @@ type End struct {
 }
 
 // endToEnd turns back what a search says of its ends.
-func (h *hunter) endToEnd(s *search) EndToEnd {
+func (p *planner) endToEnd(s *search) EndToEnd {
 	facts := EndToEnd{Gradual: s.Gradual, OrderDependent: s.OrderDependent}
 	if s.Ends == nil {
 		return facts
@@ -28,10 +28,10 @@ func (h *hunter) endToEnd(s *search) EndToEnd {
 	for i, seen := range s.Ends {
 		end := End{Commit: s.commit(s.position(seen.At)), Runs: seen.Runs, Failures: seen.Failures, Level: seen.Level}
 		switch {
-		case !h.lens.mirrored:
-		case h.lens.passFail:
-			end.Failures, end.Level = end.Runs-end.Failures, new(h.lens.level(*end.Level))
-		case *end.Level == h.lens.timeout:
+		case !p.orientation.mirrored:
+		case p.orientation.passFail:
+			end.Failures, end.Level = end.Runs-end.Failures, new(p.orientation.level(*end.Level))
+		case *end.Level == p.orientation.timeout:
 			end.Level = nil
 		}
 		facts.Ends[i] = end

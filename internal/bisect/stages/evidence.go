@@ -1,6 +1,6 @@
 // Package stages leads a bisection through its stages: the first-parent line, a
-// wider range, merged branches, verification by revert, and the search behind
-// a culprit. Every stage is derived from the stored runs, so a hunt resumes
+// wider range, merged branches, verification by revert, and a further search with
+// the culprits reverted. Every stage is derived from the stored runs, so a bisection resumes
 // anywhere. It does no I/O and reads no clock.
 package stages
 
@@ -11,7 +11,7 @@ import (
 )
 
 // Settings are those of the search on each line, and those of the stages.
-// MaxRuns and Slots hold for the hunt as a whole.
+// MaxRuns and Slots hold for the bisection as a whole.
 type Settings struct {
 	bisect.Settings
 	// FindFix looks for the commit at which things got better.
@@ -19,13 +19,13 @@ type Settings struct {
 	FirstParent bool
 	NoVerify    bool
 	// PlainOnly says that the runner can test commits but no changed trees, so
-	// the hunt stops at merges and verifies nothing.
+	// the bisection stops at merges and verifies nothing.
 	PlainOnly bool
 	// QuickRuns is that of the main line's bisect.Evidence.
 	QuickRuns int
 }
 
-// Candidate is a commit, and how the hunt changes it before it is tested.
+// Candidate is a commit, and how the bisection changes it before it is tested.
 type Candidate struct {
 	Commit string `json:"commit"`
 	// Onto holds the commits that it is merged onto, the innermost merge first.
@@ -67,7 +67,7 @@ type Branch struct {
 // History is what git says of the range.
 type History struct {
 	// Main ends on the newer end. The commits before Start are those that the
-	// hunt may widen into.
+	// bisection may widen into.
 	Main Line `json:"main"`
 	// Start is the position of the older end, or of the newest commit of Main
 	// that the older end contains.
@@ -75,7 +75,7 @@ type History struct {
 	// Older is the older end. It differs from the commit at Start when it lies
 	// on another branch.
 	Older string `json:"older"`
-	// Branches holds, by merge commit, the branches that the hunt asked for.
+	// Branches holds, by merge commit, the branches that the bisection asked for.
 	Branches map[string]Branch `json:"branches,omitempty"`
 }
 

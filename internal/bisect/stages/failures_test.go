@@ -35,7 +35,7 @@ func faulty(faults ...fault) *world {
 	})
 }
 
-func failureHunts() []planted {
+func failureCases() []planted {
 	const reset, stuck = "connection reset", "pod stuck"
 	replaced := func() *world { return faulty(fault{"m8", "m19", reset}, fault{"m19", "", stuck}) }
 	reworded := func() *world {
@@ -108,7 +108,7 @@ func TestFailuresAreToldApartByWhatDoesNotVary(t *testing.T) {
 }
 
 func TestClaimsComeWithTheirRuns(t *testing.T) {
-	flake := newWorld(8).fails(rateWith("m5", 0.2)).hunt(t, passFail(), 1).Culprits[0]
+	flake := newWorld(8).fails(rateWith("m5", 0.2)).play(t, passFail(), 1).Culprits[0]
 	v, after := flake.Verification, flake.AfterRuns
 	if rate := float64(after.Failures) / float64(after.Runs); flake.Effect.After != rate || flake.Effect.SizeInterval.Low > rate || flake.Effect.SizeInterval.High < rate {
 		t.Errorf("%+v came of %+v", flake.Effect, after)
@@ -117,13 +117,13 @@ func TestClaimsComeWithTheirRuns(t *testing.T) {
 	if v == nil || v.Reverted.Failures > 0 || stayGreen(flake.Effect.After, v.Reverted.Runs) > 0.05 {
 		t.Errorf("a rate of %.2f was verified by %+v", flake.Effect.After, v)
 	}
-	for _, c := range newWorld(60).breaks("m17", "m41").hunt(t, passFail(), 1).Culprits {
+	for _, c := range newWorld(60).breaks("m17", "m41").play(t, passFail(), 1).Culprits {
 		if v := c.Verification; len(v.With) != 1 || v.Reverted.Runs == 0 || v.Reverted.Failures > 0 || v.InPlace.Failures == 0 {
 			t.Errorf("%s was verified by %+v", c.Suspects, v)
 		}
 	}
 	// With its last commit reverted, the bad commit is its own parent.
-	if v := newWorld(30).breaks("m30").hunt(t, passFail(), 1).Culprits[0].Verification; v.Reverted.Failures > 0 || v.InPlace.Failures == 0 {
+	if v := newWorld(30).breaks("m30").play(t, passFail(), 1).Culprits[0].Verification; v.Reverted.Failures > 0 || v.InPlace.Failures == 0 {
 		t.Errorf("the last commit was verified by %+v", v)
 	}
 	if e := changeOfRate(Counts{Runs: 200}, Counts{Runs: 402, Failures: 18}, 0.05); e.SizeInterval.Low < 0.01 || e.SizeInterval.High > 0.08 {

@@ -14,8 +14,8 @@ type finding struct {
 	place, until place
 	// trail holds the change that each search found, from the main line inward.
 	trail []step
-	// doubted says that a revert did not take its effect away.
-	doubted bool
+	// contradicted says that a revert did not take its effect away.
+	contradicted bool
 	// checked is the check whose runs gave Verified.
 	checked check
 	// other says that its failure is not the bad commit's.
@@ -32,8 +32,8 @@ func (f *finding) live() bool {
 	return f.RevertedBy == ""
 }
 
-func (f *finding) inEffectAt(p place) bool {
-	return f.place.compare(p) <= 0 && (f.until == nil || p.compare(f.until) < 0)
+func (f *finding) inEffectAt(at place) bool {
+	return f.place.compare(at) <= 0 && (f.until == nil || at.compare(f.until) < 0)
 }
 
 // measured is the innermost step, which has the levels.
@@ -43,23 +43,23 @@ func (f *finding) measured() step {
 
 // name turns the changes of a search of the main line into findings, going into
 // merged branches. It returns those that are new.
-func (h *hunter) name(round *search) ([]*finding, bool) {
-	found, ok := h.follow(round, nil, 1)
+func (p *planner) name(round *search) ([]*finding, bool) {
+	found, ok := p.follow(round, nil, 1)
 	found = slices.DeleteFunc(found, func(f *finding) bool {
-		return slices.ContainsFunc(h.findings, func(known *finding) bool {
+		return slices.ContainsFunc(p.findings, func(known *finding) bool {
 			return slices.Contains(known.Suspects, f.Suspects[0]) || slices.Contains(f.Suspects, known.Suspects[0])
 		})
 	})
-	h.findings = append(h.findings, found...)
+	p.findings = append(p.findings, found...)
 	return found, ok
 }
 
 // follow names the changes of a search that was reached by a trail, which is
 // right with the given probability.
-func (h *hunter) follow(s *search, trail []step, probability float64) ([]*finding, bool) {
+func (p *planner) follow(s *search, trail []step, probability float64) ([]*finding, bool) {
 	var found []*finding
 	for _, change := range s.Culprits {
-		f := &finding{Culprit: h.describe(s, change), trail: append(slices.Clone(trail), step{s, change})}
+		f := &finding{Culprit: p.describe(s, change), trail: append(slices.Clone(trail), step{s, change})}
 		f.Probability *= probability
 		at := s.position(change.Last)
 		f.place = s.placeOf(at)
@@ -67,7 +67,7 @@ func (h *hunter) follow(s *search, trail []step, probability float64) ([]*findin
 			found = append(found, f)
 			continue
 		}
-		inner, ok := h.descend(f, s.line, at)
+		inner, ok := p.descend(f, s.line, at)
 		if !ok {
 			return nil, false
 		}
@@ -77,45 +77,45 @@ func (h *hunter) follow(s *search, trail []step, probability float64) ([]*findin
 }
 
 // describe gives a change as the user sees it.
-func (h *hunter) describe(s *search, change bisect.Change) Culprit {
-	culprit := Culprit{Probability: change.Probability, Effect: h.lens.effect(change.Effect)}
+func (p *planner) describe(s *search, change bisect.Change) Culprit {
+	culprit := Culprit{Probability: change.Probability, Effect: p.orientation.effect(change.Effect)}
 	for index := change.First; index <= change.Last; index++ {
 		culprit.Suspects = append(culprit.Suspects, s.commit(s.position(index)))
 	}
 	culprit.Merge, culprit.Behind = s.mainMerge(), s.candidate(s.position(change.Last)).Reverts
 	before, after := s.sides(change.Span)
-	culprit.BeforeRuns, culprit.AfterRuns = h.countedSide(s, before), h.countedSide(s, after)
-	if h.lens.passFail && !h.Deterministic && len(before) > 0 && len(after) > 0 {
-		culprit.Effect = changeOfRate(*culprit.BeforeRuns, *culprit.AfterRuns, h.doubt())
+	culprit.BeforeRuns, culprit.AfterRuns = p.countedSide(s, before), p.countedSide(s, after)
+	if p.orientation.passFail && !p.Deterministic && len(before) > 0 && len(after) > 0 {
+		culprit.Effect = changeOfRate(*culprit.BeforeRuns, *culprit.AfterRuns, p.errorRate())
 	}
 	// A timeout has no value. The worst that was seen stands for it, and may be no worse than the other level.
-	effect, worst := &culprit.Effect, bisect.Interval{Low: h.lens.worst, High: h.lens.worst}
-	if h.FindFix && h.mostlyTimeOut(s, after) {
-		effect.AtLeast, effect.After, effect.AfterInterval = true, h.lens.worst, worst
+	effect, worst := &culprit.Effect, bisect.Interval{Low: p.orientation.worst, High: p.orientation.worst}
+	if p.FindFix && p.mostlyTimeOut(s, after) {
+		effect.AtLeast, effect.After, effect.AfterInterval = true, p.orientation.worst, worst
 	}
-	if h.mostlyTimeOut(s, before) {
-		culprit.TimedOutBefore, effect.Before, effect.BeforeInterval = true, h.lens.worst, worst
+	if p.mostlyTimeOut(s, before) {
+		culprit.TimedOutBefore, effect.Before, effect.BeforeInterval = true, p.orientation.worst, worst
 	}
 	if effect.AtLeast || culprit.TimedOutBefore {
 		effect.Size, effect.SizeInterval = nil, nil
 	}
-	culprit.GoodRun = h.typicalRun(s, before, change.First-1, change.Effect.Before, 0)
-	culprit.BadRun = h.typicalRun(s, after, change.Last, change.Effect.After, 1)
-	if h.FindFix {
+	culprit.GoodRun = p.typicalRun(s, before, change.First-1, change.Effect.Before, 0)
+	culprit.BadRun = p.typicalRun(s, after, change.Last, change.Effect.After, 1)
+	if p.FindFix {
 		culprit.GoodRun, culprit.BadRun = culprit.BadRun, culprit.GoodRun
 	}
 	return culprit
 }
 
 // mostlyTimeOut reports whether most runs on one side of a metric's change gave no value in time.
-func (h *hunter) mostlyTimeOut(s *search, side []int) bool {
+func (p *planner) mostlyTimeOut(s *search, side []int) bool {
 	timeouts := 0
 	for _, i := range side {
-		if h.runs[s.origins[i]].TimedOut {
+		if p.runs[s.origins[i]].TimedOut {
 			timeouts++
 		}
 	}
-	return !h.lens.passFail && 2*timeouts > len(side)
+	return !p.orientation.passFail && 2*timeouts > len(side)
 }
 
 // mainMerge is the commit of the main line that brought in this line, if any.
@@ -129,18 +129,18 @@ func (l *line) mainMerge() string {
 // typicalRun picks the run whose log best shows one side of a change. For pass
 // or fail that is the nearest with the side's outcome, 0 or 1. For a metric it
 // is the run of the nearest commit that lies closest to the side's level.
-func (h *hunter) typicalRun(s *search, side []int, nearest int, level, outcome float64) int64 {
+func (p *planner) typicalRun(s *search, side []int, nearest int, level, outcome float64) int64 {
 	if len(side) == 0 {
 		return 0
 	}
 	rank := func(i int) []float64 {
 		run := s.evidence.Runs[i]
-		height, away := h.lens.heightOf(run.Sample), math.Abs(float64(run.At-nearest))
-		if h.lens.passFail {
+		height, away := p.orientation.heightOf(run.Sample), math.Abs(float64(run.At-nearest))
+		if p.orientation.passFail {
 			return []float64{math.Abs(height - outcome), away}
 		}
-		return []float64{away, math.Abs(height - h.lens.height(level))}
+		return []float64{away, math.Abs(height - p.orientation.height(level))}
 	}
 	best := slices.MinFunc(side, func(a, b int) int { return slices.Compare(rank(a), rank(b)) })
-	return h.runs[s.origins[best]].ID
+	return p.runs[s.origins[best]].ID
 }

@@ -39,8 +39,8 @@ type line struct {
 	plain bool
 }
 
-func (h *hunter) mainLine(first int, undone []*finding) *line {
-	l := &line{source: &h.history.Main, first: first, last: len(h.history.Main.Commits) - 1, plain: h.PlainOnly}
+func (p *planner) mainLine(first int, undone []*finding) *line {
+	l := &line{source: &p.history.Main, first: first, last: len(p.history.Main.Commits) - 1, plain: p.PlainOnly}
 	l.undone = slices.SortedFunc(slices.Values(undone), func(a, b *finding) int { return b.place.compare(a.place) })
 	l.findHoles()
 	return l

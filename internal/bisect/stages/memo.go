@@ -7,7 +7,7 @@ import (
 	"bisectd/internal/bisect"
 )
 
-// Memo remembers the searches of one hunt's last decision, so that its finished
+// Memo remembers the searches of one bisection's last decision, so that its finished
 // stages cost next to nothing. It never changes a result. The zero Memo is ready
 // for use, by one goroutine at a time.
 type Memo struct {
@@ -21,9 +21,9 @@ type remembered struct {
 }
 
 // Decide is the package's Decide, but quicker when called after every run.
-func (m *Memo) Decide(s Settings, h History, e Evidence) Decision {
+func (m *Memo) Decide(s Settings, history History, e Evidence) Decision {
 	m.previous, m.current = m.current, nil
-	return newHunter(s, h, e, m).decide()
+	return newPlanner(s, history, e, m).decide()
 }
 
 // search is bisect.Decide. The slices of its result must not be changed.

@@ -37,11 +37,11 @@ func tangled(rng *rand.Rand) (*world, []string) {
 	return w, slices.DeleteFunc(commits, func(c string) bool { return w.branches[c].Clean || w.undoes[c] != "" })
 }
 
-// Whatever the history, the settings and the trouble on the way, a hunt ends and
-// keeps the promises that world.hunt checks, and it seldom names an innocent commit.
-func TestTangledHunts(t *testing.T) {
-	hunts, wrong, named := 75**seeds, 0, 0
-	for seed := range hunts {
+// Whatever the history, the settings and the trouble on the way, a bisection ends and
+// keeps the promises that world.play checks, and it seldom names an innocent commit.
+func TestTangledHistories(t *testing.T) {
+	bisections, wrong, named := 75**seeds, 0, 0
+	for seed := range bisections {
 		rng := rand.New(rand.NewPCG(seed, 3))
 		w, commits := tangled(rng)
 		guilty := []string{commits[rng.IntN(len(commits))], commits[rng.IntN(len(commits))]}[:1+rng.IntN(2)]
@@ -63,7 +63,7 @@ func TestTangledHunts(t *testing.T) {
 			w.except(func(_ tree, rng *rand.Rand, run *Run) { run.Silent = rng.Float64() < 0.2 })
 		}
 
-		h := w.hunt(t, s, seed)
+		h := w.play(t, s, seed)
 		for _, culprit := range h.Culprits {
 			named++
 			if !slices.ContainsFunc(culprit.Suspects, func(suspect string) bool {
@@ -74,15 +74,15 @@ func TestTangledHunts(t *testing.T) {
 			}
 		}
 	}
-	t.Logf("%d hunts named %d culprits, %d of them wrongly", hunts, named, wrong)
-	if named < int(hunts)/2 || float64(wrong) > (1-bisect.DefaultConfidence)/2*float64(named) {
-		t.Errorf("%d hunts named %d culprits, %d of them wrongly", hunts, named, wrong)
+	t.Logf("%d bisections named %d culprits, %d of them wrongly", bisections, named, wrong)
+	if named < int(bisections)/2 || float64(wrong) > (1-bisect.DefaultConfidence)/2*float64(named) {
+		t.Errorf("%d bisections named %d culprits, %d of them wrongly", bisections, named, wrong)
 	}
 }
 
 func TestTheMemoChangesNothing(t *testing.T) {
 	w := topic(true).slows(map[string]float64{"b2": 1.3, "m27": 1.2})
-	history, runs := w.history, w.hunt(t, metric(), 1).runs
+	history, runs := w.history, w.play(t, metric(), 1).runs
 	history.Branches = w.branches
 	var memo Memo
 	for n := range len(runs) + 1 {
@@ -114,9 +114,9 @@ func kubernetes() *world {
 
 func TestTheKubernetesCase(t *testing.T) {
 	s := Settings{Settings: bisect.Settings{Kind: bisect.Metric, MinEffect: 0.1}}
-	hunts, right, runs := 10**seeds, uint64(0), 0
-	for seed := range hunts {
-		h := kubernetes().hunt(t, s, seed)
+	bisections, right, runs := 10**seeds, uint64(0), 0
+	for seed := range bisections {
+		h := kubernetes().play(t, s, seed)
 		live := slices.DeleteFunc(slices.Clone(h.Culprits), func(c Culprit) bool { return c.RevertedBy != "" })
 		if runs += h.spent; len(live) == 1 && slices.Equal(live[0].Suspects, []string{"m205"}) {
 			right++
@@ -124,17 +124,17 @@ func TestTheKubernetesCase(t *testing.T) {
 			t.Logf("seed %d: %s", seed, h.summary())
 		}
 	}
-	mean := float64(runs) / float64(hunts)
-	if t.Logf("right in %d of %d hunts, in %.1f runs", right, hunts, mean); float64(right) < 0.95*float64(hunts) || mean > 26 {
+	mean := float64(runs) / float64(bisections)
+	if t.Logf("right in %d of %d bisections, in %.1f runs", right, bisections, mean); float64(right) < 0.95*float64(bisections) || mean > 26 {
 		t.Error("want 95% right, in at most 26 runs")
 	}
 }
 
-// BenchmarkDecide times the last decision of a hunt through 100,000 commits,
+// BenchmarkDecide times the last decision of a bisection through 100,000 commits,
 // which has been through a branch, two rounds and their checks.
 func BenchmarkDecide(b *testing.B) {
 	w := newWorld(100_000).merge("m60000", "b", "m59990", 20, true).breaks("b7", "m80000")
-	history, e := w.history, Evidence{Runs: w.hunt(b, passFail(), 1).runs}
+	history, e := w.history, Evidence{Runs: w.play(b, passFail(), 1).runs}
 	history.Branches = w.branches
 	b.Run("afresh", func(b *testing.B) {
 		for b.Loop() {
@@ -149,7 +149,7 @@ func BenchmarkDecide(b *testing.B) {
 	})
 }
 
-// A check by revert is itself noisy. It must not talk the hunt out of a right
+// A check by revert is itself noisy. It must not talk the bisection out of a right
 // culprit, nor into a second one.
 func TestVerificationUnderHeavyNoise(t *testing.T) {
 	step := func(factor float64) *world { return newWorld(64).slows(map[string]float64{"m23": factor}) }
@@ -174,9 +174,9 @@ func TestVerificationUnderHeavyNoise(t *testing.T) {
 			answers, runs, checks, harmed := map[string]int{}, 0.0, 0.0, uint64(0)
 			for seed := range *seeds {
 				s := Settings{Settings: bisect.Settings{Kind: test.kind}}
-				h := test.world.hunt(t, s, seed)
+				h := test.world.play(t, s, seed)
 				s.NoVerify = true
-				unchecked := test.world.hunt(t, s, seed)
+				unchecked := test.world.play(t, s, seed)
 				if unchecked.summary() == "m23" && h.summary() != "m23 verified" {
 					harmed++
 				}
@@ -199,7 +199,7 @@ func TestAMachineThatSlowsBeforeTheCheckRefutesNothing(t *testing.T) {
 				run.Value *= 1.25
 			}
 		})
-		h := w.hunt(t, metric(minEffect(0.1)), seed)
+		h := w.play(t, metric(minEffect(0.1)), seed)
 		if t.Logf("%d runs", h.spent); h.summary() != "m23 verified" {
 			t.Errorf("seed %d: %s after %d runs; notes: %q", seed, h.summary(), h.spent, h.Notes)
 		}

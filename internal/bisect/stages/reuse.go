@@ -25,42 +25,42 @@ const (
 // vetReused sets all reused runs aside if fresh runs contradict them, since the
 // machine or the environment must have changed, and marks the candidates where
 // one more run would tell.
-func (h *hunter) vetReused() {
+func (p *planner) vetReused() {
 	var both []*record
-	for i, r := range h.recordOf {
-		if fresh, reused := h.count(r); r.runs[0] == i && fresh > 0 && reused > 0 {
+	for i, r := range p.recordOf {
+		if fresh, reused := p.count(r); r.runs[0] == i && fresh > 0 && reused > 0 {
 			both = append(both, r)
 		}
 	}
 	if len(both) == 0 {
 		return
 	}
-	contradicted := h.valuesContradict
-	if h.lens.passFail {
-		contradicted = h.outcomesContradict
+	contradicted := p.valuesContradict
+	if p.orientation.passFail {
+		contradicted = p.outcomesContradict
 	}
 	if !contradicted(both) {
 		return
 	}
-	for _, r := range h.records {
+	for _, r := range p.records {
 		r.suspicious = false
 		all := r.runs
 		r.runs = nil
 		for _, i := range all {
-			if h.runs[i].Reused {
+			if p.runs[i].Reused {
 				r.aside = append(r.aside, i)
 			} else {
 				r.runs = append(r.runs, i)
 			}
 		}
 	}
-	h.note("Fresh runs disagreed with the earlier ones, so those were set aside. The machine or the environment may have changed.")
+	p.note("Fresh runs disagreed with the earlier ones, so those are no longer counted. The machine or the environment may have changed.")
 }
 
 // heights returns a candidate's fresh and reused runs, in the order of time.
-func (h *hunter) heights(r *record) (fresh, reused []float64) {
+func (p *planner) heights(r *record) (fresh, reused []float64) {
 	for _, i := range r.runs {
-		switch run, height := h.runs[i], h.lens.heightOf(h.lens.sample(h.runs[i])); {
+		switch run, height := p.runs[i], p.orientation.heightOf(p.orientation.sample(p.runs[i])); {
 		case run.speaks() && run.Reused:
 			reused = append(reused, height)
 		case run.speaks():
@@ -71,10 +71,10 @@ func (h *hunter) heights(r *record) (fresh, reused []float64) {
 }
 
 // surprised reports whether surprises ever were the most of a candidate's fresh
-// runs, and as many as needed. Later runs cannot undo that, so the hunt never
+// runs, and as many as needed. Later runs cannot undo that, so the bisection never
 // goes back to runs that it has set aside.
-func (h *hunter) surprised(r *record, fresh []float64, needed int, surprise func(float64) bool) bool {
-	if h.Deterministic {
+func (p *planner) surprised(r *record, fresh []float64, needed int, surprise func(float64) bool) bool {
+	if p.Deterministic {
 		needed = 1
 	}
 	count := 0
@@ -90,14 +90,14 @@ func (h *hunter) surprised(r *record, fresh []float64, needed int, surprise func
 	return false
 }
 
-func (h *hunter) outcomesContradict(both []*record) bool {
+func (p *planner) outcomesContradict(both []*record) bool {
 	flaky := false
-	for _, r := range h.records {
-		_, reused := h.heights(r)
+	for _, r := range p.records {
+		_, reused := p.heights(r)
 		flaky = flaky || slices.Contains(reused, 0) && slices.Contains(reused, 1)
 	}
 	return slices.ContainsFunc(both, func(r *record) bool {
-		fresh, reused := h.heights(r)
+		fresh, reused := p.heights(r)
 		needed := 2
 		if flaky {
 			// The chance that all of one outcome fall to the fresh runs.
@@ -107,14 +107,14 @@ func (h *hunter) outcomesContradict(both []*record) bool {
 				chance *= float64(needed) / float64(len(reused)+needed)
 			}
 		}
-		return h.surprised(r, fresh, needed, func(outcome float64) bool { return !slices.Contains(reused, outcome) })
+		return p.surprised(r, fresh, needed, func(outcome float64) bool { return !slices.Contains(reused, outcome) })
 	})
 }
 
-func (h *hunter) valuesContradict(both []*record) bool {
-	noise, shift := h.reusedNoise(), 0.0
+func (p *planner) valuesContradict(both []*record) bool {
+	noise, shift := p.reusedNoise(), 0.0
 	for _, r := range both {
-		fresh, reused := h.heights(r)
+		fresh, reused := p.heights(r)
 		level := stats.Median(reused)
 		sigmas := func(height float64, runs int) float64 {
 			return (height - level) / (noise * math.Sqrt(1/float64(runs)+1/float64(len(reused))))
@@ -124,7 +124,7 @@ func (h *hunter) valuesContradict(both []*record) bool {
 		surprise := func(height float64) bool {
 			return math.Abs(sigmas(height, 1)) > surpriseSigmas && (height < low-noise || height > high+noise)
 		}
-		if h.surprised(r, fresh, 2, surprise) {
+		if p.surprised(r, fresh, 2, surprise) {
 			return true
 		}
 		shift += min(max(sigmas(stats.Median(fresh), len(fresh)), -surpriseSigmas), surpriseSigmas)
@@ -134,9 +134,9 @@ func (h *hunter) valuesContradict(both []*record) bool {
 
 // reusedNoise estimates the noise of the reused runs from the differences of
 // neighbours on the main line, less the few large ones, which are steps or spikes.
-func (h *hunter) reusedNoise() float64 {
+func (p *planner) reusedNoise() float64 {
 	const fewest, large, exact = 4, 6, 1e-9
-	located := h.locateOn(h.mainLine(0, nil))
+	located := p.locateOn(p.mainLine(0, nil))
 	commits := make([]string, 0, len(located))
 	for commit := range located {
 		commits = append(commits, commit)
@@ -144,14 +144,14 @@ func (h *hunter) reusedNoise() float64 {
 	slices.SortFunc(commits, func(a, b string) int { return cmp.Compare(located[a], located[b]) })
 	var heights, differences []float64
 	for _, commit := range commits {
-		_, reused := h.heights(h.record(Candidate{Commit: commit}))
+		_, reused := p.heights(p.record(Candidate{Commit: commit}))
 		heights = append(heights, reused...)
 	}
 	for i := 1; i < len(heights); i++ {
 		differences = append(differences, math.Abs(heights[i]-heights[i-1]))
 	}
 	scale := 1.0
-	if !h.lens.logarithmic && len(heights) > 0 {
+	if !p.orientation.logarithmic && len(heights) > 0 {
 		scale = cmp.Or(math.Abs(stats.Median(heights)), 1)
 	}
 	if len(differences) < fewest {
@@ -169,25 +169,25 @@ func (h *hunter) reusedNoise() float64 {
 // checkReused has the outermost reused commits run afresh before a search builds
 // on them, and any commit run again whose fresh run was a surprise. A search that
 // has its answer checks the commits on either side of it by itself.
-func (h *hunter) checkReused(s *search) {
+func (p *planner) checkReused(s *search) {
 	var old, due []visit
 	for _, v := range s.visits {
-		if _, reused := h.count(v.record); reused > 0 && !h.untestable(v.candidate, v.record) && !h.skips(v.record) {
+		if _, reused := p.count(v.record); reused > 0 && !p.untestable(v.candidate, v.record) && !p.skips(v.record) {
 			old = append(old, v)
 		}
 	}
 	open := s.kind() == MainStage && s.State == bisect.Running && s.Range.First < s.Range.Last
 	for i, v := range old {
 		outermost := open && (i == 0 || i == len(old)-1)
-		if fresh, _ := h.count(v.record); v.suspicious || outermost && fresh == 0 {
+		if fresh, _ := p.count(v.record); v.suspicious || outermost && fresh == 0 {
 			due = append(due, v)
 		}
 	}
 	switch {
 	case len(due) == 0 || s.State == bisect.Inconclusive:
 		return
-	case h.spent():
-		h.note("A fresh run disagreed with the earlier ones, and the budget ended before it could be repeated.")
+	case p.spent():
+		p.note("A fresh run disagreed with the earlier ones, and the budget ended before it could be repeated.")
 		return
 	}
 	s.State, s.Next, s.checking = bisect.Running, nil, true

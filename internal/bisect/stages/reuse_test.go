@@ -9,8 +9,8 @@ import (
 	"bisectd/internal/bisect"
 )
 
-// reusing gives a world the runs of an earlier hunt, and one from elsewhere.
-func (w *world) reusing(earlier hunted) *world {
+// reusing gives a world the runs of an earlier bisection, and one from elsewhere.
+func (w *world) reusing(earlier played) *world {
 	runs := append(slices.Clone(earlier.runs), Run{ID: 9999, Candidate: Candidate{Commit: "elsewhere"}, Sample: bisect.Sample{Value: 77, Failed: true}})
 	for i := range runs {
 		runs[i].Reused = true
@@ -44,10 +44,10 @@ func TestReusedRuns(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			runs, most := 0.0, 0
 			for seed := range *seeds {
-				h := test.now.reusing(test.earlier.hunt(t, test.settings, seed+1000)).hunt(t, test.settings, seed)
-				said := strings.Contains(strings.Join(h.Notes, " "), "set aside")
+				h := test.now.reusing(test.earlier.play(t, test.settings, seed+1000)).play(t, test.settings, seed)
+				said := strings.Contains(strings.Join(h.Notes, " "), "no longer counted")
 				if h.summary() != test.want || said != test.setAside || len(h.SetAside) > 0 != said || len(h.Reused) > 0 == said {
-					t.Errorf("seed %d: %s, with %d reused and %d set aside; notes: %q", seed, h.summary(), len(h.Reused), len(h.SetAside), h.Notes)
+					t.Errorf("seed %d: %s, with %d reused and %d no longer counted; notes: %q", seed, h.summary(), len(h.Reused), len(h.SetAside), h.Notes)
 				}
 				if h.spent == 0 || slices.Contains(slices.Concat(h.Reused, h.SetAside), 9999) {
 					t.Errorf("seed %d: %d fresh runs; reused %v", seed, h.spent, h.Reused)

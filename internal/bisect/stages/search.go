@@ -16,8 +16,8 @@ type search struct {
 	evidence bisect.Evidence
 	// origins holds, for each run of the evidence, its index in Evidence.Runs.
 	origins []int
-	// doubt is 1 less the confidence that was asked of this search.
-	doubt float64
+	// errorRate is 1 less the confidence that was asked of this search.
+	errorRate float64
 	// checking says that the next runs are to check reused ones.
 	checking bool
 	bisect.Decision
@@ -32,18 +32,18 @@ type visit struct {
 
 // gather collects the evidence of a line. The runs in pooled, by their index in
 // Evidence.Runs, are of other candidates, and count for the given index.
-func (h *hunter) gather(l *line, pooled map[int]int) *search {
+func (p *planner) gather(l *line, pooled map[int]int) *search {
 	s := &search{line: l, evidence: bisect.Evidence{Last: l.index(l.last)}}
-	located := h.locateOn(l)
+	located := p.locateOn(l)
 	indexOf := map[int]int{}
 	maps.Copy(indexOf, pooled)
 	for _, at := range l.known(located) {
 		candidate := l.candidate(at)
-		v := visit{at: at, candidate: candidate, record: h.record(candidate)}
-		if h.untestable(candidate, v.record) {
+		v := visit{at: at, candidate: candidate, record: p.record(candidate)}
+		if p.untestable(candidate, v.record) {
 			s.evidence.Untestable = joinSpan(s.evidence.Untestable, l.index(at))
 		}
-		if h.records[candidate.Key()] == nil {
+		if p.records[candidate.Key()] == nil {
 			continue
 		}
 		v.claimed = true
@@ -56,22 +56,22 @@ func (h *hunter) gather(l *line, pooled map[int]int) *search {
 		}
 	}
 	for _, i := range slices.Sorted(maps.Keys(indexOf)) {
-		if run := h.runs[i]; run.Skip || !run.Silent {
-			s.evidence.Runs = append(s.evidence.Runs, bisect.Run{At: indexOf[i], Skip: run.Skip, Sample: h.lens.sample(run)})
+		if run := p.runs[i]; run.Skip || !run.Silent {
+			s.evidence.Runs = append(s.evidence.Runs, bisect.Run{At: indexOf[i], Skip: run.Skip, Sample: p.orientation.sample(run)})
 			s.origins = append(s.origins, i)
 		}
 	}
 	s.addWindows()
-	s.addHints(h.hints, located)
+	s.addHints(p.hints, located)
 	return s
 }
 
 // locateOn finds the commits that the evidence mentions on a line's source.
-func (h *hunter) locateOn(l *line) map[string]int {
-	if h.located[l.source] == nil {
-		h.located[l.source] = h.locate(l.source)
+func (p *planner) locateOn(l *line) map[string]int {
+	if p.located[l.source] == nil {
+		p.located[l.source] = p.locate(l.source)
 	}
-	return h.located[l.source]
+	return p.located[l.source]
 }
 
 // known lists in order the ends, and the positions of the located commits.
@@ -128,45 +128,45 @@ func (s *search) addHints(hints [][]string, located map[string]int) {
 	}
 }
 
-// decided returns the search with a decision at the given doubt.
+// decided returns the search with a decision at the given error rate.
 //
 // It is decided by the finished runs alone: those in flight may belong to a later
 // stage, and must not hold this one open. They only steer the next runs, and the
-// hunt as a whole waits for them before it ends.
-func (h *hunter) decided(s search, doubt float64) *search {
-	s.doubt = doubt
-	settings := h.Settings.Settings
-	settings.Worse, settings.Confidence = h.lens.worse, 1-doubt
+// bisection as a whole waits for them before it ends.
+func (p *planner) decided(s search, errorRate float64) *search {
+	s.errorRate = errorRate
+	settings := p.Settings.Settings
+	settings.Worse, settings.Confidence = p.orientation.worse, 1-errorRate
 	// The ledger keeps the budget. The search only must not run out before it.
 	settings.MaxRuns += settings.Slots
 
 	finished := s.evidence
 	finished.InFlight = nil
-	s.Decision = h.memo.search(settings, finished)
-	if s.State == bisect.Running && !h.staysFound(&s, settings) {
+	s.Decision = p.memo.search(settings, finished)
+	if s.State == bisect.Running && !p.staysFound(&s, settings) {
 		switch {
-		case h.spent():
+		case p.spent():
 			finished.Spent = true
-			s.Decision = h.memo.search(settings, finished)
+			s.Decision = p.memo.search(settings, finished)
 		case len(s.evidence.InFlight) > 0:
 			s.Next = nil
-			if h.room > 0 {
-				settings.Slots = len(s.evidence.InFlight) + h.room
-				s.Next = h.memo.search(settings, s.evidence).Next
+			if p.room > 0 {
+				settings.Slots = len(s.evidence.InFlight) + p.room
+				s.Next = p.memo.search(settings, s.evidence).Next
 			}
 		}
 	}
-	h.checkReused(&s)
+	p.checkReused(&s)
 	return &s
 }
 
-// staysFound keeps the answer that a search had when the hunt moved on from it,
+// staysFound keeps the answer that a search had when the bisection moved on from it,
 // for as long as that answer still meets the confidence. A search stops with some
 // to spare, so the runs of later stages do not reopen it at every wobble.
-func (h *hunter) staysFound(s *search, settings bisect.Settings) bool {
+func (p *planner) staysFound(s *search, settings bisect.Settings) bool {
 	movedOn := -1
-	for i, r := range h.recordOf {
-		if candidate := h.runs[i].Candidate; !r.claimed && !h.runs[i].Reused && len(candidate.Onto)+len(candidate.Reverts) > 0 {
+	for i, r := range p.recordOf {
+		if candidate := p.runs[i].Candidate; !r.claimed && !p.runs[i].Reused && len(candidate.Onto)+len(candidate.Reverts) > 0 {
 			movedOn = i
 			break
 		}
@@ -177,16 +177,16 @@ func (h *hunter) staysFound(s *search, settings bisect.Settings) bool {
 	}
 	then := s.evidence
 	then.Runs, then.InFlight = then.Runs[:before], nil
-	earlier := h.memo.search(settings, then)
+	earlier := p.memo.search(settings, then)
 	if earlier.State != bisect.Found {
 		return false
 	}
-	culprits, doubt := slices.Clone(earlier.Culprits), 0.0
+	culprits, errorRate := slices.Clone(earlier.Culprits), 0.0
 	for i, culprit := range culprits {
 		culprits[i].Probability = s.probability(culprit.Span)
-		doubt += 1 - culprits[i].Probability
+		errorRate += 1 - culprits[i].Probability
 	}
-	if doubt > s.doubt {
+	if errorRate > s.errorRate {
 		return false
 	}
 	s.State, s.Culprits, s.Next, s.Forecast = bisect.Found, culprits, nil, bisect.Forecast{}

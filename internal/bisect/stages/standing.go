@@ -10,13 +10,13 @@ import (
 )
 
 // show adds a search to the stages, and its commits to those tested.
-func (h *hunter) show(kind StageKind, title string, s *search) {
-	h.decision.Stages = append(h.decision.Stages, h.stage(kind, title, s))
-	h.addTested(s)
-	h.noteConflicts(s)
+func (p *planner) show(kind StageKind, title string, s *search) {
+	p.decision.Stages = append(p.decision.Stages, p.stage(kind, title, s))
+	p.addTested(s)
+	p.noteConflicts(s)
 }
 
-func (h *hunter) stage(kind StageKind, title string, s *search) Stage {
+func (p *planner) stage(kind StageKind, title string, s *search) Stage {
 	stage := Stage{
 		Kind: kind, Title: title, Outcome: s.outcome(), State: s.State, Merge: s.mergeCommit(), Reverts: s.reverts(),
 		Span: bisect.Span{First: s.first, Last: s.last}, Range: s.positions(s.Range), Reverted: s.windows(),
@@ -29,31 +29,31 @@ func (h *hunter) stage(kind StageKind, title string, s *search) Stage {
 	}
 	for _, v := range s.visits {
 		if len(v.runs) > 0 || v.inFlight > 0 {
-			fitted := h.fitted(s, v)
-			stage.Points = append(stage.Points, h.point(v, fitted.Verdict, fitted.Level))
+			fitted := p.fitted(s, v)
+			stage.Points = append(stage.Points, p.point(v, fitted.Verdict, fitted.Level))
 		}
 	}
 	return stage
 }
 
-func (h *hunter) point(v visit, verdict bisect.Verdict, level float64) Point {
-	return Point{At: v.at, Candidate: v.candidate, Verdict: verdict, Level: level, Runs: h.ids(v.runs), InFlight: v.inFlight}
+func (p *planner) point(v visit, verdict bisect.Verdict, level float64) Point {
+	return Point{At: v.at, Candidate: v.candidate, Verdict: verdict, Level: level, Runs: p.ids(v.runs), InFlight: v.inFlight}
 }
 
 // fitted is what a search makes of a candidate, in the user's terms.
-func (h *hunter) fitted(s *search, v visit) bisect.Tested {
+func (p *planner) fitted(s *search, v visit) bisect.Tested {
 	index := s.index(v.at)
-	fitted := bisect.Tested{Verdict: bisect.Undecided, Level: h.ownLevel(v.record)}
+	fitted := bisect.Tested{Verdict: bisect.Undecided, Level: p.ownLevel(v.record)}
 	if i, found := slices.BinarySearchFunc(s.Commits, index, func(t bisect.Tested, at int) int { return cmp.Compare(t.At, at) }); found {
 		fitted = s.Commits[i]
-		fitted.Verdict, fitted.Level = h.lens.verdict(fitted.Verdict), h.lens.level(fitted.Level)
+		fitted.Verdict, fitted.Level = p.orientation.verdict(fitted.Verdict), p.orientation.level(fitted.Level)
 	} else {
 		fitted.PBad = s.probability(bisect.Span{Last: index})
 	}
-	if h.FindFix {
+	if p.FindFix {
 		fitted.PBad = 1 - fitted.PBad
 	}
-	if fresh, reused := h.count(v.record); fresh+reused == 0 && (h.untestable(v.candidate, v.record) || h.skips(v.record)) {
+	if fresh, reused := p.count(v.record); fresh+reused == 0 && (p.untestable(v.candidate, v.record) || p.skips(v.record)) {
 		fitted.Verdict = bisect.Skipped
 	}
 	return fitted
@@ -65,34 +65,34 @@ type placed struct {
 	place place
 }
 
-func (h *hunter) addTested(s *search) {
+func (p *planner) addTested(s *search) {
 	listed := map[string]bool{}
-	for _, t := range h.tested {
+	for _, t := range p.tested {
 		listed[t.Commit] = true
 	}
 	for _, v := range s.visits {
 		if listed[v.candidate.Commit] || len(v.runs) == 0 && v.conflict == "" {
 			continue
 		}
-		tested, fitted := h.tally(v.record), h.fitted(s, v)
+		tested, fitted := p.tally(v.record), p.fitted(s, v)
 		tested.Commit, tested.Verdict, tested.PBad = v.candidate.Commit, fitted.Verdict, fitted.PBad
 		tested.Reverts = v.candidate.Reverts
 		for _, f := range s.undone {
-			if past := slices.Contains(tested.Reverts, f.Suspects[0]); past && h.FindFix {
+			if past := slices.Contains(tested.Reverts, f.Suspects[0]); past && p.FindFix {
 				tested.PBad = min(tested.PBad, 1-f.Probability)
 			} else if past {
 				tested.PBad = max(tested.PBad, f.Probability)
 			}
 		}
-		h.tested = append(h.tested, placed{tested, s.placeOf(v.at)})
+		p.tested = append(p.tested, placed{tested, s.placeOf(v.at)})
 	}
 }
 
 // tally counts a candidate's runs. A silent one is a run, but no failure.
-func (h *hunter) tally(r *record) Tested {
+func (p *planner) tally(r *record) Tested {
 	tested := Tested{Runs: len(r.runs)}
 	for _, i := range r.runs {
-		run := h.runs[i]
+		run := p.runs[i]
 		tested.Retries += run.Retries
 		if !run.speaks() {
 			continue
@@ -100,14 +100,14 @@ func (h *hunter) tally(r *record) Tested {
 		if run.Failed || run.TimedOut {
 			tested.Failures++
 		}
-		if !h.lens.passFail && !run.TimedOut {
+		if !p.orientation.passFail && !run.TimedOut {
 			tested.Values = append(tested.Values, run.Value)
 		}
 	}
 	return tested
 }
 
-func (h *hunter) noteConflicts(s *search) {
+func (p *planner) noteConflicts(s *search) {
 	var commits []string
 	why := ""
 	for _, v := range s.visits {
@@ -124,20 +124,20 @@ func (h *hunter) noteConflicts(s *search) {
 	case len(s.undone) > 0:
 		how = " with " + list(s.reverts()) + " reverted"
 	}
-	h.note("A conflict keeps %s from being tested%s (%s).", list(commits), how, why)
+	p.note("A conflict keeps %s from being tested%s (%s).", list(commits), how, why)
 }
 
 // locateCulprit says where an unfinished search has its culprit.
-func (h *hunter) locateCulprit(s *search) {
-	h.decision.Range, h.decision.Leader = s.rangeLeft(), nil
+func (p *planner) locateCulprit(s *search) {
+	p.decision.Range, p.decision.Leader = s.rangeLeft(), nil
 	best := 0.0
 	for _, gap := range s.Gaps {
 		// Within a gap every commit is as likely, so only a gap of one has a leader.
 		each := gap.Probability / float64(gap.Last-gap.First+1)
 		if each > best {
-			best, h.decision.Leader = each, nil
+			best, p.decision.Leader = each, nil
 			if gap.First == gap.Last {
-				h.decision.Leader = &Suspect{Commit: s.commit(s.position(gap.First)), Probability: each}
+				p.decision.Leader = &Suspect{Commit: s.commit(s.position(gap.First)), Probability: each}
 			}
 		}
 	}
@@ -162,15 +162,15 @@ func (c Culprit) span() *Range {
 	return &Range{First: c.Suspects[0], Last: c.Suspects[len(c.Suspects)-1], Commits: len(c.Suspects)}
 }
 
-// conclude ends a hunt that has been through all of its stages.
-func (h *hunter) conclude() {
-	d := &h.decision
+// conclude ends a bisection that has been through all of its stages.
+func (p *planner) conclude() {
+	d := &p.decision
 	// A leader is left where a culprit was let go, and a range where a search did not finish.
-	if !slices.ContainsFunc(h.findings, (*finding).live) && (d.Leader != nil || d.Range != nil || len(h.findings) == 0) {
+	if !slices.ContainsFunc(p.findings, (*finding).live) && (d.Leader != nil || d.Range != nil || len(p.findings) == 0) {
 		d.State = bisect.Inconclusive
-		d.Reason = "No commit that explains the newer end could be named at the asked confidence."
-		for _, f := range h.findings {
-			h.note("Things changed at %s, but %s has reverted it.", f.where(), plain.Short(f.RevertedBy))
+		d.Reason = "No commit that explains the " + p.orientation.newer() + " could be named at the asked confidence."
+		for _, f := range p.findings {
+			p.note("Things changed at %s, but %s has reverted it.", f.where(), plain.Short(f.RevertedBy))
 		}
 		return
 	}
@@ -182,32 +182,32 @@ func (h *hunter) conclude() {
 		if f.Effect.AtLeast {
 			return []float64{reverted, -timeoutHeight}
 		}
-		return []float64{reverted, -h.lens.rise(f.measured().change.Effect)}
+		return []float64{reverted, -p.orientation.rise(f.measured().change.Effect)}
 	}
-	slices.SortStableFunc(h.findings, func(a, b *finding) int { return slices.Compare(rank(a), rank(b)) })
-	for _, f := range h.findings {
-		f.Verification = h.verification(f)
+	slices.SortStableFunc(p.findings, func(a, b *finding) int { return slices.Compare(rank(a), rank(b)) })
+	for _, f := range p.findings {
+		f.Verification = p.verification(f)
 		d.Culprits = append(d.Culprits, f.Culprit)
 		// What lay before it may have been another failure, which hid it.
-		if h.lens.passFail && !h.FindFix && slices.ContainsFunc(f.Behind, h.isCulprit) {
-			h.note("The failure at %s shows only with %s reverted. It may be a fault of its own, or that code may need what was reverted; the log of its bad run tells which.", f.where(), list(f.Behind))
+		if p.orientation.passFail && !p.FindFix && slices.ContainsFunc(f.Behind, p.isCulprit) {
+			p.note("The failure at %s shows only with %s reverted. It may be a fault of its own, or that code may need what was reverted; the log of its bad run tells which.", f.where(), list(f.Behind))
 		}
 	}
-	h.clearOthers()
+	p.clearOthers()
 	d.State, d.Range, d.Leader = bisect.Found, nil, nil
-	d.Reason = h.answer(d.Culprits)
+	d.Reason = p.answer(d.Culprits)
 }
 
-// account lists the tested commits, and the reused runs that lay on a line.
-func (h *hunter) account() {
-	d := &h.decision
-	slices.SortStableFunc(h.tested, func(a, b placed) int { return a.place.compare(b.place) })
-	d.Commits = make([]Tested, len(h.tested))
-	for i, t := range h.tested {
+// listTested lists the tested commits, and the reused runs that lay on a line.
+func (p *planner) listTested() {
+	d := &p.decision
+	slices.SortStableFunc(p.tested, func(a, b placed) int { return a.place.compare(b.place) })
+	d.Commits = make([]Tested, len(p.tested))
+	for i, t := range p.tested {
 		d.Commits[i] = t.Tested
 	}
-	for i, run := range h.runs {
-		switch r := h.recordOf[i]; {
+	for i, run := range p.runs {
+		switch r := p.recordOf[i]; {
 		case !run.Reused || !r.claimed:
 		case len(r.aside) > 0:
 			d.SetAside = append(d.SetAside, run.ID)
@@ -217,8 +217,8 @@ func (h *hunter) account() {
 	}
 }
 
-func (h *hunter) note(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(h.decision.Notes, note) {
-		h.decision.Notes = append(h.decision.Notes, note)
+func (p *planner) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(p.decision.Notes, note) {
+		p.decision.Notes = append(p.decision.Notes, note)
 	}
 }

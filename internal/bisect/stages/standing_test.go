@@ -10,11 +10,11 @@ import (
 	"bisectd/internal/bisect"
 )
 
-func (h hunted) run(id int64) Run {
+func (h played) run(id int64) Run {
 	return h.runs[slices.IndexFunc(h.runs, func(r Run) bool { return r.ID == id })]
 }
 
-func (h hunted) commit(t *testing.T, commit string) Tested {
+func (h played) commit(t *testing.T, commit string) Tested {
 	t.Helper()
 	i := slices.IndexFunc(h.Commits, func(c Tested) bool { return c.Commit == commit })
 	if i < 0 {
@@ -23,8 +23,8 @@ func (h hunted) commit(t *testing.T, commit string) Tested {
 	return h.Commits[i]
 }
 
-func TestStagesTellTheWholeHunt(t *testing.T) {
-	h := topic(true).breaks("b5", "m27").hunt(t, passFail(deterministic), 1)
+func TestStagesTellTheWholeBisection(t *testing.T) {
+	h := topic(true).breaks("b5", "m27").play(t, passFail(deterministic), 1)
 	var transcript []string
 	for _, stage := range h.Stages {
 		transcript = append(transcript, fmt.Sprintf("%s %d-%d: %s: %s", stage.Kind, stage.Span.First, stage.Span.Last, stage.Title, stage.Outcome))
@@ -37,13 +37,13 @@ func TestStagesTellTheWholeHunt(t *testing.T) {
 		}
 	}
 	want := []string{
-		"main 0-31: Search the range: points to m21",
-		"branch 0-8: Search the branch that m21 merged: points to b5",
-		"verify 0-1: Revert b5 on the newer end: it is still bad (1 of 1 run failed)",
-		"verify 0-1: Revert b5 on itself, as a control: it is good (0 of 1 run failed)",
-		"behind 0-31: Search on with b5 reverted: points to m27",
-		"verify 0-1: Revert m27 and b5 on the newer end: it is good (0 of 1 run failed)",
-		"verify 0-1: Revert m27 on the newer end, leaving b5: it is still bad (1 of 1 run failed)",
+		"main 0-31: Bisect the range: points to m21",
+		"branch 0-8: Bisect the branch that m21 merged: points to b5",
+		"verify 0-1: Revert b5 on the bad commit: it is still bad (1 of 1 run failed)",
+		"verify 0-1: Revert b5 on itself, to check that the command tests its checkout: it is good (0 of 1 run failed)",
+		"behind 0-31: Bisect again with b5 reverted: points to m27",
+		"verify 0-1: Revert m27 and b5 on the bad commit: it is good (0 of 1 run failed)",
+		"verify 0-1: Revert m27 on the bad commit, leaving b5: it is still bad (1 of 1 run failed)",
 	}
 	if !slices.Equal(transcript, want) {
 		t.Errorf("stages:\n%s", strings.Join(transcript, "\n"))
@@ -55,7 +55,7 @@ func TestStagesTellTheWholeHunt(t *testing.T) {
 
 func TestCommitsAreListedOnceInTheOrderOfHistory(t *testing.T) {
 	w := topic(true).breaks("b5", "m27").conflicting(func(c Candidate) bool { return c.Commit == "b2" || c.Commit == "b3" })
-	h := w.knowing(Evidence{Hints: [][]string{{"b3", "m21"}}}).hunt(t, passFail(), 1)
+	h := w.knowing(Evidence{Hints: [][]string{{"b3", "m21"}}}).play(t, passFail(), 1)
 	for i := 1; i < len(h.Commits); i++ {
 		// The branch counts as following m20, onto which it is merged.
 		if earlier, later := h.Commits[i-1].Commit, h.Commits[i].Commit; earlier == later || !w.ancestors(later, "m20")[earlier] {
@@ -73,7 +73,7 @@ func TestCommitsAreListedOnceInTheOrderOfHistory(t *testing.T) {
 }
 
 func TestAFixIsReportedTheRightWayRound(t *testing.T) {
-	h := newWorld(50).failsIf(func(t tree) bool { return !t["m29"] }).hunt(t, passFail(findFix), 1)
+	h := newWorld(50).failsIf(func(t tree) bool { return !t["m29"] }).play(t, passFail(findFix), 1)
 	fix, parent, own := h.Culprits[0], h.commit(t, "m28"), h.commit(t, "m29")
 	if e := fix.Effect; e.Before < 0.8 || e.After > 0.2 || *e.Size > -0.6 || e.SizeInterval.High >= 0 || e.AfterInterval.Low > e.After {
 		t.Errorf("effect %+v", e)
@@ -85,7 +85,7 @@ func TestAFixIsReportedTheRightWayRound(t *testing.T) {
 		t.Errorf("good run %+v, bad run %+v", h.run(fix.GoodRun), h.run(fix.BadRun))
 	}
 
-	h = newWorld(50).slows(map[string]float64{"m29": 0.8}).hunt(t, metric(findFix), 1)
+	h = newWorld(50).slows(map[string]float64{"m29": 0.8}).play(t, metric(findFix), 1)
 	if size := *h.Culprits[0].Effect.Size; math.Abs(size+0.2) > 0.05 || h.commit(t, "m28").Verdict != bisect.Bad {
 		t.Errorf("a metric's effect is %v, and the fix's parent %+v", size, h.commit(t, "m28"))
 	}
@@ -93,7 +93,7 @@ func TestAFixIsReportedTheRightWayRound(t *testing.T) {
 
 func TestTheEndOfTheBudgetLeavesARangeThatHoldsTheCulprit(t *testing.T) {
 	w := newWorld(1000).breaks("m613")
-	h := w.hunt(t, passFail(maxRuns(9)), 1)
+	h := w.play(t, passFail(maxRuns(9)), 1)
 	if r := h.Range; r == nil || r.Commits == 1000 || w.ancestors(w.parents[r.First]...)["m613"] || !w.ancestors(r.Last)["m613"] {
 		t.Errorf("%s, range %+v", h.State, r)
 	}
@@ -101,7 +101,7 @@ func TestTheEndOfTheBudgetLeavesARangeThatHoldsTheCulprit(t *testing.T) {
 
 func TestRunsInFlightHoldBackTheAnswerButNotTheNextStage(t *testing.T) {
 	w := newWorld(30).breaks("m17")
-	runs := w.hunt(t, passFail(), 1).runs
+	runs := w.play(t, passFail(), 1).runs
 	s, boundary := passFail(), []Candidate{{Commit: "m16"}}
 	s.Slots = 2
 	if d := Decide(s, w.history, Evidence{Runs: runs, InFlight: boundary}); d.State != bisect.Running || len(d.Next) > 0 || d.Leader.Commit != "m17" {
@@ -115,7 +115,7 @@ func TestRunsInFlightHoldBackTheAnswerButNotTheNextStage(t *testing.T) {
 
 func TestNewEvidenceOverturnsAFinishedStage(t *testing.T) {
 	w := newWorld(30).breaks("m17")
-	runs := w.hunt(t, passFail(), 1).runs
+	runs := w.play(t, passFail(), 1).runs
 	for range 3 {
 		runs = append(runs, Run{Candidate: Candidate{Commit: "m16"}, Sample: bisect.Sample{Failed: true}})
 	}
@@ -124,10 +124,10 @@ func TestNewEvidenceOverturnsAFinishedStage(t *testing.T) {
 	}
 }
 
-func TestADoubtedCulpritIsNotNamedOnFewRuns(t *testing.T) {
+func TestAContradictedCulpritIsNotNamedOnFewRuns(t *testing.T) {
 	w := newWorld(60).breaks("m17", "m41")
-	firstAnswer := w.hunt(t, passFail(noVerify), 1).spent
-	h := w.hunt(t, passFail(maxRuns(firstAnswer+2)), 1)
+	firstAnswer := w.play(t, passFail(noVerify), 1).spent
+	h := w.play(t, passFail(maxRuns(firstAnswer+2)), 1)
 	if h.State != bisect.Inconclusive || h.Leader == nil || h.Leader.Commit != "m17" {
 		t.Errorf("%s, with the leader %+v; notes: %q", h.summary(), h.Leader, h.Notes)
 	}

@@ -14,20 +14,20 @@ import (
 
 // reason explains a search's decision. The search's own words are for a
 // regression, so they would be the wrong way round for a fix.
-func (h *hunter) reason(s *search) string {
+func (p *planner) reason(s *search) string {
 	switch {
 	case s.checking:
 		return "Checking the earlier runs against fresh ones, since the machine may have changed."
-	case !h.FindFix:
+	case !p.FindFix:
 		return s.Reason
 	case s.State == bisect.NoRegression:
 		return "The runs show no change for the better in this range."
-	case s.State == bisect.Inconclusive && h.spent():
+	case s.State == bisect.Inconclusive && p.spent():
 		return "The budget ended before one commit could be named as the fix."
 	case s.State == bisect.Inconclusive:
 		return "The commits that can be tested do not single out the fix."
-	case s.PRegression < h.Confidence:
-		return "Checking that the newer end is better than the older."
+	case s.PRegression < p.Confidence:
+		return "Checking that the good commit is better than the bad one."
 	}
 	return fmt.Sprintf("Narrowing down the fix, which lies among %s.", plural(s.Range.Last-s.Range.First+1, "commit"))
 }
@@ -51,14 +51,14 @@ func (s *search) outcome() string {
 	}
 }
 
-// answer sums up a hunt that found its culprits.
-func (h *hunter) answer(culprits []Culprit) string {
+// answer sums up a bisection that found its culprits.
+func (p *planner) answer(culprits []Culprit) string {
 	var live, reverted, sentences []string
 	verified := true
 	for _, c := range culprits {
 		where := c.where()
 		if c.RevertedBy != "" {
-			reverted = append(reverted, fmt.Sprintf("Things got %s at %s, until %s reverted it.", h.lens.say("worse", "better"), where, plain.Short(c.RevertedBy)))
+			reverted = append(reverted, fmt.Sprintf("Things got %s at %s, until %s reverted it.", p.orientation.say("worse", "better"), where, plain.Short(c.RevertedBy)))
 			continue
 		}
 		if c.Merge != "" {
@@ -67,7 +67,7 @@ func (h *hunter) answer(culprits []Culprit) string {
 		live, verified = append(live, where), verified && c.Verified != nil && *c.Verified
 	}
 	if len(live) > 0 {
-		sentences = append(sentences, fmt.Sprintf("Things got %s at %s.", h.lens.say("worse", "better"), and(live)))
+		sentences = append(sentences, fmt.Sprintf("Things got %s at %s.", p.orientation.say("worse", "better"), and(live)))
 	}
 	if len(live) > 0 && verified {
 		v := culprits[0].Verification
@@ -76,10 +76,10 @@ func (h *hunter) answer(culprits []Culprit) string {
 			what = list(slices.Concat(culprits[0].Suspects, v.With))
 		}
 		result := v.Reverted.failed()
-		if !h.lens.passFail {
+		if !p.orientation.passFail {
 			result = "most of the change was gone in " + plural(v.Reverted.Runs, "run")
 		}
-		sentences = append(sentences, fmt.Sprintf("With %s reverted on the newer end, %s.", what, result))
+		sentences = append(sentences, fmt.Sprintf("With %s reverted on the %s, %s.", what, p.orientation.newer(), result))
 	}
 	return strings.Join(append(sentences, reverted...), " ")
 }

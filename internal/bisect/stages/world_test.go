@@ -180,25 +180,25 @@ func (w *world) except(change func(tree, *rand.Rand, *Run)) *world {
 	return w
 }
 
-// hunted is a finished hunt.
-type hunted struct {
+// played is a finished bisection.
+type played struct {
 	Standing
-	// runs are all of the evidence, and spent counts those made for this hunt.
+	// runs are all of the evidence, and spent counts those made for this bisection.
 	runs  []Run
 	spent int
 	// setbacks counts the decisions that went back to an earlier stage.
 	setbacks int
 }
 
-// hunt plays the engine to the end, and holds every decision to its promises.
+// play plays the engine to the end, and holds every decision to its promises.
 // Runs in flight finish in a random order.
-func (w *world) hunt(t testing.TB, s Settings, seed uint64) hunted {
+func (w *world) play(t testing.TB, s Settings, seed uint64) played {
 	t.Helper()
 	rng := rand.New(rand.NewPCG(seed, 1))
 	history, e := w.history, w.evidence
 	history.Branches, e.Conflicts, e.Runs = map[string]Branch{}, map[string]string{}, slices.Clone(e.Runs)
 	var memo Memo
-	var result hunted
+	var result played
 	for range 5000 {
 		d := memo.Decide(s, history, e)
 		if merge := d.NeedBranch; merge != "" {
@@ -232,7 +232,7 @@ func (w *world) hunt(t testing.TB, s Settings, seed uint64) hunted {
 			e.Runs, e.InFlight = append(e.Runs, run), slices.Delete(e.InFlight, i, i+1)
 		}
 	}
-	t.Fatalf("seed %d: the hunt does not end: %s", seed, result.Reason)
+	t.Fatalf("seed %d: the bisection does not end: %s", seed, result.Reason)
 	return result
 }
 
@@ -245,8 +245,8 @@ func checkPromises(t testing.TB, s Settings, e Evidence, d Decision, spent int) 
 	}{
 		{err == nil, "it can be stored"},
 		{d.Reason != "" && len(d.Stages) > 0, "it has a reason and a stage"},
-		{d.State != bisect.Running || len(d.Next)+len(e.InFlight) > 0, "a running hunt has something to run"},
-		{d.State == bisect.Running || len(d.Next)+len(e.InFlight) == 0, "a finished hunt has nothing to run"},
+		{d.State != bisect.Running || len(d.Next)+len(e.InFlight) > 0, "a running bisection has something to run"},
+		{d.State == bisect.Running || len(d.Next)+len(e.InFlight) == 0, "a finished bisection has nothing to run"},
 		{(d.State == bisect.Found) == (len(d.Culprits) > 0), "culprits are named when found, and only then"},
 		{len(d.Next)+len(e.InFlight) <= s.Slots, "it keeps to the slots"},
 		{len(d.Next)+spent <= s.MaxRuns, "it keeps to the budget"},
@@ -261,7 +261,7 @@ func checkPromises(t testing.TB, s Settings, e Evidence, d Decision, spent int) 
 
 // summary writes the culprits as a test expects them, such as
 // "b5 in m21 verified" or "m14..m19".
-func (h hunted) summary() string {
+func (h played) summary() string {
 	if h.State != bisect.Found {
 		return string(h.State)
 	}

@@ -8,7 +8,7 @@ import (
 
 // advance moves a regression on by what its series and its tasks have shown,
 // and charges what it orders to the budget.
-func (f *file) advance(settings *Settings) Update {
+func (f *tracked) advance(settings *Settings) Update {
 	was := f.Status
 	var order *Order
 	f.Waiting = ""
@@ -26,9 +26,9 @@ func (f *file) advance(settings *Settings) Update {
 	return Update{Regression: f.Regression, Order: order, Raised: f.Status == Confirmed && was != Confirmed}
 }
 
-func (f *file) become(status Status, reason string) { f.Status, f.Reason = status, reason }
+func (f *tracked) become(status Status, reason string) { f.Status, f.Reason = status, reason }
 
-func (f *file) weighSuspect(settings *Settings) *Order {
+func (f *tracked) weighSuspect(settings *Settings) *Order {
 	recheck, rechecked := f.last(Recheck)
 	bisection, bisected := f.last(Bisection)
 	_, lasting := f.clearest(true)
@@ -70,16 +70,16 @@ func (f *file) weighSuspect(settings *Settings) *Order {
 
 const noRegression = "The bisection found that the bad commit is no worse than the good one."
 
-func (f *file) confirmBySeries() {
+func (f *tracked) confirmBySeries() {
 	f.aim(true)
 	f.Waiting = ""
 	f.become(Confirmed, "The series has stayed on its new level."+f.notReproduced())
 }
 
 // elsewhere says why the job's own runs cannot refute the regression, if they cannot.
-func (f *file) elsewhere() string {
+func (f *tracked) elsewhere() string {
 	for _, shift := range f.Shifts {
-		if c := f.courses[shift.Series]; c != nil && c.Elsewhere != "" {
+		if c := f.analyses[shift.Series]; c != nil && c.Elsewhere != "" {
 			return c.Elsewhere
 		}
 	}
@@ -87,7 +87,7 @@ func (f *file) elsewhere() string {
 }
 
 // notReproduced returns sentences to add to a reason, if runs that cannot refute found no difference.
-func (f *file) notReproduced() string {
+func (f *tracked) notReproduced() string {
 	if f.elsewhere() == "" || !slices.ContainsFunc(f.Tasks, func(t Task) bool { return t.Finding == NotWorse }) {
 		return ""
 	}
@@ -105,12 +105,12 @@ func (f Finding) unlessCleared() Finding {
 // deservesSecondLook says that a suspect was refuted and its series stayed worse
 // all the same. A spike may have hidden a real step beside it, or a test may fail
 // too seldom for a few runs to show.
-func (f *file) deservesSecondLook() bool {
+func (f *tracked) deservesSecondLook() bool {
 	_, lasting := f.clearest(true)
 	return lasting && !f.lookedHard() && !f.Rewritten
 }
 
-func (f *file) lookAgain(settings *Settings) *Order {
+func (f *tracked) lookAgain(settings *Settings) *Order {
 	if _, rechecked := f.last(Recheck); !rechecked {
 		f.Status = Suspect
 		return f.weighSuspect(settings)
@@ -128,11 +128,11 @@ func (f *file) lookAgain(settings *Settings) *Order {
 	return order
 }
 
-func (f *file) weighConfirmed(settings *Settings) *Order {
+func (f *tracked) weighConfirmed(settings *Settings) *Order {
 	bisection, bisected := f.last(Bisection)
 	recheck, _ := f.last(Recheck)
 	cleared := bisected && bisection.Finding == NotWorse
-	first := f.courses[f.Shifts[0].Series]
+	first := f.analyses[f.Shifts[0].Series]
 	switch {
 	case cleared && f.elsewhere() == "":
 		f.become(Refuted, noRegression)
@@ -152,9 +152,9 @@ func (f *file) weighConfirmed(settings *Settings) *Order {
 }
 
 // subtleEffect returns half of a step so small that a search scaled to the noise might pass it over, or else 0.
-func (f *file) subtleEffect() float64 {
+func (f *tracked) subtleEffect() float64 {
 	const plainToSee, oftenFails = 4, 0.3
-	for _, s := range f.sightings {
+	for _, s := range f.detections {
 		step := s.after - s.before
 		if s.ID == f.Shifts[0].Series && (s.Kind == Metric && step < plainToSee*s.noise || s.Kind != Metric && step < oftenFails) {
 			return min(s.size(), 1) / 2
@@ -164,8 +164,8 @@ func (f *file) subtleEffect() float64 {
 }
 
 // narrow shrinks the range to what results that came late have left of it.
-func (f *file) narrow() {
-	for _, s := range f.sightings {
+func (f *tracked) narrow() {
+	for _, s := range f.detections {
 		inside := s.span.good.Position >= f.Good.Position && s.span.bad.Position <= f.Bad.Position
 		if s.ID == f.Shifts[0].Series && s.lasting && inside && len(f.Tasks) < 2 {
 			f.Good, f.Bad = s.span.good, s.span.bad
@@ -173,23 +173,23 @@ func (f *file) narrow() {
 	}
 }
 
-// clearest returns the best of the sightings, or of those that last and are in effect.
-func (f *file) clearest(lasting bool) (sighting, bool) {
-	sightings := slices.DeleteFunc(slices.Clone(f.sightings), func(s sighting) bool {
+// clearest returns the best of the detections, or of those that last and are in effect.
+func (f *tracked) clearest(lasting bool) (detection, bool) {
+	detections := slices.DeleteFunc(slices.Clone(f.detections), func(s detection) bool {
 		return lasting && (!s.lasting || s.isBack(s.index, s.before, s.after, surely))
 	})
-	if len(sightings) == 0 {
-		return sighting{}, false
+	if len(detections) == 0 {
+		return detection{}, false
 	}
 	// The job's own runs are likeliest to show what was seen under their conditions.
-	if own := slices.DeleteFunc(slices.Clone(sightings), func(s sighting) bool { return s.Elsewhere != "" }); len(own) > 0 {
-		sightings = own
+	if own := slices.DeleteFunc(slices.Clone(detections), func(s detection) bool { return s.Elsewhere != "" }); len(own) > 0 {
+		detections = own
 	}
-	return slices.MaxFunc(sightings, func(a, b sighting) int { return cmp.Compare(a.clarity(), b.clarity()) }), true
+	return slices.MaxFunc(detections, func(a, b detection) int { return cmp.Compare(a.clarity(), b.clarity()) }), true
 }
 
-// aim makes the clearest sighting the one that is run, with its range.
-func (f *file) aim(lasting bool) {
+// aim makes the clearest detection the one that is run, with its range.
+func (f *tracked) aim(lasting bool) {
 	if s, ok := f.clearest(lasting); ok && !s.span.empty() {
 		f.Shifts[f.shiftOf(s.ID)] = f.Shifts[0]
 		f.Shifts[0], f.Good, f.Bad = s.shift(), s.span.good, s.span.bad
@@ -197,10 +197,10 @@ func (f *file) aim(lasting bool) {
 }
 
 // isOver says that the first series and most of the others are back on their old levels.
-func (f *file) isOver(wanted certainty) bool {
+func (f *tracked) isOver(wanted certainty) bool {
 	back := 0
 	for i, shift := range f.Shifts {
-		if c := f.courses[shift.Series]; c != nil && c.isBack(c.from(f.Bad), c.turn(shift.Before), c.turn(shift.After), wanted) {
+		if c := f.analyses[shift.Series]; c != nil && c.isBack(c.from(f.Bad), c.turn(shift.Before), c.turn(shift.After), wanted) {
 			back++
 		} else if i == 0 {
 			return false
@@ -211,7 +211,7 @@ func (f *file) isOver(wanted certainty) bool {
 
 // orderRecheck asks whether half of the step shows again. Since the series has
 // given evidence of its own, a modest confidence is enough.
-func (f *file) orderRecheck(settings *Settings, lasting bool) *Order {
+func (f *tracked) orderRecheck(settings *Settings, lasting bool) *Order {
 	s, seen := f.clearest(lasting)
 	if !settings.Recheck || !seen {
 		return nil
@@ -241,7 +241,7 @@ const worthStarting = 20
 func (b Budget) mostForOne() int { return max(b.Runs/2, min(b.Runs, 2*worthStarting)) }
 
 // charge returns the order with the runs that the budget leaves it, or nil if those are too few.
-func (f *file) charge(settings *Settings, order Order) *Order {
+func (f *tracked) charge(settings *Settings, order Order) *Order {
 	budget := &settings.Budget
 	left := budget.Runs - budget.Spent
 	if left < min(order.MaxRuns, worthStarting, (budget.Runs+1)/2) {

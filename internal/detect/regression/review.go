@@ -32,25 +32,25 @@ type Update struct {
 // Review returns what changes, given a job's watched series and the regressions
 // that are known in them. The same evidence never orders the same work twice.
 func Review(settings Settings, series []Series, known []Regression) []Update {
-	courses := map[int64]*course{}
-	var all []*course
+	analyses := map[int64]*analysis{}
+	var all []*analysis
 	for _, s := range series {
 		if len(s.Points) > 0 {
-			courses[s.ID] = newCourse(s)
-			all = append(all, courses[s.ID])
+			analyses[s.ID] = analyze(s)
+			all = append(all, analyses[s.ID])
 		}
 	}
-	files := make([]*file, len(known))
+	regressions := make([]*tracked, len(known))
 	for i, r := range known {
 		r.Shifts = slices.Clone(r.Shifts)
-		files[i] = &file{Regression: r}
+		regressions[i] = &tracked{Regression: r}
 	}
-	news := slices.DeleteFunc(unexplained(all, files), func(s sighting) bool { return s.isBelow(settings.MinEffect) || !s.isNews() })
-	files = group(files, news, all)
+	news := slices.DeleteFunc(unexplained(all, regressions), func(s detection) bool { return s.isBelow(settings.MinEffect) || !s.isNews() })
+	regressions = group(regressions, news, all)
 
 	var updates []Update
-	for i, f := range files {
-		f.courses = courses
+	for i, f := range regressions {
+		f.analyses = analyses
 		update := f.advance(&settings)
 		if i >= len(known) || update.Order != nil || !update.sameAs(known[i]) {
 			updates = append(updates, update)
@@ -59,7 +59,7 @@ func Review(settings Settings, series []Series, known []Regression) []Update {
 	return updates
 }
 
-func (s sighting) isBelow(least job.Effect) bool {
+func (s detection) isBelow(least job.Effect) bool {
 	if least.IsAmount() {
 		return math.Abs(s.after-s.before) < least.Size
 	}

@@ -9,7 +9,7 @@ import (
 	"bisectd/internal/measure"
 )
 
-// mostly fails unless a story holds in this share of the worlds.
+// mostly fails unless a claim holds in this share of the worlds.
 func mostly(t *testing.T, share float64, holds func(w *world) bool) {
 	t.Helper()
 	var short []*world

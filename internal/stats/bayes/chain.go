@@ -44,11 +44,11 @@ type ladder struct {
 }
 
 // A likelihood fills a row with that of a site's runs at each level, and returns
-// the log of a factor that it left out. Most accounts are only weighed and then
+// the log of a factor that it left out. Most models are only weighed and then
 // dropped, so their rows are not kept.
 type likelihood func(site int, row []float64) (logFactor float64)
 
-// A chain is the account in which runs are independent given their site's
+// A chain is the model in which runs are independent given their site's
 // level. It is a hidden Markov chain along the sites, whose state is the level
 // and the changes so far: none, one or several. A gap holds at most one change,
 // the net effect of its commits.
@@ -56,7 +56,7 @@ type chain struct {
 	*ladder
 	shares     []float64
 	likelihood likelihood
-	// segment describes a level for a story.
+	// segment describes a level for a draw.
 	segment func(level int) Segment
 	luck    *luck
 	weight  float64
@@ -70,7 +70,7 @@ func (o *odds) leaving(s state, share float64) pair {
 	return pair{share * o.first * s.none, share * (o.second*s.one + o.later*s.several)}
 }
 
-// weighed works out the chain's weight. logFactor is the log of the account's
+// weighed works out the chain's weight. logFactor is the log of the model's
 // prior, and of the likelihood of any runs that belong to no site.
 func (c *chain) weighed(logFactor float64) *chain {
 	c.weight = logFactor + c.forward(func(int, []float64, []state, []pair) {})
@@ -117,7 +117,7 @@ func (c *chain) forward(visit func(site int, fits []float64, belief []state, arr
 // solve combines the forward pass with a backward one.
 func (c *chain) solve() solution {
 	sites, levels := len(c.shares)+1, len(c.start)
-	t := newStoryteller(c)
+	t := newSampler(c)
 	s := solution{
 		culprit:     make([]float64, sites-1),
 		other:       make([]float64, sites-1),

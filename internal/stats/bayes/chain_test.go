@@ -66,19 +66,19 @@ func TestChainAgreesWithASumOverAllPaths(t *testing.T) {
 		total, culprit, other := enumerate(c)
 		near(t, "the log weight", c.logWeight(), math.Log(total), 1e-9)
 
-		p := weigh(&Line{Shares: c.shares, Negligible: 1e-3}, []account{c})
+		p := weigh(&Line{Shares: c.shares, Negligible: 1e-3}, []model{c})
 		drawn := make([]float64, len(c.shares))
-		for _, story := range p.Draw(20_000) {
-			for _, segment := range story.Segments {
+		for _, draw := range p.Sample(20_000) {
+			for _, segment := range draw.Segments {
 				if segment.Culprit {
-					drawn[segment.Site-1] += story.Weight
+					drawn[segment.Site-1] += draw.Weight
 				}
 			}
 		}
 		for gap := range c.shares {
 			near(t, "the probability of a culprit", p.Culprit[gap], culprit[gap]/total, 1e-9)
 			near(t, "the probability of another change", p.Other[gap], other[gap]/total, 1e-9)
-			near(t, "the share of stories with a culprit", drawn[gap], culprit[gap]/total, 0.02)
+			near(t, "the share of draws with a culprit", drawn[gap], culprit[gap]/total, 0.02)
 		}
 	}
 }
@@ -119,8 +119,8 @@ func TestWhiteningAgreesWithTheCovarianceMatrix(t *testing.T) {
 }
 
 func TestARunThatSplitsACertainCulpritTellsItsEntropy(t *testing.T) {
-	sure := Story{Weight: 1, Segments: []Segment{{Next: failing(0)}, {Site: 1, Culprit: true, Next: failing(1)}}}
-	p := &Posterior{Culprit: []float64{1}, Stories: []Story{sure}}
+	sure := Draw{Weight: 1, Segments: []Segment{{Next: failing(0)}, {Site: 1, Culprit: true, Next: failing(1)}}}
+	p := &Posterior{Culprit: []float64{1}, Draws: []Draw{sure}}
 	information := p.Information([]Probe{{0, 0}, {0, 0.25}, {0, 0.5}}, Goal{Suspects: []int{math.MaxInt}})
 	for i, want := range []float64{0, -0.25*math.Log(0.25) - 0.75*math.Log(0.75), math.Ln2} {
 		near(t, "the information", information[i], want, 1e-9)
@@ -129,10 +129,10 @@ func TestARunThatSplitsACertainCulpritTellsItsEntropy(t *testing.T) {
 
 // Of two suspects, the later leads. A pass at the earlier is what confirms it.
 func TestInformationIsTheExpectedRiseInLogOdds(t *testing.T) {
-	story := func(weight float64, site int) Story {
-		return Story{Weight: weight, Segments: []Segment{{Next: failing(0.1)}, {Site: site, Culprit: true, Next: failing(0.5)}}}
+	draw := func(weight float64, site int) Draw {
+		return Draw{Weight: weight, Segments: []Segment{{Next: failing(0.1)}, {Site: site, Culprit: true, Next: failing(0.5)}}}
 	}
-	p := &Posterior{Culprit: []float64{0.2, 0.8}, Stories: []Story{story(0.2, 1), story(0.8, 2)}}
+	p := &Posterior{Culprit: []float64{0.2, 0.8}, Draws: []Draw{draw(0.2, 1), draw(0.8, 2)}}
 	good, bad := []float64{0.9, 0.1}, []float64{0.5, 0.5}
 	want := 0.8*stat.KullbackLeibler(good, bad) + 0.2*stat.KullbackLeibler(bad, good)
 	near(t, "the information", p.Information([]Probe{{0, 1}}, Goal{Suspects: []int{1, 1}})[0], want, 1e-9)

@@ -1,8 +1,8 @@
 package bayes
 
-// Story is one complete account of the line, drawn from the posterior.
-type Story struct {
-	// Weight is the story's share of the posterior.
+// Draw is one complete explanation of the line, drawn from the posterior.
+type Draw struct {
+	// Weight is the draw's share of the posterior.
 	Weight float64
 	// Segments cover the sites in order; the first starts at site 0.
 	Segments []Segment
@@ -19,20 +19,20 @@ type Segment struct {
 	// Culprit says that the step into this segment is a worsening that matters.
 	Culprit bool
 	// Next is what the next run here would show.
-	Next Outlook
+	Next Predictive
 }
 
-// Outlook is the distribution of a run: bell-shaped around Centre, except that
+// Predictive is the distribution of a run: bell-shaped around Centre, except that
 // a Share of runs lands a Distance higher. A failure lands 1 higher than a pass.
-type Outlook struct {
+type Predictive struct {
 	Centre, Scale   float64
 	Share, Distance float64
 }
 
-func (o Outlook) passesOrFails() bool { return o.Scale == 0 }
+func (o Predictive) passesOrFails() bool { return o.Scale == 0 }
 
 // SegmentAt returns the index of the segment that holds a site.
-func (s *Story) SegmentAt(site int) int {
+func (s *Draw) SegmentAt(site int) int {
 	i := len(s.Segments) - 1
 	for s.Segments[i].Site > site {
 		i--
@@ -41,7 +41,7 @@ func (s *Story) SegmentAt(site int) int {
 }
 
 // CulpritsUpTo counts the culprits at or before a site.
-func (s *Story) CulpritsUpTo(site int) int {
+func (s *Draw) CulpritsUpTo(site int) int {
 	n := 0
 	for i := range s.Segments {
 		if s.Segments[i].Culprit && s.Segments[i].Site <= site {

@@ -31,7 +31,7 @@ type Goal struct {
 // Wigger. It is close to the mutual information while no answer leads, and then
 // prefers the runs that confirm the leader soonest.
 func (p *Posterior) Information(probes []Probe, goal Goal) []float64 {
-	o := newOutcomes(p.Stories)
+	o := newOutcomes(p.Draws)
 	groups, sizes := p.answerGroups(goal.Suspects)
 	whether := p.whetherWeight(goal.Whether)
 	// joint holds the probability of each group and outcome. A group has two
@@ -72,14 +72,14 @@ func oddsGain(row, overall []float64, size float64) float64 {
 	return gain
 }
 
-// answerGroups numbers the stories so that those with culprits in the same gaps
+// answerGroups numbers the draws so that those with culprits in the same gaps
 // share a number, and counts the answers in each group. No culprit is group 0.
 func (p *Posterior) answerGroups(suspects []int) (groups []int, sizes []float64) {
 	numbers := map[uint64]int{0: 0}
-	groups, sizes = make([]int, len(p.Stories)), []float64{1}
-	for i := range p.Stories {
+	groups, sizes = make([]int, len(p.Draws)), []float64{1}
+	for i := range p.Draws {
 		key, size := uint64(0), 1.0
-		for _, segment := range p.Stories[i].Segments {
+		for _, segment := range p.Draws[i].Segments {
 			if segment.Culprit {
 				key = key*uint64(len(p.Culprit)+1) + uint64(segment.Site) //nolint:gosec // Sites are not negative.
 				size *= float64(suspects[segment.Site-1])
@@ -113,7 +113,7 @@ func weightedEntropy(masses []float64) float64 {
 const modalWhether = 40
 
 func (p *Posterior) whetherWeight(usual float64) float64 {
-	if p.Stories[0].Segments[0].Next.passesOrFails() {
+	if p.Draws[0].Segments[0].Next.passesOrFails() {
 		return 1
 	}
 	// The power leaves out the early runs, when two modes are merely possible.

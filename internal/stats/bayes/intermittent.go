@@ -6,11 +6,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// slowShares are the shares of slow runs that intermittent accounts consider.
+// slowShares are the shares of slow runs that intermittent models consider.
 var slowShares = []float64{flukeRate, 0.22, 0.35, 0.5, 0.65, 0.8, 0.92}
 
 // slowLadder is the prior over slowShares. Most intermittent slowdowns are new,
-// and those in every run belong to the other accounts.
+// and those in every run belong to the other models.
 var slowLadder = func() *ladder {
 	// Where some runs were slow before, their share is one of the first few, and rises by a clear step.
 	const sharesBefore, leastRise = 3, 0.42
@@ -38,7 +38,7 @@ const slowBefore = 0.15
 
 const (
 	// slowApart is the least distance of a slow mode, in scales. A nearer one
-	// overlaps the fast mode, and the other accounts see it as a step.
+	// overlaps the fast mode, and the other models see it as a step.
 	slowApart = 4.5
 	// slowEffect is the distance, in smallest effects, below which an intermittent
 	// slowdown soon becomes too slight on average to be what the user is after.
@@ -50,26 +50,26 @@ const (
 	roundedMatters = 0.15
 )
 
-// intermittent gives the accounts in which two modes stay where they are, and
+// intermittent gives the models in which two modes stay where they are, and
 // a change makes the slow one come up more often. One has a slow mode that no
 // run has shown yet, which is why a few good runs do not clear a bad end.
-func (m *metric) intermittent(g *grid) []account {
+func (m *metric) intermittent(g *grid) []model {
 	// A centre that was read from the runs has the prior mass of those that fit as well.
 	width := func(p peak) float64 { return g.scale * math.Sqrt(2*math.Pi/p.count) }
 	low := g.peaks[0]
 	unseen := m.sorted[len(m.sorted)-1] - low.centre + max(2*g.steps.least, 6*g.scale)
-	accounts := []account{m.slowShare(g, low.centre, unseen, width(low)*unseenPrior)}
+	models := []model{m.slowShare(g, low.centre, unseen, width(low)*unseenPrior)}
 	if len(g.peaks) == 1 {
-		return accounts
+		return models
 	}
 	high := g.peaks[1]
 	if low.centre > high.centre {
 		low, high = high, low
 	}
 	if distance := high.centre - low.centre; distance >= max(g.steps.least, slowApart*g.scale) {
-		accounts = append(accounts, m.slowShare(g, low.centre, distance, width(low)*width(high)*m.slowDensity(g, distance)))
+		models = append(models, m.slowShare(g, low.centre, distance, width(low)*width(high)*m.slowDensity(g, distance)))
 	}
-	return accounts
+	return models
 }
 
 // slowDensity is the prior density of a slow mode's distance. It comes up in
@@ -85,7 +85,7 @@ func (m *metric) slowDensity(g *grid, distance float64) float64 {
 	return matters * density / 2
 }
 
-func (m *metric) slowShare(g *grid, centre, distance, prior float64) account {
+func (m *metric) slowShare(g *grid, centre, distance, prior float64) model {
 	likelihood := m.likelihood(g.scale, func(row []float64, value float64) {
 		fast, slow := inMode.density((value-centre)/g.scale), inMode.density((value-centre-distance)/g.scale)
 		for l, share := range slowShares {
@@ -93,7 +93,7 @@ func (m *metric) slowShare(g *grid, centre, distance, prior float64) account {
 		}
 	})
 	c := &chain{ladder: slowLadder, shares: m.Shares, likelihood: likelihood, segment: func(l int) Segment {
-		return Segment{Level: centre + slowShares[l]*distance, Next: Outlook{centre, g.scale, slowShares[l], distance}}
+		return Segment{Level: centre + slowShares[l]*distance, Next: Predictive{centre, g.scale, slowShares[l], distance}}
 	}}
 	return c.weighed(g.logPrior + math.Log(prior))
 }

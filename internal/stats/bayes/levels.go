@@ -35,10 +35,10 @@ func InferLevels(line *Line) *Posterior {
 			m.add(m.regress(&d))
 		}
 	}
-	return weigh(line, m.accounts)
+	return weigh(line, m.models)
 }
 
-// metric collects the accounts of a line's values.
+// metric collects the noise models of a line's values.
 type metric struct {
 	*Line
 	bySite [][]float64
@@ -51,8 +51,8 @@ type metric struct {
 	scales scales
 	grids  map[int]*grid
 
-	accounts []account
-	best     float64
+	models []model
+	best   float64
 }
 
 func newMetric(line *Line) *metric {
@@ -78,8 +78,8 @@ func newMetric(line *Line) *metric {
 	return m
 }
 
-func (m *metric) add(a account) {
-	m.accounts = append(m.accounts, a)
+func (m *metric) add(a model) {
+	m.models = append(m.models, a)
 	m.best = max(m.best, a.logWeight())
 }
 
@@ -95,7 +95,7 @@ type grid struct {
 }
 
 func (g *grid) segment(level int) Segment {
-	return Segment{Level: g.levels[level], Next: Outlook{Centre: g.levels[level], Scale: g.scale}}
+	return Segment{Level: g.levels[level], Next: Predictive{Centre: g.levels[level], Scale: g.scale}}
 }
 
 const (
@@ -158,10 +158,10 @@ func cellsNear(anchors []float64, origin, spacing, margin float64) []float64 {
 	return cells
 }
 
-// overScales adds the accounts of one kind of noise at every scale that
+// overScales adds the models of one kind of noise at every scale that
 // matters, and returns the index of the best. From each start it walks both
 // ways until the weight has become negligible and is still falling.
-func (m *metric) overScales(prior float64, accountsAt func(g *grid) []account, starts ...int) (best int) {
+func (m *metric) overScales(prior float64, modelsAt func(g *grid) []model, starts ...int) (best int) {
 	weights, bestWeight := map[int]float64{}, math.Inf(-1)
 	weightAt := func(index int) float64 {
 		weight, ok := weights[index]
@@ -171,7 +171,7 @@ func (m *metric) overScales(prior float64, accountsAt func(g *grid) []account, s
 		g := *m.grid(index)
 		g.logPrior += math.Log(prior)
 		weight = math.Inf(-1)
-		for _, a := range accountsAt(&g) {
+		for _, a := range modelsAt(&g) {
 			m.add(a)
 			weight = max(weight, a.logWeight())
 		}
@@ -201,9 +201,9 @@ func (m *metric) overScales(prior float64, accountsAt func(g *grid) []account, s
 	return best
 }
 
-// shaped gives the account in which noise has one shape around the level.
-func (m *metric) shaped(s *shape) func(g *grid) []account {
-	return func(g *grid) []account {
+// shaped gives the model in which noise has one shape around the level.
+func (m *metric) shaped(s *shape) func(g *grid) []model {
+	return func(g *grid) []model {
 		inverse := 1 / g.scale
 		likelihood := m.likelihood(g.scale, func(row []float64, value float64) {
 			for l, level := range g.levels {
@@ -211,7 +211,7 @@ func (m *metric) shaped(s *shape) func(g *grid) []account {
 			}
 		})
 		c := &chain{ladder: g.ladder, shares: m.Shares, likelihood: likelihood, segment: g.segment}
-		return []account{c.weighed(g.logPrior)}
+		return []model{c.weighed(g.logPrior)}
 	}
 }
 

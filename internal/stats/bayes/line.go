@@ -9,7 +9,7 @@ type Line struct {
 	// MinEffect is the smallest step that makes a culprit, on the scale of the
 	// values. At 0 it is scaled to the noise.
 	MinEffect float64
-	// Negligible is the probability below which an account may be left out.
+	// Negligible is the probability below which a noise model may be left out.
 	Negligible float64
 }
 

@@ -16,15 +16,15 @@ type luck struct {
 // someLuck is the build's share of the variance where it is the lesser part.
 const someLuck = 0.3
 
-// withSomeLuck gives the account in which runs differ more than builds do.
-func (m *metric) withSomeLuck(g *grid) []account {
+// withSomeLuck gives the model in which runs differ more than builds do.
+func (m *metric) withSomeLuck(g *grid) []model {
 	variance := g.scale * g.scale
 	return m.lucky(g, &luck{someLuck * variance, (1 - someLuck) * variance, m.sites}, 0)
 }
 
-// withMostlyLuck gives the account in which a commit's runs agree closely and
+// withMostlyLuck gives the model in which a commit's runs agree closely and
 // every commit differs a little, as with instruction counts and file sizes.
-func (m *metric) withMostlyLuck(g *grid) []account {
+func (m *metric) withMostlyLuck(g *grid) []model {
 	var repeats, squares float64
 	for _, site := range m.sites {
 		repeats, squares = repeats+site.n-1, squares+site.squares
@@ -39,7 +39,7 @@ func (m *metric) withMostlyLuck(g *grid) []account {
 	return m.lucky(g, &luck{variance - run, run, m.sites}, logPrior)
 }
 
-func (m *metric) lucky(g *grid, k *luck, logPrior float64) []account {
+func (m *metric) lucky(g *grid, k *luck, logPrior float64) []model {
 	if k.run < m.scales.floor*m.scales.floor {
 		return nil
 	}
@@ -56,14 +56,14 @@ func (m *metric) lucky(g *grid, k *luck, logPrior float64) []account {
 		return -((site.n-1)*logRun + math.Log(site.n) + site.squares/k.run) / 2
 	}
 	c := &chain{ladder: g.ladder, shares: m.Shares, likelihood: likelihood, segment: g.segment, luck: k}
-	return []account{c.weighed(g.logPrior + logPrior)}
+	return []model{c.weighed(g.logPrior + logPrior)}
 }
 
 // again returns the outlook of a further run at a site, whose build is partly known.
-func (k *luck) again(site int, unbuilt Outlook) Outlook {
+func (k *luck) again(site int, unbuilt Predictive) Predictive {
 	own := k.sites[site]
 	known := k.build / (k.build + k.run/own.n)
-	return Outlook{Centre: unbuilt.Centre + known*(own.mean-unbuilt.Centre), Scale: math.Sqrt(k.run + (1-known)*k.build)}
+	return Predictive{Centre: unbuilt.Centre + known*(own.mean-unbuilt.Centre), Scale: math.Sqrt(k.run + (1-known)*k.build)}
 }
 
 // betweenSites estimates the scale of the builds' offsets.

@@ -80,10 +80,10 @@ func (s split) logPrior(scale float64) float64 {
 // maxSplits is how many distances are tried at one scale.
 const maxSplits = 3
 
-// twoModes gives the accounts in which a share of all runs, good or bad, lands
+// twoModes gives the models in which a share of all runs, good or bad, lands
 // a fixed distance higher: a slower machine, a collection, a cold cache.
-func (m *metric) twoModes(g *grid) []account {
-	var accounts []account
+func (m *metric) twoModes(g *grid) []model {
+	var models []model
 	all := splits(g.peaks, g.scale)
 	for _, s := range all[:min(len(all), maxSplits)] {
 		share := (s.high + 1) / (s.low + s.high + 3)
@@ -96,11 +96,11 @@ func (m *metric) twoModes(g *grid) []account {
 			}
 		})
 		c := &chain{ladder: g.ladder, shares: m.Shares, likelihood: likelihood, segment: func(l int) Segment {
-			return Segment{Level: g.levels[l] + share*s.distance, Next: Outlook{g.levels[l], g.scale, share, s.distance}}
+			return Segment{Level: g.levels[l] + share*s.distance, Next: Predictive{g.levels[l], g.scale, share, s.distance}}
 		}}
-		accounts = append(accounts, c.weighed(g.logPrior+s.logPrior(g.scale)+math.Log(sharePrior)))
+		models = append(models, c.weighed(g.logPrior+s.logPrior(g.scale)+math.Log(sharePrior)))
 	}
-	return accounts
+	return models
 }
 
 // closest estimates the scale within a mode from the closest neighbours along the line.

@@ -10,24 +10,24 @@ import (
 // outcomeBins is how finely a metric's outcomes are told apart.
 const outcomeBins = 10
 
-// outcomes holds what each story expects of the next run, in common bins.
+// outcomes holds what each draw expects of the next run, in common bins.
 type outcomes struct {
-	stories []Story
-	edges   []float64
-	// expected holds each bin's probability, by story and segment.
+	draws []Draw
+	edges []float64
+	// expected holds each bin's probability, by draw and segment.
 	expected [][][]float64
 	scratch  []float64
 }
 
-func newOutcomes(stories []Story) *outcomes {
-	o := &outcomes{stories: stories, edges: outcomeEdges(stories), expected: make([][][]float64, len(stories))}
+func newOutcomes(draws []Draw) *outcomes {
+	o := &outcomes{draws: draws, edges: outcomeEdges(draws), expected: make([][][]float64, len(draws))}
 	rows := 0
-	for i := range stories {
-		rows += len(stories[i].Segments)
+	for i := range draws {
+		rows += len(draws[i].Segments)
 	}
 	free := table(rows+1, o.bins())
-	for i := range stories {
-		segments := stories[i].Segments
+	for i := range draws {
+		segments := draws[i].Segments
 		o.expected[i], free = free[:len(segments)], free[len(segments):]
 		for j := range segments {
 			segments[j].Next.fill(o.expected[i][j], o.edges)
@@ -39,39 +39,39 @@ func newOutcomes(stories []Story) *outcomes {
 
 func (o *outcomes) bins() int { return len(o.edges) + 1 }
 
-// add adds a story's weighted expectation at a probe to one of two rows: to
-// past as far as the story has a culprit in the gap at or before the probe.
+// add adds a draw's weighted expectation at a probe to one of two rows: to
+// past as far as the draw has a culprit in the gap at or before the probe.
 func (o *outcomes) add(before, past []float64, i int, probe Probe) {
-	story := &o.stories[i]
-	j := story.SegmentAt(probe.Gap + 1)
-	segment := &story.Segments[j]
+	draw := &o.draws[i]
+	j := draw.SegmentAt(probe.Gap + 1)
+	segment := &draw.Segments[j]
 	changes := segment.Site > probe.Gap
 	if !changes || !segment.Culprit {
 		past = before
 	}
 	switch site, isSite := probe.site(); {
-	case isSite && story.luck != nil:
-		story.luck.again(site, story.Segments[story.SegmentAt(site)].Next).fill(o.scratch, o.edges)
+	case isSite && draw.luck != nil:
+		draw.luck.again(site, draw.Segments[draw.SegmentAt(site)].Next).fill(o.scratch, o.edges)
 		if site == probe.Gap {
 			past = before
 		}
-		floats.AddScaled(past, story.Weight, o.scratch)
+		floats.AddScaled(past, draw.Weight, o.scratch)
 	case changes:
-		floats.AddScaled(before, story.Weight*(1-probe.Fraction), o.expected[i][j-1])
-		floats.AddScaled(past, story.Weight*probe.Fraction, o.expected[i][j])
+		floats.AddScaled(before, draw.Weight*(1-probe.Fraction), o.expected[i][j-1])
+		floats.AddScaled(past, draw.Weight*probe.Fraction, o.expected[i][j])
 	default:
-		floats.AddScaled(before, story.Weight, o.expected[i][j])
+		floats.AddScaled(before, draw.Weight, o.expected[i][j])
 	}
 }
 
-// outcomeEdges cuts the outcomes that the stories expect into bins.
-func outcomeEdges(stories []Story) []float64 {
-	if stories[0].Segments[0].Next.passesOrFails() {
+// outcomeEdges cuts the outcomes that the draws expect into bins.
+func outcomeEdges(draws []Draw) []float64 {
+	if draws[0].Segments[0].Next.passesOrFails() {
 		return []float64{0.5}
 	}
 	var marks []float64
-	for i := 0; i < len(stories); i += 2 {
-		for _, segment := range stories[i].Segments {
+	for i := 0; i < len(draws); i += 2 {
+		for _, segment := range draws[i].Segments {
 			next := segment.Next
 			// Alternate between the flanks of the bell, where neighbours part.
 			flank := next.Scale * [...]float64{-1.5, 1.5, -0.5, 0.5}[i/2%4]
@@ -93,7 +93,7 @@ func outcomeEdges(stories []Story) []float64 {
 const plannedStrays = 0.02
 
 // fill gives the probability of each bin.
-func (o Outlook) fill(bins, edges []float64) {
+func (o Predictive) fill(bins, edges []float64) {
 	if o.passesOrFails() {
 		bins[0], bins[1] = 1-o.Share, o.Share
 		return
@@ -117,7 +117,7 @@ func bellCDF(z float64) float64 {
 
 // Capacity returns the most that one run can tell, in nats, about which of two
 // outlooks it came from.
-func Capacity(a, b Outlook) float64 {
+func Capacity(a, b Predictive) float64 {
 	edges := []float64{0.5}
 	if !a.passesOrFails() {
 		middle := (a.Centre + b.Centre + max(a.Distance, b.Distance)*math.Ceil(math.Abs(a.Share-b.Share))) / 2

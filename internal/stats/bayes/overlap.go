@@ -4,7 +4,7 @@ import "math"
 
 // Overlap tracks how much of what each probe would tell is already promised by
 // runs that have not finished. A probe's side of the culprits varies across the
-// stories; a planned run explains part of that variance, at its own probe and
+// draws; a planned run explains part of that variance, at its own probe and
 // at those that vary with it.
 type Overlap struct {
 	covariance [][]float64
@@ -18,23 +18,23 @@ func (p *Posterior) Overlap(probes []Probe, information []float64) *Overlap {
 	n := len(probes)
 	o := &Overlap{table(n, n), make([]float64, n), make([]float64, n)}
 	mean, side, inside := make([]float64, n), make([]float64, n), make([]bool, n)
-	for i := range p.Stories {
-		story := &p.Stories[i]
+	for i := range p.Draws {
+		draw := &p.Draws[i]
 		// Counting from the middle makes the ends, too, vary with the number of culprits.
-		middle := float64(story.CulpritsUpTo(len(p.Culprit))) / 2
+		middle := float64(draw.CulpritsUpTo(len(p.Culprit))) / 2
 		for a, probe := range probes {
-			before := story.CulpritsUpTo(probe.Gap)
-			inside[a] = story.CulpritsUpTo(probe.Gap+1) > before
+			before := draw.CulpritsUpTo(probe.Gap)
+			inside[a] = draw.CulpritsUpTo(probe.Gap+1) > before
 			if side[a] = float64(before) - middle; inside[a] {
 				side[a] += probe.Fraction
 			}
-			mean[a] += story.Weight * side[a]
+			mean[a] += draw.Weight * side[a]
 			for b, other := range probes[:a+1] {
 				product := side[a] * side[b]
 				if inside[a] && other.Gap == probe.Gap {
 					product += min(probe.Fraction, other.Fraction) - probe.Fraction*other.Fraction
 				}
-				o.covariance[a][b] += story.Weight * product
+				o.covariance[a][b] += draw.Weight * product
 			}
 		}
 	}

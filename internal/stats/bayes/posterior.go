@@ -7,23 +7,23 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// An account explains the runs under one idea of the noise.
-type account interface {
+// A noise model explains the runs under one idea of the noise.
+type model interface {
 	// logWeight is the log of its prior times the likelihood of all runs.
 	logWeight() float64
-	// solve works out where the changes are, if the account is true.
+	// solve works out where the changes are, if the model is true.
 	solve() solution
 }
 
-// A solution is the posterior within one account.
+// A solution is the posterior within one model.
 type solution struct {
 	// culprit and other hold each gap's probability of a worsening that
 	// matters, and of any other change.
 	culprit, other []float64
 	// lastSegment holds each site's probability of starting the last segment.
 	lastSegment []float64
-	// draw tells a story whose last segment starts at the given site.
-	draw func(site int, rng *rand.Rand) Story
+	// draw makes a draw whose last segment starts at the given site.
+	draw func(site int, rng *rand.Rand) Draw
 }
 
 // Posterior is what the runs say about a line.
@@ -32,31 +32,31 @@ type Posterior struct {
 	Culprit []float64
 	// Other holds each gap's probability of an improvement or a slight change.
 	Other []float64
-	// Stories are a weighted sample of the posterior.
-	Stories []Story
+	// Draws are a weighted sample of the posterior.
+	Draws []Draw
 
 	branches []branch
 	seed     uint64
 }
 
-// A branch is the stories of one account whose last segment starts at one site.
+// A branch is the draws of one model whose last segment starts at one site.
 type branch struct {
 	probability float64
 	site        int
-	draw        func(site int, rng *rand.Rand) Story
+	draw        func(site int, rng *rand.Rand) Draw
 }
 
-// storyCount is enough to rank the next runs; more saved no runs in simulation.
-const storyCount = 192
+// drawCount is enough to rank the next runs; more saved no runs in simulation.
+const drawCount = 192
 
-// weigh applies Bayes' rule across accounts.
-func weigh(line *Line, accounts []account) *Posterior {
-	weights := make([]float64, len(accounts))
-	for i, a := range accounts {
+// weigh applies Bayes' rule across models.
+func weigh(line *Line, models []model) *Posterior {
+	weights := make([]float64, len(models))
+	for i, a := range models {
 		weights[i] = a.logWeight()
 	}
 	normalizeLogs(weights)
-	// Of the accounts with little weight, a few stand in for all.
+	// Of the models with little weight, a few stand in for all.
 	pooled := line.Negligible / 2
 	for i, w := range weights {
 		if w >= line.Negligible {
@@ -73,7 +73,7 @@ func weigh(line *Line, accounts []account) *Posterior {
 		Other:   make([]float64, len(line.Shares)),
 		seed:    uint64(len(line.Runs)),
 	}
-	for i, a := range accounts {
+	for i, a := range models {
 		if weights[i] == 0 {
 			continue
 		}
@@ -86,17 +86,17 @@ func weigh(line *Line, accounts []account) *Posterior {
 			}
 		}
 	}
-	p.Stories = p.Draw(storyCount)
+	p.Draws = p.Sample(drawCount)
 	return p
 }
 
 // negligibleBranch keeps draws away from branches whose terms underflow.
 const negligibleBranch = 1e-12
 
-// Draw returns n weighted stories. The sites at which the last segment may
-// start get stories in proportion to the root of their probability, so that the
+// Sample returns n weighted draws. The sites at which the last segment may
+// start get draws in proportion to the root of their probability, so that the
 // rivals of a leading suspect are still heard when it is nearly certain.
-func (p *Posterior) Draw(n int) []Story {
+func (p *Posterior) Sample(n int) []Draw {
 	rng := rand.New(rand.NewPCG(p.seed, uint64(n))) //nolint:gosec // Reproducible by design.
 	bySite := make([][]branch, len(p.Culprit)+1)
 	mass := make([]float64, len(bySite))
@@ -110,14 +110,14 @@ func (p *Posterior) Draw(n int) []Story {
 	}
 	normalize(quota)
 
-	stories, total := make([]Story, 0, n), 0.0
+	draws, total := make([]Draw, 0, n), 0.0
 	due := rng.Float64()
 	for site, branches := range bySite {
 		expected := quota[site] * float64(n)
 		due += expected
 		count := int(due)
 		due -= float64(count)
-		// A site that is due less than one story stands in for those that got none.
+		// A site that is due less than one draw stands in for those that got none.
 		weight := mass[site] / float64(count)
 		if expected < 1 {
 			weight = mass[site] / expected
@@ -128,33 +128,33 @@ func (p *Posterior) Draw(n int) []Story {
 			for ; i < len(branches)-1 && ahead > branches[i].probability; i++ {
 				ahead -= branches[i].probability
 			}
-			story := branches[i].draw(site, rng)
-			story.Weight = weight
-			stories = append(stories, story)
+			draw := branches[i].draw(site, rng)
+			draw.Weight = weight
+			draws = append(draws, draw)
 			total += weight
 			ahead += stride
 		}
 	}
-	for i := range stories {
-		stories[i].Weight /= total
+	for i := range draws {
+		draws[i].Weight /= total
 	}
-	return stories
+	return draws
 }
 
 // Modal returns the probability that a metric's runs at the last site fall on two modes.
 func (p *Posterior) Modal() float64 {
 	modal := 0.0
-	for i := range p.Stories {
-		story := &p.Stories[i]
-		if next := story.Segments[len(story.Segments)-1].Next; !next.passesOrFails() && next.Share > flukeRate {
-			modal += story.Weight
+	for i := range p.Draws {
+		draw := &p.Draws[i]
+		if next := draw.Segments[len(draw.Segments)-1].Next; !next.passesOrFails() && next.Share > flukeRate {
+			modal += draw.Weight
 		}
 	}
 	return modal
 }
 
 // CulpritUpTo returns, for each site, the probability of at least one culprit
-// at or before it. The expected number of culprits is exact; the stories only
+// at or before it. The expected number of culprits is exact; the draws only
 // say how often they come several at a time.
 func (p *Posterior) CulpritUpTo() []float64 {
 	upTo := make([]float64, len(p.Culprit)+1)
@@ -162,10 +162,10 @@ func (p *Posterior) CulpritUpTo() []float64 {
 	for gap, probability := range p.Culprit {
 		expected += probability
 		var some, count float64
-		for i := range p.Stories {
-			if n := p.Stories[i].CulpritsUpTo(gap + 1); n > 0 {
-				some += p.Stories[i].Weight
-				count += p.Stories[i].Weight * float64(n)
+		for i := range p.Draws {
+			if n := p.Draws[i].CulpritsUpTo(gap + 1); n > 0 {
+				some += p.Draws[i].Weight
+				count += p.Draws[i].Weight * float64(n)
 			}
 		}
 		estimate := expected

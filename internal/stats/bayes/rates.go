@@ -38,17 +38,17 @@ const (
 func InferRates(line *Line) *Posterior {
 	rates := rateGrid(line.MinEffect)
 	steps := rateLadder(rates, line.MinEffect)
-	accounts := []account{independent(line, rates, steps, -1)}
+	models := []model{independent(line, rates, steps, -1)}
 	if members := line.members(); members > 1 && members <= maxMembersApart {
 		for member := range members {
-			accounts = append(accounts, independent(line, rates, steps, member))
+			models = append(models, independent(line, rates, steps, member))
 		}
 	}
 	bySite := line.valuesBySite()
 	for i := range spells {
-		accounts = append(accounts, spells[i].account(line, bySite))
+		models = append(models, spells[i].model(line, bySite))
 	}
-	return weigh(line, accounts)
+	return weigh(line, models)
 }
 
 const (
@@ -58,9 +58,9 @@ const (
 	maxMembersApart = 8
 )
 
-// independent is the account in which each run fails at its site's rate. The
+// independent is the model in which each run fails at its site's rate. The
 // runs of a faulty member, unless that is -1, have a rate of their own.
-func independent(line *Line, rates []float64, steps *ladder, faulty int) account {
+func independent(line *Line, rates []float64, steps *ladder, faulty int) model {
 	counts := make([][2]float64, line.sites())
 	var apart [2]float64
 	for _, r := range line.Runs {
@@ -96,7 +96,7 @@ func independent(line *Line, rates []float64, steps *ladder, faulty int) account
 const leastLikelihood = 1e-100
 
 // failing is the outlook of a run that fails at a rate.
-func failing(rate float64) Outlook { return Outlook{Share: rate, Distance: 1} }
+func failing(rate float64) Predictive { return Predictive{Share: rate, Distance: 1} }
 
 // rateGrid returns rising rates from nearly 0 to nearly 1, fine enough at the
 // low end to hold a step of minEffect.

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// A regression is the account in which the machine drifts and noise is normal.
+// A regression is the model in which the machine drifts and noise is normal.
 // It allows one change, whose size and the first level are integrated exactly;
 // the priors of the size and the scale are taken at their best fit.
 type regression struct {
@@ -35,7 +35,7 @@ type fit struct {
 // needs, if the prior of the scale is to be flat beside its likelihood.
 const leastFreedom = 2
 
-func (m *metric) regress(d *drift) account {
+func (m *metric) regress(d *drift) model {
 	origin := m.sorted[len(m.sorted)/2]
 	w := d.whiten(m.Line, origin)
 	r := &regression{whitened: w, origin: origin, byMember: d.byMember, fits: make([]fit, len(w.self)), weights: make([]float64, len(w.self))}
@@ -84,7 +84,7 @@ func (r *regression) solve() solution {
 	return s
 }
 
-func (r *regression) draw(site int, rng *rand.Rand) Story {
+func (r *regression) draw(site int, rng *rand.Rand) Draw {
 	f := &r.fits[site]
 	culprit, step := rng.Float64() < f.culprit, 0.0
 	if culprit {
@@ -94,17 +94,17 @@ func (r *regression) draw(site int, rng *rand.Rand) Story {
 	}
 	level := (r.values[0]-step*r.constant[site])/r.self[0] + rng.NormFloat64()*f.scale/math.Sqrt(r.self[0])
 	offset := r.nextValue - level*r.nextColumns[0] - step*r.nextColumns[site]
-	next := Outlook{Centre: r.origin + level + offset, Scale: f.scale * math.Sqrt(1+r.nextVariance)}
+	next := Predictive{Centre: r.origin + level + offset, Scale: f.scale * math.Sqrt(1+r.nextVariance)}
 	// Levels are those of the machine as it is now, or of the average member.
 	first := Segment{Level: next.Centre, Next: next}
 	if r.byMember {
 		first.Level -= offset
 	}
 	if site == 0 {
-		return Story{Segments: []Segment{first}}
+		return Draw{Segments: []Segment{first}}
 	}
 	next.Centre += step
-	return Story{Segments: []Segment{first, {site, first.Level + step, culprit, next}}}
+	return Draw{Segments: []Segment{first, {site, first.Level + step, culprit, next}}}
 }
 
 // normalAbove draws from the standard normal distribution, above a bound.

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A storyteller draws stories from a chain, from the last site back.
-type storyteller struct {
+// A sampler draws from a chain, from the last site back.
+type sampler struct {
 	*chain
 	// fits, belief and arrived are the forward pass, by site.
 	fits    [][]float64
@@ -17,9 +17,9 @@ type storyteller struct {
 	choices []float64
 }
 
-func newStoryteller(c *chain) *storyteller {
+func newSampler(c *chain) *sampler {
 	sites, levels := len(c.shares)+1, len(c.start)
-	t := &storyteller{
+	t := &sampler{
 		chain: c, fits: table(sites, levels), belief: tableOf[state](sites, levels), arrived: tableOf[pair](sites, levels),
 		steady: table(sites, levels), choices: make([]float64, 2*levels),
 	}
@@ -32,12 +32,12 @@ func newStoryteller(c *chain) *storyteller {
 }
 
 // choose draws a level, and which of its two weights won.
-func (t *storyteller) choose(rng *rand.Rand) (level int, second bool) {
+func (t *sampler) choose(rng *rand.Rand) (level int, second bool) {
 	choice := pick(t.choices, rng)
 	return choice / 2, choice%2 == 1
 }
 
-func (t *storyteller) draw(site int, rng *rand.Rand) Story {
+func (t *sampler) draw(site int, rng *rand.Rand) Draw {
 	for l, arrived := range t.arrived[site] {
 		t.choices[2*l], t.choices[2*l+1] = arrived.first*t.steady[site][l], arrived.later*t.steady[site][l]
 		if site == 0 {
@@ -61,11 +61,11 @@ func (t *storyteller) draw(site int, rng *rand.Rand) Story {
 	}
 	segments = append(segments, t.segment(level))
 	slices.Reverse(segments)
-	return Story{Segments: segments, luck: t.luck}
+	return Draw{Segments: segments, luck: t.luck}
 }
 
 // stepBack draws the level before a change that arrives at a site.
-func (t *storyteller) stepBack(site, level int, several bool, rng *rand.Rand) (before int, culprit bool) {
+func (t *sampler) stepBack(site, level int, several bool, rng *rand.Rand) (before int, culprit bool) {
 	for l, s := range t.belief[site-1] {
 		mass := s.none
 		if several {
@@ -77,7 +77,7 @@ func (t *storyteller) stepBack(site, level int, several bool, rng *rand.Rand) (b
 }
 
 // segmentStart draws the first site of a changed segment that reaches the given one.
-func (t *storyteller) segmentStart(site, level int, several bool, rng *rand.Rand) int {
+func (t *sampler) segmentStart(site, level int, several bool, rng *rand.Rand) int {
 	for ; site > 1; site-- {
 		arrived, stayed := t.arrived[site][level].first, t.belief[site-1][level].one
 		if several {

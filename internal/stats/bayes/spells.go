@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// A spell is an account in which failures depend on the moment: time passes in
+// A spell is a noise model in which failures depend on the moment: time passes in
 // quiet and troubled stretches, and neighbours in time tend to share one. A pass
 // then clears a commit only as far as a failure nearby shows that the moment
 // was troubled. It allows one change.
@@ -64,20 +64,20 @@ func (s *spell) follow(runs []Run, firstBad int) (logLikelihood, troubled float6
 
 func withFlukes(rate float64) float64 { return max(flukeRate, min(1-flukeRate, rate)) }
 
-// spellAccount holds a spell's weight for each first bad site. At 0 every site
+// spellModel holds a spell's weight for each first bad site. At 0 every site
 // is bad, and past the last none is; neither has a culprit.
-type spellAccount struct {
+type spellModel struct {
 	*spell
 	weights, next []float64
 	weight        float64
 }
 
-// maxFlukes is how many failures of commits that never fail a story may need.
+// maxFlukes is how many failures of commits that never fail a draw may need.
 const maxFlukes = 2
 
-func (s *spell) account(line *Line, bySite [][]float64) account {
+func (s *spell) model(line *Line, bySite [][]float64) model {
 	sites := line.sites()
-	a := &spellAccount{spell: s, weights: make([]float64, sites+1), next: make([]float64, sites+1)}
+	a := &spellModel{spell: s, weights: make([]float64, sites+1), next: make([]float64, sites+1)}
 	var failures float64 // Those before firstBad.
 	for firstBad := range a.weights {
 		if failures > maxFlukes && s.rough[0] == 0 {
@@ -98,27 +98,27 @@ func (s *spell) account(line *Line, bySite [][]float64) account {
 	return a
 }
 
-func (a *spellAccount) logWeight() float64 { return a.weight }
+func (a *spellModel) logWeight() float64 { return a.weight }
 
-func (a *spellAccount) solve() solution {
+func (a *spellModel) solve() solution {
 	sites := len(a.weights) - 1
 	s := solution{culprit: a.weights[1:sites], other: make([]float64, sites-1), lastSegment: slices.Clone(a.weights[:sites])}
 	s.lastSegment[0] += a.weights[sites]
-	s.draw = func(site int, rng *rand.Rand) Story {
+	s.draw = func(site int, rng *rand.Rand) Draw {
 		switch {
 		case site > 0:
 			bad := a.segment(1, site)
 			bad.Site, bad.Culprit = site, true
-			return Story{Segments: []Segment{a.segment(0, site), bad}}
+			return Draw{Segments: []Segment{a.segment(0, site), bad}}
 		case rng.Float64()*s.lastSegment[0] < a.weights[0]:
-			return Story{Segments: []Segment{a.segment(1, 0)}}
+			return Draw{Segments: []Segment{a.segment(1, 0)}}
 		}
-		return Story{Segments: []Segment{a.segment(0, sites)}}
+		return Draw{Segments: []Segment{a.segment(0, sites)}}
 	}
 	return s
 }
 
-func (a *spellAccount) segment(side, firstBad int) Segment {
+func (a *spellModel) segment(side, firstBad int) Segment {
 	rate := func(troubled float64) float64 {
 		return withFlukes(a.quiet[side] + troubled*(a.rough[side]-a.quiet[side]))
 	}

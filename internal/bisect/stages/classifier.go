@@ -16,20 +16,20 @@ const (
 	leastOdds  = 9
 	// rateFloor keeps one stray result from outweighing several others.
 	rateFloor = 0.02
-	// gaugePatience is the runs after which a check gives up, or half as many as
+	// classifierPatience is the runs after which a check gives up, or half as many as
 	// the search took if that is more.
-	gaugePatience = 20
-	// gaugeMemory is the runs on each level that are enough to count on.
-	gaugeMemory = 24
+	classifierPatience = 20
+	// classifierMemory is the runs on each level that are enough to count on.
+	classifierMemory = 24
 	// farBetter is the gain, in the share of runs told apart, that is not luck.
 	farBetter = 0.25
 )
 
-// gauge tells whether a tree has a culprit's effect, by the levels that the
+// classifier tells whether a tree has a culprit's effect, by the levels that the
 // search has fitted. A run only counts as above or below the middle of the step,
 // which takes no model of the noise: how often a run lands on the wrong side is
 // counted in the search's own runs.
-type gauge struct {
+type classifier struct {
 	middle float64
 	// ifGood and ifBad are the chances of a run above the middle.
 	ifGood, ifBad float64
@@ -38,7 +38,7 @@ type gauge struct {
 	acquits bool
 }
 
-// reading is what a gauge says of a candidate.
+// reading is what a classifier says of a candidate.
 type reading struct {
 	// verdict is Good or Bad as the search sees them, Skipped or Undecided.
 	verdict bisect.Verdict
@@ -57,31 +57,31 @@ type baseline struct {
 	drift float64
 }
 
-// gauge measures a finding's step, as it would be from the baseline. Of the
+// classifier measures a finding's step, as it would be from the baseline. Of the
 // fitted levels it takes only differences, which hold whatever the machine does.
-func (h *hunter) gauge(f *finding, base baseline) gauge {
+func (p *planner) classifier(f *finding, base baseline) classifier {
 	s := f.measured()
-	from, to := h.fittedStep(s)
-	g := gauge{middle: 0.5, ifGood: base.good, ifBad: max(base.good, 0) + min(to-from, h.lens.rise(s.change.Effect))}
-	if !h.lens.passFail {
-		before, after := h.latestHeights(s, base.began)
+	from, to := p.fittedStep(s)
+	g := classifier{middle: 0.5, ifGood: base.good, ifBad: max(base.good, 0) + min(to-from, p.orientation.rise(s.change.Effect))}
+	if !p.orientation.passFail {
+		before, after := p.latestHeights(s, base.began)
 		g = divide(before, after)
 		g.middle += base.good - from + base.drift
 	}
 	g.ifGood, g.ifBad = min(max(g.ifGood, rateFloor), 1-rateFloor), min(max(g.ifBad, rateFloor), 1-rateFloor)
-	g.patience = max(gaugePatience, len(s.evidence.Runs)/2)
+	g.patience = max(classifierPatience, len(s.evidence.Runs)/2)
 	return g
 }
 
 // latestHeights returns, sorted, the last runs on either side of a change that
 // were made before the checks began.
-func (h *hunter) latestHeights(s step, began int) (before, after []float64) {
+func (p *planner) latestHeights(s step, began int) (before, after []float64) {
 	latest := func(side []int) (heights []float64) {
 		if earlier := sort.Search(len(side), func(i int) bool { return s.origins[side[i]] >= began }); earlier > 0 {
 			side = side[:earlier]
 		}
-		for _, i := range side[max(len(side)-gaugeMemory, 0):] {
-			heights = append(heights, h.lens.heightOf(s.evidence.Runs[i].Sample))
+		for _, i := range side[max(len(side)-classifierMemory, 0):] {
+			heights = append(heights, p.orientation.heightOf(s.evidence.Runs[i].Sample))
 		}
 		slices.Sort(heights)
 		return heights
@@ -91,14 +91,14 @@ func (h *hunter) latestHeights(s step, began int) (before, after []float64) {
 }
 
 // fittedStep returns the fitted heights on the two sides of a change.
-func (h *hunter) fittedStep(s step) (from, to float64) {
+func (p *planner) fittedStep(s step) (from, to float64) {
 	for _, tested := range s.Commits {
 		switch {
 		case tested.Verdict == bisect.Skipped:
 		case tested.At < s.change.First:
-			from = h.lens.height(tested.Level)
+			from = p.orientation.height(tested.Level)
 		case tested.At >= s.change.Last:
-			return from, h.lens.height(tested.Level)
+			return from, p.orientation.height(tested.Level)
 		}
 	}
 	return from, from
@@ -107,16 +107,16 @@ func (h *hunter) fittedStep(s step) (from, to float64) {
 // divide draws the line between the sorted heights of two levels. It takes the
 // middle of the step, unless another tells them apart far better, as it may where
 // the noise has two modes.
-func divide(good, bad []float64) gauge {
+func divide(good, bad []float64) classifier {
 	if len(good) == 0 || len(bad) == 0 {
-		return gauge{}
+		return classifier{}
 	}
-	at := func(middle float64) gauge {
+	at := func(middle float64) classifier {
 		above := func(sorted []float64) float64 {
 			below := sort.Search(len(sorted), func(i int) bool { return sorted[i] > middle })
 			return (float64(len(sorted)-below) + 0.5) / float64(len(sorted)+1)
 		}
-		return gauge{middle: middle, ifGood: above(good), ifBad: above(bad)}
+		return classifier{middle: middle, ifGood: above(good), ifBad: above(bad)}
 	}
 	best := at(stats.Median(good)/2 + stats.Median(bad)/2)
 	toBeat := best.ifBad - best.ifGood + farBetter
@@ -130,11 +130,11 @@ func divide(good, bad []float64) gauge {
 }
 
 // leastChecks is the fewest runs of a check. One green run is not a proof.
-func (h *hunter) leastChecks() int {
-	if h.Deterministic {
-		return max(h.MinRuns, 1)
+func (p *planner) leastChecks() int {
+	if p.Deterministic {
+		return max(p.MinRuns, 1)
 	}
-	return max(h.MinRuns, 2)
+	return max(p.MinRuns, 2)
 }
 
 // trial is Wald's sequential test. Each run above the middle adds up to the log
@@ -143,14 +143,14 @@ type trial struct {
 	up, down, bad, good float64
 }
 
-func (h *hunter) trial(g gauge) trial {
-	if h.Deterministic {
+func (p *planner) trial(g classifier) trial {
+	if p.Deterministic {
 		return trial{up: 1, down: -1, bad: 1, good: -1}
 	}
-	enough := math.Log(max(h.Confidence/h.doubt()/revertOdds, leastOdds))
+	enough := math.Log(max(p.Confidence/p.errorRate()/revertOdds, leastOdds))
 	t := trial{up: math.Log(g.ifBad / g.ifGood), down: math.Log((1 - g.ifBad) / (1 - g.ifGood)), bad: enough, good: -enough}
 	// That a revert helps is claimed on its own runs, whatever was expected.
-	t.good = min(t.good, math.Log(h.doubt()/h.Confidence))
+	t.good = min(t.good, math.Log(p.errorRate()/p.Confidence))
 	if g.acquits {
 		t.good = -enough - 2*math.Log(revertOdds)
 	}
@@ -180,23 +180,23 @@ func (t trial) weigh(above []bool) (verdict bisect.Verdict, odds float64) {
 }
 
 // read says what a candidate's runs show, or how many more it needs.
-func (h *hunter) read(g gauge, candidate Candidate) reading {
-	r, t := h.record(candidate), h.trial(g)
+func (p *planner) read(g classifier, candidate Candidate) reading {
+	r, t := p.record(candidate), p.trial(g)
 	r.claimed = true
 	switch {
-	case h.untestable(candidate, r) || h.skips(r):
+	case p.untestable(candidate, r) || p.skips(r):
 		return reading{verdict: bisect.Skipped}
 	case t.up <= 0:
 		return reading{verdict: bisect.Undecided}
 	}
 	var above []bool
 	for _, i := range r.runs {
-		if run := h.runs[i]; run.speaks() {
-			above = append(above, h.lens.heightOf(h.lens.sample(run)) > g.middle)
+		if run := p.runs[i]; run.speaks() {
+			above = append(above, p.orientation.heightOf(p.orientation.sample(run)) > g.middle)
 		}
 	}
 	verdict, odds := t.weigh(above)
-	missing := max(h.leastChecks()-len(above), 0)
+	missing := max(p.leastChecks()-len(above), 0)
 	switch {
 	case missing == 0 && (verdict != bisect.Undecided || len(above) >= g.patience):
 		return reading{verdict: verdict}
@@ -212,7 +212,7 @@ func (h *hunter) read(g gauge, candidate Candidate) reading {
 		return max(missing, min(int(math.Ceil((goal-odds)/pace)), g.patience-len(above)), 1)
 	}
 	result := reading{verdict: bisect.Undecided, wanted: at(best), likely: at(best)}
-	if !h.Deterministic {
+	if !p.Deterministic {
 		result.likely = max(at(chance*t.up+(1-chance)*t.down), result.wanted)
 	}
 	return result

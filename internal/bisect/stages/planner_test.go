@@ -11,7 +11,7 @@ import (
 	"bisectd/internal/bisect"
 )
 
-var seeds = flag.Uint64("seeds", 2, "how often to play each planted hunt; with -v, this gives the figures in docs/stages.md")
+var seeds = flag.Uint64("seeds", 2, "how often to play each planted bisection; with -v, this gives the figures in docs/stages.md")
 
 // The tests ask for much confidence, so that no seed should be wrong.
 const sure = 0.995
@@ -71,22 +71,22 @@ func (w *world) release(start int) *world {
 	return w
 }
 
-// planted is a hunt with a known answer.
+// planted is a bisection with a known answer.
 type planted struct {
 	name     string
 	world    *world
 	settings Settings
 	// want is an expression for the whole summary, and says one for the reason or a note.
 	want, says string
-	// runs is the most that the hunt may take on average, with one slot.
+	// runs is the most that the bisection may take on average, with one slot.
 	runs int
 }
 
-func plantedHunts() []planted {
-	return slices.Concat(plainHunts(), mergeHunts(), revertHunts(), endHunts(), failureHunts())
+func plantedCases() []planted {
+	return slices.Concat(plainCases(), mergeCases(), revertCases(), endCases(), failureCases())
 }
 
-func plainHunts() []planted {
+func plainCases() []planted {
 	skipped := func(t tree, _ *rand.Rand, run *Run) {
 		if t["m14"] && !t["m19"] {
 			*run = Run{Skip: true}
@@ -96,7 +96,7 @@ func plainHunts() []planted {
 	noValue := func(t tree, _ *rand.Rand, run *Run) { run.Silent = t["m14"] && !t["m19"] }
 	hangs := func(t tree, _ *rand.Rand, run *Run) { run.TimedOut = !t["m29"] }
 	return []planted{
-		{"plain failure", newWorld(100).breaks("m61"), passFail(), "m61 verified", "With it reverted on the newer end, 0 of 2 runs failed", 20},
+		{"plain failure", newWorld(100).breaks("m61"), passFail(), "m61 verified", "With it reverted on the bad commit, 0 of 2 runs failed", 20},
 		{"deterministic", newWorld(100).breaks("m61"), passFail(deterministic), "m61 verified", "", 10},
 		{"first commit", newWorld(30).breaks("m1"), passFail(), "m1 verified", "", 18},
 		{"last commit", newWorld(30).breaks("m30"), passFail(), "m30 verified", "", 18},
@@ -119,7 +119,7 @@ func plainHunts() []planted {
 	}
 }
 
-func mergeHunts() []planted {
+func mergeCases() []planted {
 	staleBranch := newWorld(31).merge("m21", "b", "m2", 8, true).from(8).failsIf(func(t tree) bool { return !t["m4"] || t["b6"] })
 	nested := func() *world { return topic(true).merge("b4", "c", "b1", 5, true) }
 	merged := func(commits ...string) func(Candidate) bool {
@@ -145,7 +145,7 @@ func mergeHunts() []planted {
 	}
 }
 
-func revertHunts() []planted {
+func revertCases() []planted {
 	reverts := func(c Candidate) bool { return len(c.Reverts) > 0 }
 	inside := func(c Candidate) bool { return reverts(c) && c.Commit != "m17" && c.Commit != "m60" }
 	inWindow := slices.Repeat([]Run{{Candidate: Candidate{Commit: "m30"}, Sample: bisect.Sample{Failed: true}}}, 4)
@@ -159,7 +159,7 @@ func revertHunts() []planted {
 		{"revert of a revert", newWorld(80).revert("m30", "m20").revert("m50", "m30").breaks("m20"), passFail(), "m50 verified( and m20 reverted by m30)?", "m50 brings back m20", 36},
 		{"revert inside a branch", topic(true).revert("b6", "b2").breaks("b2", "b4"), passFail(), "b4 in m21 verified and b2 in m21 reverted by b6", "", 45},
 		{"one commit of a branch reverted", topic(true).revert("m27", "b2").breaks("b2", "m24"), passFail(), "m24 verified and b2 in m21 reverted by m27", "", 45},
-		{"only a reverted culprit", newWorld(60).revert("m40", "m20").breaks("m20").knowing(Evidence{Runs: inWindow}), passFail(), "m20 reverted by m40", "does not differ from the older", 45},
+		{"only a reverted culprit", newWorld(60).revert("m40", "m20").breaks("m20").knowing(Evidence{Runs: inWindow}), passFail(), "m20 reverted by m40", "do not differ", 45},
 		{"one hides another", newWorld(60).breaks("m17", "m41"), passFail(), "m(17|41) verified and m(17|41) verified", "With m17 and m41 reverted", 36},
 		{"neighbours", newWorld(60).breaks("m17", "m18"), passFail(), "m1[78] verified and m1[78] verified", "", 36},
 		{"three in a row", newWorld(60).breaks("m17", "m30", "m41"), passFail(deterministic), `(m\d+ verified(, | and |$)){3}`, "", 28},
@@ -173,7 +173,7 @@ func revertHunts() []planted {
 	}
 }
 
-func endHunts() []planted {
+func endCases() []planted {
 	fixedOnRelease := func(t tree) bool { return t["m5"] && !t["r3"] }
 	return []planted{
 		{"widen", newWorld(80).from(50).slows(map[string]float64{"m37": 1.3}), metric(minEffect(0.1)), "m37 verified", "older than the range", 50},
@@ -195,7 +195,7 @@ func (p planted) play(t *testing.T, slots int, seeds uint64) (runs, setbacks flo
 	p.settings.Slots = slots
 	want := regexp.MustCompile("^(?:" + p.want + ")$")
 	for seed := range seeds {
-		h := p.world.hunt(t, p.settings, seed)
+		h := p.world.play(t, p.settings, seed)
 		said := h.Reason + " " + strings.Join(h.Notes, " ")
 		if !want.MatchString(h.summary()) || !strings.Contains(said, p.says) {
 			t.Errorf("seed %d: got %q after %d runs, want %q and the words %q; it said: %s", seed, h.summary(), h.spent, p.want, p.says, said)
@@ -205,8 +205,8 @@ func (p planted) play(t *testing.T, slots int, seeds uint64) (runs, setbacks flo
 	return runs / float64(seeds), setbacks / float64(seeds)
 }
 
-func TestPlantedHunts(t *testing.T) {
-	for _, p := range plantedHunts() {
+func TestPlantedCulprits(t *testing.T) {
+	for _, p := range plantedCases() {
 		t.Run(p.name, func(t *testing.T) {
 			runs, setbacks := p.play(t, 1, *seeds)
 			t.Logf("%.1f runs, %.1f setbacks", runs, setbacks)
@@ -219,7 +219,7 @@ func TestPlantedHunts(t *testing.T) {
 
 func TestSeveralSlotsGiveTheSameAnswers(t *testing.T) {
 	const slots = 4
-	for _, p := range plantedHunts() {
+	for _, p := range plantedCases() {
 		if p.settings.MaxRuns > 0 {
 			continue // how far a budget reaches depends on the slots
 		}
@@ -237,9 +237,9 @@ func TestTimeoutsGiveNoSizeAndComeFirst(t *testing.T) {
 	hangs := func(from, until string) *world {
 		return newWorld(40).slows(map[string]float64{"m9": 1.3}).except(func(t tree, _ *rand.Rand, run *Run) { run.TimedOut = t[from] && !t[until] })
 	}
-	for commit, h := range map[string]hunted{
-		"m23": hangs("m23", "").hunt(t, metric(minEffect(0.1)), 1),
-		"m29": hangs("m0", "m29").hunt(t, metric(findFix), 1),
+	for commit, h := range map[string]played{
+		"m23": hangs("m23", "").play(t, metric(minEffect(0.1)), 1),
+		"m29": hangs("m0", "m29").play(t, metric(findFix), 1),
 	} {
 		if len(h.Culprits) == 0 || h.Culprits[0].Suspects[0] != commit {
 			t.Errorf("got %s, want %s first", h.summary(), commit)

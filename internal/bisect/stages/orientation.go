@@ -7,10 +7,10 @@ import (
 	"bisectd/internal/measure"
 )
 
-// lens shows the runs as the searches need them. A search looks for a change
-// for the worse, so the hunt for a fix sees everything mirrored, and turns the
+// orientation shows the runs as the searches need them. A search looks for a change
+// for the worse, so the bisection of a fix sees everything mirrored, and turns the
 // answers back.
-type lens struct {
+type orientation struct {
 	mirrored bool
 	passFail bool
 	// worse is the direction of the change that is sought.
@@ -23,8 +23,8 @@ type lens struct {
 	worst float64
 }
 
-func newLens(s Settings, runs []Run) lens {
-	v := lens{mirrored: s.FindFix, passFail: s.Kind == bisect.PassFail, worse: s.Worse}
+func newOrientation(s Settings, runs []Run) orientation {
+	v := orientation{mirrored: s.FindFix, passFail: s.Kind == bisect.PassFail, worse: s.Worse}
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, run := range runs {
 		if run.speaks() && !run.TimedOut {
@@ -54,7 +54,7 @@ func newLens(s Settings, runs []Run) lens {
 }
 
 // sample is a run as a search sees it.
-func (v lens) sample(run Run) bisect.Sample {
+func (v orientation) sample(run Run) bisect.Sample {
 	sample := run.Sample
 	switch {
 	case run.Skip || !v.mirrored:
@@ -68,7 +68,7 @@ func (v lens) sample(run Run) bisect.Sample {
 
 // height puts a level that a search gave on a scale where changes add up, and
 // the change that is sought goes up.
-func (v lens) height(level float64) float64 {
+func (v orientation) height(level float64) float64 {
 	if v.logarithmic {
 		level = math.Log(max(level, math.SmallestNonzeroFloat64))
 	}
@@ -82,7 +82,7 @@ func (v lens) height(level float64) float64 {
 const timeoutHeight = 1e300
 
 // heightOf puts a sample that a search saw on the same scale.
-func (v lens) heightOf(sample bisect.Sample) float64 {
+func (v orientation) heightOf(sample bisect.Sample) float64 {
 	switch {
 	case v.passFail && (sample.Failed || sample.TimedOut):
 		return 1
@@ -95,12 +95,12 @@ func (v lens) heightOf(sample bisect.Sample) float64 {
 }
 
 // rise is the height of a step.
-func (v lens) rise(effect bisect.Effect) float64 {
+func (v orientation) rise(effect bisect.Effect) float64 {
 	return v.height(effect.After) - v.height(effect.Before)
 }
 
 // level turns back a level that a search gave.
-func (v lens) level(level float64) float64 {
+func (v orientation) level(level float64) float64 {
 	if v.mirrored && v.passFail {
 		return 1 - level
 	}
@@ -108,7 +108,7 @@ func (v lens) level(level float64) float64 {
 }
 
 // effect turns back an effect that a search gave.
-func (v lens) effect(e bisect.Effect) bisect.Effect {
+func (v orientation) effect(e bisect.Effect) bisect.Effect {
 	if !v.mirrored || !v.passFail {
 		return e
 	}
@@ -128,7 +128,7 @@ func (v lens) effect(e bisect.Effect) bisect.Effect {
 }
 
 // verdict turns back a verdict that a search gave.
-func (v lens) verdict(verdict bisect.Verdict) bisect.Verdict {
+func (v orientation) verdict(verdict bisect.Verdict) bisect.Verdict {
 	switch {
 	case v.mirrored && verdict == bisect.Good:
 		return bisect.Bad
@@ -139,9 +139,13 @@ func (v lens) verdict(verdict bisect.Verdict) bisect.Verdict {
 }
 
 // say picks the words for a regression or for a fix.
-func (v lens) say(regression, fix string) string {
+func (v orientation) say(regression, fix string) string {
 	if v.mirrored {
 		return fix
 	}
 	return regression
 }
+
+// older and newer name the ends as the user gave them.
+func (v orientation) older() string { return v.say("good commit", "bad commit") }
+func (v orientation) newer() string { return v.say("bad commit", "good commit") }

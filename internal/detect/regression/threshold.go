@@ -9,11 +9,11 @@ const (
 	falseLasting = 2e-6
 )
 
-// bar is what a sighting must clear to open a regression. Among thousands of
+// threshold is what a detection must clear to open a regression. Among thousands of
 // series some point is always far out, and real noise has longer tails than any
 // formula, so a suspect must also beat the job's own record: it must lie further
 // out, for as many points in a row, than any series did on nearly all earlier runs.
-type bar struct {
+type threshold struct {
 	// series counts the metrics under true, and the tests with the outcome under false.
 	series map[bool]int
 	// record holds each run's highest surprise in any series, for each streak.
@@ -26,9 +26,9 @@ type streak struct {
 	points int
 }
 
-func newBar(courses []*course) bar {
-	b := bar{map[bool]int{}, map[streak]map[*Run]float64{}}
-	for _, c := range courses {
+func newThreshold(analyses []*analysis) threshold {
+	b := threshold{map[bool]int{}, map[streak]map[*Run]float64{}}
+	for _, c := range analyses {
 		metric := c.Kind == Metric
 		b.series[metric]++
 		for points := 1; points <= lastingPoints; points++ {
@@ -46,7 +46,7 @@ func newBar(courses []*course) bar {
 	return b
 }
 
-func (b bar) cleared(s sighting) bool {
+func (b threshold) cleared(s detection) bool {
 	metric := s.Kind == Metric
 	series := float64(b.series[metric])
 	if s.lasting {

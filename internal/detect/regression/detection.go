@@ -16,10 +16,10 @@ const (
 	plausible = 6.0
 )
 
-// sighting is a change for the worse as one series shows it now. It comes and
+// detection is a change for the worse as one series shows it now. It comes and
 // goes, and moves a little, as points arrive.
-type sighting struct {
-	*course
+type detection struct {
+	*analysis
 	// The old level's points go from start up to index, and the new level's from there up to end.
 	start, index, end int
 	before, after     float64
@@ -30,9 +30,9 @@ type sighting struct {
 	likeliest, span span
 }
 
-// sightings returns the changes for the worse that a commit may have caused.
-func (c *course) sightings() []sighting {
-	var found []sighting
+// detections returns the changes for the worse that a commit may have caused.
+func (c *analysis) detections() []detection {
+	var found []detection
 	for i, change := range c.changes {
 		start, end := 0, len(c.values)
 		if i > 0 {
@@ -44,7 +44,7 @@ func (c *course) sightings() []sighting {
 		if change.After <= change.Before || change.Index == 0 {
 			continue
 		}
-		s := sighting{course: c, start: start, index: change.Index, end: end, before: change.Before, after: change.After, strength: change.Strength, lasting: change.Confirmed}
+		s := detection{analysis: c, start: start, index: change.Index, end: end, before: change.Before, after: change.After, strength: change.Strength, lasting: change.Confirmed}
 		s.likeliest = c.between(s.index, s.index)
 		if s.span = s.likeliest; s.lasting {
 			s.span = c.between(s.places())
@@ -61,12 +61,12 @@ func (c *course) sightings() []sighting {
 }
 
 // between returns the commits that may hold a step whose first point is one of first to last.
-func (c *course) between(first, last int) span {
+func (c *analysis) between(first, last int) span {
 	return span{c.Points[first-1].Commit, c.Points[last].Commit}
 }
 
 // places returns the first and the last point at which the new level may plausibly begin.
-func (s sighting) places() (first, last int) {
+func (s detection) places() (first, last int) {
 	likelihoods := make([]float64, s.end-s.start)
 	for i := 1; i < len(likelihoods); i++ {
 		likelihoods[i] = likelihoods[i-1] - s.favoursAfter(s.values[s.start+i-1])
@@ -82,7 +82,7 @@ func (s sighting) places() (first, last int) {
 }
 
 // favoursAfter returns the log-likelihood of a value on the new level, less that on the old.
-func (s sighting) favoursAfter(value float64) float64 {
+func (s detection) favoursAfter(value float64) float64 {
 	if s.Kind != Metric {
 		const seldom = 0.001
 		before, after := max(s.before, seldom), min(s.after, 1-seldom)
@@ -96,12 +96,12 @@ func (s sighting) favoursAfter(value float64) float64 {
 	return min(max(ratio, -oneSpike), oneSpike)
 }
 
-func (s sighting) shift() Shift {
+func (s detection) shift() Shift {
 	return Shift{Series: s.ID, Before: s.turn(s.before), After: s.turn(s.after), Strength: s.strength}
 }
 
 // size is that of the effect; a metric that rose from 0 has no bound.
-func (s sighting) size() float64 {
+func (s detection) size() float64 {
 	if effect := Effect(s.Kind, s.before, s.after); effect != nil {
 		return math.Abs(*effect)
 	}
@@ -109,7 +109,7 @@ func (s sighting) size() float64 {
 }
 
 // isNews says that the change is recent, still in effect, and was not already old when it was imported.
-func (s sighting) isNews() bool {
+func (s detection) isNews() bool {
 	const recent = 60
 	opening := s.Points[s.index:min(s.index+lastingPoints, len(s.Points))]
 	return len(s.Points)-s.index <= recent &&
@@ -117,9 +117,9 @@ func (s sighting) isNews() bool {
 		!s.isBack(s.index, s.before, s.after, surely)
 }
 
-// clarity orders the sightings of one regression by how few runs would show
+// clarity orders the detections of one regression by how few runs would show
 // them. A failing test comes first, since it explains the metrics of its run.
-func (s sighting) clarity() float64 {
+func (s detection) clarity() float64 {
 	const failing = 1000
 	switch s.Kind {
 	case Test:
@@ -131,14 +131,14 @@ func (s sighting) clarity() float64 {
 }
 
 // isNear says that a commit lies within a few points of the step.
-func (s sighting) isNear(commit Commit) bool {
+func (s detection) isNear(commit Commit) bool {
 	apart := s.index - s.from(commit)
 	return max(apart, -apart) <= nearPoints
 }
 
 // mayBeginAt says that a metric's step might as well lie just before a commit
-// nearby, since the points in between do not clearly belong where the sighting has them.
-func (s sighting) mayBeginAt(commit Commit) bool {
+// nearby, since the points in between do not clearly belong where the detection has them.
+func (s detection) mayBeginAt(commit Commit) bool {
 	const clearly = 3.5
 	other := s.from(commit)
 	if s.Kind != Metric || other <= s.start || other >= s.end || other == s.index || !s.isNear(commit) {
@@ -153,7 +153,7 @@ func (s sighting) mayBeginAt(commit Commit) bool {
 
 // split returns the two steps of a change that the series shows as one, since
 // too few points lie between them. The first is known.
-func (s sighting) split(known span) (first, second sighting, ok bool) {
+func (s detection) split(known span) (first, second detection, ok bool) {
 	const clearly, fewestAfter = 5, 2
 	from := s.from(known.bad)
 	for index := from + 1; s.Kind == Metric && index <= min(from+lastingPoints, s.end-fewestAfter); index++ {
@@ -177,7 +177,7 @@ func (s sighting) split(known span) (first, second sighting, ok bool) {
 
 // afterSpike returns the step that follows a spike at a commit, where the
 // series shows them as one, since too few points on the old level lie between.
-func (s sighting) afterSpike(spike Commit) (later sighting, ok bool) {
+func (s detection) afterSpike(spike Commit) (later detection, ok bool) {
 	// Passes among the failures of a flaky test are no return.
 	const alwaysFails = 0.75
 	index, back := s.firstReturn(s.from(spike), lastingPoints, s.before, s.after)

@@ -16,8 +16,8 @@ import (
 // seldomFails is the highest rate at which a failure is a surprise.
 const seldomFails = 0.25
 
-// course is a series split into levels. Its values are turned so that higher is worse.
-type course struct {
+// analysis is a series split into levels. Its values are turned so that higher is worse.
+type analysis struct {
 	Series
 	values []float64
 	// changes holds the lasting steps, and then perhaps a suspect.
@@ -29,8 +29,8 @@ type course struct {
 	surprises []float64
 }
 
-func newCourse(s Series) *course {
-	c := &course{Series: s, values: make([]float64, len(s.Points))}
+func analyze(s Series) *analysis {
+	c := &analysis{Series: s, values: make([]float64, len(s.Points))}
 	for i, p := range s.Points {
 		c.values[i] = c.turn(p.Value)
 	}
@@ -42,7 +42,7 @@ func newCourse(s Series) *course {
 }
 
 // turn converts between a series' own values and those in which higher is worse.
-func (c *course) turn(value float64) float64 {
+func (c *analysis) turn(value float64) float64 {
 	if c.Worse == measure.Lower {
 		return -value
 	}
@@ -50,7 +50,7 @@ func (c *course) turn(value float64) float64 {
 }
 
 // measure sets the noise and the surprises from the lasting changes.
-func (c *course) measure() {
+func (c *analysis) measure() {
 	bounds := []int{0}
 	for _, change := range c.changes {
 		if change.Confirmed {
@@ -82,7 +82,7 @@ func (c *course) measure() {
 }
 
 // level returns a metric's median, or a failure rate.
-func (c *course) level(values []float64) float64 {
+func (c *analysis) level(values []float64) float64 {
 	if c.Kind != Metric {
 		return stat.Mean(values, nil)
 	}
@@ -91,7 +91,7 @@ func (c *course) level(values []float64) float64 {
 
 // steady is a quick test that spares most of thousands of series the search for
 // changes: no split of the series comes near a change, nor does its last point.
-func (c *course) steady() bool {
+func (c *analysis) steady() bool {
 	const near, clip = 2.5, 3
 	if c.Kind != Metric {
 		return slices.Min(c.values) == slices.Max(c.values)
@@ -119,7 +119,7 @@ func (c *course) steady() bool {
 }
 
 // from returns the index of the first point at or after a commit.
-func (c *course) from(commit Commit) int {
+func (c *analysis) from(commit Commit) int {
 	at, _ := slices.BinarySearchFunc(c.Points, commit.Position, func(p Point, position int) int { return p.Position - position })
 	return at
 }
@@ -138,7 +138,7 @@ var (
 )
 
 // isBack says whether the newest points, all of them at or after an index, are on the old level of a step again.
-func (c *course) isBack(index int, before, after float64, wanted certainty) bool {
+func (c *analysis) isBack(index int, before, after float64, wanted certainty) bool {
 	since := c.values[index:]
 	// A small step takes more points, or noise alone would soon undo it.
 	blur := 8 * c.noise / (after - before)
@@ -154,7 +154,7 @@ func (c *course) isBack(index int, before, after float64, wanted certainty) bool
 
 // firstReturn returns how many points the series had when it was first back
 // from a step at an index, if that was within so many points.
-func (c *course) firstReturn(index, within int, before, after float64) (end int, ok bool) {
+func (c *analysis) firstReturn(index, within int, before, after float64) (end int, ok bool) {
 	then := *c
 	for end = index + 2; end <= min(index+within, len(c.values)); end++ {
 		if then.values = c.values[:end]; then.isBack(index, before, after, likely) {
