@@ -36,7 +36,7 @@ var mayImport = map[string][]string{
 	"api":         {"measure", "job", "bisect/", "detect/regression", "runner/attempt", "runner/outcome", "record"},
 	"api/client":  {"job", "record", "detect/regression"},
 	"api/server":  {"measure/", "git", "job", "detect/regression", "runner/outcome", "runner/remote", "record", "service"},
-	"render":      {"stats", "measure", "git", "job/", "bisect/", "detect/", "runner/attempt", "runner/outcome", "record", "api"},
+	"render":      {"stats", "measure", "measure/table", "git", "job/", "bisect/", "detect/", "runner/attempt", "runner/outcome", "record", "api"},
 	"service":     {"stats/", "measure/", "git", "job/", "bisect/", "detect/", "runner/", "record", "store/", "api", "render/"},
 	"web":         {"stats", "measure", "git", "job/", "bisect/", "detect/regression", "runner/attempt", "runner/outcome", "record", "api", "render/", "service"},
 	"cmd/bisectd": {"measure/", "git", "job/", "bisect/", "detect/", "runner/attempt", "runner/outcome", "runner/remote", "record", "api/", "render/", "service", "web"},

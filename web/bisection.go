@@ -10,7 +10,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/stats"
@@ -132,7 +131,7 @@ func (m moment) defaultStage() int {
 		return last
 	}
 	for i, stage := range slices.Backward(all) {
-		if stage.Kind == stages.MainStage || stage.Kind == stages.WidenStage {
+		if stage.Kind == api.MainStage || stage.Kind == api.WidenStage {
 			return i
 		}
 	}
@@ -155,7 +154,7 @@ func endLevels(b *api.Bisection) []float64 {
 }
 
 // countedEnd reads an end's level from the tested commits, for a decision that was stored without its ends.
-func countedEnd(b *api.Bisection, commit string) (end stages.End) {
+func countedEnd(b *api.Bisection, commit string) (end api.End) {
 	for _, tested := range b.Commits {
 		switch {
 		case tested.Commit.Commit != commit || tested.Verdict == bisect.Skipped || tested.Verdict == bisect.Undecided:

@@ -21,7 +21,7 @@ import (
 type moment struct{ service.Moment }
 
 // draw returns the picture of one of the moment's stages.
-func (m moment) draw(ctx context.Context, use service.Service, stage stages.Stage) (picture, error) {
+func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage) (picture, error) {
 	p := picture{Title: stage.Title, Fix: m.Find == job.Fix, Merge: stage.Merge, Columns: m.columns(stage)}
 	zero := m.Start
 	if stage.Merge != "" || p.Columns != nil {
@@ -65,11 +65,11 @@ func (m moment) draw(ctx context.Context, use service.Service, stage stages.Stag
 }
 
 func keyOf(run api.Run) string {
-	return stages.Candidate{Commit: run.Commit, Onto: run.Onto, Reverts: run.Reverts}.Key()
+	return api.Revision{Commit: run.Commit, Onto: run.Onto, Reverts: run.Reverts}.Key()
 }
 
 // place finds a run's position. One that was just planned has no point yet.
-func place(run api.Run, stage stages.Stage, zero int, l service.Line) (int, bool) {
+func place(run api.Run, stage api.Stage, zero int, l service.Line) (int, bool) {
 	key := keyOf(run)
 	for _, tested := range stage.Points {
 		if tested.Candidate.Commit == run.Commit && tested.Candidate.Key() == key {
@@ -80,13 +80,13 @@ func place(run api.Run, stage stages.Stage, zero int, l service.Line) (int, bool
 }
 
 // columns names the two candidates of a stage that has no line.
-func (m moment) columns(stage stages.Stage) []string {
+func (m moment) columns(stage api.Stage) []string {
 	switch {
-	case stage.Kind == stages.VerifyStage:
+	case stage.Kind == api.VerifyStage:
 		return []string{"As it is", "With the revert"}
-	case stage.Kind == stages.OlderStage && m.Find == job.Fix:
+	case stage.Kind == api.OlderStage && m.Find == job.Fix:
 		return []string{"The bad commit", "The good commit"}
-	case stage.Kind == stages.OlderStage:
+	case stage.Kind == api.OlderStage:
 		return []string{"The good commit", "The bad commit"}
 	}
 	return nil
@@ -119,7 +119,7 @@ func describe(ctx context.Context, use service.Service, id int64, commits map[in
 }
 
 // points gives each of a stage's candidates its runs, the voided ones too.
-func (m moment) points(stage stages.Stage, zero int) []point {
+func (m moment) points(stage api.Stage, zero int) []point {
 	dots := map[string][]dot{}
 	for _, run := range m.Runs {
 		if m.Finished(run) {
@@ -127,7 +127,7 @@ func (m moment) points(stage stages.Stage, zero int) []point {
 			dots[key] = append(dots[key], dotOf(run, m.Contradicted))
 		}
 	}
-	return each(stage.Points, func(tested stages.Point) point {
+	return each(stage.Points, func(tested api.StagePoint) point {
 		c := tested.Candidate
 		p := point{At: tested.At - zero, Verdict: tested.Verdict, Runs: dots[c.Key()]}
 		p.Changes = render.Changes(api.Run{Onto: c.Onto, Reverts: c.Reverts})
@@ -139,7 +139,7 @@ func (m moment) points(stage stages.Stage, zero int) []point {
 }
 
 // withVoided adds the commits of a line whose only runs were voided, which the search has forgotten.
-func (m moment) withVoided(points []point, stage stages.Stage, l service.Line) []point {
+func (m moment) withVoided(points []point, stage api.Stage, l service.Line) []point {
 	for _, run := range m.Runs {
 		if !run.Voided || !m.Finished(run) || len(run.Reverts)+len(stage.Reverts) > 0 {
 			continue
@@ -184,7 +184,7 @@ func largest(points []point) (size float64) {
 }
 
 // flags marks the culprits and improvements that lie on a line, by themselves or by their merges.
-func (m moment) flags(l service.Line, stage stages.Stage) []marker {
+func (m moment) flags(l service.Line, stage api.Stage) []marker {
 	var flags []marker
 	mark := func(kind string, c stages.Culprit) {
 		first, on := l.Position(c.Suspects[0])

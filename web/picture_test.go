@@ -13,7 +13,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/api/server/servertest"
 	"bisectd/internal/bisect"
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git/gittest"
 	"bisectd/internal/plain"
 	"bisectd/internal/runner/outcome"
@@ -59,7 +58,7 @@ func TestSkippedCommitHasNoLevel(t *testing.T) {
 	m := moment{service.Moment{Runs: []api.Run{{ID: 1, Commit: "a", Outcome: outcome.Pass, Value: &value}}}}
 	m.Metric = &api.Metric{Name: "latency"}
 	for verdict, fitted := range map[bisect.Verdict]bool{bisect.Good: true, bisect.Skipped: false} {
-		drawn := m.points(stages.Stage{Points: []stages.Point{{Candidate: stages.Candidate{Commit: "a"}, Verdict: verdict}}}, 0)[0]
+		drawn := m.points(api.Stage{Points: []api.StagePoint{{Candidate: api.Revision{Commit: "a"}, Verdict: verdict}}}, 0)[0]
 		if (drawn.Level != nil) != fitted || len(drawn.Runs) != 1 {
 			t.Errorf("a %s commit is drawn as %+v", verdict, drawn)
 		}
@@ -71,7 +70,7 @@ func TestVoidedRunsStayInThePicture(t *testing.T) {
 		return api.Run{ID: id, Commit: commit, Outcome: outcome.Pass, Voided: true}
 	}
 	m := moment{service.Moment{Runs: []api.Run{voided(1, "b"), voided(2, "b"), voided(3, "c"), voided(4, "elsewhere")}}}
-	stage := stages.Stage{Points: []stages.Point{{At: 0, Candidate: stages.Candidate{Commit: "a"}}, {At: 2, Candidate: stages.Candidate{Commit: "c"}}}}
+	stage := api.Stage{Points: []api.StagePoint{{At: 0, Candidate: api.Revision{Commit: "a"}}, {At: 2, Candidate: api.Revision{Commit: "c"}}}}
 	points := m.withVoided(m.points(stage, 0), stage, service.Line{Commits: []string{"a", "b", "c"}})
 	if got := fmt.Sprint(each(points, func(p point) [2]int { return [2]int{p.At, len(p.Runs)} })); got != "[[0 0] [1 2] [2 1]]" {
 		t.Errorf("positions and their runs are %s", got)

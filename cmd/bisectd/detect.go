@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"bisectd/internal/detect"
+	"bisectd/internal/render/terminal"
 )
 
 func init() { commands = append(commands, newDetectCommand) }
@@ -37,7 +38,7 @@ func newDetectCommand() *cobra.Command {
 			if err != nil || width == 0 {
 				width = 80
 			}
-			_, err = io.WriteString(cmd.OutOrStdout(), result.Text(width))
+			_, err = io.WriteString(cmd.OutOrStdout(), terminal.Changes(result, width))
 			return err
 		},
 	}

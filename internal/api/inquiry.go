@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"bisectd/internal/bisect"
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
 )
@@ -84,7 +83,7 @@ type Bisection struct {
 	RuledOut      *float64       `json:"ruled_out" doc:"With no_regression, the smallest effect that the runs of the two ends exclude; null with deterministic"`
 	Reverts       []Revert       `json:"reverts" doc:"Commits that were undone within the range; the first 20"`
 	Commits       []TestedCommit `json:"commits"`
-	Stages        []stages.Stage `json:"stages"`
+	Stages        []Stage        `json:"stages"`
 }
 
 // Commit is a commit as people know it.
@@ -111,14 +110,14 @@ type Culprit struct {
 	Merge       *string  `json:"merge" doc:"The first-parent commit that brought it in from a branch"`
 	Probability float64  `json:"probability"`
 	Effect
-	BeforeRuns   *stages.Counts       `json:"before_runs,omitempty" doc:"The runs on the level before it"`
-	AfterRuns    *stages.Counts       `json:"after_runs,omitempty" doc:"The runs on the level from it on"`
-	Message      string               `json:"message,omitempty" doc:"For another failure, a line that sets it apart"`
-	Verification *stages.Verification `json:"verification,omitempty" doc:"The runs that verified rests on"`
-	RevertedBy   *string              `json:"reverted_by"`
-	Verified     *bool                `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
-	GoodRun      *int64               `json:"good_run" doc:"A typical run on its good side"`
-	BadRun       *int64               `json:"bad_run" doc:"A typical run on its bad side"`
+	BeforeRuns   *Counts       `json:"before_runs,omitempty" doc:"The runs on the level before it"`
+	AfterRuns    *Counts       `json:"after_runs,omitempty" doc:"The runs on the level from it on"`
+	Message      string        `json:"message,omitempty" doc:"For another failure, a line that sets it apart"`
+	Verification *Verification `json:"verification,omitempty" doc:"The runs that verified rests on"`
+	RevertedBy   *string       `json:"reverted_by"`
+	Verified     *bool         `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
+	GoodRun      *int64        `json:"good_run" doc:"A typical run on its good side"`
+	BadRun       *int64        `json:"bad_run" doc:"A typical run on its bad side"`
 }
 
 // Effect is the size of a change, with intervals at the asked confidence.

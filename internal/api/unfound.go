@@ -2,8 +2,6 @@ package api
 
 import (
 	"cmp"
-
-	"bisectd/internal/bisect/stages"
 )
 
 // Qualifier says what a state alone would hide.
@@ -24,8 +22,8 @@ func (i Inquiry) Label() string { return cmp.Or(string(i.Qualifier), i.State) }
 // Ends holds what the outermost tested commits gave. They are the good and the
 // bad commit, unless one cannot be tested or the range was widened.
 type Ends struct {
-	Good stages.End `json:"good"`
-	Bad  stages.End `json:"bad"`
+	Good End `json:"good"`
+	Bad  End `json:"bad"`
 }
 
 // Unjudged tells of the metrics that runs reported while only their exit code was judged.

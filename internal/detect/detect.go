@@ -1,4 +1,4 @@
-// Package detect finds the changes in a table of runs, and describes them.
+// Package detect finds the changes in a table of runs.
 package detect
 
 import (
@@ -26,11 +26,11 @@ type Result struct {
 	Series []*Series `json:"series"`
 	// Notes says what was assumed, a sentence each.
 	Notes []string `json:"notes,omitempty"`
-	rows  []row
+	Rows  []Row    `json:"-"`
 }
 
-// row is what names a data row.
-type row struct{ commit, when string }
+// Row is what names a data row.
+type Row struct{ Commit, When string }
 
 // Series is one metric, with its changes, oldest first.
 type Series struct {
@@ -41,9 +41,10 @@ type Series struct {
 	Points  int      `json:"points"`
 	Gaps    int      `json:"gaps"`
 	Changes []Change `json:"changes"`
-	values  []float64
-	// indexes holds each value's data row.
-	indexes []int32
+	// Values has NaN for a gap.
+	Values []float64 `json:"-"`
+	// Indexes holds each value's data row.
+	Indexes []int32 `json:"-"`
 }
 
 // Status says whether a change has lasted long enough to be sure of.
@@ -77,8 +78,8 @@ type Change struct {
 	After     float64   `json:"after"`
 	// Strength is the evidence as a z score.
 	Strength float64 `json:"strength"`
-	// at is the position among the series' values.
-	at int
+	// At is the position among the series' values.
+	At int `json:"-"`
 }
 
 // Options narrow what is examined. The zero value takes every metric as its unit implies.
@@ -104,7 +105,7 @@ func Table(r io.Reader, options Options) (*Result, error) {
 	}
 	for _, s := range result.Series {
 		s.Worse = cmp.Or(options.Worse, s.Worse)
-		s.findChanges(result.rows)
+		s.findChanges(result.Rows)
 	}
 	return result, nil
 }
@@ -126,7 +127,7 @@ func read(r io.Reader) (*Result, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if values += len(next.Cells); values > maxValues || len(result.rows) == maxRows {
+		if values += len(next.Cells); values > maxValues || len(result.Rows) == maxRows {
 			return nil, refusal.TooLarge("", "the table has more than %d rows or %d values; split it by columns or by years", maxRows, maxValues)
 		}
 		for _, cell := range next.Cells {
@@ -135,14 +136,14 @@ func read(r io.Reader) (*Result, error) {
 				s = &Series{Name: cell.Name, Unit: cell.Unit, Worse: cell.Worse, Changes: []Change{}}
 				byName[cell.Name], result.Series = s, append(result.Series, s)
 			}
-			if err := s.add(cell, len(result.rows), next.Line); err != nil {
+			if err := s.add(cell, len(result.Rows), next.Line); err != nil {
 				return nil, err
 			}
 		}
 		next.When = strings.Clone(next.When)
 		number, _ := table.Number(cmp.Or(next.Counter, strings.TrimPrefix(next.Run, "#")))
 		stamps, numbers = append(stamps, next.Stamp), append(numbers, number)
-		result.rows = append(result.rows, row{strings.Clone(next.Commit), cmp.Or(next.When, strings.Clone(next.Counter))})
+		result.Rows = append(result.Rows, Row{strings.Clone(next.Commit), cmp.Or(next.When, strings.Clone(next.Counter))})
 	}
 }
 
@@ -155,7 +156,7 @@ func (s *Series) add(cell table.Cell, index, line int) error {
 	default:
 		s.Points, s.Unit, s.Worse = s.Points+1, cell.Unit, cell.Worse
 	}
-	s.values, s.indexes = append(s.values, cell.Value), append(s.indexes, int32(index))
+	s.Values, s.Indexes = append(s.Values, cell.Value), append(s.Indexes, int32(index))
 	return nil
 }
 
@@ -169,17 +170,17 @@ func (r *Result) keepOnly(metric string) error {
 	return err
 }
 
-func (s *Series) findChanges(rows []row) {
-	for _, point := range changepoint.Detect(s.values) {
+func (s *Series) findChanges(rows []Row) {
+	for _, point := range changepoint.Detect(s.Values) {
 		previous := point.Index - 1
-		for math.IsNaN(s.values[previous]) {
+		for math.IsNaN(s.Values[previous]) {
 			previous--
 		}
-		index := int(s.indexes[point.Index])
+		index := int(s.Indexes[point.Index])
 		change := Change{
-			Index: index, Commit: rows[index].commit, Previous: rows[s.indexes[previous]].commit,
+			Index: index, Commit: rows[index].Commit, Previous: rows[s.Indexes[previous]].Commit,
 			Status: Suspect, Direction: Improvement,
-			Before: point.Before, After: point.After, Strength: math.Round(point.Strength*10) / 10, at: point.Index,
+			Before: point.Before, After: point.After, Strength: math.Round(point.Strength*10) / 10, At: point.Index,
 		}
 		if point.Confirmed {
 			change.Status = Confirmed

@@ -93,16 +93,3 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
-
-func TestText(t *testing.T) {
-	result, err := Table(strings.NewReader(header+strings.Join(nights(wide), "")), Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	got := result.Text(80)
-	for _, want := range []string{"latency: 19 points, 1 gap, higher is worse\n302 ms │", "▲ confirmed regression  row 12  2025-03-13  c10..c12  201 ms → 301 ms  +49.8%", "─▼─"} {
-		if !strings.Contains(got, want) {
-			t.Errorf("no %q in\n%s", want, got)
-		}
-	}
-}

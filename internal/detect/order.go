@@ -38,8 +38,8 @@ func (r *Result) putInOrder(stamps []table.Stamp, numbers []float64) error {
 	case newestFirst:
 		r.Notes = append(r.Notes, "the table's "+what+" run backwards, so it was read from its last row up")
 		for _, s := range r.Series {
-			slices.Reverse(s.values)
-			slices.Reverse(s.indexes)
+			slices.Reverse(s.Values)
+			slices.Reverse(s.Indexes)
 		}
 	case unordered:
 		r.Notes = append(r.Notes, "the table's rows are not in the order of their times, so they were sorted")
@@ -68,8 +68,8 @@ func keysOf(reading table.Reading) []float64 {
 func (r *Result) directionBy(keys []float64) direction {
 	var forwards, backwards int
 	for _, s := range r.Series {
-		for i := 1; i < len(s.indexes); i++ {
-			switch from, to := keys[s.indexes[i-1]], keys[s.indexes[i]]; {
+		for i := 1; i < len(s.Indexes); i++ {
+			switch from, to := keys[s.Indexes[i-1]], keys[s.Indexes[i]]; {
 			case from == 0 || to == 0:
 			case to > from:
 				forwards++
@@ -89,12 +89,12 @@ func (r *Result) directionBy(keys []float64) direction {
 }
 
 func (s *Series) sortBy(keys []float64) {
-	values := make(map[int32]float64, len(s.values))
-	for i, index := range s.indexes {
-		values[index] = s.values[i]
+	values := make(map[int32]float64, len(s.Values))
+	for i, index := range s.Indexes {
+		values[index] = s.Values[i]
 	}
-	slices.SortStableFunc(s.indexes, func(a, b int32) int { return cmp.Compare(keys[a], keys[b]) })
-	for i, index := range s.indexes {
-		s.values[i] = values[index]
+	slices.SortStableFunc(s.Indexes, func(a, b int32) int { return cmp.Compare(keys[a], keys[b]) })
+	for i, index := range s.Indexes {
+		s.Values[i] = values[index]
 	}
 }

@@ -17,7 +17,7 @@ func BenchmarkLongRange(b *testing.B) {
 	for b.Loop() {
 		m := open(b, repo.Dir)
 		r := must(m.Range(b.Context(), older, newer, 0))
-		must(m.Line(b.Context(), r.Commits))
+		must(m.Reverts(b.Context(), r.Commits))
 
 		var memory runtime.MemStats
 		runtime.GC()

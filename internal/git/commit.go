@@ -160,4 +160,5 @@ func (c Commit) firstParent() string {
 	return c.Parents[0]
 }
 
-func (c Commit) isMerge() bool { return len(c.Parents) > 1 }
+// IsMerge says that the commit has several parents.
+func (c Commit) IsMerge() bool { return len(c.Parents) > 1 }

@@ -6,8 +6,6 @@ import (
 	"hash/maphash"
 	"slices"
 	"strings"
-
-	"bisectd/internal/bisect/stages"
 )
 
 const (
@@ -146,8 +144,8 @@ type placedEdit struct {
 // edits; people also revert in steps. A commit undoes edits only if that is all
 // it does, or if it speaks of reverting. Otherwise a rename would count as the
 // revert of whatever added the file.
-func revertsByContent(line []Commit, edits map[string][]edit) []stages.Revert {
-	var pairs []stages.Revert
+func revertsByContent(line []Commit, edits map[string][]edit) []Revert {
+	var pairs []Revert
 	latest := map[fingerprint]*placedEdit{}
 	standing := map[int]int{}
 	for by, c := range line {
@@ -167,7 +165,7 @@ func revertsByContent(line []Commit, edits map[string][]edit) []stages.Revert {
 				delete(latest, of.whole)
 				delete(latest, of.lines)
 				if standing[of.at]--; standing[of.at] == 0 {
-					pairs = append(pairs, stages.Revert{Of: of.at, By: by})
+					pairs = append(pairs, Revert{Of: of.at, By: by})
 				}
 				if of.inverse != nil { // A step of a revert was taken back.
 					standing[of.inverse.at]++

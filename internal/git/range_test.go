@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git/gittest"
 )
 
@@ -127,13 +126,14 @@ func TestBranchesAndHints(t *testing.T) {
 	evil := repo.Git("rev-parse", "HEAD")
 	m, ctx := open(t, repo.Dir), t.Context()
 
-	branch, commits, err := m.Branch(ctx, merge)
+	commits, clean, err := m.Branch(ctx, merge)
 	check(err)
-	equal(t, branch, stages.Branch{Line: stages.Line{Commits: outer, Merges: []int{1, 2}}, Clean: true})
+	equal(t, clean, true)
 	equal(t, hashesOf(commits), outer)
-	branch, _, err = m.Branch(ctx, evil)
+	equal(t, []bool{commits[0].IsMerge(), commits[1].IsMerge(), commits[2].IsMerge()}, []bool{false, true, true})
+	_, clean, err = m.Branch(ctx, evil)
 	check(err)
-	equal(t, branch.Clean, false)
+	equal(t, clean, false)
 
 	equal(t, must(m.Carriers(ctx, inner, evil)), []string{inner, outer[1], merge})
 	equal(t, must(m.Carriers(ctx, docs, evil)), []string{docs})

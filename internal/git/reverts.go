@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
-
-	"bisectd/internal/bisect/stages"
 )
 
 var (
@@ -34,12 +32,25 @@ func undone(message string) []string {
 	return slices.Compact(targets)
 }
 
-// reverts finds the pairs of a line in which one commit undoes another.
-func (m *Mirror) reverts(ctx context.Context, line []Commit) ([]stages.Revert, error) {
+// Revert says that the commit at position By of a line undoes the one at Of.
+// Where it undoes only one commit of the branch that Of merged, Commit names that one.
+type Revert struct {
+	Of, By int
+	Commit string
+}
+
+// Reverts finds the pairs of a first-parent chain, oldest first, in which one commit undoes another.
+func (m *Mirror) Reverts(ctx context.Context, line []Commit) ([]Revert, error) {
+	if len(line) < 2 {
+		return nil, nil
+	}
+	if err := m.Ensure(ctx, line[len(line)-1].Hash); err != nil {
+		return nil, err
+	}
 	var merged []Commit
 	var edits map[string][]edit
 	group, ctx := errgroup.WithContext(ctx)
-	if first := slices.IndexFunc(line, Commit.isMerge); first >= 0 {
+	if first := slices.IndexFunc(line, Commit.IsMerge); first >= 0 {
 		group.Go(func() (err error) {
 			merged, err = m.log(ctx, []string{line[len(line)-1].Hash, "^" + line[first].firstParent()})
 			return err
@@ -89,11 +100,11 @@ func arrivals(line, merged []Commit) []arrival {
 }
 
 // revertsByMessage believes what the commits say, those inside merges too.
-func revertsByMessage(line, merged []Commit) []stages.Revert {
+func revertsByMessage(line, merged []Commit) []Revert {
 	all := arrivals(line, merged)
 	// Walking from the newest, a revert that is itself undone before it reaches
 	// the line is known as such in time.
-	var pairs []stages.Revert
+	var pairs []Revert
 	withdrawn := map[string]bool{}
 	targets := newTargets(all)
 	for i, by := range slices.Backward(all) {
@@ -105,9 +116,9 @@ func revertsByMessage(line, merged []Commit) []stages.Revert {
 			case of.at == by.at:
 				withdrawn[of.Hash] = true
 			case of.direct:
-				pairs = append(pairs, stages.Revert{Of: of.at, By: by.at})
+				pairs = append(pairs, Revert{Of: of.at, By: by.at})
 			default:
-				pairs = append(pairs, stages.Revert{Of: of.at, By: by.at, Commit: of.Hash})
+				pairs = append(pairs, Revert{Of: of.at, By: by.at, Commit: of.Hash})
 			}
 		}
 	}
@@ -116,7 +127,7 @@ func revertsByMessage(line, merged []Commit) []stages.Revert {
 
 // wholeBranches returns a pair for each merge whose commits were all reverted,
 // one by one.
-func wholeBranches(all []arrival, pairs []stages.Revert) []stages.Revert {
+func wholeBranches(all []arrival, pairs []Revert) []Revert {
 	reverted, last := map[string]bool{}, map[int]int{}
 	for _, pair := range pairs {
 		if pair.Commit != "" {
@@ -125,13 +136,13 @@ func wholeBranches(all []arrival, pairs []stages.Revert) []stages.Revert {
 		}
 	}
 	for _, a := range all {
-		if !reverted[a.Hash] && !a.isMerge() {
+		if !reverted[a.Hash] && !a.IsMerge() {
 			delete(last, a.at)
 		}
 	}
-	var whole []stages.Revert
+	var whole []Revert
 	for of, by := range last {
-		whole = append(whole, stages.Revert{Of: of, By: by})
+		whole = append(whole, Revert{Of: of, By: by})
 	}
 	return whole
 }
@@ -201,12 +212,12 @@ func (t targets) of(i int) []arrival {
 
 // combine keeps the earliest pair for each undone commit. A pair for a whole merge
 // stands for those of its commits, and a message outranks content.
-func combine(byMessage, byContent []stages.Revert) []stages.Revert {
+func combine(byMessage, byContent []Revert) []Revert {
 	type target struct {
 		of     int
 		commit string
 	}
-	byTarget := map[target]stages.Revert{}
+	byTarget := map[target]Revert{}
 	claimed := map[int][]int{}
 	for _, pair := range byMessage {
 		if known, ok := byTarget[target{pair.Of, pair.Commit}]; !ok || pair.By < known.By {
@@ -220,13 +231,13 @@ func combine(byMessage, byContent []stages.Revert) []stages.Revert {
 			byTarget[target{of: pair.Of}] = pair
 		}
 	}
-	var pairs []stages.Revert
+	var pairs []Revert
 	for _, pair := range byTarget {
 		if whole, ok := byTarget[target{of: pair.Of}]; pair.Commit == "" || !ok || whole.By > pair.By {
 			pairs = append(pairs, pair)
 		}
 	}
-	slices.SortFunc(pairs, func(a, b stages.Revert) int {
+	slices.SortFunc(pairs, func(a, b Revert) int {
 		return cmp.Or(cmp.Compare(a.By, b.By), cmp.Compare(a.Of, b.Of), cmp.Compare(a.Commit, b.Commit))
 	})
 	return pairs

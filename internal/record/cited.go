@@ -19,7 +19,7 @@ func (s Standing) CitedRuns(ends []Run) []int64 {
 			cited, seen[kind] = append(cited, run.ID), true
 		}
 	}
-	if found := s.Hunt; found != nil {
+	if found := s.Bisection; found != nil {
 		for _, culprit := range slices.Concat(found.Culprits, found.Improvements) {
 			cited = append(cited, culprit.GoodRun, culprit.BadRun)
 		}

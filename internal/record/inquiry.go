@@ -25,10 +25,10 @@ type Decision struct {
 // the lists that grow with every run.
 func (s Standing) Present() Standing {
 	s.Notes, s.Reverts, s.Values = nil, nil, [2][]float64{}
-	if s.Hunt == nil || len(s.Hunt.Stages) == 0 {
+	if s.Bisection == nil || len(s.Bisection.Stages) == 0 {
 		return s
 	}
-	standing := *s.Hunt
+	standing := *s.Bisection
 	stage := standing.Stages[len(standing.Stages)-1]
 	stage.Points = append(stage.Points[:0:0], stage.Points...)
 	for i := range stage.Points {
@@ -36,7 +36,7 @@ func (s Standing) Present() Standing {
 	}
 	standing.Stages = append(standing.Stages[:0:0], stage)
 	standing.Commits, standing.Reused, standing.SetAside, standing.Notes = nil, nil, nil, nil
-	s.Hunt = &standing
+	s.Bisection = &standing
 	return s
 }
 
@@ -106,7 +106,7 @@ type Inquiry struct {
 
 // Standing is what the last decision knew. It is stored as JSON.
 type Standing struct {
-	Hunt       *stages.Standing  `json:"hunt,omitempty"`
+	Bisection  *stages.Standing  `json:"hunt,omitempty"`
 	Comparison *compare.Decision `json:"comparison,omitempty"`
 	// Metric is the one that the job's word for it turned out to mean.
 	Metric *Metric `json:"metric,omitempty"`

@@ -9,7 +9,7 @@ import (
 
 // ReportedRun is a run that bisectd did not watch: CI pushed it, or a person added it.
 type ReportedRun struct {
-	Candidate Candidate
+	Candidate CandidateTree
 	Origin    Origin
 	Result    attempt.Result
 }

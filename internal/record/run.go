@@ -36,9 +36,9 @@ type Attempt struct {
 	FinishedAt *time.Time
 }
 
-// Candidate is what a run tests: a commit, how it is changed, and the tree
+// CandidateTree is what a run tests: a commit, how it is changed, and the tree
 // that this gives or else the conflict that prevents one.
-type Candidate struct {
+type CandidateTree struct {
 	ID int64
 	stages.Candidate
 	// Patch is the side of a comparison that was given as a patch.
@@ -49,7 +49,7 @@ type Candidate struct {
 }
 
 // Recipe returns how the candidate's tree is made under a job with its files.
-func (c Candidate) Recipe(spec job.Spec) git.Recipe {
+func (c CandidateTree) Recipe(spec job.Spec) git.Recipe {
 	recipe := git.Recipe{
 		Commit: c.Commit, Onto: c.Onto, Reverts: slices.Concat(c.Reverts, spec.Revert),
 		Patches:  job.WithRole(spec.Files, job.Patch),
@@ -114,7 +114,7 @@ const (
 type Run struct {
 	ID        int64
 	InquiryID int64
-	Candidate Candidate
+	Candidate CandidateTree
 	Origin    Origin
 	Seed      int64
 	State     RunState

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
 )
@@ -56,7 +55,7 @@ func RevertCheck(metric *api.Metric, c api.Culprit, find job.Find) string {
 	return text
 }
 
-func counts(metric *api.Metric, c stages.Counts) string {
+func counts(metric *api.Metric, c api.Counts) string {
 	runs := Count(c.Runs, "run")
 	switch {
 	case metric == nil:

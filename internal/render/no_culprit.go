@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
 )
@@ -60,7 +59,7 @@ func roundUp(share float64) float64 {
 	return math.Ceil(share/unit-rounding) * unit
 }
 
-func failedAt(end stages.End) string {
+func failedAt(end api.End) string {
 	return fmt.Sprintf("%d of %s failed at %s", end.Failures, Count(end.Runs, "run"), plain.Short(end.Commit))
 }
 
@@ -77,7 +76,7 @@ func gradualAnswer(b api.Bisection) string {
 	if b.Spec.Find == job.Fix {
 		from, to, direction = to, from, "better"
 	}
-	at := func(end stages.End) string {
+	at := func(end api.End) string {
 		if end.Level == nil {
 			return "timeouts at " + plain.Short(end.Commit)
 		}

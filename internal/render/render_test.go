@@ -6,7 +6,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 )
 
@@ -63,7 +62,7 @@ func TestADifferenceInSomeRunsIsNotGivenAsNoChange(t *testing.T) {
 
 func TestSeveralSuspectsAreRevertedTogether(t *testing.T) {
 	hidden := api.Culprit{Suspects: []string{"a", "b"}, Verified: new(true)}
-	hidden.Verification = &stages.Verification{Reverted: stages.Counts{Runs: 25}, InPlace: stages.Counts{Runs: 60, Failures: 8}}
+	hidden.Verification = &api.Verification{Reverted: api.Counts{Runs: 25}, InPlace: api.Counts{Runs: 60, Failures: 8}}
 	if got, want := RevertCheck(nil, hidden, job.Regression), "verified: with them all reverted on the bad commit, 0 of 25 runs failed; without the revert, 8 of 60 runs failed"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -23,7 +23,7 @@ type Moment struct {
 	At     time.Time
 	Reason string
 	// Stages is empty before the first decision. Start is the index on their main line of the older of the ends.
-	Stages []stages.Stage
+	Stages []api.Stage
 	Start  int
 	// Culprits holds only those that the decision, or for the present the answer, names.
 	Culprits, Improvements []stages.Culprit
@@ -74,8 +74,8 @@ func (s Service) bisection(ctx context.Context, id int64) (inquiry record.Inquir
 
 func (m *Moment) take(standing record.Standing) {
 	m.Start, m.Made = standing.Start, standing.Runs
-	if d := standing.Hunt; d != nil {
-		m.Stages, m.Culprits, m.Improvements, m.Contradicted = d.Stages, d.Culprits, d.Improvements, d.SetAside
+	if d := standing.Bisection; d != nil {
+		m.Stages, m.Culprits, m.Improvements, m.Contradicted = api.StagesOf(d.Stages), d.Culprits, d.Improvements, d.SetAside
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 
 const candidateColumns = `c.id, c.commit_hash, c.onto, c.reverts, c.patch, c.tree, c.unapplied, c.conflict`
 
-func candidateFields(c *record.Candidate) []any {
+func candidateFields(c *record.CandidateTree) []any {
 	return []any{&c.ID, &c.Commit, &c.Onto, &c.Reverts, &c.Patch, &c.Tree, &c.Unapplied, &c.Conflict}
 }
 
@@ -38,7 +38,7 @@ func (s *Store) ScriptPaths(ctx context.Context, conditions int64) ([]string, er
 }
 
 // saveCandidate returns the id of a candidate, which it adds if it is new.
-func saveCandidate(ctx context.Context, q querier, conditions int64, c record.Candidate) (id int64, err error) {
+func saveCandidate(ctx context.Context, q querier, conditions int64, c record.CandidateTree) (id int64, err error) {
 	if c.ID != 0 {
 		return c.ID, nil
 	}
@@ -54,7 +54,7 @@ func saveCandidate(ctx context.Context, q querier, conditions int64, c record.Ca
 }
 
 // SaveConflict records that a candidate's tree cannot be made.
-func (s *Store) SaveConflict(ctx context.Context, conditions int64, c record.Candidate) error {
+func (s *Store) SaveConflict(ctx context.Context, conditions int64, c record.CandidateTree) error {
 	_, err := saveCandidate(ctx, s.pool, conditions, c)
 	return err
 }
@@ -71,7 +71,7 @@ func (s *Store) Conflicts(ctx context.Context, conditions int64) (map[string]str
 }
 
 // Candidates returns the candidates with these ids, in that order.
-func (s *Store) Candidates(ctx context.Context, ids []int64) ([]record.Candidate, error) {
+func (s *Store) Candidates(ctx context.Context, ids []int64) ([]record.CandidateTree, error) {
 	return collect(ctx, s.pool, candidateFields, `
 		SELECT `+candidateColumns+` FROM unnest($1::bigint[]) WITH ORDINALITY wanted (id, position)
 		JOIN candidates c USING (id) ORDER BY position`, ids)

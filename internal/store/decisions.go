@@ -17,7 +17,7 @@ type Step struct {
 	// Readings holds, by run, those that are new.
 	Readings map[int64]record.Reading
 	// Next is planned, to start after Delay.
-	Next  []record.Candidate
+	Next  []record.CandidateTree
 	Delay time.Duration
 	// Due, if set, asks for another decision after this time at the latest.
 	Due time.Duration

@@ -39,7 +39,7 @@ func (h hosts) queue(kind record.Kind, metric string, slots, runs int) int64 {
 	check(h.T, err)
 	step := store.Step{State: record.Running}
 	for range runs {
-		step.Next = append(step.Next, record.Candidate{Candidate: stages.Candidate{Commit: "c"}, Tree: "t"})
+		step.Next = append(step.Next, record.CandidateTree{Candidate: stages.Candidate{Commit: "c"}, Tree: "t"})
 	}
 	check(h.T, h.db.SaveStep(h.Context(), inquiry, step))
 	return id

@@ -40,7 +40,7 @@ type Assignment struct {
 	Faults    int
 	Inquiry   int64
 	Spec      job.Spec
-	Candidate record.Candidate
+	Candidate record.CandidateTree
 	// ConditionsID and ConditionsHash name the same conditions.
 	ConditionsID   int64
 	ConditionsHash string

@@ -49,7 +49,7 @@ func planned(t *testing.T, db *store.Store, runs int) record.Inquiry {
 	check(t, err)
 	step := store.Step{State: record.Running}
 	for range runs {
-		step.Next = append(step.Next, record.Candidate{Candidate: stages.Candidate{Commit: "c"}, Tree: "t"})
+		step.Next = append(step.Next, record.CandidateTree{Candidate: stages.Candidate{Commit: "c"}, Tree: "t"})
 	}
 	check(t, db.SaveStep(t.Context(), inquiry, step))
 	return inquiry

@@ -18,7 +18,7 @@ type Submission struct {
 	Spec       job.Spec
 	Conditions job.Conditions
 	Good, Bad  string
-	Sides      []record.Candidate
+	Sides      []record.CandidateTree
 	History    *record.History
 	Forge      string
 	Served     bool
@@ -171,8 +171,8 @@ func lastOutdated(ctx context.Context, tx pgx.Tx, inquiry int64) (run int64, err
 	}
 	var outdated []int64
 	for _, standing := range standings {
-		if standing.Hunt != nil {
-			outdated = append(outdated, standing.Hunt.SetAside...)
+		if standing.Bisection != nil {
+			outdated = append(outdated, standing.Bisection.SetAside...)
 		}
 	}
 	err = tx.QueryRow(ctx, `

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git"
 )
 
@@ -32,7 +31,7 @@ func TestTheRepositoryHasTheShapeAndTheValuesOfTheCase(t *testing.T) {
 	if len(commits) != rangeLength+1 || commits[culpritAt].PullRequest != culpritPullRequest {
 		t.Fatalf("%d commits, with pull request %d at the culprit's place", len(commits), commits[culpritAt].PullRequest)
 	}
-	if reverts := must(mirror.Line(ctx, commits))(t).Reverts; !slices.Equal(reverts, []stages.Revert{{Of: revertedAt, By: revertingAt}}) {
+	if reverts := must(mirror.Reverts(ctx, commits))(t); !slices.Equal(reverts, []git.Revert{{Of: revertedAt, By: revertingAt}}) {
 		t.Errorf("reverts: %v", reverts)
 	}
 

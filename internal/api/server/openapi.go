@@ -51,7 +51,7 @@ func unmarshal(data []byte, value any) error {
 
 // borrowedNames renames the types from other packages whose own names are taken, or say too little here.
 var borrowedNames = map[string]string{
-	"Spec": "JobSpec", "File": "JobFile", "Pool": "PoolSpec", "Member": "MemberSpec", "Forecast": "RunForecast", "Point": "StagePoint",
+	"Spec": "JobSpec", "File": "JobFile", "Pool": "PoolSpec", "Member": "MemberSpec", "Forecast": "RunForecast",
 }
 
 // schemaName names a component after its type, wherever that is declared.

@@ -13,15 +13,17 @@ import (
 
 // Counts are the runs that a claim rests on.
 type Counts struct {
-	Runs     int `json:"runs"`
-	Failures int `json:"failures" doc:"For a metric, the runs that timed out"`
+	Runs int `json:"runs"`
+	// Failures are, for a metric, the runs that timed out.
+	Failures int `json:"failures"`
 	// Median is nil for passes and failures, and where no run gave a value.
 	Median *float64 `json:"median,omitempty"`
 }
 
 // Verification is what the newer end gave with a culprit reverted, and with it in place.
 type Verification struct {
-	With     []string `json:"with,omitempty" doc:"Other commits that were reverted in all of these runs"`
+	// With holds the other commits that were reverted in all of these runs.
+	With     []string `json:"with,omitempty"`
 	Reverted Counts   `json:"reverted"`
 	InPlace  Counts   `json:"in_place"`
 }

@@ -64,8 +64,8 @@ type Culprit struct {
 	// TimedOutBefore says of the older side what Effect.AtLeast says of the newer.
 	TimedOutBefore bool   `json:"timed_out_before,omitempty"`
 	RevertedBy     string `json:"reverted_by,omitempty"`
-	// Behind holds the culprits that had to be reverted for this one to show.
-	Behind []string `json:"behind,omitempty"`
+	// HiddenBy holds the culprits that had to be reverted for this one to show.
+	HiddenBy []string `json:"behind,omitempty"`
 	// Verified is nil if no revert was tried, or it conflicts.
 	Verified     *bool         `json:"verified,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`

@@ -12,10 +12,11 @@ type EndToEnd struct {
 
 // End is what one commit's own runs gave.
 type End struct {
-	Commit   string   `json:"commit"`
-	Runs     int      `json:"runs" doc:"The runs that gave a result"`
-	Failures int      `json:"failures" doc:"For a metric, the timeouts"`
-	Level    *float64 `json:"level" doc:"The share that failed, or the median value; null if that is a timeout"`
+	Commit   string `json:"commit"`
+	Runs     int    `json:"runs"`
+	Failures int    `json:"failures"`
+	// Level is the share that failed, or the median value; nil if that is a timeout.
+	Level *float64 `json:"level"`
 }
 
 // endToEnd turns back what a search says of its ends.

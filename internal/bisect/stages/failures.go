@@ -262,8 +262,8 @@ func (p *planner) setOthersApart() bool {
 			p.drop(f)
 			f.Verified, f.Message, p.decision.Message = nil, own.message(asked), asked.message(own)
 			p.others, p.decision.OtherFailures = append(p.others, f), append(p.decision.OtherFailures, f.Culprit)
-			if len(f.Behind) > 0 {
-				p.note("The other failure, at %s, was seen with %s reverted. That code may only need what was reverted.", f.where(), list(f.Behind))
+			if len(f.HiddenBy) > 0 {
+				p.note("The other failure, at %s, was seen with %s reverted. That code may only need what was reverted.", f.where(), list(f.HiddenBy))
 			}
 		case len(own) > 1 && len(asked) > 1 && own.differ(asked) && (p.FindFix || f.Verified == nil):
 			p.note("Beside %s the failure reads “%s”, and at the bad commit “%s”. If those are two faults, name yours with --failure-pattern.", f.where(), own.message(asked), asked.message(own))

@@ -82,7 +82,7 @@ func (p *planner) describe(s *search, change bisect.Change) Culprit {
 	for index := change.First; index <= change.Last; index++ {
 		culprit.Suspects = append(culprit.Suspects, s.commit(s.position(index)))
 	}
-	culprit.Merge, culprit.Behind = s.mainMerge(), s.candidate(s.position(change.Last)).Reverts
+	culprit.Merge, culprit.HiddenBy = s.mainMerge(), s.candidate(s.position(change.Last)).Reverts
 	before, after := s.sides(change.Span)
 	culprit.BeforeRuns, culprit.AfterRuns = p.countedSide(s, before), p.countedSide(s, after)
 	if p.orientation.passFail && !p.Deterministic && len(before) > 0 && len(after) > 0 {

@@ -189,8 +189,8 @@ func (p *planner) conclude() {
 		f.Verification = p.verification(f)
 		d.Culprits = append(d.Culprits, f.Culprit)
 		// What lay before it may have been another failure, which hid it.
-		if p.orientation.passFail && !p.FindFix && slices.ContainsFunc(f.Behind, p.isCulprit) {
-			p.note("The failure at %s shows only with %s reverted. It may be a fault of its own, or that code may need what was reverted; the log of its bad run tells which.", f.where(), list(f.Behind))
+		if p.orientation.passFail && !p.FindFix && slices.ContainsFunc(f.HiddenBy, p.isCulprit) {
+			p.note("The failure at %s shows only with %s reverted. It may be a fault of its own, or that code may need what was reverted; the log of its bad run tells which.", f.where(), list(f.HiddenBy))
 		}
 	}
 	p.clearOthers()

@@ -48,7 +48,7 @@ func TestStagesTellTheWholeBisection(t *testing.T) {
 	if !slices.Equal(transcript, want) {
 		t.Errorf("stages:\n%s", strings.Join(transcript, "\n"))
 	}
-	if second := h.Culprits[1]; !slices.Equal(second.Behind, []string{"b5"}) || h.run(second.GoodRun).Failed || !h.run(second.BadRun).Failed {
+	if second := h.Culprits[1]; !slices.Equal(second.HiddenBy, []string{"b5"}) || h.run(second.GoodRun).Failed || !h.run(second.BadRun).Failed {
 		t.Errorf("the second culprit: %+v", second)
 	}
 }

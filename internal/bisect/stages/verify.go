@@ -74,7 +74,7 @@ func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool)
 		}
 		return false, p.verifyEach(round, live, base)
 	case contradicted >= 0 && hidden != nil:
-		// Later code often relies on one of several commits, so a search behind them would blame it.
+		// Later code often relies on one of several commits, so a search with them reverted would blame it.
 		return false, true
 	case contradicted >= 0:
 		return p.revertsWork(live[contradicted], base)
@@ -95,9 +95,9 @@ func (p *planner) loneHidden() *finding {
 // revertsWork is the control for a revert that did not help. The culprit,
 // reverted on itself, has its parent's files. If that is bad too, the command
 // goes by something else, such as an image built for the commit, and a search
-// behind the culprit would blame each following commit in turn.
+// with the culprit reverted would blame each following commit in turn.
 func (p *planner) revertsWork(f *finding, base baseline) (work, ok bool) {
-	if len(f.Behind) > 0 {
+	if len(f.HiddenBy) > 0 {
 		return true, true // it was found by means of one
 	}
 	s := f.measured()
@@ -255,7 +255,7 @@ func (p *planner) reconsider() bool {
 		case !sure:
 			p.drop(f)
 			p.decision.Leader, p.decision.Range = f.leader(), nil
-			p.note("The runs pointed to %s, but reverting %s did not take the change away (%s), and they are too few to name a culprit all the same.", f.where(), f.pronoun(), p.orientation.newer(), p.said(f.checked.candidate))
+			p.note("The runs pointed to %s, but reverting %s did not take the change away (%s), and they are too few to name a culprit all the same.", f.where(), f.pronoun(), p.said(f.checked.candidate))
 		case f.Verified != nil:
 			p.note("Things changed at %s, but reverting %s on the %s does not take that away (%s). Later commits may have the same effect, or build on it.", f.where(), f.pronoun(), p.orientation.newer(), p.said(f.checked.candidate))
 		}

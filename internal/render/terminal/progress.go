@@ -10,7 +10,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"bisectd/internal/api"
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
@@ -48,13 +47,13 @@ func (p *Progress) Show(result api.Result, finished []api.Run, now time.Time) er
 		p.begun = true
 		s.opening(result)
 	}
-	var all []stages.Stage
+	var all []api.Stage
 	if result.Bisection != nil {
 		all = result.Bisection.Stages
 	}
 	for i, run := range finished {
-		p.announce(s, all, slices.IndexFunc(all, func(stage stages.Stage) bool {
-			return slices.ContainsFunc(stage.Points, func(point stages.Point) bool { return slices.Contains(point.Runs, run.ID) })
+		p.announce(s, all, slices.IndexFunc(all, func(stage api.Stage) bool {
+			return slices.ContainsFunc(stage.Points, func(point api.StagePoint) bool { return slices.Contains(point.Runs, run.ID) })
 		}))
 		s.row(s.runLine(result, run, i == len(finished)-1))
 	}
@@ -79,7 +78,7 @@ func (p *Progress) Show(result api.Result, finished []api.Run, now time.Time) er
 }
 
 // announce writes the title of a stage after the first, unless it was the last one written.
-func (p *Progress) announce(s Screen, all []stages.Stage, at int) {
+func (p *Progress) announce(s Screen, all []api.Stage, at int) {
 	if at > 0 && all[at].Title != p.stage {
 		p.stage = all[at].Title
 		s.line("%s", s.paint(bold, plain.Line(p.stage)))

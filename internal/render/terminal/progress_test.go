@@ -9,7 +9,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
-	"bisectd/internal/bisect/stages"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -22,8 +21,8 @@ func narrowed() api.Result {
 			Forecast: &api.Forecast{Forecast: bisect.Forecast{Runs: 8, Low: 4, High: 15}, Seconds: new(7200.0)},
 		},
 		RangeCommits: 100, Leader: &api.Leader{Commit: suspect, Probability: 0.649}, Range: &api.Range{First: suspect, Last: suspect, Commits: 25},
-		Stages: []stages.Stage{{
-			Span: bisect.Span{Last: 100}, Range: bisect.Span{First: 51, Last: 75}, Points: []stages.Point{{At: 60, InFlight: 1}},
+		Stages: []api.Stage{{
+			Span: bisect.Span{Last: 100}, Range: bisect.Span{First: 51, Last: 75}, Points: []api.StagePoint{{At: 60, InFlight: 1}},
 			Gaps: []bisect.Gap{{Span: bisect.Span{First: 1, Last: 50}, Probability: 0.01}, {Span: bisect.Span{First: 51, Last: 75}, Probability: 0.98}, {Span: bisect.Span{First: 76, Last: 100}}},
 		}},
 	}}
@@ -87,9 +86,9 @@ func TestARangeIsShownUntilASuspectLeadsClearly(t *testing.T) {
 
 func TestAStageIsAnnouncedBeforeItsRuns(t *testing.T) {
 	result := narrowed()
-	result.Bisection.Stages = []stages.Stage{
-		{Title: "Search", Points: []stages.Point{{Runs: []int64{1}}}},
-		{Title: "Revert it", Points: []stages.Point{{Runs: []int64{1}}, {Runs: []int64{2}}}},
+	result.Bisection.Stages = []api.Stage{
+		{Title: "Search", Points: []api.StagePoint{{Runs: []int64{1}}}},
+		{Title: "Revert it", Points: []api.StagePoint{{Runs: []int64{1}}, {Runs: []int64{2}}}},
 	}
 	var out strings.Builder
 	show(t, &Progress{Screen: Screen{Out: &out}}, result, []api.Run{{ID: 1}, {ID: 2}}, time.Now())

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"bisectd/internal/bisect/stages"
+	"bisectd/internal/api"
 )
 
 var bars = []rune("▁▂▃▄▅▆▇█")
@@ -13,7 +13,7 @@ var bars = []rune("▁▂▃▄▅▆▇█")
 // strip draws a stage's line in so many cells: bars for the probability of the
 // culprit within the range that holds it, and a rule where it is ruled out.
 // The second row points at the runs in flight.
-func (s Screen) strip(stage stages.Stage, cells int) (line, pointers string) {
+func (s Screen) strip(stage api.Stage, cells int) (line, pointers string) {
 	first, commits := stage.Span.First+1, stage.Span.Last-stage.Span.First
 	if commits < 1 || cells < 1 {
 		return "", ""

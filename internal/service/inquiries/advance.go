@@ -141,8 +141,8 @@ func (s *snapshot) halted(standing record.Standing, why string, passing bool) st
 		return store.Step{State: record.Running, Standing: standing, Waiting: why, Forgive: true,
 			Reason: "Trying again after a pause, since nothing could be run."}
 	}
-	if hunt := standing.Hunt; hunt != nil {
-		hunt.Culprits = nil // Runs of a broken job convict nobody.
+	if bisection := standing.Bisection; bisection != nil {
+		bisection.Culprits = nil // Runs of a broken job convict nobody.
 	}
 	return store.Step{State: record.Failed, Standing: standing, Error: why, Reason: why}
 }

@@ -55,11 +55,11 @@ func (e *Coordinator) plan(ctx context.Context, s *snapshot, memo *stages.Memo, 
 		if len(next) < len(decision.Next) {
 			continue // The planner chooses again, knowing of the conflict.
 		}
-		for _, end := range []*record.Candidate{&s.good, &s.bad} {
+		for _, end := range []*record.CandidateTree{&s.good, &s.bad} {
 			end.Conflict = evidence.Conflicts[end.Key()]
 		}
 		standing := s.standing()
-		standing.Hunt, standing.Reused = &decision.Standing, len(decision.Reused)
+		standing.Bisection, standing.Reused = &decision.Standing, len(decision.Reused)
 		standing.Start, standing.Commits = history.Start, len(history.Main.Commits)-1-history.Start
 		standing.Reverts = firstReverts(history.History)
 		standing.Notes = append(standing.Notes, s.advice(decision)...)
@@ -91,15 +91,15 @@ func firstForecast(spec job.Spec, history record.History) bisect.Forecast {
 
 // candidates gives each wanted candidate its tree. One that conflicts is
 // stored, added to conflicts and left out.
-func (e *Coordinator) candidates(ctx context.Context, s *snapshot, wanted []stages.Candidate, conflicts map[string]string) ([]record.Candidate, error) {
-	var made []record.Candidate
+func (e *Coordinator) candidates(ctx context.Context, s *snapshot, wanted []stages.Candidate, conflicts map[string]string) ([]record.CandidateTree, error) {
+	var made []record.CandidateTree
 	for _, want := range wanted {
 		if reason, known := conflicts[want.Key()]; known {
 			return nil, fmt.Errorf("the search chose a candidate that cannot be made: %s", reason)
 		}
 	}
 	for _, want := range wanted {
-		candidate, err := e.withTree(ctx, s, record.Candidate{Candidate: want})
+		candidate, err := e.withTree(ctx, s, record.CandidateTree{Candidate: want})
 		if err != nil {
 			return nil, err
 		}
@@ -116,7 +116,7 @@ func (e *Coordinator) candidates(ctx context.Context, s *snapshot, wanted []stag
 }
 
 // withTree returns the candidate as an earlier run had it, or else assembles it.
-func (e *Coordinator) withTree(ctx context.Context, s *snapshot, candidate record.Candidate) (record.Candidate, error) {
+func (e *Coordinator) withTree(ctx context.Context, s *snapshot, candidate record.CandidateTree) (record.CandidateTree, error) {
 	if candidate.Tree != "" {
 		return candidate, nil
 	}
@@ -144,14 +144,18 @@ func (e *Coordinator) addBranch(ctx context.Context, s *snapshot, history record
 	if err := mirror.Ensure(ctx, merge); err != nil {
 		return history, err
 	}
-	branch, commits, err := mirror.Branch(ctx, merge)
+	commits, clean, err := mirror.Branch(ctx, merge)
+	if err != nil {
+		return history, err
+	}
+	line, err := lineOf(ctx, mirror, commits)
 	if err != nil {
 		return history, err
 	}
 	if err := e.Store.SaveCommits(ctx, s.Spec.Repo, commits); err != nil {
 		return history, err
 	}
-	branches := map[string]stages.Branch{merge: branch}
+	branches := map[string]stages.Branch{merge: {Line: line, Clean: clean}}
 	maps.Copy(branches, history.Branches)
 	history.Branches = branches
 	if err := e.Store.SaveHistory(ctx, s.Inquiry, history); err != nil {

@@ -41,8 +41,8 @@ func (s *snapshot) weighLosses(fromCommit float64, decide func() (store.Step, er
 		return step, err
 	}
 	s.countLosses(false)
-	if cleared(without) && without.Standing.Hunt != nil {
-		without.Standing.Hunt.RuledOut = max(without.Standing.Hunt.RuledOut, step.Standing.Hunt.RuledOut)
+	if cleared(without) && without.Standing.Bisection != nil {
+		without.Standing.Bisection.RuledOut = max(without.Standing.Bisection.RuledOut, step.Standing.Bisection.RuledOut)
 	}
 	return without, nil
 }
@@ -126,7 +126,7 @@ func (s *snapshot) lossesOnLine(line []string) float64 {
 
 // lossesOnOneSide is the probability that one side of a comparison loses attempts, and the other does not.
 func (s *snapshot) lossesOnOneSide() (probability float64) {
-	for _, side := range []record.Candidate{s.good, s.bad} {
+	for _, side := range []record.CandidateTree{s.good, s.bad} {
 		probability = max(probability, outcome.LossesFromCommit(s.trials(func(run record.Run) (int, bool) {
 			if run.Candidate.ID == side.ID {
 				return 1, true
@@ -161,7 +161,7 @@ func (e *Coordinator) decideWithLosses(ctx context.Context, s *snapshot, fromCom
 			end = s.good
 		}
 		end, err = e.withTree(ctx, s, end)
-		step.Next = []record.Candidate{end}
+		step.Next = []record.CandidateTree{end}
 	}
 	return step, err
 }
@@ -169,7 +169,7 @@ func (e *Coordinator) decideWithLosses(ctx context.Context, s *snapshot, fromCom
 // withhold replaces a step's answer.
 func withhold(step *store.Step, state record.State, reason string) {
 	step.State, step.Reason = state, reason
-	if h := step.Standing.Hunt; h != nil {
+	if h := step.Standing.Bisection; h != nil {
 		h.State, h.Reason, h.Culprits, h.OtherFailures, h.RuledOut = bisect.State(state), reason, nil, nil, 0
 	}
 	if c := step.Standing.Comparison; c != nil {

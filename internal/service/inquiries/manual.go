@@ -33,7 +33,7 @@ func (a *act) addRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	candidate, err := a.coordinator.withTree(ctx, &snapshot{Inquiry: a.inquiry}, record.Candidate{Candidate: stages.Candidate{Commit: commit}})
+	candidate, err := a.coordinator.withTree(ctx, &snapshot{Inquiry: a.inquiry}, record.CandidateTree{Candidate: stages.Candidate{Commit: commit}})
 	if err != nil {
 		return err
 	}

@@ -100,7 +100,7 @@ func (s *snapshot) unreproduced() []string {
 
 // silentEnds says why an end gave no sample.
 func (s *snapshot) silentEnds() (notes []string) {
-	for i, end := range []record.Candidate{s.good, s.bad} {
+	for i, end := range []record.CandidateTree{s.good, s.bad} {
 		own := at(s.counted(), end)
 		if len(own) == 0 || slices.ContainsFunc(own, s.informative) {
 			continue

@@ -143,7 +143,7 @@ func looks(runs []record.Run) int {
 
 // untestableSide stops a comparison of which one side gives no samples.
 func (s *snapshot) untestableSide(runs []record.Run) *obstacle {
-	for i, side := range []record.Candidate{s.good, s.bad} {
+	for i, side := range []record.CandidateTree{s.good, s.bad} {
 		own := at(runs, side)
 		if len(own) == 0 || slices.ContainsFunc(own, s.informative) {
 			continue
@@ -180,7 +180,7 @@ func (s *snapshot) outage(lost []record.Run) bool {
 
 // canary returns the candidate that best shows whether anything can be run
 // after a loss: the last that gave a sample, or else another end.
-func (s *snapshot) canary(lost record.Run) record.Candidate {
+func (s *snapshot) canary(lost record.Run) record.CandidateTree {
 	for _, run := range slices.Backward(s.finished()) {
 		if s.informative(run) && !run.Reused && run.Origin == record.Planned {
 			return run.Candidate
@@ -194,13 +194,13 @@ func (s *snapshot) canary(lost record.Run) record.Candidate {
 
 // probe returns the runs that must come before the search's own choice, and
 // why: the canary after a loss, or an end while no run has given a sample.
-func (s *snapshot) probe() (next []record.Candidate, reason string, needed bool) {
+func (s *snapshot) probe() (next []record.CandidateTree, reason string, needed bool) {
 	if s.spent() {
 		return nil, "", false
 	}
 	if lost := s.trailingLosses(); len(lost) > 0 {
 		if len(s.inFlight()) == 0 {
-			next = []record.Candidate{s.canary(lost[0])}
+			next = []record.CandidateTree{s.canary(lost[0])}
 		}
 		return next, "A run spent its retries. Running another commit shows whether that commit or the infrastructure is at fault.", true
 	}
@@ -208,13 +208,13 @@ func (s *snapshot) probe() (next []record.Candidate, reason string, needed bool)
 	if len(runs) == 0 || len(s.inFlight()) > 0 || slices.ContainsFunc(runs, s.informative) {
 		return nil, "", false
 	}
-	ends := []record.Candidate{s.good, s.bad}
+	ends := []record.CandidateTree{s.good, s.bad}
 	if len(at(runs, s.bad)) < len(at(runs, s.good)) {
 		slices.Reverse(ends)
 	}
 	for _, end := range ends {
 		if own := at(runs, end); len(own) < looks(own) && end.Conflict == "" {
-			return []record.Candidate{end}, "No run has given a result yet. The ends show whether the job can give one.", true
+			return []record.CandidateTree{end}, "No run has given a result yet. The ends show whether the job can give one.", true
 		}
 	}
 	return nil, "", false

@@ -141,7 +141,7 @@ func readHistory(ctx context.Context, mirror *git.Mirror, spec job.Spec, good, b
 	if err != nil {
 		return record.History{}, nil, err
 	}
-	line, err := mirror.Line(ctx, found.Commits)
+	line, err := lineOf(ctx, mirror, found.Commits)
 	return record.History{History: stages.History{Main: line, Start: found.Start, Older: older}}, found.Commits, err
 }
 
@@ -152,7 +152,7 @@ func (p *preparation) pinComparison(ctx context.Context, request Request) (err e
 	if p.Good, err = p.resolve(ctx, "a", request.Good); err != nil {
 		return err
 	}
-	a := record.Candidate{Candidate: stages.Candidate{Commit: p.Good}}
+	a := record.CandidateTree{Candidate: stages.Candidate{Commit: p.Good}}
 	b := a
 	if request.Patch != nil {
 		b.Patch, err = request.Patch, p.mirror.CheckPatch(ctx, request.Patch)
@@ -182,7 +182,7 @@ func (p *preparation) pinMeasurement(ctx context.Context, request Request) error
 	if len(request.Commits) == 0 {
 		return refusal.Invalid("commits", "no commit is named; give at least one to measure")
 	}
-	sides := make([]record.Candidate, len(request.Commits))
+	sides := make([]record.CandidateTree, len(request.Commits))
 	for i, revision := range request.Commits {
 		hash, err := p.resolve(ctx, "commit", revision)
 		if err != nil {
@@ -194,7 +194,7 @@ func (p *preparation) pinMeasurement(ctx context.Context, request Request) error
 	return p.pinSides(ctx, sides...)
 }
 
-func (p *preparation) pinSides(ctx context.Context, sides ...record.Candidate) error {
+func (p *preparation) pinSides(ctx context.Context, sides ...record.CandidateTree) error {
 	if err := p.pinWork(ctx, p.Good, p.Bad); err != nil {
 		return err
 	}
@@ -212,7 +212,7 @@ func (p *preparation) pinSides(ctx context.Context, sides ...record.Candidate) e
 }
 
 // assemble returns a candidate with its tree, or with the conflict that prevents one.
-func assemble(ctx context.Context, mirror *git.Mirror, spec job.Spec, candidate record.Candidate) (record.Candidate, error) {
+func assemble(ctx context.Context, mirror *git.Mirror, spec job.Spec, candidate record.CandidateTree) (record.CandidateTree, error) {
 	recipe := candidate.Recipe(spec)
 	if err := mirror.Ensure(ctx, slices.Concat([]string{recipe.Commit}, recipe.Onto, recipe.Reverts)...); err != nil {
 		return candidate, err

@@ -12,7 +12,7 @@ import (
 
 // reopen voids the runs on which the conclusion rests, so that the search must earn it again.
 func (a *act) reopen(context.Context) error {
-	standing, state := a.inquiry.Standing.Hunt, bisect.State(a.inquiry.State)
+	standing, state := a.inquiry.Standing.Bisection, bisect.State(a.inquiry.State)
 	if standing == nil || state != bisect.Found && state != bisect.NoRegression {
 		return refusal.Conflict("bisection %d has no conclusion to reject, as its state is %s; resume it, or raise its budget", a.inquiry.ID, state)
 	}

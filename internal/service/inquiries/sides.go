@@ -22,7 +22,7 @@ func (e *Coordinator) stepSides(ctx context.Context, s *snapshot) (store.Step, e
 	return e.decideWithLosses(ctx, s, s.lossesOnOneSide(), func() (store.Step, error) { return s.stepComparison(sides), nil })
 }
 
-func (s *snapshot) stepComparison(sides []record.Candidate) store.Step {
+func (s *snapshot) stepComparison(sides []record.CandidateTree) store.Step {
 	// A commit may be compared with itself, to see the noise; its runs then take turns.
 	turn := 0
 	side := func(run record.Run) int {
@@ -63,7 +63,7 @@ func (s *snapshot) stepComparison(sides []record.Candidate) store.Step {
 }
 
 // stepMeasurement runs the sides in their order, once each.
-func (s *snapshot) stepMeasurement(sides []record.Candidate) store.Step {
+func (s *snapshot) stepMeasurement(sides []record.CandidateTree) store.Step {
 	step := store.Step{State: record.Running, Reason: "Measuring for the job's series.", Standing: s.standing()}
 	inFlight := len(s.inFlight())
 	if !s.timeIsUp() {

@@ -23,7 +23,7 @@ type snapshot struct {
 	// scripts holds the paths of those that are carried.
 	scripts []string
 	// good and bad are a bisection's ends, or a comparison's A and B.
-	good, bad record.Candidate
+	good, bad record.CandidateTree
 	// lossy holds the stored readings of the runs that lost an attempt, which runs
 	// shows as failures while lossesCount is set.
 	lossy       map[int64]record.Reading
@@ -198,12 +198,12 @@ func (s *snapshot) standing() record.Standing {
 	return standing
 }
 
-func sameCandidate(a, b record.Candidate) bool {
+func sameCandidate(a, b record.CandidateTree) bool {
 	return a.Key() == b.Key() && slices.Equal(a.Patch, b.Patch)
 }
 
 // at returns the runs of one candidate.
-func at(runs []record.Run, candidate record.Candidate) []record.Run {
+func at(runs []record.Run, candidate record.CandidateTree) []record.Run {
 	return slices.DeleteFunc(slices.Clone(runs), func(run record.Run) bool { return !sameCandidate(run.Candidate, candidate) })
 }
 

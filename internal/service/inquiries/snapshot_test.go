@@ -20,7 +20,7 @@ func played(runs string, each time.Duration) *snapshot {
 		commit, kind, _ := strings.Cut(run, ":")
 		started := time.Unix(0, 0).Add(time.Duration(i) * each)
 		s.runs = append(s.runs, record.Run{
-			ID: int64(i + 1), Candidate: record.Candidate{Candidate: stages.Candidate{Commit: commit}}, Origin: record.Planned, State: record.RunDone, Attempts: 1,
+			ID: int64(i + 1), Candidate: record.CandidateTree{Candidate: stages.Candidate{Commit: commit}}, Origin: record.Planned, State: record.RunDone, Attempts: 1,
 			Reading: &record.Reading{Outcome: outcome.Kind(kind)}, CreatedAt: started, StartedAt: &started, FinishedAt: new(started.Add(each)),
 		})
 	}

@@ -41,8 +41,8 @@ func (e *Coordinator) withoutRuns(ctx context.Context, s *snapshot, step store.S
 			reason := fmt.Sprintf("The runs that still count do not settle it, and it makes no more until someone asks; `bisectd resume %d` does.", s.ID)
 			step = store.Step{State: inconclusive, Reason: reason, Standing: step.Standing}
 			step.Standing.AwaitsResume = true
-			if hunt := step.Standing.Hunt; hunt != nil {
-				hunt.Reason, hunt.Culprits = reason, nil
+			if bisection := step.Standing.Bisection; bisection != nil {
+				bisection.Reason, bisection.Culprits = reason, nil
 			}
 			if comparison := step.Standing.Comparison; comparison != nil {
 				comparison.Reason = reason

@@ -22,8 +22,8 @@ import (
 func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *store.Step) (err error) {
 	standing := &step.Standing
 	cleared := step.State == record.State(bisect.NoRegression)
-	if s.Spec.Widen > 0 && standing.Hunt != nil && (cleared || step.State == record.State(bisect.Inconclusive)) {
-		if standing.Widened, err = e.widened(ctx, s, standing.Hunt); err != nil {
+	if s.Spec.Widen > 0 && standing.Bisection != nil && (cleared || step.State == record.State(bisect.Inconclusive)) {
+		if standing.Widened, err = e.widened(ctx, s, standing.Bisection); err != nil {
 			return err
 		}
 	}

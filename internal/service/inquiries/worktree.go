@@ -25,7 +25,7 @@ func (s *snapshot) untested(concluded record.State) *obstacle {
 	if !slices.Contains([]record.State{record.State(bisect.NoRegression), record.State(bisect.Inconclusive), record.State(compare.Same)}, concluded) {
 		return nil
 	}
-	for _, end := range []record.Candidate{s.good, s.bad} {
+	for _, end := range []record.CandidateTree{s.good, s.bad} {
 		runs := slices.DeleteFunc(at(s.counted(), end), func(run record.Run) bool {
 			return run.Reused || run.ID <= s.ForgivenThrough || run.Origin != record.Planned
 		})

@@ -63,8 +63,8 @@ func (v View) Results(ctx context.Context, filter api.InquiryFilter) (page api.P
 	}
 	inquiries, page.Next = cut(inquiries, limit, func(i record.Inquiry) int64 { return i.ID })
 	for _, inquiry := range inquiries {
-		if inquiry.Standing.Hunt != nil {
-			inquiry.Standing.Hunt.Stages = nil
+		if inquiry.Standing.Bisection != nil {
+			inquiry.Standing.Bisection.Stages = nil
 		}
 	}
 	page.Items, err = v.results(ctx, inquiries...)
@@ -140,7 +140,7 @@ func mentioned(inquiry record.Inquiry) []string {
 	for _, revert := range inquiry.Standing.Reverts {
 		hashes = append(hashes, revert.Of, revert.By)
 	}
-	standing := cmp.Or(inquiry.Standing.Hunt, &stages.Standing{})
+	standing := cmp.Or(inquiry.Standing.Bisection, &stages.Standing{})
 	for _, culprit := range slices.Concat(standing.Culprits, standing.Improvements, standing.OtherFailures) {
 		hashes = append(hashes, culprit.Suspects[0], culprit.Merge)
 	}
@@ -185,13 +185,13 @@ func forecast(inquiry record.Inquiry, runs bisect.Forecast) *api.Forecast {
 }
 
 func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisection {
-	standing := cmp.Or(inquiry.Standing.Hunt, &stages.Standing{})
+	standing := cmp.Or(inquiry.Standing.Bisection, &stages.Standing{})
 	common.Reason, common.Forecast = standing.Reason, forecast(inquiry, standing.Forecast)
 	common.Notes = append(common.Notes, standing.Notes...)
 	b := &api.Bisection{
 		Inquiry: common, Good: inquiry.Good, Bad: inquiry.Bad, RangeCommits: inquiry.Standing.Commits, ReusedRuns: inquiry.Standing.Reused,
 		OtherFailures: convert(standing.OtherFailures, n.culprit), Message: standing.Message,
-		Culprits: []api.Culprit{}, Improvements: convert(standing.Improvements, n.culprit), Stages: list(standing.Stages),
+		Culprits: []api.Culprit{}, Improvements: convert(standing.Improvements, n.culprit), Stages: api.StagesOf(standing.Stages),
 		Reverts: convert(inquiry.Standing.Reverts, func(r record.Revert) api.Revert { return api.Revert{Of: n.Of(r.Of), By: n.Of(r.By)} }),
 		Commits: convert(standing.Commits, func(t stages.Tested) api.TestedCommit {
 			return api.TestedCommit{Commit: n.Of(t.Commit), Verdict: t.Verdict, PBad: t.PBad, Runs: t.Runs, Failures: t.Failures, Retries: t.Retries, Values: list(t.Values)}
@@ -224,7 +224,7 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 func (n Names) culprit(c stages.Culprit) api.Culprit {
 	culprit := api.Culprit{
 		Suspects: c.Suspects, Merge: optional(c.Merge), Probability: c.Probability, Effect: effect(c.Effect, c.TimedOutBefore),
-		BeforeRuns: c.BeforeRuns, AfterRuns: c.AfterRuns, Message: c.Message, Verification: c.Verification,
+		BeforeRuns: api.CountsOf(c.BeforeRuns), AfterRuns: api.CountsOf(c.AfterRuns), Message: c.Message, Verification: api.VerificationOf(c.Verification),
 		RevertedBy: optional(c.RevertedBy), Verified: c.Verified, GoodRun: optional(c.GoodRun), BadRun: optional(c.BadRun),
 	}
 	if len(c.Suspects) == 1 {
@@ -261,7 +261,7 @@ func raiseToTimeout(e *api.Effect, inquiry api.Inquiry) {
 	}
 }
 
-func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []record.Candidate) *api.Comparison {
+func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []record.CandidateTree) *api.Comparison {
 	standing := cmp.Or(inquiry.Standing.Comparison, &compare.Decision{})
 	common.Reason, common.Forecast = standing.Reason, forecast(inquiry, standing.Forecast)
 	side := func(i int, count compare.SideCount) api.Side {
@@ -298,8 +298,8 @@ func (v View) Decisions(ctx context.Context, id int64, paging api.Paging) (page 
 	decisions, page.Next = cut(decisions, limit, func(d record.Decision) int64 { return d.ID })
 	page.Items = convert(decisions, func(d record.Decision) api.Decision {
 		decision := api.Decision{ID: d.ID, State: string(d.State), Reason: d.Reason, Runs: d.Runs, At: d.DecidedAt}
-		if d.Standing.Hunt != nil {
-			decision.Culprits = convert(d.Standing.Hunt.Culprits, func(c stages.Culprit) []string { return c.Suspects })
+		if d.Standing.Bisection != nil {
+			decision.Culprits = convert(d.Standing.Bisection.Culprits, func(c stages.Culprit) []string { return c.Suspects })
 		}
 		return decision
 	})

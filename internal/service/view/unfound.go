@@ -12,9 +12,9 @@ import (
 // qualifyBisection adds what a bisection says of its ends where it names nobody.
 func qualifyBisection(b *api.Bisection, standing record.Standing, facts stages.EndToEnd) {
 	if ends := facts.Ends; ends != nil {
-		b.Ends = &api.Ends{Good: ends[0], Bad: ends[1]}
+		b.Ends = api.EndsOf(ends[0], ends[1])
 		if b.Spec.Find == job.Fix {
-			b.Ends = &api.Ends{Good: ends[1], Bad: ends[0]}
+			b.Ends = api.EndsOf(ends[1], ends[0])
 		}
 	}
 	state := bisect.State(b.State)
@@ -32,7 +32,7 @@ func qualifyBisection(b *api.Bisection, standing record.Standing, facts stages.E
 	case state == bisect.Inconclusive, ends == nil:
 	default:
 		if !b.Spec.Deterministic {
-			b.RuledOut = &standing.Hunt.RuledOut // It may be 0.
+			b.RuledOut = &standing.Bisection.RuledOut // It may be 0.
 		}
 		if b.Metric == nil {
 			qualifyFailures(&b.Inquiry, standing, ends.Good.Runs+ends.Bad.Runs, ends.Good.Failures+ends.Bad.Failures)

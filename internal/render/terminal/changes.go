@@ -1,4 +1,4 @@
-package detect
+package terminal
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"bisectd/internal/detect"
 	"bisectd/internal/measure"
 	"bisectd/internal/measure/table"
 	"bisectd/internal/plain"
@@ -19,8 +20,8 @@ import (
 // plotsOfSteady is the most series for which those with no change are plotted too.
 const plotsOfSteady = 3
 
-// Text describes the result for people, with plots that fit a terminal's width.
-func (r *Result) Text(width int) string {
+// Changes describes what was detected in a table, with plots that fit a terminal's width.
+func Changes(r *detect.Result, width int) string {
 	var b strings.Builder
 	var steady []string
 	for _, s := range r.Series {
@@ -28,7 +29,7 @@ func (r *Result) Text(width int) string {
 			steady = append(steady, s.Name)
 			continue
 		}
-		r.writeSeries(&b, s, width)
+		writeChanges(&b, r.Rows, s, width)
 	}
 	if len(steady) > 0 {
 		const listed = 10
@@ -44,23 +45,29 @@ func (r *Result) Text(width int) string {
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
-func (r *Result) writeSeries(b *strings.Builder, s *Series, width int) {
+func writeChanges(b *strings.Builder, rows []detect.Row, s *detect.Series, width int) {
 	fmt.Fprintf(b, "%s: %s", s.Name, english.Plural(s.Points, "point", ""))
 	if s.Gaps > 0 {
 		fmt.Fprintf(b, ", %s", english.Plural(s.Gaps, "gap", ""))
 	}
 	fmt.Fprintf(b, ", %s is worse\n", s.Worse)
+	human := func(value float64) string {
+		if s.Unit == table.Failures {
+			return fmt.Sprintf("%.0f%% fail", 100*value)
+		}
+		return measure.Human(value, s.Unit)
+	}
 	picture := plot.Plot{
-		Values: s.values, Marks: map[int]rune{}, Label: s.human,
-		First: r.rowName(int(s.indexes[0])), Last: r.rowName(int(s.indexes[len(s.indexes)-1])),
+		Values: s.Values, Marks: map[int]rune{}, Label: human,
+		First: rowName(rows, int(s.Indexes[0])), Last: rowName(rows, int(s.Indexes[len(s.Indexes)-1])),
 	}
 	for _, c := range s.Changes {
-		picture.Marks[c.at] = c.mark()
+		picture.Marks[c.At] = changeMark(c)
 	}
 	b.WriteString(picture.Draw(width))
 	columns := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	for _, c := range s.Changes {
-		fmt.Fprintf(columns, "  %c %s %s\t%s\t%s → %s\t%s\n", c.mark(), c.Status, c.Direction, r.place(c), s.human(c.Before), s.human(c.After), s.size(c))
+		fmt.Fprintf(columns, "  %c %s %s\t%s\t%s → %s\t%s\n", changeMark(c), c.Status, c.Direction, changePlace(rows, c), human(c.Before), human(c.After), changeSize(s, c))
 	}
 	_ = columns.Flush() // A Builder cannot fail.
 	if len(s.Changes) == 0 {
@@ -69,9 +76,9 @@ func (r *Result) writeSeries(b *strings.Builder, s *Series, width int) {
 	b.WriteString("\n")
 }
 
-func (c Change) mark() rune {
+func changeMark(c detect.Change) rune {
 	switch {
-	case c.Status == Suspect:
+	case c.Status == detect.Suspect:
 		return '?'
 	case c.After > c.Before:
 		return '▲'
@@ -79,35 +86,28 @@ func (c Change) mark() rune {
 	return '▼'
 }
 
-func (r *Result) rowName(index int) string {
-	return cmp.Or(short(r.rows[index].commit), r.rows[index].when, fmt.Sprint("row ", index))
+func rowName(rows []detect.Row, index int) string {
+	return cmp.Or(shortIfHash(rows[index].Commit), rows[index].When, fmt.Sprint("row ", index))
 }
 
-// place names where a change is: as a range of commits, if the table has them.
-func (r *Result) place(c Change) string {
-	parts := []string{fmt.Sprint("row ", c.Index), r.rows[c.Index].when, short(c.Commit)}
+// changePlace names where a change is: as a range of commits, if the table has them.
+func changePlace(rows []detect.Row, c detect.Change) string {
+	parts := []string{fmt.Sprint("row ", c.Index), rows[c.Index].When, shortIfHash(c.Commit)}
 	if c.Previous != "" && c.Commit != "" && c.Previous != c.Commit {
-		parts[2] = short(c.Previous) + ".." + parts[2]
+		parts[2] = shortIfHash(c.Previous) + ".." + parts[2]
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  ")
 }
 
-// short abbreviates a full hash, and leaves a tag or a version as it is.
-func short(commit string) string {
+// shortIfHash abbreviates a full hash, and leaves a tag or a version as it is.
+func shortIfHash(commit string) string {
 	if len(commit) >= 40 {
 		return plain.Short(commit)
 	}
 	return commit
 }
 
-func (s *Series) human(value float64) string {
-	if s.Unit == table.Failures {
-		return fmt.Sprintf("%.0f%% fail", 100*value)
-	}
-	return measure.Human(value, s.Unit)
-}
-
-func (s *Series) size(c Change) string {
+func changeSize(s *detect.Series, c detect.Change) string {
 	if s.Unit == table.Failures || c.Before == 0 {
 		return ""
 	}
