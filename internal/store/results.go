@@ -86,6 +86,9 @@ func (s *Store) Deliver(ctx context.Context, job record.Job, d Delivery) (receip
 		if len(mismatches) > 0 && d.Source != record.FromSchedule {
 			return refuseUnit(mismatches[0])
 		}
+		if err := saveDirections(ctx, tx, ids, d.Series); err != nil {
+			return err
+		}
 		points := slices.DeleteFunc(slices.Clone(d.Points), func(p NewPoint) bool {
 			return ids[p.Series] == 0 || hadFile && d.Series[p.Series].Kind != regression.Outcome
 		})
@@ -227,6 +230,18 @@ func saveSeries(ctx context.Context, tx pgx.Tx, job int64, variant string, wante
 		}
 	}
 	return ids, mismatches, err
+}
+
+// saveDirections gives stored series the directions of a run's results. An import leaves them, since a table states none.
+func saveDirections(ctx context.Context, tx pgx.Tx, ids []int64, series []record.Series) error {
+	directions := make([]string, len(series))
+	for i, s := range series {
+		directions[i] = string(s.Worse)
+	}
+	_, err := tx.Exec(ctx, `
+		UPDATE series s SET worse = given.worse FROM unnest($1::bigint[], $2::text[]) AS given (id, worse)
+		WHERE s.id = given.id AND s.worse <> given.worse`, ids, directions)
+	return err
 }
 
 func copyPoints(ctx context.Context, tx pgx.Tx, series, resultIDs []int64, results []NewResult) error {

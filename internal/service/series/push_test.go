@@ -33,6 +33,17 @@ func TestResultsComeLateTwiceAndInOtherUnits(t *testing.T) {
 	p.wantValues("latency", 1, 2, 3)
 }
 
+func TestAStoredSeriesTakesTheDirectionOfItsResults(t *testing.T) {
+	p := idle(t, nil)
+	p.push(p.commits[1], "run=a", "GFLOPS: 30")
+	p.sql(`UPDATE series SET worse = 'higher'`)
+	p.push(p.commits[2], "run=b", "GFLOPS: 31")
+	p.tend()
+	if got := p.series("GFLOPS").Worse; got != "lower" {
+		t.Errorf("worse is %s", got)
+	}
+}
+
 func TestSeveralFilesAreOneRun(t *testing.T) {
 	p := idle(t, nil)
 	at := p.commits[3]
