@@ -38,7 +38,7 @@ func (b *belief) candidates(pending []int) []int {
 		span := b.gap(gap)
 		at := b.prior.quantile(span, (want-before)/max(open[gap], 1e-300))
 		commits = append(commits, span.First-1, span.Last, b.blocked.freeFrom(at))
-		if span.size() < 4*count || b.blocked.holds(at) || len(b.prior.hinted) > 0 {
+		if span.size() < 4*count || b.blocked.holds(at) || len(b.prior.bends) > 0 {
 			commits = append(commits, b.blocked.freeUpTo(at-1))
 		}
 		if window, ok := reverted.around(at); ok {

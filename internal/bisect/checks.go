@@ -13,6 +13,7 @@ import (
 // A check is runs that are owed before a conclusion may stand.
 type check struct {
 	commits []int
+	why     Why
 	reason  string
 	// waivable runs are not missed once the budget is spent.
 	waivable bool
@@ -21,7 +22,7 @@ type check struct {
 // firstOwed returns the first of some checks that asks for anything.
 func firstOwed(checks ...check) check {
 	for _, c := range checks {
-		if c.reason != "" {
+		if c.why != "" {
 			return c
 		}
 	}
@@ -44,22 +45,22 @@ func (b *belief) checksOfCulprits(gaps []int) check {
 	for _, gap := range gaps {
 		pair := []int{b.sites[gap].at, b.sites[gap+1].at}
 		if !b.freshRunsAgree(gap, gap+1, true) {
-			return check{commits: b.leastRunFirst(pair), reason: reusedReason}
+			return check{commits: b.leastRunFirst(pair), why: CheckingReuse, reason: reusedReason}
 		}
 		if b.Kind == PassFail && floats.Sum(b.sideOf(gap, +1).values) < leastFailures {
-			return check{commits: pair[1:], reason: "So few failures may be chance; repeating the leading suspect."}
+			return check{commits: pair[1:], why: Confirming, reason: "So few failures may be chance; repeating the leading suspect."}
 		}
 		if commits := b.unconfirmed(gap); len(commits) > 0 {
-			return check{commits: commits, reason: "Chance may have singled out the leading suspect; repeating it and its parent."}
+			return check{commits: commits, why: Confirming, reason: "Chance may have singled out the leading suspect; repeating it and its parent."}
 		}
 		sides = append(sides, pair...)
 	}
 	if slices.ContainsFunc(b.InFlight, func(at int) bool { return slices.Contains(sides, at) }) {
 		// Failures often finish first, so what has finished is no fair sample.
-		return check{reason: "Waiting for the runs at the leading suspect and its parent."}
+		return check{why: Waiting, reason: "Waiting for the runs at the leading suspect and its parent."}
 	}
 	if commits := b.untestedStretches(); len(commits) > 0 {
-		return check{commits, untestedReason, true}
+		return check{commits, Narrowing, untestedReason, true}
 	}
 	return b.checkOfMinRuns()
 }
@@ -105,17 +106,17 @@ func (b *belief) newerEndRuns() int {
 // checksOfEnds lists what is owed before the range is cleared.
 func (b *belief) checksOfEnds() check {
 	if commits := b.nearEnds(); len(commits) > 0 {
-		return check{commits: commits, reason: nearEndsReason}
+		return check{commits: commits, why: TestingEnds, reason: nearEndsReason}
 	}
 	first, last := &b.sites[0], &b.sites[len(b.sites)-1]
 	owed := shortfall(first, last, endRuns, b.newerEndRuns())
 	switch {
 	case !b.freshRunsAgree(0, len(b.sites)-1, false):
-		return check{commits: b.leastRunFirst([]int{first.at, last.at}), reason: reusedReason}
+		return check{commits: b.leastRunFirst([]int{first.at, last.at}), why: CheckingReuse, reason: reusedReason}
 	case len(owed) > 0:
-		return check{commits: owed, reason: "The ends look alike; repeating them to be sure."}
+		return check{commits: owed, why: TestingEnds, reason: "The ends look alike; repeating them to be sure."}
 	case slices.Contains(b.InFlight, last.at):
-		return check{reason: "Waiting for the runs at the bad commit."}
+		return check{why: Waiting, reason: "Waiting for the runs at the bad commit."}
 	}
 	return b.checkOfMinRuns()
 }
@@ -124,7 +125,7 @@ const nearEndsReason = "The tested commits look alike; trying those nearer to th
 
 func (v *survey) checkOfMinRuns() check {
 	if owed := v.owed(); len(owed) > 0 {
-		return check{owed, minRunsReason, true}
+		return check{owed, Repeating, minRunsReason, true}
 	}
 	return check{}
 }
@@ -184,7 +185,7 @@ func (b *belief) freshRunsAgree(before, after int, worse bool) bool {
 
 // proceed says whether a conclusion may stand. If not, it starts what is owed.
 func (v *survey) proceed(d *Decision, c check) bool {
-	if c.reason == "" || c.waivable && v.left <= 0 && len(v.InFlight) == 0 {
+	if c.why == "" || c.waivable && v.left <= 0 && len(v.InFlight) == 0 {
 		return true
 	}
 	if !v.hasBudget(d) {
@@ -194,7 +195,7 @@ func (v *survey) proceed(d *Decision, c check) bool {
 		return false
 	}
 	owed := float64(len(c.commits))
-	d.Reason, d.Next = c.reason, v.startable(c.commits)
+	d.Why, d.Reason, d.Next = c.why, c.reason, v.startable(c.commits)
 	d.Forecast = v.forecastOf(1, owed, owed+2)
 	return false
 }

@@ -97,7 +97,7 @@ func (b *belief) decide() Decision {
 	if gaps := b.culprits(stuck); len(gaps) > 0 {
 		if b.proceed(&d, firstOwed(b.checksOfCulprits(gaps), b.checkOfOrder(namingScore))) {
 			d.State, d.Culprits, d.Forecast = Found, b.changes(gaps, true), Forecast{}
-			d.Reason = foundReason(d.Culprits)
+			d.Why, d.Reason = Placed, foundReason(d.Culprits)
 			if stuck >= 0 {
 				d.Reason += " There is a further change, which no run can place at one commit."
 			}

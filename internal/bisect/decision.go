@@ -5,7 +5,9 @@ type Decision struct {
 	State State
 	// Next holds the commits to run now. While runs are in flight it may be empty.
 	Next []int
-	// Reason explains the decision in plain words, naming no commit by number.
+	// Why is what the search is doing, or what ended it. Reason says so in plain
+	// words, naming no commit by number; it is for people, and no rule reads it.
+	Why      Why
 	Reason   string
 	Forecast Forecast
 	// Culprits is set when the state is Found, the largest first.
@@ -22,6 +24,13 @@ type Decision struct {
 	RuledOut float64
 	// Gradual is set with Inconclusive: the ends differ, but no single commit does it.
 	Gradual bool
+	// Creep is set with Gradual, and with Found if the level also rises between the culprits.
+	Creep *Creep
+	// CouldMiss is set with Found: the largest further step for the worse that the
+	// runs leave room for, in the terms of MinEffect. It is 0 if they set no bound.
+	CouldMiss float64
+	// Scatter is set with NoRegression if the bad commit's runs plainly scatter more.
+	Scatter *Scatter
 	// OrderDependent is set with Inconclusive: results depend on which commit ran before.
 	OrderDependent bool
 	// Ends holds the oldest and the newest commit with a sample, once there are two.
@@ -30,6 +39,56 @@ type Decision struct {
 	Gaps []Gap
 	// Commits holds each tested commit, in order.
 	Commits []Tested
+}
+
+// Why is the ground of a decision.
+type Why string
+
+// What a running search is doing.
+const (
+	TestingEnds   Why = "testing_ends"
+	Narrowing     Why = "narrowing"
+	Confirming    Why = "confirming"
+	CheckingReuse Why = "checking_reuse"
+	CheckingOrder Why = "checking_order"
+	Repeating     Why = "repeating"
+	Waiting       Why = "waiting"
+)
+
+// What ended a search.
+const (
+	Placed        Why = "placed"
+	EndsAlike     Why = "ends_alike"
+	BudgetSpent   Why = "budget_spent"
+	Untestable    Why = "untestable"
+	Unplaceable   Why = "unplaceable"
+	Creeping      Why = "creeping"
+	OrderMattered Why = "order_mattered"
+)
+
+// Creep is a worsening that is spread over many commits.
+type Creep struct {
+	// Span holds the commits over which the level rises.
+	Span
+	// Effect is the total, without the steps of any culprits.
+	Effect Effect `json:"effect"`
+	// Levels holds the fitted level at each tested commit, in order.
+	Levels []Point `json:"levels"`
+}
+
+// Point is the level at a commit.
+type Point struct {
+	At    int     `json:"at"`
+	Level float64 `json:"level"`
+}
+
+// Scatter says how the bad commit's runs vary more than the good one's.
+type Scatter struct {
+	// Before and After are the two ends' standard deviations, in the metric's unit.
+	Before float64 `json:"before"`
+	After  float64 `json:"after"`
+	// SecondMode says that the bad commit's runs fall in two groups.
+	SecondMode bool `json:"second_mode,omitempty"`
 }
 
 // End is what a commit's own runs gave.

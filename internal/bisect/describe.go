@@ -11,7 +11,7 @@ import (
 
 // describe says what is known so far, as a running decision with no plan.
 func (b *belief) describe() Decision {
-	d := Decision{State: Running, PRegression: b.upTo[len(b.sites)-1], Gaps: b.gaps(b.Culprit), Ends: b.describeEnds()}
+	d := Decision{State: Running, Why: Narrowing, PRegression: b.upTo[len(b.sites)-1], Gaps: b.gaps(b.Culprit), Ends: b.describeEnds()}
 	d.Range = b.shortestRange(d.Gaps)
 	d.Forecast = b.forecast()
 	d.Improvements = b.changes(b.improvements(), false)

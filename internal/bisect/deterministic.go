@@ -14,7 +14,7 @@ func (v *survey) trust() Decision {
 	differ := bad > good && (v.Kind == PassFail || bad-good >= v.axis.minEffect)
 	gap := v.boundary((good + bad) / 2)
 
-	d := Decision{State: Running, Range: Span{1, v.Last}, Ends: v.describeEnds()}
+	d := Decision{State: Running, Why: Narrowing, Range: Span{1, v.Last}, Ends: v.describeEnds()}
 	probabilities := make([]float64, last)
 	if differ {
 		d.Range, d.PRegression, probabilities[gap] = v.gap(gap), 1, 1
@@ -38,7 +38,7 @@ func (v *survey) trust() Decision {
 		}
 	case v.isClosed(gap):
 		if v.proceed(&d, v.trustedChecks(nil, gap, gap+1)) {
-			d.State, d.Reason = Found, "A good commit is followed by a bad one, and every result is trusted."
+			d.State, d.Why, d.Reason = Found, Placed, "A good commit is followed by a bad one, and every result is trusted."
 			d.Culprits = []Change{{d.Range, 1, v.trustedEffect(gap)}}
 		}
 	case v.hasBudget(&d):
@@ -76,7 +76,7 @@ func (v *survey) boundary(threshold float64) int {
 // trustedChecks lists what is owed before a conclusion that rests on some sites.
 func (v *survey) trustedChecks(nearEnds []int, sites ...int) check {
 	if len(nearEnds) > 0 {
-		return check{commits: nearEnds, reason: nearEndsReason}
+		return check{commits: nearEnds, why: TestingEnds, reason: nearEndsReason}
 	}
 	var stale []int
 	for _, site := range sites {
@@ -85,7 +85,7 @@ func (v *survey) trustedChecks(nearEnds []int, sites ...int) check {
 		}
 	}
 	if len(stale) > 0 {
-		return check{commits: stale, reason: reusedReason}
+		return check{commits: stale, why: CheckingReuse, reason: reusedReason}
 	}
 	return v.checkOfMinRuns()
 }

@@ -76,7 +76,7 @@ func (b *belief) judgeEnds(d *Decision) {
 	if looksWorse && min(first.fresh, last.fresh) >= endRuns && leastRise(1-b.errorRate()/10) > margin/2 {
 		if b.proceed(d, b.checkOfOrder(namingScore)) {
 			d.State, d.Forecast, d.Range, d.Gradual = Inconclusive, Forecast{}, Span{first.at + 1, last.at}, last.at-first.at > 1
-			d.Reason = "The bad commit is worse than the good one, but the runs show no single commit that makes it so."
+			d.Why, d.Reason = Creeping, "The bad commit is worse than the good one, but the runs show no single commit that makes it so."
 		}
 		return
 	}
@@ -85,7 +85,7 @@ func (b *belief) judgeEnds(d *Decision) {
 	}
 	rise := max(0, b.mostRise(0, end, b.boundConfidence()))
 	if looksWorse || math.IsInf(rise, 1) || b.MinEffect > 0 && rise > margin {
-		b.proceed(d, check{commits: b.endsInTurn(), reason: "No single commit stands out; comparing the two ends with each other."})
+		b.proceed(d, check{commits: b.endsInTurn(), why: TestingEnds, reason: "No single commit stands out; comparing the two ends with each other."})
 		return
 	}
 	again, spoiled := b.checkOfFirstRuns()
@@ -162,5 +162,5 @@ func (v *survey) checkOfRareFailures(ruledOut float64) check {
 	if needed > spare {
 		return check{}
 	}
-	return check{slices.Repeat([]int{last.at}, needed), "The runs are quick, so the bad commit is repeated until even rare failures are ruled out.", true}
+	return check{slices.Repeat([]int{last.at}, needed), TestingEnds, "The runs are quick, so the bad commit is repeated until even rare failures are ruled out.", true}
 }

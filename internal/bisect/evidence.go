@@ -51,6 +51,13 @@ type Run struct {
 	Sample
 }
 
+// Lead is a stretch that is likelier than others to hold a culprit.
+type Lead struct {
+	Span
+	// Weight is the lead's worth, where a person's hint has 1. It is spread evenly over the stretch.
+	Weight float64
+}
+
 // Evidence is all that is known of a line whose commits are numbered from 0,
 // the end claimed to be good, to Last, the end claimed to be bad.
 type Evidence struct {
@@ -64,6 +71,9 @@ type Evidence struct {
 	// Hints each hold commits that a person suspects. They order the runs and
 	// never convict or clear a commit.
 	Hints [][]int
+	// Leads are stretches in which other evidence shows a change. Like hints, they
+	// order the runs and never convict or clear a commit.
+	Leads []Lead
 	// Reverted windows each run from a commit to the one before its revert.
 	// Runs are better spent outside them, unless the evidence points inside.
 	Reverted []Span

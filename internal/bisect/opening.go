@@ -8,14 +8,14 @@ import (
 // open decides while fewer than two commits have a sample.
 func (v *survey) open() Decision {
 	whole := Span{1, v.Last}
-	d := Decision{State: Running, Range: whole, PRegression: 0.5, Gaps: []Gap{{whole, 0.5}}}
+	d := Decision{State: Running, Why: TestingEnds, Range: whole, PRegression: 0.5, Gaps: []Gap{{whole, 0.5}}}
 	d.Commits = v.tested(func(int) Tested { return Tested{Verdict: Undecided, PBad: 0.5} })
 	if !v.hasBudget(&d) {
 		return d
 	}
 	d.Next, d.Reason = v.spread(), "Testing the two ends, to see whether they differ."
 	if len(d.Next)+len(v.InFlight) == 0 {
-		d.State, d.Reason = Inconclusive, "Fewer than two commits can be tested."
+		d.State, d.Why, d.Reason = Inconclusive, Untestable, "Fewer than two commits can be tested."
 		return d
 	}
 	// Before any value is known, bisection's own count is the best case.

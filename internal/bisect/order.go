@@ -94,6 +94,7 @@ func (v *survey) checkOfOrder(least float64) check {
 		if v.orderScore(runs, cut) >= least {
 			return check{
 				commits: []int{v.sites[v.trialSite(len(runs))].at},
+				why:     CheckingOrder,
 				reason:  "Results seem to depend on which commit ran before; running the two ends in every order.",
 			}
 		}
@@ -125,7 +126,7 @@ func (v *survey) checkOfFirstRuns() (c check, spoiled bool) {
 	const longest = 2 * len(trialOrder)
 	spoiled, since := v.spoiledAtOnce()
 	if spoiled && float64(since) < min(1/v.errorRate(), float64(longest)) {
-		return check{commits: []int{v.sites[0].at}, reason: "The older commit gave another result before any other commit ran; repeating it."}, true
+		return check{commits: []int{v.sites[0].at}, why: CheckingOrder, reason: "The older commit gave another result before any other commit ran; repeating it."}, true
 	}
 	return check{}, spoiled
 }
@@ -133,7 +134,7 @@ func (v *survey) checkOfFirstRuns() (c check, spoiled bool) {
 // distrust ends a search whose runs do not tell of their own commits.
 func (v *survey) distrust(d *Decision, reason string) {
 	d.State, d.Forecast, d.Range, d.Reason = Inconclusive, Forecast{}, Span{1, v.Last}, reason
-	d.OrderDependent, d.Improvements = true, nil
+	d.Why, d.OrderDependent, d.Improvements = OrderMattered, true, nil
 	for i := range d.Commits {
 		if d.Commits[i].Verdict != Skipped {
 			d.Commits[i].Verdict, d.Commits[i].PBad = Undecided, 0.5

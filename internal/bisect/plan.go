@@ -34,7 +34,7 @@ func (b *belief) plan() []int {
 	if room == 0 {
 		return nil
 	}
-	if len(b.prior.hinted) > 0 {
+	if len(b.prior.bends) > 0 {
 		b = b.believe(planHintShare)
 	}
 	// An end that was never tried comes first: it may show a broken command.

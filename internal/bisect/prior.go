@@ -24,41 +24,52 @@ const (
 type prior struct {
 	// each is what every commit has.
 	each float64
-	// hinted holds commits in order, each with the further mass up to and including it.
-	hinted []hinted
+	// bends holds, in order, the commits from which the further mass of hints and leads changes.
+	bends []bend
 }
 
-type hinted struct {
-	at   int
-	upTo float64
+// A bend gives the further mass of each commit from one on, and that of all before it.
+type bend struct {
+	from         int
+	each, before float64
 }
 
-func (v *survey) newPrior(hintShare float64) *prior {
-	p, total := &prior{}, 0.0
+// leads returns the hints and the leads alike, within the line.
+func (v *survey) leads() []Lead {
+	leads := slices.Clone(v.Leads)
 	for _, hint := range v.Hints {
 		for _, at := range hint {
-			if at >= 1 && at <= v.Last {
-				p.hinted = append(p.hinted, hinted{at, 1 / float64(len(hint))})
-				total += 1 / float64(len(hint))
-			}
+			leads = append(leads, Lead{Span{at, at}, 1 / float64(len(hint))})
 		}
 	}
-	if total == 0 {
-		hintShare = 0
+	for i, lead := range leads {
+		leads[i] = Lead{Span{max(1, lead.First), min(v.Last, lead.Last)}, min(lead.Weight, unbounded)}
 	}
-	p.each = (1 - hintShare) / float64(v.Last)
-	slices.SortStableFunc(p.hinted, func(a, b hinted) int { return cmp.Compare(a.at, b.at) })
-	sum := 0.0
-	for i := range p.hinted {
-		sum += p.hinted[i].upTo * hintShare / total
-		p.hinted[i].upTo = sum
+	return slices.DeleteFunc(leads, func(lead Lead) bool { return lead.size() < 1 || !(lead.Weight > 0) })
+}
+
+// newPrior gives the leads a share of the mass, or less if they weigh less than one hint.
+func (v *survey) newPrior(hintShare float64) *prior {
+	p, total := &prior{}, 0.0
+	for _, lead := range v.leads() {
+		each := lead.Weight / float64(lead.size())
+		p.bends, total = append(p.bends, bend{from: lead.First, each: each}, bend{from: lead.Last + 1, each: -each}), total+lead.Weight
+	}
+	p.each = (1 - hintShare*min(1, total)) / float64(v.Last)
+	slices.SortStableFunc(p.bends, func(a, b bend) int { return cmp.Compare(a.from, b.from) })
+	var last bend
+	for i, b := range p.bends {
+		last = bend{b.from, last.each + b.each*hintShare/max(1, total), last.upTo(b.from - 1)}
+		p.bends[i] = last
 	}
 	return p
 }
 
+func (b bend) upTo(at int) float64 { return b.before + max(0, b.each)*float64(at-b.from+1) }
+
 func (p *prior) hintedUpTo(at int) float64 {
-	if i := sort.Search(len(p.hinted), func(i int) bool { return p.hinted[i].at > at }); i > 0 {
-		return p.hinted[i-1].upTo
+	if i := sort.Search(len(p.bends), func(i int) bool { return p.bends[i].from > at }); i > 0 {
+		return p.bends[i-1].upTo(at)
 	}
 	return 0
 }

@@ -115,11 +115,11 @@ func (b *belief) stuckAt() int {
 // giveUp ends a search that is stuck at a site.
 func (v *survey) giveUp(d *Decision, site int) {
 	if len(v.InFlight) > 0 {
-		d.Reason = waitingReason
+		d.Why, d.Reason = Waiting, waitingReason
 		return
 	}
 	d.State, d.Forecast, d.Range = Inconclusive, Forecast{}, Span{v.gap(site - 1).First, v.gap(site).Last}
-	d.Reason = fmt.Sprintf("More runs would not help: a commit lies steadily between good and bad. There is a regression, and %s.", commitsHold(d.Range))
+	d.Why, d.Reason = Unplaceable, fmt.Sprintf("More runs would not help: a commit lies steadily between good and bad. There is a regression, and %s.", commitsHold(d.Range))
 }
 
 // hasBudget says whether a run may start, now or when a slot is free. If none
@@ -129,10 +129,10 @@ func (v *survey) hasBudget(d *Decision) bool {
 	case v.left > 0:
 		return true
 	case len(v.InFlight) > 0:
-		d.Reason = "The budget is spent; waiting for the last runs."
+		d.Why, d.Reason = Waiting, "The budget is spent; waiting for the last runs."
 	default:
 		d.State, d.Forecast = Inconclusive, Forecast{}
-		d.Reason = fmt.Sprintf("The budget is spent. If there is a regression, %s.", commitsHold(d.Range))
+		d.Why, d.Reason = BudgetSpent, fmt.Sprintf("The budget is spent. If there is a regression, %s.", commitsHold(d.Range))
 	}
 	return false
 }
@@ -151,7 +151,7 @@ func (v *survey) clear(d *Decision, ruledOut float64) {
 	d.Forecast = Forecast{}
 	if first > 0 || last < v.Last {
 		d.State, d.Range = Inconclusive, Span{1, v.Last}
-		d.Reason = "The commits that can be tested do not get worse, but an end of the range cannot be tested."
+		d.Why, d.Reason = Untestable, "The commits that can be tested do not get worse, but an end of the range cannot be tested."
 		if first == 0 {
 			d.Range.First = last + 1
 		} else if last == v.Last {
@@ -159,7 +159,7 @@ func (v *survey) clear(d *Decision, ruledOut float64) {
 		}
 		return
 	}
-	d.State, d.RuledOut = NoRegression, ruledOut
+	d.State, d.Why, d.RuledOut = NoRegression, EndsAlike, ruledOut
 	d.Reason = "The bad commit is no worse than the good one."
 	if ruledOut > 0 && v.Kind == PassFail {
 		d.Reason = fmt.Sprintf("The runs rule out that the failure rate rose by %.3g points or more.", 100*ruledOut)

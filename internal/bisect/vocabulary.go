@@ -10,6 +10,9 @@ type Kind string
 const (
 	Metric   Kind = "metric"
 	PassFail Kind = "pass_fail"
+	// Spread is a metric that is worse when its runs scatter more. Its levels and
+	// effects are standard deviations, so a MinEffect of 1 means twice as much.
+	Spread Kind = "spread"
 )
 
 // Verdict says what a commit is.
