@@ -51,6 +51,7 @@ var formats = []format{
 		return readJUnit(s.collector(formatJUnit), decoder)
 	}}}},
 	{title: "Kubernetes perf data", json: []jsonFormat{
+		{name: formatKubernetes, marks: "{dataItems {labels", read: readLabelledDataItems},
 		{name: formatKubernetes, marks: "{dataItems", read: readDataItems},
 		{name: formatKubernetes, marks: "{[{Name {[{Mem", read: readResourceUsage},
 		{name: formatKubernetes, marks: "{perc50 {perc99", read: readSchedulingThroughput},

@@ -17,6 +17,11 @@ type dataItem struct {
 
 // readDataItems reads the perf data of clusterloader2, scheduler_perf and the node tests.
 func readDataItems(s *scanner, data []byte) error {
+	return addDataItems(data, "", s.collector(formatKubernetes).add)
+}
+
+// readLabelledDataItems reads a set that has labels of its own. They follow its items, so that takes a second pass.
+func readLabelledDataItems(s *scanner, data []byte) error {
 	var set struct{ Labels map[string]any }
 	if err := json.Unmarshal(data, &set); err != nil {
 		return err
@@ -30,6 +35,10 @@ func readDataItems(s *scanner, data []byte) error {
 	if len(set.Labels) > 0 {
 		add = s.section(formatKubernetes, withLabels("", set.Labels)).add
 	}
+	return addDataItems(data, test, add)
+}
+
+func addDataItems(data []byte, test string, add func(string, measure.Unit, ...float64)) error {
 	return eachIn(data, "dataItems", func(item dataItem) {
 		// These count the samples, and differ from run to run.
 		delete(item.Labels, "Count")
