@@ -1,5 +1,5 @@
 // Package format reads measurements and test outcomes from what benchmarks
-// and test runners write. Known are recognised by their content.
+// and test runners write. Formats are recognised by their content.
 package format
 
 import "bisectd/internal/measure"
