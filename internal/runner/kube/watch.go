@@ -102,7 +102,12 @@ func trim(object any) (any, error) {
 	case *batchv1.Job:
 		o.ManagedFields, o.Spec.Template = nil, corev1.PodTemplateSpec{}
 	case *corev1.Pod:
-		o.ManagedFields, o.Spec = nil, corev1.PodSpec{NodeName: o.Spec.NodeName}
+		// The limits tell a run's own lack of memory from its node's.
+		containers := make([]corev1.Container, len(o.Spec.Containers))
+		for i, c := range o.Spec.Containers {
+			containers[i] = corev1.Container{Name: c.Name, Resources: c.Resources}
+		}
+		o.ManagedFields, o.Spec = nil, corev1.PodSpec{NodeName: o.Spec.NodeName, Resources: o.Spec.Resources, Containers: containers}
 	case *corev1.Event:
 		o.ManagedFields = nil
 	}
