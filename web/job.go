@@ -2,11 +2,11 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"bisectd/internal/render"
 	"bisectd/internal/service"
@@ -94,7 +94,11 @@ func (s *site) defaultSeries(r *http.Request, p *jobPage) (int64, error) {
 	if len(p.Open) > 0 {
 		return p.Open[0].Series, nil
 	}
-	for _, filter := range []api.SeriesFilter{{Search: cmp.Or(p.Metric, p.Test)}, {}} {
+	own := p.Test
+	if p.Measures() {
+		own, _, _ = strings.Cut(p.Metric[0], "*")
+	}
+	for _, filter := range []api.SeriesFilter{{Search: own}, {}} {
 		found, err := s.use(r).SeriesList(r.Context(), p.Name, filter, api.Paging{})
 		if err != nil {
 			return 0, err

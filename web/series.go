@@ -135,7 +135,7 @@ func flagOf(kind string, change api.Change) seriesFlag {
 func bisectPath(of api.Job, series api.Series) string {
 	query := url.Values{"job": {of.Name}}
 	judged := map[regression.Kind]string{regression.Metric: "metric", regression.Test: "test"}[regression.Kind(series.Kind)]
-	for key, value := range map[string]string{"metric": of.Metric, "test": of.Test} {
+	for key, value := range map[string]string{"metric": of.Metric.String(), "test": of.Test} {
 		if key == judged {
 			query.Set(key, series.Name)
 		} else if value != "" {

@@ -106,7 +106,7 @@ func newJobListCommand() *cobra.Command {
 func drawJobs(screen terminal.Screen, jobs []api.Job) {
 	rows := make([][]string, len(jobs))
 	for i, j := range jobs {
-		rows[i] = []string{plain.Line(j.Name), plain.Line(cmp.Or(j.Metric, j.Test, "failures")), string(j.Runner), humanize.Time(j.UpdatedAt), plain.Line(j.Repo)}
+		rows[i] = []string{plain.Line(j.Name), plain.Line(cmp.Or(j.Metric.String(), j.Test, "failures")), string(j.Runner), humanize.Time(j.UpdatedAt), plain.Line(j.Repo)}
 	}
 	screen.Table([]string{"NAME", "JUDGES", "RUNNER", "SAVED", "REPOSITORY"}, rows)
 }

@@ -52,7 +52,8 @@ type Work struct {
 
 // Search holds the search's settings: the keys that an operator may set.
 type Search struct {
-	Metric         string            `json:"metric,omitempty" flag:"NAME" doc:"Judge this number, not the exit code; duration, cpu_time and max_rss are built in"`
+	Metric         Metrics           `json:"metric,omitempty" flag:"NAME" doc:"Judge this number, not the exit code, or with * every one that fits; duration, cpu_time and max_rss are built in"`
+	Judge          Judge             `json:"judge,omitempty" flag:"level|spread" doc:"With spread, a metric is worse when its runs scatter more; by default its level is judged"`
 	Worse          measure.Direction `json:"worse,omitempty" flag:"higher|lower" doc:"Which way the metric gets worse; by default what its format or unit implies"`
 	MinEffect      Effect            `json:"min_effect,omitzero" flag:"SIZE" doc:"The smallest change that matters, such as 5% or 5ms; by default scaled to the noise"`
 	Confidence     Share             `json:"confidence" flag:"P" doc:"A named culprit is right at least this often"`

@@ -49,6 +49,9 @@ func (s Spec) validateText() error {
 	for _, key := range Keys() {
 		field := key.In(&s)
 		texts, _ := field.Interface().([]string)
+		if metrics, ok := field.Interface().(Metrics); ok {
+			texts = metrics
+		}
 		if field.Kind() == reflect.String {
 			texts = []string{field.String()}
 		}
@@ -128,19 +131,26 @@ func (s Search) validate() error {
 		return refusal.Invalid("confidence", "confidence %v is out of range; give a share from 0.5 to 0.999999, such as 0.95 or 95%%", s.Confidence)
 	case s.MinEffect.Size < 0:
 		return refusal.Invalid("min_effect", "min_effect %v is negative; give its size, such as 5%%, and its direction with worse", s.MinEffect)
-	case s.Metric == "" && s.MinEffect.IsAmount():
+	case !s.Measures() && s.MinEffect.IsAmount():
 		return refusal.Invalid("min_effect", "min_effect %v has a unit, and a failure rate has none; name a metric, such as duration, or give a share such as 5%%", s.MinEffect)
-	case s.Metric == "" && s.MinEffect.Size > 1:
+	case !s.Measures() && s.MinEffect.Size > 1:
 		return refusal.Invalid("min_effect", "min_effect %v is more than a failure rate can change; give a share such as 5%%, or name a metric", s.MinEffect)
-	case s.Metric == "" && s.Worse != "":
+	case !s.Measures() && s.Worse != "":
 		return refusal.Invalid("worse", "worse is set but no metric is; name the metric, or leave worse out")
-	case s.Metric != "" && (s.Test != "" || s.FailurePattern != ""):
+	case !s.Measures() && s.Judge == Spread:
+		return refusal.Invalid("judge", "judge is spread but no metric is named; name the metric whose runs scatter, such as duration")
+	case s.Judge == Spread && s.Deterministic:
+		return refusal.Invalid("judge", "one run shows no spread, and deterministic makes only one; give one or the other")
+	case s.Judge == Spread && s.Worse == measure.Lower:
+		return refusal.Invalid("worse", "with judge spread, more scatter is always worse; leave worse out, or look for less with find fix")
+	case s.Measures() && (s.Test != "" || s.FailurePattern != ""):
 		return refusal.Invalid("metric", "metric judges a number, while test and failure_pattern judge a failure; give one or the other")
 	case s.MinRuns > s.MaxRuns && s.MaxRuns > 0:
 		return refusal.Invalid("min_runs", "min_runs %d is more than max_runs %d; lower it, or raise the budget", s.MinRuns, s.MaxRuns)
 	}
 	return cmp.Or(
 		oneOf("worse", cmp.Or(s.Worse, measure.Higher), measure.Higher, measure.Lower),
+		oneOf("judge", cmp.Or(s.Judge, Level), Level, Spread),
 		oneOf("on_timeout", s.OnTimeout, TimeoutIsBad, TimeoutIsSkip),
 		oneOf("find", s.Find, Regression, Fix),
 		within("max_runs", s.MaxRuns, 1, MaxRuns),

@@ -45,8 +45,8 @@ func (s Service) Moment(ctx context.Context, id, decision int64) (m Moment, err 
 	m = Moment{ID: id, Find: inquiry.Spec.Find, history: history}
 	if known := inquiry.Standing.Metric; known != nil {
 		m.Metric = new(api.Metric(*known))
-	} else if inquiry.Spec.Metric != "" {
-		m.Metric = &api.Metric{Name: inquiry.Spec.Metric}
+	} else if inquiry.Spec.Measures() {
+		m.Metric = &api.Metric{Name: inquiry.Spec.Metric.String()}
 	}
 	if m.Runs, err = api.All("", func(paging api.Paging) (api.Page[api.Run], error) { return s.Runs(ctx, id, paging) }); err != nil {
 		return m, err

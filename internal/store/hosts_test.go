@@ -32,7 +32,8 @@ func newHosts(t *testing.T, hostOfA, hostOfB string) hosts {
 // queue adds a served inquiry with so many runs of one candidate.
 func (h hosts) queue(kind record.Kind, metric string, slots, runs int) int64 {
 	spec := job.Default()
-	spec.Metric, spec.Slots, spec.Command = metric, slots, []string{"printf", "\x00", `\u0000`}
+	_ = spec.Metric.Set(metric)
+	spec.Slots, spec.Command = slots, []string{"printf", "\x00", `\u0000`}
 	id, _, err := h.db.Submit(h.Context(), store.Submission{Kind: kind, Spec: spec, Conditions: job.Default().Conditions("", nil), Served: true})
 	check(h.T, err)
 	inquiry, err := h.db.Inquiry(h.Context(), id)

@@ -31,7 +31,7 @@ which was reverted by then, and ended at PR 59953. To bisect your own repository
 func Job(repo string) job.Spec {
 	spec := job.Default()
 	spec.Repo, spec.Command, spec.Revert = repo, []string{"sh", "bench.sh"}, []string{known}
-	spec.Metric, spec.MinEffect.Size, spec.Confidence, spec.Fresh = "latency", 0.1, 0.99, true
+	spec.Metric, spec.MinEffect.Size, spec.Confidence, spec.Fresh = job.Metrics{"latency"}, 0.1, 0.99, true
 	return spec
 }
 

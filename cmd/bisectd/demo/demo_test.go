@@ -50,7 +50,7 @@ func TestTheRepositoryHasTheShapeAndTheValuesOfTheCase(t *testing.T) {
 			cmd := exec.CommandContext(ctx, spec.Command[0], spec.Command[1:]...)
 			cmd.Dir, cmd.Env = checkout, append(os.Environ(), fmt.Sprint("BISECTD_SEED=", seed))
 			words := strings.Fields(string(must(cmd.Output())(t)))
-			if len(words) != 3 || words[0] != spec.Metric+":" || !slices.Contains(strings.Fields(latencies), words[1]) {
+			if len(words) != 3 || words[0] != spec.Metric.String()+":" || !slices.Contains(strings.Fields(latencies), words[1]) {
 				t.Fatalf("commit %d printed %q, which was not measured on its level", at, words)
 			}
 			seen[words[1]] = true

@@ -24,6 +24,7 @@ func (s *Server) newAPI() huma.API {
 	schemas.RegisterTypeAlias(reflect.TypeFor[job.Share](), reflect.TypeFor[shareSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[job.Effect](), reflect.TypeFor[effectSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[job.Duration](), reflect.TypeFor[durationSchema]())
+	schemas.RegisterTypeAlias(reflect.TypeFor[job.Metrics](), reflect.TypeFor[metricsSchema]())
 	schemas.RegisterTypeAlias(reflect.TypeFor[api.Quantity](), reflect.TypeFor[quantitySchema]())
 	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshal}
 	return humachi.New(s.router, huma.Config{
@@ -71,6 +72,7 @@ type (
 	effectSchema   struct{}
 	durationSchema struct{}
 	quantitySchema struct{}
+	metricsSchema  struct{}
 )
 
 func numberOrText(examples ...any) *huma.Schema {
@@ -82,6 +84,11 @@ func (effectSchema) Schema(huma.Registry) *huma.Schema   { return numberOrText(0
 func (quantitySchema) Schema(huma.Registry) *huma.Schema { return numberOrText(2.63, "2.63 s") }
 func (durationSchema) Schema(huma.Registry) *huma.Schema {
 	return &huma.Schema{Type: huma.TypeString, Examples: []any{"90m"}}
+}
+
+func (metricsSchema) Schema(huma.Registry) *huma.Schema {
+	name := &huma.Schema{Type: huma.TypeString}
+	return &huma.Schema{OneOf: []*huma.Schema{name, {Type: huma.TypeArray, Items: name}}, Examples: []any{"latency", "*", []string{"put", "get/*"}}}
 }
 
 // bodyOf describes an optional body that holds only some keys of a type.

@@ -1,6 +1,8 @@
 package regression
 
 import (
+	"slices"
+
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
 )
@@ -13,31 +15,39 @@ const (
 	Losses = "lost attempts"
 )
 
-// Subject is the one series that a job judges. Its zero value stands for all of them.
+// Subject is the series that a job judges. Its zero value stands for all of them.
 type Subject struct {
 	Kind Kind
-	// Name is empty for the outcome.
-	Name string
+	// Names is sorted, and empty for the outcome.
+	Names []string
 }
 
 // SubjectOf returns what a job is watched on, given the names that it has reported.
-// If its metric or test is not among them, the subject covers no metric or test and the error says why.
+// If a metric or test of its own is not among them, the error says why.
 func SubjectOf(search job.Search, names map[Kind][]string) (Subject, error) {
 	switch {
-	case search.Metric != "":
+	case search.Measures():
 		measurements := make([]measure.Measurement, len(names[Metric]))
 		for i, name := range names[Metric] {
 			measurements[i].Name = name
 		}
-		found, err := measure.Find(measurements, search.Metric)
-		return Subject{Metric, found.Name}, err
+		found, err := search.Metric.Select(measurements)
+		subject := Subject{Kind: Metric}
+		for _, m := range found {
+			subject.Names = append(subject.Names, m.Name)
+		}
+		slices.Sort(subject.Names)
+		return subject, err
 	case search.Test != "":
 		tests := make([]measure.Test, len(names[Test]))
 		for i, name := range names[Test] {
 			tests[i].Name = name
 		}
 		found, err := measure.FindTest(tests, search.Test)
-		return Subject{Test, found.Name}, err
+		if err != nil {
+			return Subject{Kind: Test}, err
+		}
+		return Subject{Test, []string{found.Name}}, nil
 	case search.FailurePattern != "":
 		return Subject{Kind: Outcome}, nil
 	}
@@ -50,5 +60,6 @@ func (s Subject) Covers(kind Kind, name string) bool {
 	if kind == Outcome && (name == Timeouts || name == Losses && s.Kind != Metric) {
 		return true
 	}
-	return s.Kind == "" || s.Kind == kind && (kind == Outcome || s.Name == name)
+	_, named := slices.BinarySearch(s.Names, name)
+	return s.Kind == "" || s.Kind == kind && (kind == Outcome || named)
 }

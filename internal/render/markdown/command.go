@@ -45,7 +45,11 @@ func question(result api.Result) string {
 }
 
 func flags(key job.Key, spec job.Spec) (flags []string) {
-	switch value := key.In(&spec).Interface().(type) {
+	given := key.In(&spec).Interface()
+	if metrics, ok := given.(job.Metrics); ok {
+		given = []string(metrics)
+	}
+	switch value := given.(type) {
 	case bool:
 		if !value {
 			return []string{"--" + key.Flag + "=false"}

@@ -134,8 +134,8 @@ func ofReported(spec job.Spec, result attempt.Result) Outcome {
 
 // reportsMetric says that the command itself gave the job's metric.
 func reportsMetric(spec job.Spec, result attempt.Result) bool {
-	metric, err := measure.Find(result.Measurements, spec.Metric)
-	return err == nil && !measure.BuiltIn(metric.Name)
+	metrics, _ := spec.Metric.Select(result.Measurements)
+	return slices.ContainsFunc(metrics, func(m measure.Measurement) bool { return !measure.BuiltIn(m.Name) })
 }
 
 func ofTest(spec job.Spec, result attempt.Result, passed bool, detail string) Outcome {

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
@@ -71,11 +72,11 @@ func (r *Recorder) Finish(ctx context.Context, result attempt.Result, tail []att
 
 // isUntimed says that a result shows the job's metric not to depend on the clock.
 func isUntimed(spec job.Spec, result attempt.Result) bool {
-	if spec.Metric == "" {
+	if !spec.Measures() {
 		return false
 	}
-	metric, err := measure.Find(result.Measurements, spec.Metric)
-	return err == nil && measure.Untimed(metric.Unit)
+	metrics, err := spec.Metric.Select(result.Measurements)
+	return err == nil && !slices.ContainsFunc(metrics, func(m measure.Measurement) bool { return !measure.Untimed(m.Unit) })
 }
 
 // finishMeasured ends an attempt that was lost during its teardown, with the result that it had stored.

@@ -55,7 +55,7 @@ func cleared(step store.Step) bool {
 // metric that an end has lost all of its runs.
 func (s *snapshot) onlyLossesShow() bool {
 	runs := s.counted()
-	if s.Spec.Metric != "" {
+	if s.Spec.Measures() {
 		return all(at(runs, s.good), outcome.Infrastructure) || all(at(runs, s.bad), outcome.Infrastructure)
 	}
 	return !slices.ContainsFunc(runs, func(run record.Run) bool { return s.sample(run).Failed })
@@ -74,7 +74,7 @@ func (s *snapshot) countLosses(counted bool) {
 	s.lossesCount = counted
 	for i, run := range s.runs {
 		if reading, lossy := s.lossy[run.ID]; lossy {
-			reading.LossCounts = counted && (s.Spec.Metric == "" || reading.Loss.Value != nil)
+			reading.LossCounts = counted && (!s.Spec.Measures() || reading.Loss.Value != nil)
 			s.runs[i].Reading = new(reading.Counted())
 		}
 	}
@@ -147,7 +147,7 @@ func (e *Coordinator) decideWithLosses(ctx context.Context, s *snapshot, fromCom
 	s.tellOfLosses(&step.Standing, fromCommit)
 	sure := fromCommit >= float64(s.Spec.Confidence)
 	// A metric's search does not look into attempts that gave no value. One alone is not worth the runs.
-	unseen := s.Spec.Metric != "" && cleared(step) && fromCommit >= lossesPlausible && len(s.lossy) > 1
+	unseen := s.Spec.Measures() && cleared(step) && fromCommit >= lossesPlausible && len(s.lossy) > 1
 	switch {
 	case unseen && sure:
 		withhold(&step, record.State(bisect.Inconclusive), fmt.Sprintf("The runs that gave a value show no change in %s, but %s the command fails in some runs. Leave out --metric to look into that.", s.Spec.Metric, s.whereLost()))
@@ -207,9 +207,9 @@ func (s *snapshot) tellOfLosses(standing *record.Standing, fromCommit float64) {
 	where := s.whereLost()
 	meaning := fmt.Sprintf("The runs do not show that this comes only %s, so it counts as an infrastructure error.", where)
 	switch sure := fromCommit >= float64(s.Spec.Confidence); {
-	case s.Spec.Metric != "" && sure:
+	case s.Spec.Measures() && sure:
 		meaning = fmt.Sprintf("That comes %s, so these are failures; a bisection without --metric judges them.", where)
-	case s.Spec.Metric != "" && fromCommit >= lossesPlausible:
+	case s.Spec.Measures() && fromCommit >= lossesPlausible:
 		meaning = fmt.Sprintf("That may come only %s; leave out --metric to find out.", where)
 	case sure:
 		meaning = fmt.Sprintf("That comes %s, so these runs count as failures.", where)

@@ -49,9 +49,9 @@ func (a *act) manualResult(ctx context.Context) (result attempt.Result, said str
 	switch {
 	case !slices.Contains([]attempt.Reported{attempt.ReportedPass, attempt.ReportedFailure, attempt.ReportedTimeout}, result.Reported):
 		return result, "", refusal.Invalid("outcome", "outcome cannot be %q; give pass, failure or timeout", a.Outcome)
-	case spec.Metric == "" && (a.Outcome == "" || a.Value != ""):
+	case !spec.Measures() && (a.Outcome == "" || a.Value != ""):
 		return result, "", refusal.Invalid("outcome", "this bisection judges passes and failures; give the run's outcome, and no value")
-	case spec.Metric != "" && result.Reported != attempt.ReportedTimeout:
+	case spec.Measures() && result.Reported != attempt.ReportedTimeout:
 		measurement, err := a.manualValue(ctx)
 		if err != nil {
 			return result, "", err

@@ -55,11 +55,11 @@ func (s *snapshot) advice(decision stages.Decision) []string {
 		return notes
 	}
 	switch ends := decision.Ends; {
-	case s.Spec.Metric == "" && all(runs, outcome.Timeout):
+	case !s.Spec.Measures() && all(runs, outcome.Timeout):
 		notes = append(notes, fmt.Sprintf("Every run timed out after %s; if a sound run takes longer, raise --timeout.", s.Spec.Timeout))
-	case s.Spec.Metric == "" && s.Spec.Find != job.Fix && ends != nil && ends[0].Failures > 0 && ends[1].Failures > 0:
+	case !s.Spec.Measures() && s.Spec.Find != job.Fix && ends != nil && ends[0].Failures > 0 && ends[1].Failures > 0:
 		notes = append(notes, s.goodFailsToo()...)
-	case s.Spec.Metric == "" && s.Spec.Find == job.Fix && s.Spec.Widen == 0 && ends != nil && ends[0].Failures < ends[0].Runs:
+	case !s.Spec.Measures() && s.Spec.Find == job.Fix && s.Spec.Widen == 0 && ends != nil && ends[0].Failures < ends[0].Runs:
 		notes = append(notes, "The bad commit passes too. To look further back, use --widen.")
 	case s.Standing.Metric != nil && s.Standing.Metric.Unit == "" && s.Spec.Worse == "" && len(decision.Improvements) > 0:
 		notes = append(notes, fmt.Sprintf("It was taken that %s is worse; if it is not, give --worse.", s.Standing.Metric.Worse))

@@ -65,7 +65,7 @@ func (s *snapshot) onlyTimeouts(runs []record.Run) *obstacle {
 	if s.Spec.Widen > 0 {
 		enough = mostBarren * mostWithoutValue
 	}
-	if s.Spec.Metric == "" || len(runs) < enough || len(at(runs, s.good)) == 0 || len(at(runs, s.bad)) == 0 || !all(s.counted(), outcome.Timeout) {
+	if !s.Spec.Measures() || len(runs) < enough || len(at(runs, s.good)) == 0 || len(at(runs, s.bad)) == 0 || !all(s.counted(), outcome.Timeout) {
 		return nil
 	}
 	return &obstacle{message: fmt.Sprintf("each of %d runs timed out after %s, at both ends too, so none gave a value; raise --timeout, or start from an older commit", len(runs), s.Spec.Timeout)}

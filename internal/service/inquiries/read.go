@@ -64,7 +64,7 @@ func (e *Coordinator) read(ctx context.Context, s *snapshot) (map[int64]record.R
 // messages returns what tells a failed attempt from other failures, unless the job says which one it seeks.
 func (e *Coordinator) messages(ctx context.Context, s *snapshot, run record.Run, number int, reading record.Reading) ([]string, error) {
 	failed := reading.Outcome == outcome.Failure || reading.Outcome == outcome.Timeout
-	if !failed || s.Kind != record.Bisection || run.Origin != record.Planned || s.Spec.Metric+s.Spec.FailurePattern+s.Spec.Test != "" {
+	if !failed || s.Kind != record.Bisection || run.Origin != record.Planned || s.Spec.Measures() || s.Spec.FailurePattern+s.Spec.Test != "" {
 		return nil, nil
 	}
 	output, err := e.output(ctx, run.ID, number, attempt.Command)
@@ -173,14 +173,14 @@ func judge(spec job.Spec, result attempt.Result, judged outcome.Outcome, standin
 			reading.Seconds += phase.Seconds
 		}
 	}
-	if spec.Metric == "" || judged.Kind != outcome.Pass && judged.Kind != outcome.Failure {
+	if !spec.Measures() || judged.Kind != outcome.Pass && judged.Kind != outcome.Failure {
 		return reading
 	}
-	if judged.Kind == outcome.Failure && measure.BuiltIn(spec.Metric) && !slices.ContainsFunc(result.Measurements, func(m measure.Measurement) bool { return m.Name == spec.Metric }) {
-		reading.Detail += ", and " + spec.Metric + " is measured only in a run that passes"
+	if judged.Kind == outcome.Failure && measure.BuiltIn(spec.Metric.String()) && !slices.ContainsFunc(result.Measurements, func(m measure.Measurement) bool { return m.Name == spec.Metric.String() }) {
+		reading.Detail += ", and " + spec.Metric.String() + " is measured only in a run that passes"
 		return reading
 	}
-	measurement, err := findMetric(result.Measurements, spec.Metric, standing.Metric)
+	measurement, err := findMetric(result.Measurements, spec.Metric.String(), standing.Metric)
 	if err != nil {
 		reading.Detail = strings.Join(slices.DeleteFunc(append([]string{judged.Detail, err.Error()}, result.Warnings...), func(s string) bool { return s == "" }), "; ")
 		if !errors.Is(err, measure.ErrAbsent) {
@@ -207,11 +207,11 @@ func closerMetric(spec job.Spec, result attempt.Result, settled *record.Metric) 
 	if settled == nil {
 		return nil
 	}
-	found, err := measure.Find(result.Measurements, spec.Metric)
+	found, err := measure.Find(result.Measurements, spec.Metric.String())
 	if err != nil || found.Name == settled.Name {
 		return nil
 	}
-	if closest, err := measure.Find([]measure.Measurement{{Name: settled.Name}, found}, spec.Metric); err != nil || closest.Name == settled.Name {
+	if closest, err := measure.Find([]measure.Measurement{{Name: settled.Name}, found}, spec.Metric.String()); err != nil || closest.Name == settled.Name {
 		return nil
 	}
 	return metricOf(spec, found)

@@ -52,7 +52,7 @@ func (s *snapshot) stepComparison(sides []record.CandidateTree) store.Step {
 		step.Standing.Notes = append(step.Standing.Notes, s.otherFailures()...)
 	}
 	for _, run := range evidence.Runs {
-		if s.Spec.Metric != "" && !run.TimedOut {
+		if s.Spec.Measures() && !run.TimedOut {
 			step.Standing.Values[run.At] = append(step.Standing.Values[run.At], run.Value)
 		}
 	}

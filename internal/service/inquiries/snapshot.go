@@ -35,7 +35,7 @@ func (s *snapshot) informative(run record.Run) bool {
 	switch reading := run.Reading; {
 	case reading.Outcome == outcome.Timeout:
 		return true
-	case s.Spec.Metric != "":
+	case s.Spec.Measures():
 		return reading.Value != nil
 	default:
 		return reading.Outcome == outcome.Pass || reading.Outcome == outcome.Failure
@@ -139,7 +139,7 @@ func (s *snapshot) sample(run record.Run) bisect.Sample {
 		sample.Member = run.Host // Servers may differ, as a pool's members do.
 	}
 	switch {
-	case s.Spec.Metric == "":
+	case !s.Spec.Measures():
 		sample.Failed = reading.Outcome == outcome.Failure || reading.Outcome == outcome.Timeout
 	case reading.Value != nil:
 		sample.Value = *reading.Value
@@ -209,7 +209,7 @@ func at(runs []record.Run, candidate record.CandidateTree) []record.Run {
 
 // kindOf says what a job's runs yield.
 func kindOf(spec job.Spec) bisect.Kind {
-	if spec.Metric != "" {
+	if spec.Measures() {
 		return bisect.Metric
 	}
 	return bisect.PassFail

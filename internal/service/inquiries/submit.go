@@ -230,6 +230,9 @@ func (e *Coordinator) conditions(spec job.Spec) (job.Conditions, error) {
 func fingerprint(n store.Submission) string {
 	search := n.Spec.Search
 	search.MaxRuns, search.MaxTime, search.Slots, search.Fresh = 0, 0, 0, false
+	if search.Judge == job.Level {
+		search.Judge = ""
+	}
 	return digest([]any{n.Kind, n.Conditions.Hash(), n.Good, n.Bad, n.Sides, search, n.Spec.MetricPattern, n.Spec.InfraPattern})
 }
 

@@ -27,7 +27,7 @@ func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *sto
 			return err
 		}
 	}
-	if s.Spec.Metric != "" || s.Spec.Test != "" || !cleared && step.State != record.State(compare.Same) {
+	if s.Spec.Measures() || s.Spec.Test != "" || !cleared && step.State != record.State(compare.Same) {
 		return nil
 	}
 	older, newer := s.good, s.bad

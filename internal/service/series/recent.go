@@ -55,12 +55,15 @@ func (m Monitor) readRecent(ctx context.Context, watch record.Watch) (r recent, 
 	if subject.Kind == regression.Test {
 		excuseTimeouts(covered, r.watched)
 	}
-	if unknown != nil {
+	switch {
+	case unknown != nil && len(subject.Names) > 0:
+		r.problem = "not all of its metrics are watched: " + unknown.Error()
+	case unknown != nil:
 		r.problem = "nothing is watched: " + unknown.Error()
-	} else if subject.Name != "" {
+	case len(subject.Names) == 1:
 		if variant, silent := fellSilent(covered, r.watched, results); silent {
 			r.problem = fmt.Sprintf("the last %d or more measured commits gave no value for %s%s; see whether their runs fail or time out",
-				silentCommits, subject.Name, render.OnVariant(variant))
+				silentCommits, subject.Names[0], render.OnVariant(variant))
 		}
 	}
 	return r, nil

@@ -141,7 +141,7 @@ func taskFor(spec job.Spec, series record.Series, good, bad regression.Commit, o
 	// The job's hints may lie outside this range. Null stands for a key's default.
 	keys := job.Overrides{"suspect": nil, "path": nil, "find": nil}
 	switch {
-	case series.Kind == regression.Metric && spec.Metric == "":
+	case series.Kind == regression.Metric && !spec.Measures():
 		keys.Set("metric", series.Name)
 		keys.Set("worse", series.Worse)
 	case series.Kind == regression.Test && spec.Test == "":

@@ -170,8 +170,8 @@ func (v View) describe(inquiry record.Inquiry) api.Inquiry {
 	}
 	if standing.Metric != nil {
 		common.Metric = new(api.Metric(*standing.Metric))
-	} else if spec.Metric != "" {
-		common.Metric = &api.Metric{Name: spec.Metric, Worse: cmp.Or(spec.Worse, measure.Higher)}
+	} else if spec.Measures() {
+		common.Metric = &api.Metric{Name: spec.Metric.String(), Worse: cmp.Or(spec.Worse, measure.Higher)}
 	}
 	return common
 }
