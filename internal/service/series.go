@@ -6,6 +6,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/refusal"
+	"bisectd/internal/render"
 	"bisectd/internal/service/view"
 )
 
@@ -62,6 +63,17 @@ func (s Service) Trigger(ctx context.Context, job string) (api.Task, error) {
 	}
 	tick, err := s.instance.Series.Trigger(ctx, job, s.actor())
 	return view.TaskOf(tick), err
+}
+
+// SeriesCSV returns the newest api.MaxPoints of a series as a table.
+func (s Service) SeriesCSV(ctx context.Context, job string, id int64) ([]byte, error) {
+	detail, err := s.Series(ctx, job, id, api.MaxPoints)
+	if err != nil {
+		return nil, err
+	}
+	var table bytes.Buffer
+	err = render.WriteSeriesCSV(&table, detail)
+	return table.Bytes(), err
 }
 
 // DeleteSeries removes a series with its points, and the regressions that it leads.

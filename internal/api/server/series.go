@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"net/http"
 
@@ -9,7 +8,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/measure/format"
-	"bisectd/internal/render"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -109,11 +107,6 @@ type csvReply struct {
 }
 
 func (s *Server) exportSeries(ctx context.Context, in *seriesName) (*csvReply, error) {
-	detail, err := s.as(ctx).Series(ctx, in.Name, in.ID, api.MaxPoints)
-	if err != nil {
-		return nil, err
-	}
-	var table bytes.Buffer
-	err = render.WriteSeriesCSV(&table, detail)
-	return &csvReply{"text/csv; charset=utf-8", table.Bytes()}, err
+	table, err := s.as(ctx).SeriesCSV(ctx, in.Name, in.ID)
+	return &csvReply{"text/csv; charset=utf-8", table}, err
 }
