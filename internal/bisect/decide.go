@@ -12,6 +12,9 @@ import (
 // evidence always gives the same Decision. While the state is Running and
 // nothing is in flight, Next holds at least one commit.
 func Decide(s Settings, e Evidence) Decision {
+	if len(e.Metrics) > 0 {
+		return decideSuite(s.WithDefaults(), e)
+	}
 	v := newSurvey(s.WithDefaults(), e)
 	switch {
 	case len(v.sites) < 2:
@@ -68,7 +71,7 @@ func (b *belief) shares() []float64 {
 	shares := make([]float64, len(b.sites)-1)
 	whole := b.prior.mass(Span{b.sites[0].at + 1, b.sites[len(shares)].at})
 	for gap := range shares {
-		shares[gap] = b.prior.mass(b.gap(gap))/whole + b.revertBoost(gap)
+		shares[gap] = (b.prior.mass(b.gap(gap))/whole + b.revertBoost(gap)) / max(1, b.Among)
 	}
 	return shares
 }

@@ -3,6 +3,8 @@ package bisect
 // Decision is what a search should do next, and what it knows so far.
 type Decision struct {
 	State State
+	// Metric names the judged metric of a suite that Ends and the levels of Commits are in.
+	Metric string
 	// Next holds the commits to run now. While runs are in flight it may be empty.
 	Next []int
 	// Why is what the search is doing, or what ended it. Reason says so in plain
@@ -106,6 +108,9 @@ type Change struct {
 	Span
 	Probability float64
 	Effect      Effect
+	// Metrics lists, for a suite, the judged metrics that moved this way here, the
+	// largest change first. Effect is that of the first.
+	Metrics []MetricChange
 }
 
 // Gap is a stretch of commits that the runs cannot yet tell apart.

@@ -39,7 +39,7 @@ func (v *survey) trust() Decision {
 	case v.isClosed(gap):
 		if v.proceed(&d, v.trustedChecks(nil, gap, gap+1)) {
 			d.State, d.Why, d.Reason = Found, Placed, "A good commit is followed by a bad one, and every result is trusted."
-			d.Culprits = []Change{{d.Range, 1, v.trustedEffect(gap)}}
+			d.Culprits = []Change{{Span: d.Range, Probability: 1, Effect: v.trustedEffect(gap)}}
 		}
 	case v.hasBudget(&d):
 		d.Next = v.halve(d.Range)

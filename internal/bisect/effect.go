@@ -33,7 +33,7 @@ func (b *belief) changes(gaps []int, culprits bool) []Change {
 	changes, steps := make([]Change, len(gaps)), map[Span]float64{}
 	for i, gap := range gaps {
 		effect, step := b.effect(draws, gap)
-		changes[i] = Change{b.gap(gap), min(1, probabilities[gap]), effect}
+		changes[i] = Change{Span: b.gap(gap), Probability: min(1, probabilities[gap]), Effect: effect}
 		steps[b.gap(gap)] = math.Abs(step)
 	}
 	slices.SortStableFunc(changes, func(x, y Change) int { return cmp.Compare(steps[y.Span], steps[x.Span]) })

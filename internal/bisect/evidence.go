@@ -32,6 +32,9 @@ type Settings struct {
 type Sample struct {
 	// Value is the run's one number, for a metric.
 	Value float64
+	// Values takes the place of Value where Evidence.Metrics is set. It holds the
+	// metrics that the run reported, by name; any may be absent, zero or negative.
+	Values map[string]float64
 	// Failed is the run's outcome, for pass or fail.
 	Failed bool
 	// TimedOut, for a metric, says only that it is worse than any value seen.
@@ -62,6 +65,9 @@ type Lead struct {
 // the end claimed to be good, to Last, the end claimed to be bad.
 type Evidence struct {
 	Last int
+	// Metrics lists what the runs report in Values, if they do. It then gives the
+	// directions, in place of Settings.Worse.
+	Metrics []SuiteMetric
 	// Runs are in the order of time.
 	Runs []Run
 	// InFlight holds the commit of each run that has not finished.
@@ -74,6 +80,9 @@ type Evidence struct {
 	// Leads are stretches in which other evidence shows a change. Like hints, they
 	// order the runs and never convict or clear a commit.
 	Leads []Lead
+	// Among is the number of series that were as likely to change as this one,
+	// which was picked for its looks. It divides the prior odds of a change. Below 1 it is 1.
+	Among float64
 	// Reverted windows each run from a commit to the one before its revert.
 	// Runs are better spent outside them, unless the evidence points inside.
 	Reverted []Span

@@ -32,8 +32,9 @@ type Answer struct {
 // Change is a culprit or an improvement.
 type Change struct {
 	bisect.Span
-	Probability float64       `json:"probability"`
-	Effect      bisect.Effect `json:"effect"`
+	Probability float64               `json:"probability"`
+	Effect      bisect.Effect         `json:"effect"`
+	Metrics     []bisect.MetricChange `json:"metrics,omitempty"`
 }
 
 // problem answers a question that is at fault.

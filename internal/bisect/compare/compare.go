@@ -11,6 +11,9 @@ import (
 
 // Evidence is all that is known of a comparison. A run's At is 0 for A and 1 for B.
 type Evidence struct {
+	// Metrics lists what the runs report in Values, if they do. The error rate
+	// then holds for all that are judged together.
+	Metrics []bisect.SuiteMetric
 	// Runs are in the order of time. Reused runs are left out of the answer:
 	// only sides that were run in turn share the same machine.
 	Runs     []bisect.Run
@@ -53,6 +56,11 @@ type Decision struct {
 	Margin float64   `json:"margin"`
 	A      SideCount `json:"a"`
 	B      SideCount `json:"b"`
+	// Metric names the judged metric of a suite that Effect and Margin are about.
+	Metric string `json:"metric,omitempty"`
+	// Metrics lists a suite's judged metrics that are not the same: the worse ones,
+	// the better ones and then the undecided, each with the largest change first.
+	Metrics []MetricDecision `json:"metrics,omitempty"`
 }
 
 // SideCount counts the runs of one side. For a metric, the failures are the timeouts.
@@ -80,6 +88,9 @@ type eValues struct {
 // and sides that differ by the margin the same, at most 1 - Confidence of the time.
 func Decide(s bisect.Settings, c Evidence) Decision {
 	s = s.WithDefaults()
+	if len(c.Metrics) > 0 {
+		return decideSuite(s, c)
+	}
 	errorRate := 1 - s.Confidence
 	samples, skipped, spent := splitSides(c.Runs)
 	result := Decision{A: countSide(s.Kind, samples[0]), B: countSide(s.Kind, samples[1])}
