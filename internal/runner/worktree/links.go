@@ -1,8 +1,11 @@
 package worktree
 
 import (
+	"encoding/json"
 	"io/fs"
+	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -53,8 +56,8 @@ var sitePatterns = []string{"lib/py*/*-packages", "local/lib/py*/*-packages", "v
 // mapped is a module and its path, as the import hooks of setuptools, Hatch, PDM and scikit-build list them.
 var mapped = regexp.MustCompile(`['"]([\w.]+)['"][:,] ?['"](/[^'"]+)['"]`)
 
-// editableInstalls returns the installs below a Python prefix that lead into the work tree.
-func (t *Tree) editableInstalls(prefix string) []link {
+// pythonInstalls returns the installs below a Python prefix that lead into the work tree, or were copied from it.
+func (t *Tree) pythonInstalls(prefix string) []link {
 	return once(t, "python "+prefix, func() (links []link) {
 		for _, site := range sitePatterns {
 			for _, pattern := range []string{"*.pth", "_*editable*.py"} {
@@ -62,6 +65,10 @@ func (t *Tree) editableInstalls(prefix string) []link {
 				for _, file := range files {
 					links = append(links, t.readInstall(filepath.Join(prefix, file))...)
 				}
+			}
+			origins, _ := fs.Glob(os.DirFS(prefix), site+"/*.dist-info/direct_url.json")
+			for _, file := range origins {
+				links = append(links, t.readCopy(filepath.Dir(filepath.Join(prefix, file)))...)
 			}
 		}
 		return links
@@ -90,4 +97,34 @@ func (t *Tree) readInstall(file string) (links []link) {
 	return slices.DeleteFunc(slices.Clone(links), func(inner link) bool {
 		return slices.ContainsFunc(links, func(outer link) bool { return outer.name != "" && strings.HasPrefix(inner.name, outer.name+"/") })
 	})
+}
+
+// readCopy returns the packages of an install that pip made from a folder of the work tree, and that is not editable.
+func (t *Tree) readCopy(distInfo string) (links []link) {
+	var origin struct {
+		URL     string
+		DirInfo struct{ Editable bool } `json:"dir_info"`
+	}
+	content, _ := os.ReadFile(filepath.Join(distInfo, "direct_url.json"))
+	_ = json.Unmarshal(content, &origin) // What cannot be read names no folder.
+	address, err := url.Parse(origin.URL)
+	if err != nil || address.Scheme != "file" || origin.DirInfo.Editable {
+		return nil
+	}
+	project, ok := t.tracked(address.Path)
+	if !ok {
+		return nil
+	}
+	installed, _ := os.ReadFile(filepath.Join(distInfo, "RECORD"))
+	for line := range strings.Lines(string(installed)) {
+		file, _, _ := strings.Cut(line, ",")
+		name, _, _ := strings.Cut(file, "/")
+		for _, layout := range []string{"", "src", "lib"} {
+			l := link{distInfo, name, path.Join(project, layout, name)}
+			if filepath.IsLocal(file) && t.blobs[path.Join(project, layout, file)] != "" && !slices.Contains(links, l) {
+				links = append(links, l)
+			}
+		}
+	}
+	return links
 }

@@ -15,7 +15,9 @@ import (
 var (
 	// absolutePath is one in a list, or in flags such as -I/src and --require=/src/hook.js.
 	absolutePath = regexp.MustCompile(`(^|[:;,= ]|(?:^| )-[A-Za-z])(/[^:;, ]*)`)
-	searchPath   = regexp.MustCompile(`PATH$|^(PERL5?|RUBY)LIB$`)
+	// installsItself is a command that replaces the install with one of the checkout.
+	installsItself = regexp.MustCompile(`(?m)\bpip\S* install\b[^\n;&|]* ['"]?\.([['"; ]|$)`)
+	searchPath     = regexp.MustCompile(`PATH$|^(PERL5?|RUBY)LIB$`)
 )
 
 // redirection points one attempt's variables at its checkout.
@@ -116,8 +118,11 @@ func (r *redirection) before(variable, list string, links []link) (string, error
 	return strings.Join(first, string(filepath.ListSeparator)), nil
 }
 
-// editableInstalls returns those of every Python that the attempt may start.
-func (r *redirection) editableInstalls(getenv func(string) string) (links []link) {
+// pythonInstalls returns those of every Python that the attempt may start.
+func (r *redirection) pythonInstalls(getenv func(string) string) (links []link) {
+	if installsItself.MatchString(r.commands.text) {
+		return nil
+	}
 	home := getenv("HOME")
 	prefixes := []string{getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"), getenv("UV_PROJECT_ENVIRONMENT"), getenv("PYTHONUSERBASE"), home, filepath.Join(home, ".local")}
 	for _, folder := range filepath.SplitList(getenv("PATH")) {
@@ -130,7 +135,7 @@ func (r *redirection) editableInstalls(getenv func(string) string) (links []link
 	}
 	for i, prefix := range prefixes {
 		if filepath.IsAbs(prefix) && slices.Index(prefixes, prefix) == i {
-			links = append(links, r.tree.editableInstalls(prefix)...)
+			links = append(links, r.tree.pythonInstalls(prefix)...)
 		}
 	}
 	return links

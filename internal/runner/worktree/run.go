@@ -51,7 +51,7 @@ func (r *redirection) apply(order *attempt.Order, place *executor.Place) (err er
 		}
 		return value
 	}
-	if installs := r.editableInstalls(getenv); len(installs) > 0 {
+	if installs := r.pythonInstalls(getenv); len(installs) > 0 {
 		list, err := r.before("python", getenv("PYTHONPATH"), installs)
 		order.Env = append(order.Env, "PYTHONPATH="+list)
 		return err
