@@ -97,7 +97,7 @@ func TestRolesAndGuards(t *testing.T) {
 	operator.expect(operator.post(note, reason, "Sec-Fetch-Site", "cross-site"), http.StatusForbidden)
 	operator.expect(operator.post(note, reason, "Origin", "https://example.com"), http.StatusForbidden)
 	operator.expect(operator.get(page, "Host", "example.com"), http.StatusForbidden)
-	if acts, err := p.Instance.View.Acts(t.Context(), id); err != nil || len(acts) > 0 {
+	if acts, err := p.Instance.Reader.Acts(t.Context(), id); err != nil || len(acts) > 0 {
 		t.Errorf("refused acts left %v, %v", acts, err)
 	}
 }

@@ -82,7 +82,7 @@ func TestRejectedRunsCountOnlyInTheReplay(t *testing.T) {
 	p.let(t, "open")
 	id, page := p.bisect("nightly")
 	p.Ended(id)
-	decisions, err := p.Instance.View.Decisions(t.Context(), id, api.Paging{Limit: api.MaxPage})
+	decisions, err := p.Instance.Reader.Decisions(t.Context(), id, api.Paging{Limit: api.MaxPage})
 	check(t, err)
 	v := signedIn(t, p.Server, admin)
 	v.expect(v.post(fmt.Sprintf("/inquiries/%d/reopen", id), url.Values{"reason": {"docs only"}}), http.StatusSeeOther)

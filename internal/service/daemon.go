@@ -77,5 +77,5 @@ func (n *Instance) sendNotifications(ctx context.Context) {
 		Name: "bisectd_notification_tries_total", Help: "This server's tries at notifications, by the state that they left.",
 	}, []string{"state"})
 	n.Metrics.MustRegister(tries)
-	notify.Sender{Store: n.Store, Result: n.View.Result, PublicURL: n.PublicURL, Getenv: os.Getenv, Log: n.Log, Tries: tries}.Run(ctx)
+	notify.Sender{Store: n.Store, Result: n.Reader.Result, PublicURL: n.PublicURL, Getenv: os.Getenv, Log: n.Log, Tries: tries}.Run(ctx)
 }

@@ -13,8 +13,8 @@ import (
 	"bisectd/internal/git"
 	"bisectd/internal/service/auth"
 	"bisectd/internal/service/inquiries"
+	"bisectd/internal/service/query"
 	"bisectd/internal/service/series"
-	"bisectd/internal/service/view"
 	"bisectd/internal/store"
 	"bisectd/internal/store/postgres"
 )
@@ -40,7 +40,7 @@ type Instance struct {
 	Series    series.Monitor
 	// Tokens says whom a token or a session stands for.
 	Tokens  auth.Tokens
-	View    view.View
+	Reader  query.Reader
 	DataDir string
 	Log     *slog.Logger
 	// Metrics is what /metrics shows. On loopback that needs no token, so no label may hold a secret.
@@ -78,10 +78,10 @@ func Open(ctx context.Context, options Options) (_ *Instance, err error) {
 		}
 		return nil, errors.Join(err, n.closePrivate())
 	}
-	n.View = view.Of(n.Store)
+	n.Reader = query.Of(n.Store)
 	n.Inquiries = &inquiries.Coordinator{Store: n.Store, Mirrors: git.NewMirrors(filepath.Join(n.DataDir, "mirrors")), Served: options.Served, Log: n.Log}
 	n.Inquiries.CheckRunner = n.checkRunner
-	n.Series = series.Monitor{Inquiries: n.Inquiries, Describer: n.View}
+	n.Series = series.Monitor{Inquiries: n.Inquiries, Describer: n.Reader}
 	n.Tokens = auth.Tokens{Store: n.Store, Fixed: options.Token}
 	n.Metrics.MustRegister(census{n.Store}, poolCensus{n.Store})
 	return n, nil

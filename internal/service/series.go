@@ -7,7 +7,7 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/refusal"
 	"bisectd/internal/render"
-	"bisectd/internal/service/view"
+	"bisectd/internal/service/query"
 )
 
 // Push adds one file of a CI run, its outcome or both to a job's series. It is safe to repeat.
@@ -62,7 +62,7 @@ func (s Service) Trigger(ctx context.Context, job string) (api.Task, error) {
 		return api.Task{}, err
 	}
 	tick, err := s.instance.Series.Trigger(ctx, job, s.actor())
-	return view.TaskOf(tick), err
+	return query.TaskOf(tick), err
 }
 
 // SeriesCSV returns the newest api.MaxPoints of a series as a table.

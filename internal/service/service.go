@@ -7,14 +7,14 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/service/inquiries"
-	"bisectd/internal/service/view"
+	"bisectd/internal/service/query"
 	"bisectd/internal/store"
 )
 
 // Service has a method for each use case, and refuses those that its caller's role does not allow.
 type Service struct {
-	// View holds the reads, which every role may make.
-	view.View
+	// Reader holds the reads, which every role may make.
+	query.Reader
 
 	instance *Instance
 	caller   api.Caller
@@ -24,7 +24,7 @@ var _ api.Service = Service{}
 
 // As returns the use cases on behalf of a caller. Only an administrator sees the values of variables.
 func (n *Instance) As(caller api.Caller) Service {
-	return Service{View: n.View.For(caller.May(api.Administer)), instance: n, caller: caller}
+	return Service{Reader: n.Reader.For(caller.May(api.Administer)), instance: n, caller: caller}
 }
 
 // Session says who the caller is, and where people reach the server.

@@ -232,7 +232,7 @@ func (b *bed) await(what string, holds func(api.RunDetail) bool) (run api.RunDet
 	}()
 	servertest.Eventually(b, what, func() bool {
 		var err error
-		run, err = b.server.Instance.View.Run(context.Background(), 1)
+		run, err = b.server.Instance.Reader.Run(context.Background(), 1)
 		return err == nil && holds(run)
 	})
 	return run
@@ -249,7 +249,7 @@ func (b *bed) awaitReason(text string) {
 }
 
 func (b *bed) log(attempt int) string {
-	log, _ := b.server.Instance.View.Log(context.Background(), 1, attempt, 0) // There may be none yet.
+	log, _ := b.server.Instance.Reader.Log(context.Background(), 1, attempt, 0) // There may be none yet.
 	var text strings.Builder
 	for _, chunk := range log.Chunks {
 		text.WriteString(chunk.Text)

@@ -33,7 +33,7 @@ const (
 const forgedFailure = `{"result": {"phases": [{"phase": "command", "exit_code": 1}]}}`
 
 func attemptsOf(s *servertest.Server, run int64) []api.Attempt {
-	detail, _ := s.Instance.View.Run(context.Background(), run) // There may be none yet.
+	detail, _ := s.Instance.Reader.Run(context.Background(), run) // There may be none yet.
 	return detail.Attempts
 }
 

@@ -1,4 +1,4 @@
-package view
+package query
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 )
 
 // Runs lists the runs that an inquiry made or reused, the oldest first.
-func (v View) Runs(ctx context.Context, id int64, paging api.Paging) (page api.Page[api.Run], err error) {
+func (v Reader) Runs(ctx context.Context, id int64, paging api.Paging) (page api.Page[api.Run], err error) {
 	after, limit, err := position(paging)
 	if err != nil {
 		return page, err
@@ -60,10 +60,10 @@ func failedAttempt(r record.Run) int {
 }
 
 // Run returns a run with its attempts.
-func (v View) Run(ctx context.Context, id int64) (api.RunDetail, error) { return v.RunIn(ctx, id, 0) }
+func (v Reader) Run(ctx context.Context, id int64) (api.RunDetail, error) { return v.RunIn(ctx, id, 0) }
 
 // RunIn is Run as an inquiry that reuses the run reads it.
-func (v View) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, err error) {
+func (v Reader) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, err error) {
 	run, err := v.db.RunIn(ctx, id, in)
 	if err != nil {
 		return detail, err
@@ -100,7 +100,7 @@ func (v View) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, er
 }
 
 // Log returns the log of a run's attempt from a chunk on. Attempt 0 is the one that counts.
-func (v View) Log(ctx context.Context, id int64, number, from int) (api.Log, error) {
+func (v Reader) Log(ctx context.Context, id int64, number, from int) (api.Log, error) {
 	// The run is read first, so that a log is never called ended too early.
 	run, err := v.db.Run(ctx, id)
 	if err != nil {

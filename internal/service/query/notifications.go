@@ -1,4 +1,4 @@
-package view
+package query
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 )
 
 // Notifications lists those of a job, or of all, the newest first.
-func (v View) Notifications(ctx context.Context, job string, paging api.Paging) (page api.Page[api.Notification], err error) {
+func (v Reader) Notifications(ctx context.Context, job string, paging api.Paging) (page api.Page[api.Notification], err error) {
 	before, limit, err := position(paging)
 	if err != nil {
 		return page, err

@@ -1,4 +1,4 @@
-package view
+package query
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 )
 
 // Regressions returns the regressions that pass a filter, the newest first.
-func (v View) Regressions(ctx context.Context, filter api.RegressionFilter, paging api.Paging) (page api.Page[api.Regression], err error) {
+func (v Reader) Regressions(ctx context.Context, filter api.RegressionFilter, paging api.Paging) (page api.Page[api.Regression], err error) {
 	before, limit, err := position(paging)
 	if err != nil {
 		return page, err
@@ -42,7 +42,7 @@ func (v View) Regressions(ctx context.Context, filter api.RegressionFilter, pagi
 }
 
 // Regression returns one regression with all its series.
-func (v View) Regression(ctx context.Context, id int64) (api.Regression, error) {
+func (v Reader) Regression(ctx context.Context, id int64) (api.Regression, error) {
 	found, err := v.db.Regression(ctx, id)
 	if err != nil {
 		return api.Regression{}, err
@@ -51,7 +51,7 @@ func (v View) Regression(ctx context.Context, id int64) (api.Regression, error) 
 }
 
 // DescribeRegression describes a regression, which need not be stored yet.
-func (v View) DescribeRegression(ctx context.Context, r record.Regression) (api.Regression, error) {
+func (v Reader) DescribeRegression(ctx context.Context, r record.Regression) (api.Regression, error) {
 	commits, err := v.db.Commits(ctx, r.Repo, []string{r.Good.Hash, r.Bad.Hash})
 	if err != nil {
 		return api.Regression{}, err

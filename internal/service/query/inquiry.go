@@ -1,4 +1,4 @@
-package view
+package query
 
 import (
 	"cmp"
@@ -21,7 +21,7 @@ import (
 )
 
 // Result returns a bisection or a comparison as it stands.
-func (v View) Result(ctx context.Context, id int64) (api.Result, error) {
+func (v Reader) Result(ctx context.Context, id int64) (api.Result, error) {
 	inquiry, err := v.db.Inquiry(ctx, id)
 	if err != nil {
 		return api.Result{}, err
@@ -43,7 +43,7 @@ func states() []string {
 }
 
 // Results lists bisections and comparisons, the newest first, without their stages.
-func (v View) Results(ctx context.Context, filter api.InquiryFilter) (page api.Page[api.Result], err error) {
+func (v Reader) Results(ctx context.Context, filter api.InquiryFilter) (page api.Page[api.Result], err error) {
 	before, limit, err := position(filter.Paging)
 	if err != nil {
 		return page, err
@@ -72,7 +72,7 @@ func (v View) Results(ctx context.Context, filter api.InquiryFilter) (page api.P
 }
 
 // results describes inquiries with one query for their runs, and one for the commits of each repository.
-func (v View) results(ctx context.Context, inquiries ...record.Inquiry) ([]api.Result, error) {
+func (v Reader) results(ctx context.Context, inquiries ...record.Inquiry) ([]api.Result, error) {
 	inFlight, err := v.inFlight(ctx, inquiries)
 	if err != nil {
 		return nil, err
@@ -99,7 +99,7 @@ func (v View) results(ctx context.Context, inquiries ...record.Inquiry) ([]api.R
 }
 
 // inFlight returns the runs in flight of each inquiry, by its id.
-func (v View) inFlight(ctx context.Context, inquiries []record.Inquiry) (map[int64][]record.Run, error) {
+func (v Reader) inFlight(ctx context.Context, inquiries []record.Inquiry) (map[int64][]record.Run, error) {
 	var open []int64
 	for _, inquiry := range inquiries {
 		if inquiry.State.Open() {
@@ -117,7 +117,7 @@ func (v View) inFlight(ctx context.Context, inquiries []record.Inquiry) (map[int
 	return byInquiry, err
 }
 
-func (v View) result(ctx context.Context, inquiry record.Inquiry, inFlight []record.Run, names Names) (result api.Result, err error) {
+func (v Reader) result(ctx context.Context, inquiry record.Inquiry, inFlight []record.Run, names Names) (result api.Result, err error) {
 	common := v.describe(inquiry)
 	common.InFlight = convert(inFlight, names.run)
 	if inquiry.Kind == record.Bisection {
@@ -156,7 +156,7 @@ func mentioned(inquiry record.Inquiry) []string {
 	return hashes
 }
 
-func (v View) describe(inquiry record.Inquiry) api.Inquiry {
+func (v Reader) describe(inquiry record.Inquiry) api.Inquiry {
 	spec, standing := v.spec(inquiry.Spec), inquiry.Standing
 	common := api.Inquiry{
 		ID: inquiry.ID, Kind: string(inquiry.Kind), State: string(inquiry.State), Job: optional(inquiry.Job),
@@ -281,7 +281,7 @@ func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []re
 }
 
 // Acts returns what people did to an inquiry, the oldest first.
-func (v View) Acts(ctx context.Context, id int64) ([]api.Act, error) {
+func (v Reader) Acts(ctx context.Context, id int64) ([]api.Act, error) {
 	acts, err := v.db.Acts(ctx, id)
 	return convert(acts, func(a record.Act) api.Act {
 		return api.Act{ID: a.ID, Verb: string(a.Verb), By: a.Actor, Summary: a.Summary, Reason: a.Reason, Runs: a.Runs, At: a.ActedAt}
@@ -289,7 +289,7 @@ func (v View) Acts(ctx context.Context, id int64) ([]api.Act, error) {
 }
 
 // Decisions lists why each run of an inquiry was chosen and what it concluded, the oldest first.
-func (v View) Decisions(ctx context.Context, id int64, paging api.Paging) (page api.Page[api.Decision], err error) {
+func (v Reader) Decisions(ctx context.Context, id int64, paging api.Paging) (page api.Page[api.Decision], err error) {
 	after, limit, err := position(paging)
 	if err != nil {
 		return page, err

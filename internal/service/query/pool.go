@@ -1,4 +1,4 @@
-package view
+package query
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 const shownQueue = 100
 
 // Pools lists all pools by name.
-func (v View) Pools(ctx context.Context) (api.Page[api.Pool], error) {
+func (v Reader) Pools(ctx context.Context) (api.Page[api.Pool], error) {
 	pools, err := v.db.ListPools(ctx, "")
 	page := api.Page[api.Pool]{Items: make([]api.Pool, len(pools))}
 	for i := 0; i < len(pools) && err == nil; i++ {
@@ -23,7 +23,7 @@ func (v View) Pools(ctx context.Context) (api.Page[api.Pool], error) {
 }
 
 // Pool returns one pool.
-func (v View) Pool(ctx context.Context, name string) (api.Pool, error) {
+func (v Reader) Pool(ctx context.Context, name string) (api.Pool, error) {
 	pool, err := v.db.Pool(ctx, name)
 	if err != nil {
 		return api.Pool{}, err
@@ -31,7 +31,7 @@ func (v View) Pool(ctx context.Context, name string) (api.Pool, error) {
 	return v.pool(ctx, pool)
 }
 
-func (v View) pool(ctx context.Context, p record.Pool) (api.Pool, error) {
+func (v Reader) pool(ctx context.Context, p record.Pool) (api.Pool, error) {
 	queue, err := v.db.PoolQueue(ctx, p.Name, shownQueue)
 	p.Spec.Members = convert(p.Members, func(m record.Member) job.Member {
 		if v.showsEnv {

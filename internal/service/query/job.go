@@ -1,4 +1,4 @@
-package view
+package query
 
 import (
 	"context"
@@ -8,13 +8,13 @@ import (
 )
 
 // Job returns a saved job.
-func (v View) Job(ctx context.Context, name string) (api.Job, error) {
+func (v Reader) Job(ctx context.Context, name string) (api.Job, error) {
 	saved, err := v.db.Job(ctx, name)
 	return v.JobOf(saved), err
 }
 
 // Jobs lists the saved jobs by name.
-func (v View) Jobs(ctx context.Context, paging api.Paging) (page api.Page[api.Job], err error) {
+func (v Reader) Jobs(ctx context.Context, paging api.Paging) (page api.Page[api.Job], err error) {
 	_, limit, err := position(api.Paging{Limit: paging.Limit})
 	if err != nil {
 		return page, err
@@ -28,7 +28,7 @@ func (v View) Jobs(ctx context.Context, paging api.Paging) (page api.Page[api.Jo
 }
 
 // JobOf returns a job as it may be shown.
-func (v View) JobOf(saved record.Job) api.Job {
+func (v Reader) JobOf(saved record.Job) api.Job {
 	shown := api.Job{Name: saved.Name, Spec: v.spec(saved.Spec), UpdatedBy: saved.UpdatedBy, CreatedAt: saved.CreatedAt, UpdatedAt: saved.UpdatedAt, Revision: saved.Revision()}
 	if v.showsEnv {
 		shown.YAML = saved.YAML

@@ -1,4 +1,4 @@
-package view
+package query
 
 import (
 	"cmp"
@@ -18,7 +18,7 @@ import (
 const recentPoints = 30
 
 // SeriesList returns a job's series by name, those in open regressions first, or its flaky tests by rate.
-func (v View) SeriesList(ctx context.Context, job string, filter api.SeriesFilter, paging api.Paging) (page api.Page[api.Series], err error) {
+func (v Reader) SeriesList(ctx context.Context, job string, filter api.SeriesFilter, paging api.Paging) (page api.Page[api.Series], err error) {
 	offset, limit, err := position(paging)
 	if err != nil {
 		return page, err
@@ -59,7 +59,7 @@ func flakiestFirst(tests []api.Series) []api.Series {
 	return tests
 }
 
-func (v View) describeSeries(ctx context.Context, job record.Job, series []record.Series, results []record.Result) ([]api.Series, error) {
+func (v Reader) describeSeries(ctx context.Context, job record.Job, series []record.Series, results []record.Result) ([]api.Series, error) {
 	subject, err := v.subject(ctx, job)
 	if err != nil {
 		return nil, err
@@ -90,14 +90,14 @@ func (v View) describeSeries(ctx context.Context, job record.Job, series []recor
 	}), err
 }
 
-func (v View) subject(ctx context.Context, job record.Job) (regression.Subject, error) {
+func (v Reader) subject(ctx context.Context, job record.Job) (regression.Subject, error) {
 	all, err := v.db.AllSeries(ctx, job.ID)
 	subject, _ := regression.SubjectOf(job.Spec.Search, store.SeriesNames(all)) // The job's watch says why none is covered.
 	return subject, err
 }
 
 // Series returns a series with its newest points and its changes. A limit of 0 means api.DefaultPoints.
-func (v View) Series(ctx context.Context, job string, id int64, limit int) (detail api.SeriesDetail, err error) {
+func (v Reader) Series(ctx context.Context, job string, id int64, limit int) (detail api.SeriesDetail, err error) {
 	if limit = cmp.Or(limit, api.DefaultPoints); limit < 1 || limit > api.MaxPoints {
 		return detail, refusal.Invalid("limit", "limit %d is out of range; give 1 to %d", limit, api.MaxPoints)
 	}
@@ -140,7 +140,7 @@ func (v View) Series(ctx context.Context, job string, id int64, limit int) (deta
 	return detail, err
 }
 
-func (v View) branchNames(ctx context.Context, w record.Watch, hashes []string) (Names, error) {
+func (v Reader) branchNames(ctx context.Context, w record.Watch, hashes []string) (Names, error) {
 	commits, err := v.db.Commits(ctx, w.Spec.Repo, hashes)
 	return Names{w.Forge, commits}, err
 }

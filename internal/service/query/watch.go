@@ -1,4 +1,4 @@
-package view
+package query
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ const (
 )
 
 // Watch returns what servers do for a job unattended.
-func (v View) Watch(ctx context.Context, job string) (shown api.Watch, err error) {
+func (v Reader) Watch(ctx context.Context, job string) (shown api.Watch, err error) {
 	w, err := v.db.WatchOf(ctx, job)
 	if err != nil {
 		return shown, err
@@ -84,7 +84,7 @@ func TaskOf(task record.Task) api.Task {
 }
 
 // RunResults returns a job's results, the last to arrive first, or only those of which something was left out.
-func (v View) RunResults(ctx context.Context, job string, leftOutOnly bool, paging api.Paging) (page api.Page[api.RunResult], err error) {
+func (v Reader) RunResults(ctx context.Context, job string, leftOutOnly bool, paging api.Paging) (page api.Page[api.RunResult], err error) {
 	before, limit, err := position(paging)
 	if err != nil {
 		return page, err
@@ -103,7 +103,7 @@ func (v View) RunResults(ctx context.Context, job string, leftOutOnly bool, pagi
 }
 
 // DescribeResults describes some results of a job.
-func (v View) DescribeResults(ctx context.Context, w record.Watch, results ...record.Result) ([]api.RunResult, error) {
+func (v Reader) DescribeResults(ctx context.Context, w record.Watch, results ...record.Result) ([]api.RunResult, error) {
 	names, err := v.branchNames(ctx, w, convert(results, func(r record.Result) string { return r.Commit }))
 	return convert(results, func(r record.Result) api.RunResult {
 		return api.RunResult{

@@ -1,6 +1,6 @@
-// Package view turns what the store holds into what the command line, the API
+// Package query reads what the store holds as the wire types that commands, the API
 // and the pages show. It only reads, and masks the secrets of a job.
-package view
+package query
 
 import (
 	"context"
@@ -14,25 +14,25 @@ import (
 	"bisectd/internal/store"
 )
 
-// View reads one store.
-type View struct {
+// Reader reads one store.
+type Reader struct {
 	db *store.Store
 	// showsEnv is for those who may define jobs. From all others every variable's
 	// value is hidden, since no rule can tell which of them are secret.
 	showsEnv bool
 }
 
-// Of returns the view of a store that shows no variable's value.
-func Of(db *store.Store) View { return View{db: db} }
+// Of returns the reader of a store that shows no variable's value.
+func Of(db *store.Store) Reader { return Reader{db: db} }
 
-// For returns the view of one who may define jobs, or may not.
-func (v View) For(administrator bool) View {
+// For returns the reader for one who may define jobs, or may not.
+func (v Reader) For(administrator bool) Reader {
 	v.showsEnv = administrator
 	return v
 }
 
 // spec returns a spec as it may be shown.
-func (v View) spec(spec job.Spec) job.Spec {
+func (v Reader) spec(spec job.Spec) job.Spec {
 	if v.showsEnv {
 		return spec.Redacted()
 	}
@@ -70,7 +70,7 @@ type Names struct {
 }
 
 // Names looks up what is known of some commits of an inquiry.
-func (v View) Names(ctx context.Context, inquiry record.Inquiry, hashes []string) (Names, error) {
+func (v Reader) Names(ctx context.Context, inquiry record.Inquiry, hashes []string) (Names, error) {
 	commits, err := v.db.Commits(ctx, inquiry.Spec.Repo, hashes)
 	return Names{inquiry.Forge, commits}, err
 }
