@@ -143,6 +143,16 @@ func TestLibrariesStayWithTheirOwners(t *testing.T) {
 	}
 }
 
+// An Instance shows its parts for the sake of tests.
+func TestOnlyTheServiceReachesItsParts(t *testing.T) {
+	part := regexp.MustCompile(`\b([iI]nstance|n)\.(Store|Inquiries|Series|Reader)\b`)
+	for _, s := range sources(t) {
+		if use := part.Find(s.text); use != nil && slices.Contains(s.own, "service") {
+			t.Errorf("%s uses %s; call a use case", s.file, use)
+		}
+	}
+}
+
 func TestTheLayoutStaysSmall(t *testing.T) {
 	if folders, err := os.ReadDir("internal"); err != nil || len(folders) > mostFolders {
 		t.Errorf("internal has %d folders (%v); put the new one below the concept that it belongs to", len(folders), err)

@@ -22,7 +22,7 @@ func (s Spec) Unmasked(earlier Spec) (Spec, error) {
 		return variables
 	})
 	s.Webhook, ofWebhook = s.Webhook.unmasked(earlier.Webhook)
-	s.Audience, ofNotify = s.Audience.unmasked(earlier.Audience)
+	s.Audience, ofNotify = s.unmaskedHooks(earlier.Audience)
 	if s.DeployKey == Masked {
 		if s.DeployKey = earlier.DeployKey; s.DeployKey == "" {
 			ofKey = unknownSecret("deploy_key", "deploy_key")
@@ -176,7 +176,7 @@ func (w Webhook) unmasked(earlier Webhook) (_ Webhook, err error) {
 // leadingName matches the name of a field or a header, and nothing of a URL's password.
 var leadingName = regexp.MustCompile(`^[\w-]*`)
 
-func (a Audience) unmasked(earlier Audience) (_ Audience, err error) {
+func (a Audience) unmaskedHooks(earlier Audience) (_ Audience, err error) {
 	a.Notify = slices.Clone(a.Notify)
 	for i, hook := range a.Notify {
 		if at := slices.IndexFunc(earlier.Notify, func(old Hook) bool { return old.Shown() == hook.URL }); at >= 0 {

@@ -26,6 +26,16 @@ type Runner interface {
 	Remove(ctx context.Context, launch Launch) error
 }
 
+// Remote is a Runner whose attempts run elsewhere, and report through `bisectd exec`.
+type Remote interface {
+	Runner
+	// Check refuses a job that is known not to run on one of these members. It starts
+	// nothing. The public URL is empty where it is not known yet.
+	Check(ctx context.Context, spec job.Spec, members []job.Member, publicURL string) error
+	// Close lets go of what the runner holds. The attempts go on.
+	Close()
+}
+
 // Launch is one attempt, as a runner needs it.
 type Launch struct {
 	// Name is unique across databases, and valid as a file or Kubernetes name.

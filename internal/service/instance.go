@@ -89,7 +89,9 @@ func Open(ctx context.Context, options Options) (_ *Instance, err error) {
 
 // Close disconnects, and stops the private Postgres if nobody else uses it.
 func (n *Instance) Close() error {
-	n.remote.kube.Close()
+	for _, remote := range n.remote.byName {
+		remote.Close()
+	}
 	n.Store.Close()
 	return n.closePrivate()
 }

@@ -8,11 +8,9 @@ import (
 	"time"
 
 	"bisectd/internal/job"
-	"bisectd/internal/pause"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/confine"
 	"bisectd/internal/runner/local"
-	"bisectd/internal/runner/webhook"
 	"bisectd/internal/service/dispatch"
 	"bisectd/internal/store"
 )
@@ -57,8 +55,8 @@ func (n *Instance) newWorkers(ctx context.Context, work Work) (*Workers, context
 
 func (n *Instance) workersDir() string { return filepath.Join(n.DataDir, "workers") }
 
-// RetireDead ends the leases of the processes on this data folder that were killed.
-func (n *Instance) RetireDead(ctx context.Context) error {
+// retireDead ends the leases of the processes on this data folder that were killed.
+func (n *Instance) retireDead(ctx context.Context) error {
 	return dispatch.RetireDead(ctx, n.Store, n.workersDir())
 }
 
@@ -71,44 +69,6 @@ func (n *Instance) Serve(ctx context.Context, work Work) (*Workers, error) {
 	return w, err
 }
 
-// Own works on one inquiry that is not served, with the budget of spec if one is given.
-// If a live command holds it, Own says so, and takes it over as it then is if that command dies.
-func (n *Instance) Own(ctx context.Context, id int64, spec *job.Spec, work Work) (w *Workers, held bool, err error) {
-	if w, ctx, err = n.newWorkers(ctx, work); err != nil {
-		return nil, false, err
-	}
-	if held, err = n.Store.Hold(ctx, id, w.worker.ID, spec); err != nil {
-		w.Stop()
-		return nil, false, err
-	}
-	if held {
-		w.start(ctx, store.Scope(id))
-		return w, true, nil
-	}
-	w.dispatching.Go(func() {
-		if w.awaitHold(ctx, id) {
-			w.start(ctx, store.Scope(id))
-		}
-	})
-	return w, false, nil
-}
-
-func (w *Workers) awaitHold(ctx context.Context, id int64) bool {
-	for pause.For(ctx, time.Second) {
-		// After an error here, the next second tries again.
-		if w.instance.RetireDead(ctx) != nil {
-			continue
-		}
-		if inquiry, err := w.instance.Store.Inquiry(ctx, id); err != nil || !inquiry.Abandoned || !inquiry.State.Active() {
-			continue
-		}
-		if held, _ := w.instance.Store.Hold(ctx, id, w.worker.ID, nil); held {
-			return true
-		}
-	}
-	return false
-}
-
 func (w *Workers) start(ctx context.Context, scope store.Scope) {
 	w.dispatching.Go(func() { w.dispatcher(scope).Run(ctx, w.drain) })
 	w.deciding.Go(func() { w.instance.Inquiries.Run(ctx, scope) })
@@ -116,9 +76,12 @@ func (w *Workers) start(ctx context.Context, scope store.Scope) {
 
 func (w *Workers) dispatcher(scope store.Scope) *dispatch.Dispatcher {
 	n := w.instance
+	runners := map[job.Runner]runner.Runner{job.Local: w.local}
+	for name, remote := range n.remote.byName {
+		runners[name] = remote
+	}
 	return &dispatch.Dispatcher{
-		Store: n.Store, Mirrors: n.Inquiries.Mirrors, Worker: w.worker, Scope: scope,
-		Runners:    map[job.Runner]runner.Runner{job.Local: w.local, job.OnKubernetes: n.remote.kube, job.ByWebhook: webhook.Runner{}},
+		Store: n.Store, Mirrors: n.Inquiries.Mirrors, Worker: w.worker, Scope: scope, Runners: runners,
 		LocalSlots: w.work.Slots, Confinement: w.work.Confinement, Environ: w.work.Environ, URL: n.PublicURL, Log: n.Log,
 	}
 }

@@ -25,11 +25,6 @@ type lineReader interface {
 // finisher is a lineReader that has something to do at the end of the text.
 type finisher interface{ finish() }
 
-// lineFunc is a lineReader with nothing to do at the end.
-type lineFunc func(text []byte) bool
-
-func (f lineFunc) read(text []byte) bool { return f(text) }
-
 // xmlFormat is recognised by the start of its outermost tag.
 type xmlFormat struct {
 	title string

@@ -218,9 +218,10 @@ func (s *scanner) report() Report {
 	var reports []Report
 	for format, c := range s.collectors {
 		r := s.sections[format].qualify(c.report(format))
-		if format == formatGoBench {
+		switch format {
+		case formatGoBench:
 			s.goBench.dropProcs(r)
-		} else if format == formatLines {
+		case formatLines:
 			if r = s.lines.headings.untag(r); len(s.collectors) > 1 {
 				separateMixedUnits(r.Measurements)
 			}

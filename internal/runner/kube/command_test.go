@@ -32,16 +32,22 @@ func TestCancelRemovesTheJobsOfAnInterruptedCommand(t *testing.T) {
 	}
 	asked, err := n.Inquiries.Submit(ctx, request)
 	check(t, err)
-	crew, _, err := n.Own(ctx, asked.ID, nil, service.Work{})
+	command := func() *service.Foreground {
+		foreground, err := n.Foreground(ctx, func(job.Runner, bool) error { return nil })
+		check(t, err)
+		return foreground
+	}
+	first := command()
+	_, err = first.Own(ctx, asked.ID, nil)
 	check(t, err)
 	servertest.Eventually(t, "the run to begin", func() bool { _, err := os.Stat(began); return err == nil })
-	crew.Stop()
+	first.Stop()
 	if left := b.leftovers(); len(left) != 2 {
 		t.Fatalf("the command left %v, not its Job and its pod", left)
 	}
 
 	check(t, n.Inquiries.Steer(ctx, asked.ID, record.Cancel, api.Steering{}, inquiries.Caller{}))
-	check(t, n.Tidy(ctx, asked.ID, service.Work{}))
+	check(t, command().TakeUp(ctx, asked.ID, false))
 	if left := b.leftovers(); len(left) > 0 {
 		t.Errorf("the cancel left %v", left)
 	}

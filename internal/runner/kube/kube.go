@@ -31,7 +31,7 @@ type Runner struct {
 	clusters map[target]*cluster
 }
 
-var _ runner.Runner = (*Runner)(nil)
+var _ runner.Remote = (*Runner)(nil)
 
 // New returns a runner whose pods download that program.
 func New(program *remote.Program) *Runner {

@@ -38,7 +38,7 @@ const (
 // Runner starts CI jobs. Its zero value is ready to use.
 type Runner struct{}
 
-var _ runner.Runner = Runner{}
+var _ runner.Remote = Runner{}
 
 // client follows no redirect, which would turn the POST into a GET or carry its credentials elsewhere.
 var client = &http.Client{Timeout: callTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
@@ -47,9 +47,9 @@ var client = &http.Client{Timeout: callTimeout, CheckRedirect: func(*http.Reques
 var retryAt sync.Map
 
 // Check refuses a job whose request cannot be made for one of these members. It sends nothing.
-func Check(place job.Place, members []job.Member) error {
+func (Runner) Check(ctx context.Context, spec job.Spec, members []job.Member, _ string) error {
 	for _, member := range members {
-		if _, _, err := request(context.Background(), runner.Launch{Place: place, Member: member, Ticket: "ticket"}); err != nil {
+		if _, _, err := request(ctx, runner.Launch{Place: spec.Place, Member: member, Ticket: "ticket"}); err != nil {
 			return err
 		}
 	}
@@ -90,6 +90,9 @@ func (Runner) Poll(context.Context, runner.Launch) (runner.Status, error) {
 
 // Remove has nothing to take away.
 func (Runner) Remove(context.Context, runner.Launch) error { return nil }
+
+// Close has nothing to let go of.
+func (Runner) Close() {}
 
 // request fills in the job's templates, and also returns the secrets that went into them.
 func request(ctx context.Context, launch runner.Launch) (_ *http.Request, secrets []string, err error) {

@@ -139,7 +139,7 @@ func TestCheckRefusesARequestThatCannotBeMade(t *testing.T) {
 		"not valid JSON":            {WebhookBody: `{"ticket": {{ticket}}}`},
 	} {
 		hook.WebhookURL = "https://ci.example.com"
-		if err := webhook.Check(job.Place{Webhook: hook}, []job.Member{{}}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := (webhook.Runner{}).Check(t.Context(), job.Spec{Place: job.Place{Webhook: hook}}, []job.Member{{}}, ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
