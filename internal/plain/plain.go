@@ -8,6 +8,9 @@ import (
 	"github.com/charmbracelet/x/ansi"
 )
 
+// lineEnds starts a new line at a carriage return, so that what a progress bar wrote over is neither hidden nor run together.
+var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+
 // Text returns s as valid UTF-8 without escape sequences, direction overrides
 // or control characters other than tabs and line ends.
 func Text(s string) string {
@@ -16,7 +19,7 @@ func Text(s string) string {
 			return -1
 		}
 		return r
-	}, ansi.Strip(strings.ToValidUTF8(s, "\uFFFD")))
+	}, lineEnds.Replace(ansi.Strip(strings.ToValidUTF8(s, "\uFFFD"))))
 }
 
 // Line returns Text(s) on one line.
