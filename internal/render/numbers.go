@@ -87,6 +87,9 @@ func Size(metric *api.Metric, size float64) string {
 	} else if size == 0 {
 		sign = ""
 	}
+	if metric == nil && math.Abs(size) < 0.0095 {
+		return sign + strings.TrimSuffix(Percent(size), "%") + " points"
+	}
 	if metric == nil {
 		return fmt.Sprintf("%s%.0f points", sign, math.Abs(size*100))
 	}

@@ -23,22 +23,46 @@ func (p PairCounts) Swapped() PairCounts {
 // PairEvidence is the e-value against the claim that B fails no more often than
 // A. Each bet is on two rates against their mean (Turner, Ly and Grünwald),
 // which is fair whatever the common rate is, even if it moves between pairs.
-func PairEvidence(p PairCounts) float64 {
+func PairEvidence(p PairCounts) float64 { return PairEvidenceBeyond(p, 0) }
+
+// PairEvidenceBeyond is PairEvidence against the claim that B's rate exceeds A's by at
+// most difference, from 0 on. Each bet is against the nearest two rates that the claim allows.
+func PairEvidenceBeyond(p PairCounts, difference float64) float64 {
 	failedA, failedB := float64(p.OnlyA+p.Both), float64(p.OnlyB+p.Both)
 	pairs := float64(p.Neither + p.OnlyA + p.OnlyB + p.Both)
-	likelihood := func(rate, failed, runs float64) float64 {
-		return failed*math.Log(rate) + (runs-failed)*math.Log1p(-rate)
+	likelihood := func(a, b float64) float64 {
+		return failedA*math.Log(a) + (pairs-failedA)*math.Log1p(-a) + failedB*math.Log(b) + (pairs-failedB)*math.Log1p(-b)
 	}
 	wealth, stake := 0.0, 0.0
 	for i, a := range rateBetRates {
 		for _, b := range rateBetRates[i+1:] {
-			apart := likelihood(a.rate, failedA, pairs) + likelihood(b.rate, failedB, pairs)
-			together := likelihood((a.rate+b.rate)/2, failedA+failedB, 2*pairs)
-			wealth += a.share * b.share * math.Exp(apart-together)
+			growth := 0.0 // Rates that the claim allows are no bet against it.
+			if b.rate-a.rate > difference {
+				nearest := nearestRate(a.rate, b.rate, difference)
+				growth = likelihood(a.rate, b.rate) - likelihood(nearest, nearest+difference)
+			}
+			wealth += a.share * b.share * math.Exp(growth)
 			stake += a.share * b.share
 		}
 	}
 	return wealth / stake
+}
+
+// nearestRate returns the rate q for which q and q + difference diverge least from a and b, which lie further apart.
+func nearestRate(a, b, difference float64) float64 {
+	if difference == 0 {
+		return (a + b) / 2
+	}
+	pull := func(rate, q float64) float64 { return (rate - q) / (q * (1 - q)) }
+	low, high := a, b-difference
+	for range 40 {
+		if q := (low + high) / 2; pull(a, q)+pull(b, q+difference) > 0 {
+			low = q
+		} else {
+			high = q
+		}
+	}
+	return low
 }
 
 // meanBets are the parts of its wealth that a gambler risks on each run, with

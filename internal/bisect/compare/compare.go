@@ -201,8 +201,8 @@ func (w eValues) trusted(worseBy float64) eValues {
 	return w
 }
 
-// interval narrows the effect's interval by what the state has established, since
-// the test that gave the state is sharper than the bounds are.
+// interval makes the effect's interval agree with the state, whose test is the sharper.
+// Ties and outlying runs can show a difference and not bound its size, which then has none.
 func (w eValues) interval(state State) *bisect.Interval {
 	bounds := w.effect.SizeInterval
 	if w.effect.Size == nil || bounds == nil && state != Same {
@@ -212,11 +212,8 @@ func (w eValues) interval(state State) *bisect.Interval {
 	switch {
 	case state == Same:
 		within = bisect.Interval{Low: min(-w.margin, size), High: max(w.margin, size)}
-	case w.inSomeRuns:
-	case state != Running && size > 0:
-		within.Low = 0
-	case state != Running && size < 0:
-		within.High = 0
+	case state != Running && !w.inSomeRuns && bounds.Low <= 0 && bounds.High >= 0:
+		return nil
 	}
 	if bounds != nil {
 		within = bisect.Interval{Low: max(within.Low, bounds.Low), High: min(within.High, bounds.High)}

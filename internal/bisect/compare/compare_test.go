@@ -66,7 +66,7 @@ func playSides(t testing.TB, s bisect.Settings, sample sideSampler, seed int) De
 		if (c.State == Running) != (len(c.Next)+len(flying) > 0) {
 			t.Fatalf("seed %d: %s with %d to run and %d in flight", seed, c.State, len(c.Next), len(flying))
 		}
-		if i := c.Effect.SizeInterval; i != nil && (c.State == Worse || c.State == Better) && i.Low < 0 && i.High > 0 && !strings.Contains(c.Reason, "some runs") {
+		if i := c.Effect.SizeInterval; i != nil && (c.State == Worse || c.State == Better) && i.Low <= 0 && i.High >= 0 && !strings.Contains(c.Reason, "some runs") {
 			t.Fatalf("seed %d: %s, but the interval is %v", seed, c.State, *i)
 		}
 		if c.State != Running {
@@ -252,6 +252,28 @@ func TestCompareStopsAtASideThatCannotBeTested(t *testing.T) {
 	c := Decide(byValue, Evidence{Runs: []bisect.Run{{At: 0, Sample: bisect.Sample{Value: 1}}, {At: 1, Skip: true}}})
 	if c.State != Inconclusive || c.Reason != "B cannot be tested." {
 		t.Errorf("%s: %s", c.State, c.Reason)
+	}
+}
+
+func TestCompareBoundsADifferenceAwayFromZero(t *testing.T) {
+	for name, test := range map[string]struct {
+		settings bisect.Settings
+		sample   sideSampler
+	}{
+		"a fix":        {byRate, sideRates(1, 0)},
+		"a flake":      {byRate, sideRates(0.5, 0)},
+		"a little":     {byValue, sideStep(0.95)},
+		"a great deal": {byValue, sideStep(0.5)},
+	} {
+		bounded := 0
+		for seed := range *comparisons {
+			if c := playSides(t, test.settings, test.sample, seed); c.State == Better && c.Effect.SizeInterval != nil && c.Effect.SizeInterval.High < 0 {
+				bounded++
+			}
+		}
+		if t.Logf("%s: %d of %d", name, bounded, *comparisons); 4*bounded < 3**comparisons {
+			t.Errorf("%s: only %d of %d are better, with an interval below 0", name, bounded, *comparisons)
+		}
 	}
 }
 

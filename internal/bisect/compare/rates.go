@@ -63,6 +63,11 @@ const rateFloor = 1e-6
 
 // leastRateDifference bounds B's rate less A's from below.
 func leastRateDifference(pairs stats.PairCounts, errorRate float64) float64 {
+	// The bet that shows a difference also bounds it, so that the two agree.
+	beyond := func(difference float64) float64 { return stats.PairEvidenceBeyond(pairs, difference) }
+	if bound, ok := stats.EvidenceBound(beyond, 0, 1, errorRate); ok {
+		return bound
+	}
 	evidence := func(difference float64) float64 { return stats.DifferenceEvidence(pairs, difference) }
 	if bound, ok := stats.EvidenceBound(evidence, rateFloor-1, 1, errorRate); ok {
 		return bound

@@ -49,6 +49,14 @@ func percent(share float64) string {
 	return strconv.FormatFloat(100*share, 'f', 0, 64)
 }
 
+// signed writes a change as a percentage, and none but 0 as 0.
+func signed(size float64) string {
+	if size != 0 && math.Abs(100*size) < 0.1 {
+		return fmt.Sprintf("%+.1g%%", 100*size)
+	}
+	return fmt.Sprintf("%+.1f%%", 100*size)
+}
+
 // ruledOut says what the runs exclude.
 func (c Decision) ruledOut(s bisect.Settings) string {
 	switch bounds := c.Effect.SizeInterval; {
@@ -57,7 +65,7 @@ func (c Decision) ruledOut(s bisect.Settings) string {
 	case c.State == Same && c.Margin == 0:
 		return fmt.Sprintf("In %d runs, the typical values do not differ at all.", c.A.Runs+c.B.Runs)
 	case bounds != nil:
-		return fmt.Sprintf("The typical change from A to B lies between %+.1f%% and %+.1f%%.", 100*bounds.Low, 100*bounds.High)
+		return fmt.Sprintf("The typical change from A to B lies between %s and %s.", signed(bounds.Low), signed(bounds.High))
 	}
 	return ""
 }
