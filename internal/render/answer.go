@@ -16,6 +16,24 @@ import (
 // Answer says in a sentence or two where a bisection or a comparison stands.
 // It is neutral: a culprit may be a correct change that exposed an older fault.
 func Answer(result api.Result) string {
+	inquiry, text := result.Inquiry(), standing(result)
+	if test := inquiry.Spec.Test; test != "" && inquiry.Metric == nil && !strings.Contains(text, testRate(test)) {
+		return "Test " + plain.Line(test) + ": " + text
+	}
+	return text
+}
+
+// Judged names what a bisection or a comparison judges: a metric, or the failure rate of a test or of whole runs.
+func Judged(inquiry api.Inquiry) string {
+	if inquiry.Metric == nil && inquiry.Spec.Test != "" {
+		return testRate(inquiry.Spec.Test)
+	}
+	return Quantity(inquiry.Metric)
+}
+
+func testRate(test string) string { return Quantity(nil) + " of " + plain.Line(test) }
+
+func standing(result api.Result) string {
 	inquiry := result.Inquiry()
 	if inquiry.State == "failed" {
 		cause, _, _ := strings.Cut(inquiry.Error, "\n")
@@ -85,7 +103,7 @@ func foundAnswer(b api.Bisection) string {
 	if first.After < first.Before {
 		verb = "fell"
 	}
-	what := fmt.Sprintf("%s %s from %s to %s", Quantity(b.Metric), verb, Level(b.Metric, first.Before), Level(b.Metric, first.After))
+	what := fmt.Sprintf("%s %s from %s to %s", Judged(b.Inquiry), verb, Level(b.Metric, first.Before), Level(b.Metric, first.After))
 	switch {
 	case b.Metric == nil:
 		what = "The " + what
@@ -149,7 +167,7 @@ func comparisonAnswer(c api.Comparison) string {
 	if c.Effect == nil {
 		return answer + "."
 	}
-	return answer + ": " + Change(c.Metric, *c.Effect) + "."
+	return answer + ": " + strings.Replace(Change(c.Metric, *c.Effect), Quantity(c.Metric), Judged(c.Inquiry), 1) + "."
 }
 
 // Headline is the one figure of a result that has one.

@@ -38,13 +38,13 @@ func nothingAnswer(b api.Bisection) string {
 	case b.RuledOut == nil:
 		return answer + "."
 	case *b.RuledOut == 0:
-		return fmt.Sprintf("%s: the runs rule out that %s got %s at all.", answer, article(b.Metric), direction)
+		return fmt.Sprintf("%s: the runs rule out that %s got %s at all.", answer, article(b.Inquiry), direction)
 	}
 	size := roundUp(*b.RuledOut)
 	if b.Metric == nil {
 		size = math.Ceil(100*size-rounding) / 100
 	}
-	return fmt.Sprintf("%s: the runs rule out that %s got %s by %s or more.", answer, article(b.Metric), direction, strings.TrimPrefix(Size(b.Metric, size), "+"))
+	return fmt.Sprintf("%s: the runs rule out that %s got %s by %s or more.", answer, article(b.Inquiry), direction, strings.TrimPrefix(Size(b.Metric, size), "+"))
 }
 
 // rounding is the error that arithmetic may leave in a round number.
@@ -63,11 +63,11 @@ func failedAt(end api.End) string {
 	return fmt.Sprintf("%d of %s failed at %s", end.Failures, Count(end.Runs, "run"), plain.Short(end.Commit))
 }
 
-func article(metric *api.Metric) string {
-	if metric == nil {
-		return "the " + Quantity(nil)
+func article(inquiry api.Inquiry) string {
+	if inquiry.Metric == nil {
+		return "the " + Judged(inquiry)
 	}
-	return metric.Name
+	return Judged(inquiry)
 }
 
 // gradualAnswer gives the ends of a range that changed at no single commit.
@@ -87,7 +87,7 @@ func gradualAnswer(b api.Bisection) string {
 		size = " (" + Size(b.Metric, *to.Level / *from.Level - 1) + ")"
 	}
 	return fmt.Sprintf("It got %s gradually: %s went from %s to %s%s, and the runs show no single commit that does it.",
-		direction, article(b.Metric), at(from), at(to), size)
+		direction, article(b.Inquiry), at(from), at(to), size)
 }
 
 // mostMoved is how many metrics a headline names.
