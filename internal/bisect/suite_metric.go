@@ -35,13 +35,19 @@ func (m SuiteMetric) Alone(s Settings, runs []Run) (Settings, []Run) {
 	}
 	runs = slices.Clone(runs)
 	for i := range runs {
-		value, ok := runs[i].Values[m.Name]
-		if !ok && !runs[i].TimedOut {
-			value = math.NaN()
+		if runs[i].Value = m.valueIn(runs[i].Sample); runs[i].TimedOut {
+			runs[i].Value = 0
 		}
-		runs[i].Value, runs[i].Values = value, nil
+		runs[i].Values = nil
 	}
 	return s, runs
+}
+
+func (m SuiteMetric) valueIn(s Sample) float64 {
+	if value, ok := s.Values[m.Name]; ok {
+		return value
+	}
+	return math.NaN()
 }
 
 // Judged returns the metrics that convict. If none is marked, all do.

@@ -26,6 +26,11 @@ type Answer struct {
 	PRegression    float64          `json:"p_regression"`
 	RuledOut       *float64         `json:"ruled_out,omitempty"`
 	Forecast       *bisect.Forecast `json:"forecast,omitempty"`
+	CouldMiss      float64          `json:"could_miss,omitempty"`
+	Creep          *bisect.Creep    `json:"creep,omitempty"`
+	Scatter        *bisect.Scatter  `json:"scatter,omitempty"`
+	Metric         string           `json:"metric,omitempty"`
+	Why            bisect.Why       `json:"why"`
 	Reason         string           `json:"reason"`
 }
 
@@ -104,6 +109,7 @@ func Ask(text []byte) (Answer, error) {
 	answer := Answer{
 		State: d.State, Next: d.Next, Culprits: changes(d.Culprits), Improvements: changes(d.Improvements),
 		Gradual: d.Gradual, OrderDependent: d.OrderDependent, PRegression: d.PRegression, Reason: d.Reason,
+		Why: d.Why, Metric: d.Metric, CouldMiss: d.CouldMiss, Creep: d.Creep, Scatter: d.Scatter,
 	}
 	switch d.State {
 	case bisect.Running:

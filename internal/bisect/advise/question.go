@@ -22,31 +22,35 @@ const (
 )
 
 type question struct {
-	Last          int               `json:"last"`
-	Kind          bisect.Kind       `json:"kind"`
-	Worse         measure.Direction `json:"worse"`
-	MinEffect     share             `json:"min_effect"`
-	Confidence    *share            `json:"confidence"`
-	MaxRuns       *int              `json:"max_runs"`
-	MinRuns       int               `json:"min_runs"`
-	Slots         *int              `json:"slots"`
-	BuildCost     float64           `json:"build_cost"`
-	Deterministic bool              `json:"deterministic"`
-	Runs          []run             `json:"runs"`
-	InFlight      []int             `json:"in_flight"`
-	Untestable    []bisect.Span     `json:"untestable"`
-	Hints         [][]int           `json:"hints"`
-	Reverted      []bisect.Span     `json:"reverted"`
+	Last          int                          `json:"last"`
+	Kind          bisect.Kind                  `json:"kind"`
+	Worse         measure.Direction            `json:"worse"`
+	Metrics       map[string]measure.Direction `json:"metrics"`
+	Metric        *string                      `json:"metric"`
+	MinEffect     share                        `json:"min_effect"`
+	Confidence    *share                       `json:"confidence"`
+	MaxRuns       *int                         `json:"max_runs"`
+	MinRuns       int                          `json:"min_runs"`
+	Slots         *int                         `json:"slots"`
+	BuildCost     float64                      `json:"build_cost"`
+	Deterministic bool                         `json:"deterministic"`
+	Runs          []run                        `json:"runs"`
+	InFlight      []int                        `json:"in_flight"`
+	Untestable    []bisect.Span                `json:"untestable"`
+	Hints         [][]int                      `json:"hints"`
+	Reverted      []bisect.Span                `json:"reverted"`
 }
 
 type run struct {
-	At       *int     `json:"at"`
-	Value    *float64 `json:"value"`
-	Failed   *bool    `json:"failed"`
-	Skip     bool     `json:"skip"`
-	TimedOut bool     `json:"timed_out"`
-	Member   string   `json:"member"`
-	Reused   bool     `json:"reused"`
+	At    *int     `json:"at"`
+	Value *float64 `json:"value"`
+	// A null in Values is absent.
+	Values   map[string]*float64 `json:"values"`
+	Failed   *bool               `json:"failed"`
+	Skip     bool                `json:"skip"`
+	TimedOut bool                `json:"timed_out"`
+	Member   string              `json:"member"`
+	Reused   bool                `json:"reused"`
 }
 
 // A share is written 0.05 or "5%".
@@ -87,7 +91,7 @@ func explain(err error) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 		want := map[reflect.Kind]string{
 			reflect.Int: "a whole number", reflect.Float64: "a number", reflect.Bool: "true or false",
-			reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object",
+			reflect.String: "a string", reflect.Slice: "a list", reflect.Struct: "an object", reflect.Map: "an object",
 		}[mismatch.Type.Kind()]
 		return refusal.Invalid(mismatch.Field, "%s must be %s", mismatch.Field, want)
 	} else if ok {
@@ -112,10 +116,10 @@ func (q *question) settings() (bisect.Settings, error) {
 		field, must string
 	}{
 		{q.Last >= 1 && q.Last <= maxLast, "last", fmt.Sprintf("be the number of the bad commit, from 1 to %d", maxLast)},
-		{s.Kind == bisect.Metric || s.Kind == bisect.PassFail, "kind", `be "metric" or "pass_fail"`},
+		{s.Kind == bisect.Metric || s.Kind == bisect.Spread || s.Kind == bisect.PassFail, "kind", `be "metric", "spread" or "pass_fail"`},
 		{s.Worse == "" || s.Worse == measure.Higher || s.Worse == measure.Lower, "worse", `be "higher" or "lower"`},
 		{s.MinEffect >= 0, "min_effect", "be a share such as 0.05, or 0 to scale it to the noise"},
-		{s.MinEffect <= 1 || s.Kind == bisect.Metric, "min_effect", "be at most 1 for a failure rate"},
+		{s.MinEffect <= 1 || s.Kind != bisect.PassFail, "min_effect", "be at most 1 for a failure rate"},
 		{s.Confidence > 0 && s.Confidence < 1, "confidence", "lie between 0 and 1, such as 0.95"},
 		{s.MaxRuns >= 1, "max_runs", "be at least 1"},
 		{s.MinRuns >= 0, "min_runs", "not be negative"},
@@ -131,13 +135,17 @@ func (q *question) settings() (bisect.Settings, error) {
 
 func (q *question) evidence() (bisect.Evidence, error) {
 	e := bisect.Evidence{Last: q.Last, InFlight: q.InFlight, Untestable: q.Untestable, Hints: q.Hints, Reverted: q.Reverted}
+	var err error
+	if e.Metrics, err = q.suite(); err != nil {
+		return e, err
+	}
 	for i, r := range q.Runs {
 		if key, must := q.fault(r); key != "" {
 			field := fmt.Sprintf("runs[%d].%s", i, key)
 			return e, refusal.Invalid(field, "%s must %s", field, must)
 		}
 		e.Runs = append(e.Runs, bisect.Run{At: *r.At, Skip: r.Skip, Sample: bisect.Sample{
-			Value: or(r.Value, 0), Failed: or(r.Failed, false), TimedOut: r.TimedOut, Member: r.Member, Reused: r.Reused,
+			Value: or(r.Value, 0), Values: r.values(), Failed: or(r.Failed, false), TimedOut: r.TimedOut, Member: r.Member, Reused: r.Reused,
 		}})
 	}
 	for _, list := range []struct {
@@ -158,8 +166,12 @@ func (q *question) fault(r run) (key, must string) {
 	switch {
 	case r.At == nil || *r.At < 0 || *r.At > q.Last:
 		return "at", fmt.Sprintf("be a commit from 0 to %d", q.Last)
+	case q.Metrics == nil && r.Values != nil:
+		return "values", `come with "metrics", which gives each name its worse direction`
 	case r.Skip || r.TimedOut:
-	case q.Kind == bisect.Metric && r.Value == nil:
+	case q.Metrics != nil:
+		return q.faultOfValues(r)
+	case q.Kind != bisect.PassFail && r.Value == nil:
 		return "value", `be a number, unless the run says "skip" or "timed_out"`
 	case q.Kind == bisect.PassFail && r.Failed == nil:
 		return "failed", `be true or false, unless the run says "skip" or "timed_out"`

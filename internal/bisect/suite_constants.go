@@ -1,0 +1,35 @@
+package bisect
+
+// The constants of a suite's search. docs/suites.md says what each is for.
+const (
+	// firstOdds are those of a change in a range that someone bisects, and
+	// furtherAmong is how much lower they are once a culprit explains the visit.
+	firstOdds    = 4
+	furtherAmong = 10
+	// togetherAmong is how much rarer it is that a metric worsens together with
+	// the rest of its suite than against it.
+	togetherAmong = 4
+	// worthFollowing is the probability of a culprit from which a series gets
+	// runs. Half of it in the screening, which is rough, earns the whole model.
+	worthFollowing = 0.1
+	// mostDismissed bounds the series that get the whole model in vain, in one decision.
+	mostDismissed = 3
+
+	// A step against the suite is the metric's own at a likelihood ratio of
+	// convicting over the error rate. A sequential test overshoots its bound, and
+	// this one starts late, so about half of the ratio keeps the rate. It is the
+	// others' at acquitting times the error rate, since that may lose a culprit.
+	convicting = 0.6
+	acquitting = 0.25
+
+	// With MinEffect unsaid, a step matters from unsaidStep standard deviations of
+	// the series that shows it, but from no less than faintestStep of the metric's
+	// own, which takes about 100 runs to confirm.
+	unsaidStep   = 0.8
+	faintestStep = 0.4
+	// furtherStep is the step, in smallest effects, that no judged metric may have
+	// room for between the culprits. People set the smallest to half of what they saw.
+	furtherStep = 2
+	// leadsWorth is that of all steps in other metrics together, where a person's hint has 1.
+	leadsWorth = 1.0
+)

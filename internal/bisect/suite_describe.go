@@ -1,0 +1,291 @@
+package bisect
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"bisectd/internal/stats/panel"
+)
+
+// pending turns the answer of a view that is not done into the suite's. Culprits
+// that are certain are named even if the budget ends before a further one is placed.
+func (q *suite) pending(a answer) Decision {
+	if a.Why == BudgetSpent && len(q.cuts(false)) > 0 {
+		d := q.conclude()
+		d.Reason += fmt.Sprintf(" The budget ended before the runs could place or rule out a further change in %s.", a.Metric)
+		return d
+	}
+	d := q.describe(a)
+	if len(q.judged) > 1 && a.Why != Confirming {
+		d.Reason = a.Metric + ": " + d.Reason
+	}
+	return d
+}
+
+// conclude decides once no view needs runs.
+func (q *suite) conclude() Decision {
+	var culprits []Change
+	var lead view
+	for _, p := range q.places {
+		if !q.convicts(p.evidence) {
+			continue
+		}
+		if p.Metrics = q.moved(p); len(culprits) == 0 {
+			lead = p.by
+		}
+		culprits = append(culprits, p.Change)
+	}
+	answerOf := func(v view) answer {
+		return q.answers[slices.IndexFunc(q.answers, func(a answer) bool { return a.view == v })]
+	}
+	// Only raw values show that a metric is worse in a way that no commit can be named for.
+	unplaced := slices.IndexFunc(q.answers, func(a answer) bool { return !a.quiet && a.State == Inconclusive && a.Why != Untestable })
+	switch {
+	case len(culprits) > 0:
+		d := q.describe(answerOf(lead))
+		if lead.quiet || len(q.judged) > 1 {
+			d.CouldMiss = max(d.CouldMiss, q.mostRise())
+		}
+		d.Culprits = largestFirst(culprits)
+		d.markCulprits()
+		if unplaced >= 0 {
+			d.Reason += fmt.Sprintf(" There is a further change in %s, which no run places at one commit.", q.answers[unplaced].Metric)
+		}
+		return d
+	case unplaced >= 0:
+		return q.pending(q.answers[unplaced])
+	}
+	d := q.describe(answerOf(q.mainView()))
+	if d.State == NoRegression && len(q.judged) > 1 {
+		d.RuledOut = max(d.RuledOut, q.mostRise())
+		d.Reason = clearReason(len(q.judged), d.RuledOut)
+	}
+	return d
+}
+
+func clearReason(metrics int, ruledOut float64) string {
+	if ruledOut == 0 {
+		return fmt.Sprintf("The bad commit is no worse than the good one in any of %d metrics.", metrics)
+	}
+	return fmt.Sprintf("For each of %d metrics, the runs rule out that the bad commit is worse by %.3g%% or more.", metrics, 100*ruledOut)
+}
+
+// mostRise is the largest share by which a judged metric may get worse between the culprits.
+func (q *suite) mostRise() (most float64) {
+	score := q.score(1)
+	for _, c := range q.judged {
+		for _, stretch := range q.cuts(false).Stretches(q.Sites()) {
+			rise, _ := c.raw.Rise(stretch.From, stretch.To)
+			if bound := rise.Size + rise.Margin(score); rise.Known() && bound > 0 && (c.raw.Noise > 0 || rise.Size > 0) {
+				most = max(most, c.shareOf(q.level(c), bound))
+			}
+		}
+	}
+	return most
+}
+
+// moved lists the judged metrics that got worse at a culprit. Besides the one that
+// found it, each is a chance to seem so, and they share the error rate.
+func (q *suite) moved(p place) []MetricChange {
+	var moved []MetricChange
+	cuts, score := q.cuts(true), q.score(len(q.judged))
+	for _, c := range q.judged {
+		finder := c == p.by.column
+		if finder && (!p.by.quiet || p.Effect.AtLeast) && len(q.judged) == 1 {
+			return p.Metrics
+		}
+		raw, least := c.raw.StepAt(p.gap, cuts), q.leastStep(view{column: c, quiet: c.quiet != nil})
+		plain := func(step panel.Step) bool { return step.Size >= least && step.Size > step.Lasting.Margin(score) }
+		size, standsOut := raw.Size, false
+		if c.quiet != nil && raw.Size > 0 {
+			quiet := c.quiet.StepAt(p.gap, cuts)
+			standsOut = finder && p.by.quiet || plain(quiet) && q.convicts(raw.LogRatio(quiet.Size))
+			// The quiet step is the sharper, unless the raw values show that the others moved too.
+			if standsOut && math.Abs(raw.Size-quiet.Size) <= raw.Margin(q.score(2)) {
+				size = quiet.Size
+			}
+		}
+		switch {
+		case finder && (!p.by.quiet || p.Effect.AtLeast):
+			moved = append(moved, p.Metrics...)
+		case standsOut || plain(raw):
+			if effect, ok := q.effect(c, raw, p.gap, size); ok {
+				moved = append(moved, MetricChange{c.Name, effect, standsOut})
+			}
+		}
+	}
+	return moved
+}
+
+// effect describes a step of some size. Its intervals are those of the raw values.
+func (q *suite) effect(c *column, raw panel.Step, gap int, size float64) (Effect, bool) {
+	before, after := q.valuesIn(c, panel.Stretch{From: raw.From, To: gap}), q.valuesIn(c, panel.Stretch{From: gap + 1, To: raw.To})
+	if len(before) == 0 || len(after) == 0 || !raw.Known() {
+		return Effect{}, false
+	}
+	e := Effect{Before: q.Middle(before), After: q.Middle(after)}
+	margin := 0.0
+	if c.raw.Noise > 0 {
+		e.After, margin = c.worsened(e.Before, size), raw.Margin(q.score(2))
+	}
+	between := func(a, b, estimate float64) Interval { return Interval{min(a, b, estimate), max(a, b, estimate)} }
+	around := func(own, other []float64, estimate float64) Interval {
+		centre, reach := q.Middle(own), margin*math.Sqrt(float64(len(other))/float64(len(own)+len(other)))
+		if reach == 0 {
+			return Interval{estimate, estimate}
+		}
+		return between(c.worsened(centre, -reach), c.worsened(centre, reach), estimate)
+	}
+	e.BeforeInterval, e.AfterInterval = around(before, after, e.Before), around(after, before, e.After)
+	if share := e.After/e.Before - 1; isNumber(share) {
+		e.Size, e.SizeInterval = &share, &Interval{share, share}
+		if margin > 0 {
+			e.SizeInterval = new(between(c.worsened(e.Before, raw.Size-margin)/e.Before-1, c.worsened(e.Before, raw.Size+margin)/e.Before-1, share))
+		}
+	}
+	return e, true
+}
+
+// largestFirst orders some changes, and the metrics of each. A change from 0 is the largest.
+func largestFirst(changes []Change) []Change {
+	order := func(a, b Effect) int {
+		size := func(e Effect) float64 {
+			if e.Size == nil {
+				return math.Inf(1)
+			}
+			return math.Abs(*e.Size)
+		}
+		return cmp.Compare(size(b), size(a))
+	}
+	for i, c := range changes {
+		slices.SortStableFunc(c.Metrics, func(a, b MetricChange) int { return order(a.Effect, b.Effect) })
+		if len(c.Metrics) > 0 {
+			changes[i].Effect = c.Metrics[0].Effect
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return order(a.Effect, b.Effect) })
+	return changes
+}
+
+// markCulprits makes the gaps, the verdicts and the words tell of all culprits, whichever metric showed them.
+func (d *Decision) markCulprits() {
+	d.mark(d.Culprits)
+	if len(d.Culprits) > 1 {
+		d.Reason = fmt.Sprintf("The runs place %d changes for the worse.", len(d.Culprits))
+	}
+}
+
+func (d *Decision) mark(culprits []Change) {
+	d.Gaps, d.Commits = slices.Clone(d.Gaps), slices.Clone(d.Commits)
+	for _, c := range culprits {
+		d.PRegression = max(d.PRegression, c.Probability)
+		for i, gap := range d.Gaps {
+			if gap.holds(c.Last) {
+				d.Gaps[i].Probability = max(gap.Probability, c.Probability)
+			}
+		}
+		for i := range d.Commits {
+			if t := &d.Commits[i]; t.At >= c.Last {
+				if t.PBad = max(t.PBad, c.Probability); t.Verdict == Good || t.Verdict == Undecided {
+					t.Verdict = Bad
+				}
+			}
+		}
+	}
+}
+
+// describe restates a view's decision for the whole line, in the metric's raw values.
+func (q *suite) describe(a answer) Decision {
+	d, c, whole := a.Decision, a.column, q.mainView().Stretch
+	if a.Stretch != whole || a.quiet && len(q.cuts(true)) > len(q.cuts(false)) && a.Why != Confirming {
+		d.Gaps = q.gaps(a.Gaps)
+		d.Commits = q.tested(c, d)
+	}
+	if a.Stretch != whole || a.quiet {
+		d.Ends = &[2]End{q.end(c, 0), q.end(c, whole.To)}
+	}
+	if a.quiet {
+		// Either may be the other metrics' change, the other way.
+		d.Improvements = slices.DeleteFunc(slices.Clone(d.Improvements), func(change Change) bool {
+			return !q.convicts(q.ownEvidence(c, q.gapUpTo(change.Last)))
+		})
+		raw, _ := c.raw.Rise(a.From, a.To)
+		quiet, _ := c.quiet.Rise(a.From, a.To)
+		if d.Creep != nil && 2*(quiet.Size-raw.Size) > c.position(d.Creep.Effect.After)-c.position(d.Creep.Effect.Before) {
+			d.Creep = nil
+		}
+	}
+	for _, p := range q.places {
+		if q.convicts(p.evidence) && !d.OrderDependent {
+			d.mark([]Change{p.Change})
+		}
+	}
+	return d
+}
+
+// gaps spreads a view's probabilities over the gaps of all sites. A step that
+// was the other metrics' leaves none.
+func (q *suite) gaps(of []Gap) []Gap {
+	edges := slices.Compact(slices.Concat([]int{0}, q.commits, []int{max(1, q.evidence.Last)}))
+	gaps := make([]Gap, len(edges)-1)
+	for i := range gaps {
+		gaps[i].Span = Span{edges[i] + 1, edges[i+1]}
+		if slices.ContainsFunc(q.places, func(p place) bool { return p.holds(edges[i+1]) && !q.convicts(p.evidence) }) {
+			continue
+		}
+		for _, part := range of {
+			common := Span{max(part.First, gaps[i].First), min(part.Last, gaps[i].Last)}
+			gaps[i].Probability += part.Probability * float64(max(0, common.size())) / float64(part.size())
+		}
+		gaps[i].Probability = min(1, gaps[i].Probability)
+	}
+	return gaps
+}
+
+// tested judges the commits by a decision's gaps. Their levels are the medians between the culprits.
+func (q *suite) tested(c *column, d Decision) []Tested {
+	commits := slices.DeleteFunc(slices.Clone(d.Commits), func(t Tested) bool {
+		_, isSite := slices.BinarySearch(q.commits, t.At)
+		return isSite
+	})
+	for _, stretch := range q.cuts(false).Stretches(q.Sites()) {
+		level := q.level(c)
+		if values := q.valuesIn(c, stretch); len(values) > 0 {
+			level = q.Middle(values)
+		}
+		for _, at := range q.commits[stretch.From : stretch.To+1] {
+			commits = append(commits, Tested{At: at, Verdict: Undecided, Level: level})
+		}
+	}
+	slices.SortFunc(commits, func(a, b Tested) int { return a.At - b.At })
+	gaps, upTo := d.Gaps, 0.0
+	for i := range commits {
+		t := &commits[i]
+		for ; len(gaps) > 0 && gaps[0].Last <= t.At; gaps = gaps[1:] {
+			upTo += gaps[0].Probability
+		}
+		switch t.PBad = min(1, upTo); {
+		case t.Verdict == Skipped:
+		case t.PBad <= worthFollowing:
+			t.Verdict = Good
+		case t.PBad >= 1-worthFollowing:
+			t.Verdict = Bad
+		}
+	}
+	return commits
+}
+
+func (q *suite) end(c *column, site int) End {
+	end, values := End{At: q.commits[site]}, q.valuesIn(c, panel.Stretch{From: site, To: site})
+	for _, row := range q.RunsAt(site) {
+		if q.evidence.Runs[q.rows[row]].TimedOut {
+			end.Failures++
+		}
+	}
+	if end.Runs = len(values) + end.Failures; len(values) > end.Failures {
+		end.Level = new(q.Middle(values))
+	}
+	return end
+}

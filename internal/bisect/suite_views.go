@@ -1,0 +1,266 @@
+package bisect
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"bisectd/internal/stats/panel"
+)
+
+// A view is one series for the search: a judged metric over a stretch of sites,
+// raw or quiet. The quiet one is less the noise that the metric shares. It shows
+// a step in far fewer runs, but not whether this metric or the others took it.
+type view struct {
+	column *column
+	quiet  bool
+	panel.Stretch
+}
+
+// A prospect is a view that has not been searched yet.
+type prospect struct {
+	view
+	// logOdds are the screening's, of a culprit in it.
+	logOdds float64
+	// owed says that the suite has no answer until this view has one.
+	owed bool
+}
+
+func (v view) series() *panel.Series {
+	if v.quiet {
+		return v.column.quiet
+	}
+	return v.column.raw
+}
+
+// prepare builds the series, chooses the main metric, and gathers the leads.
+func (q *suite) prepare() {
+	for _, c := range q.judged {
+		if c.raw = q.Series(c.positions); c.shared != nil {
+			c.quiet = q.Series(c.less(c.shared))
+		}
+	}
+	q.main = slices.MinFunc(q.judged, func(a, b *column) int {
+		return cmp.Or(cmp.Compare(a.absent(), b.absent()), cmp.Compare(a.ownShare(), b.ownShare()))
+	})
+	// The main metric alone screens the timeouts, as values well beyond its worst.
+	positions, worst := slices.Clone(q.main.positions), 0.0
+	for _, position := range positions {
+		if position > worst {
+			worst = position
+		}
+	}
+	for row, i := range q.rows {
+		if q.evidence.Runs[i].TimedOut {
+			positions[row] = worst + 1
+		}
+	}
+	q.main.raw = q.Series(positions)
+
+	q.shares = make([]float64, q.Sites()-1)
+	for gap := range q.shares {
+		q.shares[gap] = float64(q.gap(gap).size())
+	}
+	floats.Scale(1/floats.Sum(q.shares), q.shares)
+	q.evidence.Leads = slices.Concat(q.evidence.Leads, q.leads())
+}
+
+func (c *column) absent() (n int) {
+	for _, value := range c.values {
+		if math.IsNaN(value) {
+			n++
+		}
+	}
+	return n
+}
+
+// ownShare is the part of a metric's noise that it does not share.
+func (c *column) ownShare() float64 {
+	if c.quiet == nil {
+		return math.Inf(1)
+	}
+	return c.quiet.Noise / c.raw.Noise
+}
+
+// leads are the gaps in which metrics that are not judged step.
+func (q *suite) leads() []Lead {
+	series := make([]*panel.Series, len(q.others))
+	for j, c := range q.others {
+		if c.shared != nil {
+			series[j] = q.Series(c.less(c.shared))
+		} else {
+			series[j] = q.Series(c.positions)
+		}
+	}
+	probabilities := panel.StepsTogether(series, q.shares)
+	var leads []Lead
+	total := max(1, floats.Sum(probabilities))
+	for gap, p := range probabilities {
+		if p > q.errorRate() {
+			leads = append(leads, Lead{q.gap(gap), leadsWorth * p / total})
+		}
+	}
+	return leads
+}
+
+// among is how many times less likely a view's metric is to change, on the
+// whole line, than the one metric of a plain search.
+func (q *suite) among(v view) float64 {
+	among, further := float64(len(q.judged)), len(q.cuts(false)) > 0
+	if v.column == q.main && !v.quiet {
+		if !further {
+			return 1
+		}
+		if v.column.quiet != nil {
+			among = 1 // It stands for a change in all.
+		}
+	}
+	if !v.quiet && v.column.quiet != nil {
+		among *= togetherAmong
+	}
+	if further {
+		among *= furtherAmong
+	}
+	return among
+}
+
+// level is a value that is typical of a metric where it is first reported.
+func (q *suite) level(c *column) float64 {
+	for site := range q.Sites() {
+		if values := q.valuesIn(c, panel.Stretch{From: site, To: site}); len(values) > 0 {
+			return q.Middle(values)
+		}
+	}
+	return c.unit
+}
+
+// saidStep is the smallest step that the user cares for, on a metric's scale, or 0.
+func (q *suite) saidStep(c *column) float64 {
+	if share := cmp.Or(c.MinEffect, q.MinEffect); share > 0 {
+		return c.distance(q.level(c), share)
+	}
+	return 0
+}
+
+// leastStep is the smallest that makes a culprit.
+func (q *suite) leastStep(v view) float64 {
+	return cmp.Or(q.saidStep(v.column), max(unsaidStep*v.series().Noise, faintestStep*v.column.raw.Noise))
+}
+
+// screen returns the views that may hold a culprit which is not yet known, the likeliest first.
+func (q *suite) screen() []prospect {
+	var prospects []prospect
+	for _, quiet := range []bool{false, true} {
+		cuts := q.cuts(quiet)
+		for _, c := range q.judged {
+			v := view{column: c, quiet: quiet}
+			if v.series() == nil {
+				continue
+			}
+			steps, least, prior := v.series().Steps(cuts), q.leastStep(v), math.Log(firstOdds/q.among(v))
+			for _, v.Stretch = range cuts.Stretches(q.Sites()) {
+				p := prospect{view: v, logOdds: prior + q.logFactor(steps, v.Stretch, least), owed: v == q.mainView()}
+				if !q.searched(v) && (p.owed || p.logOdds > math.Log(worthFollowing/2)) {
+					prospects = append(prospects, p)
+				}
+			}
+		}
+	}
+	slices.SortStableFunc(prospects, func(a, b prospect) int { return cmp.Compare(b.logOdds, a.logOdds) })
+	return prospects
+}
+
+// logFactor is the log Bayes factor of a culprit in a stretch, times the stretch's share of the prior.
+func (q *suite) logFactor(steps []panel.Estimate, sites panel.Stretch, least float64) float64 {
+	top, sum := -math.MaxFloat64, 0.0
+	for gap := sites.From; gap < sites.To; gap++ {
+		if factor := steps[gap].LogFactor(least); factor > top {
+			top, sum = factor, sum*math.Exp(top-factor)+q.shares[gap]
+		} else {
+			sum += q.shares[gap] * math.Exp(factor-top)
+		}
+	}
+	return top + math.Log(sum)
+}
+
+// unbounded returns the raw views whose ends leave room for a step that matters,
+// the most room first. The screening weighs a metric as one of many; this holds
+// each of them, however noisy, to the same bound.
+func (q *suite) unbounded() []prospect {
+	if len(q.judged) == 1 {
+		return nil
+	}
+	var prospects []prospect
+	cuts, score, plain := q.cuts(false), q.score(1), q.score(len(q.judged))
+	for _, c := range q.judged {
+		for _, stretch := range cuts.Stretches(q.Sites()) {
+			v := view{column: c, Stretch: stretch}
+			rise, noise := c.raw.Rise(stretch.From, stretch.To)
+			margin := cmp.Or(q.saidStep(c), noise)
+			if len(cuts) > 0 {
+				margin *= furtherStep
+			}
+			most := rise.Size + rise.Margin(score)
+			if !rise.Known() || most <= margin || rise.Size <= 0 && c.raw.Noise == 0 || q.searched(v) {
+				continue
+			}
+			if c.quiet != nil {
+				// What all metrics do together is the main one's to rule out.
+				against := c.quiet
+				if len(cuts) == 0 {
+					against = q.Series(c.less(q.main.positions))
+				}
+				own, _ := against.Rise(stretch.From, stretch.To)
+				if own.Size+own.Margin(score) <= margin && own.Size <= own.Margin(plain) {
+					continue
+				}
+			}
+			prospects = append(prospects, prospect{v, most / margin, true})
+		}
+	}
+	slices.SortStableFunc(prospects, func(a, b prospect) int { return cmp.Compare(b.logOdds, a.logOdds) })
+	return prospects
+}
+
+// score is the normal score that chance takes one of some metrics beyond at the error rate.
+func (q *suite) score(metrics int) float64 {
+	return max(0, -distuv.UnitNormal.Quantile(q.errorRate()/float64(metrics)))
+}
+
+// search decides one view.
+func (q *suite) search(v view) Decision {
+	s, e := q.Settings, q.evidence
+	s, e.Runs = v.column.Alone(s, e.Runs)
+	if v.quiet {
+		q.quieten(v.column, e.Runs)
+		if least := q.leastStep(v); s.MinEffect == 0 && least > unsaidStep*v.series().Noise {
+			s.MinEffect = v.column.shareOf(v.column.unit*v.column.sign, least)
+		}
+	}
+	e.Among, e.Untestable = q.among(v)/floats.Sum(q.shares[v.From:v.To]), slices.Clone(e.Untestable)
+	if v.From > 0 {
+		e.Untestable = append(e.Untestable, Span{0, q.commits[v.From] - 1})
+	}
+	if v.To < q.Sites()-1 {
+		e.Untestable = append(e.Untestable, Span{q.commits[v.To] + 1, e.Last})
+	}
+	return decideMetric(s, e, v.column.Name)
+}
+
+// decideMetric decides on the runs of one metric of a suite.
+func decideMetric(s Settings, e Evidence, name string) Decision {
+	// An earlier run that lacks the metric does not show that its commit cannot be tested.
+	e.Runs = slices.DeleteFunc(e.Runs, func(r Run) bool { return r.Reused && !r.Skip && math.IsNaN(r.Value) })
+	e.Metrics = nil
+	d := Decide(s, e)
+	d.Metric = name
+	for _, changes := range [][]Change{d.Culprits, d.Improvements} {
+		for i, c := range changes {
+			changes[i].Metrics = []MetricChange{{Name: name, Effect: c.Effect}}
+		}
+	}
+	return d
+}

@@ -1,0 +1,191 @@
+package panel
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
+
+// Cuts are the gaps, in order, in which a series is free to step.
+type Cuts []int
+
+// With returns the cuts and one more.
+func (c Cuts) With(gap int) Cuts {
+	i, ok := slices.BinarySearch(c, gap)
+	if ok {
+		return c
+	}
+	return slices.Insert(slices.Clone(c), i, gap)
+}
+
+// Stretch is the sites from From to To, both included.
+type Stretch struct{ From, To int }
+
+// Stretches returns what the cuts leave of a line of sites.
+func (c Cuts) Stretches(sites int) []Stretch {
+	stretches, from := make([]Stretch, 0, len(c)+1), 0
+	for _, gap := range c {
+		stretches, from = append(stretches, Stretch{from, gap}), gap+1
+	}
+	return append(stretches, Stretch{from, sites - 1})
+}
+
+// Steps estimates, for each gap, the step that it holds if it is the only one besides the cuts.
+func (s *Series) Steps(cuts Cuts) []Estimate { return s.steps(cuts, s.design.machines) }
+
+func (s *Series) steps(cuts Cuts, by strata) []Estimate {
+	d := s.design
+	// Until the squares of all stretches are known, Error holds the precision.
+	steps := make([]Estimate, d.Sites()-1)
+	cells, passed := make([]moments, by.count), make([]float64, by.count)
+	var squares, freedom float64
+	for _, stretch := range cuts.Stretches(d.Sites()) {
+		clear(cells)
+		clear(passed)
+		for _, runs := range d.bySite[stretch.From : stretch.To+1] {
+			for _, i := range runs {
+				if cell := &cells[by.of[i]]; !math.IsNaN(s.values[i]) {
+					if cell.n > 0 {
+						freedom++
+					}
+					squares += cell.add(s.values[i])
+				}
+			}
+		}
+		var sum, precision float64
+		for gap := stretch.From; gap < stretch.To; gap++ {
+			for _, i := range d.bySite[gap] {
+				if k := by.of[i]; !math.IsNaN(s.values[i]) {
+					sum += s.values[i] - cells[k].mean
+					precision += 1 - (2*passed[k]+1)/cells[k].n
+					passed[k]++
+				}
+			}
+			if precision > 0.25 { // It is 0 but for rounding, or at least a half.
+				steps[gap] = Estimate{Size: -sum / precision, Error: precision}
+			}
+		}
+	}
+	for gap, step := range steps {
+		if precision := step.Error; precision > 0 {
+			steps[gap] = s.estimate(step.Size, precision, squares-step.Size*step.Size*precision, freedom-1)
+		}
+	}
+	return steps
+}
+
+// eitherWay is the log Bayes factor of a step of any size above the noise.
+func (s *Series) eitherWay(step Estimate) float64 {
+	if !step.Known() {
+		return 0
+	}
+	step.Size = max(finest*finest, math.Abs(step.Size))
+	return step.LogFactor(s.Noise/2) - math.Ln2
+}
+
+// Step is the difference between the runs on the two sides of a gap.
+type Step struct {
+	Estimate
+	// Stretch holds the sites that were compared.
+	Stretch
+	// Lasting is the same estimate, with an error that allows each site an offset
+	// of its own which repeats do not average away.
+	Lasting Estimate
+}
+
+// StepAt measures the step in one gap, between the cuts and any other plain
+// steps of the series. Where the machine drifts, it compares runs that are near in time.
+func (s *Series) StepAt(gap int, cuts Cuts) Step {
+	cuts = cuts.With(gap)
+	for range mostSteps {
+		steps, best, bestScore := s.Steps(cuts), 0, 0.0
+		for other, step := range steps {
+			if score := math.Abs(step.Size) / step.Error; score > bestScore {
+				best, bestScore = other, score
+			}
+		}
+		if s.eitherWay(steps[best]) < plainStep+math.Log(float64(len(steps))) {
+			break
+		}
+		cuts = cuts.With(best)
+	}
+	i := slices.Index(cuts, gap)
+	cuts = slices.Delete(slices.Clone(cuts), i, i+1)
+	step := Step{Estimate: s.Steps(cuts)[gap], Stretch: cuts.Stretches(s.design.Sites())[i]}
+	if near := s.steps(cuts, s.design.spells)[gap]; near.Known() && near.Error < worthwhile*step.Error {
+		step.Estimate = near
+	}
+	step.Lasting = step.Estimate
+	if step.Known() {
+		step.Lasting.Error = math.Sqrt(step.Error*step.Error + s.lastingVariance(Stretch{step.From, gap}, Stretch{gap + 1, step.To}))
+	}
+	return step
+}
+
+// lastingVariance is what the sites' own offsets add to the variance of the
+// difference between two stretches, by an analysis of variance.
+func (s *Series) lastingVariance(sides ...Stretch) float64 {
+	within, freedom := s.withinSites()
+	var excess, expected, exposure float64
+	for _, side := range sides {
+		var all moments
+		var crowding float64
+		for site := side.From; site <= side.To; site++ {
+			var own moments
+			for _, i := range s.design.bySite[site] {
+				if !math.IsNaN(s.values[i]) {
+					excess += all.add(s.values[i]) - own.add(s.values[i])
+				}
+			}
+			if crowding += own.n * own.n; own.n > 0 && own.n < all.n {
+				excess -= within / max(1, freedom)
+			}
+		}
+		expected, exposure = expected+all.n-crowding/all.n, exposure+crowding/(all.n*all.n)
+	}
+	return max(0, excess) / max(1, expected) * exposure
+}
+
+// StepsTogether returns, for each gap, the probability that some of the series
+// step there. The prior is on the gap and on how many move, so that many series
+// are no more chances of a step than one. shares is the gaps' prior.
+func StepsTogether(all []*Series, shares []float64) []float64 {
+	probabilities := make([]float64, len(shares))
+	if len(all) == 0 {
+		return probabilities
+	}
+	var cuts Cuts
+	for range mostSteps {
+		odds := logOddsOfSteps(all, cuts, shares)
+		total := floats.LogSumExp(odds)
+		if !(total > plainStep) {
+			break
+		}
+		for gap := range odds {
+			probabilities[gap] = max(probabilities[gap], math.Exp(odds[gap]-total))
+		}
+		cuts = cuts.With(floats.MaxIdx(odds))
+	}
+	return probabilities
+}
+
+func logOddsOfSteps(all []*Series, cuts Cuts, shares []float64) []float64 {
+	const certain = 600 // The log of the largest factor that can still be summed.
+	narrow, wide := make([]float64, len(shares)), make([]float64, len(shares))
+	for _, s := range all {
+		for gap, step := range s.Steps(cuts) {
+			factor := math.Exp(min(certain, s.eitherWay(step)))
+			narrow[gap] += factor / float64(len(all))
+			wide[gap] += math.Log(1 - manyMove + manyMove*factor)
+		}
+	}
+	odds := make([]float64, len(shares))
+	for gap, share := range shares {
+		odds[gap] = math.Log(share/2) + floats.LogSumExp([]float64{math.Log(narrow[gap]), wide[gap]})
+	}
+	for _, gap := range cuts {
+		odds[gap] = math.Inf(-1)
+	}
+	return odds
+}
