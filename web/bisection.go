@@ -65,6 +65,19 @@ func (p bisectionPage) Blamed(hash string) bool {
 	})
 }
 
+// Charted lists the metrics that moved most at the culprits, if the picture can show more than one.
+func (p bisectionPage) Charted() (names []string) {
+	for _, c := range p.Bisection.Culprits {
+		if len(c.Metrics) > 0 && !slices.Contains(names, c.Metrics[0].Name) {
+			names = append(names, c.Metrics[0].Name)
+		}
+	}
+	if len(names) < 2 {
+		return nil
+	}
+	return names
+}
+
 // Side is empty, since only a comparison's runs have one.
 func (p bisectionPage) Side(api.Run) string { return "" }
 
@@ -104,7 +117,7 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage, m moment) (err erro
 	}
 	if len(m.Stages) > 0 {
 		p.Stage = min(max(0, queryInt(r, "stage", m.defaultStage())), len(m.Stages)-1)
-		drawn, err := m.draw(r.Context(), s.use(r), m.Stages[p.Stage])
+		drawn, err := m.draw(r.Context(), s.use(r), m.Stages[p.Stage], r.FormValue("metric"))
 		if err != nil {
 			return err
 		}

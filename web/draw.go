@@ -20,9 +20,16 @@ import (
 // moment is a bisection at one moment, to be drawn.
 type moment struct{ service.Moment }
 
-// draw returns the picture of one of the moment's stages.
-func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage) (picture, error) {
-	p := picture{Title: stage.Title, Fix: m.Find == job.Fix, Merge: stage.Merge, Columns: m.columns(stage)}
+// draw returns the picture of one of the moment's stages. Of several metrics, it shows the one that is asked for, or else the stage's own.
+func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, metric string) (picture, error) {
+	if _, named := m.Named[metric]; !named {
+		metric = stage.Metric
+	}
+	title := stage.Title
+	if _, named := m.Named[metric]; named {
+		m, title = m.in(metric), title+": "+plain.Line(metric)
+	}
+	p := picture{Title: title, Fix: m.Find == job.Fix, Merge: stage.Merge, Columns: m.columns(stage)}
 	zero := m.Start
 	if stage.Merge != "" || p.Columns != nil {
 		zero = 0
@@ -38,13 +45,20 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage) 
 		p.Points = m.withVoided(p.Points, stage, l)
 		p.Untestable, p.Reverted, p.Flags = each(stage.Untestable, shift), each(stage.Reverted, shift), m.flags(l, stage)
 		// Bars are scaled to the highest, so they would accuse a commit where there is no culprit.
-		if stage.State != bisect.NoRegression {
+		if stage.Creep != nil && metric == stage.Metric {
+			p.Creep = new(shift(*stage.Creep))
+			p.Flags = append(p.Flags, m.creepFlag(*p.Creep)...)
+		}
+		if stage.State != bisect.NoRegression && (stage.Creep == nil || stage.State != bisect.Inconclusive) {
 			p.Gaps = each(stage.Gaps, func(g bisect.Gap) bisect.Gap { return bisect.Gap{Span: shift(g.Span), Probability: g.Probability} })
 			if stage.Range.First > stage.Span.First {
 				p.Range = new(shift(stage.Range))
 			}
 		}
 		labelled = p.labelled(l)
+	}
+	if spread := m.Metric != nil && m.Metric.Spread; spread || metric != stage.Metric {
+		p.levelByRuns(spread && metric == stage.Metric && stage.Kind != api.VerifyStage)
 	}
 	for _, tested := range stage.Points {
 		labelled[tested.At-zero] = tested.Candidate.Commit
@@ -205,6 +219,9 @@ func (m moment) flags(l service.Line, stage api.Stage) []marker {
 		}
 		if c.Effect.Size != nil && !c.Effect.AtLeast {
 			f.Size = render.Size(m.Metric, *c.Effect.Size)
+		}
+		if len(m.Named) > 0 && len(c.Metrics) > 0 {
+			f.Size = m.sizeAmong(c.Metrics)
 		}
 		flags = append(flags, f)
 	}

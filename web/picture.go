@@ -26,9 +26,11 @@ type picture struct {
 	Gaps       []bisect.Gap  `json:"gaps,omitempty"`
 	Untestable []bisect.Span `json:"untestable,omitempty"`
 	Reverted   []bisect.Span `json:"reverted,omitempty"`
-	Points     []point       `json:"points,omitempty"`
-	InFlight   []int         `json:"inFlight,omitempty"`
-	Flags      []marker      `json:"flags,omitempty"`
+	// Creep is the stretch over which the level changes gradually.
+	Creep    *bisect.Span `json:"creep,omitempty"`
+	Points   []point      `json:"points,omitempty"`
+	InFlight []int        `json:"inFlight,omitempty"`
+	Flags    []marker     `json:"flags,omitempty"`
 	// Names holds the commits that are labelled; the chart asks for others as it needs them.
 	Names map[int]name `json:"names,omitempty"`
 }
@@ -62,8 +64,10 @@ type point struct {
 	At      int            `json:"at"`
 	Verdict bisect.Verdict `json:"verdict"`
 	Level   *float64       `json:"level,omitempty"`
-	Changes string         `json:"changes,omitempty"`
-	Runs    []dot          `json:"runs,omitempty"`
+	// Spread is the fitted standard deviation, where that is judged.
+	Spread  float64 `json:"spread,omitempty"`
+	Changes string  `json:"changes,omitempty"`
+	Runs    []dot   `json:"runs,omitempty"`
 }
 
 // dot is a finished run. Uncounted marks one that does not count.

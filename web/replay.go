@@ -38,7 +38,7 @@ func (s *site) replay(w http.ResponseWriter, r *http.Request) error {
 		return refusal.NotFound("decision %d was taken before the search began", wanted)
 	}
 	m, answer := moment{then}, step{Reason: then.Reason, At: then.At, Runs: then.Made}
-	if answer.Picture, err = m.draw(ctx, s.use(r), m.Stages[m.defaultStage()]); err != nil {
+	if answer.Picture, err = m.draw(ctx, s.use(r), m.Stages[m.defaultStage()], ""); err != nil {
 		return err
 	}
 	return sendJSON(w, r, answer)

@@ -29,14 +29,15 @@ type Inquiry struct {
 	Error        string   `json:"error,omitempty" doc:"Why it failed"`
 	Notes        []string `json:"notes"`
 
-	Qualifier Qualifier `json:"qualifier,omitempty" enum:"gradual,order_dependent,always_fails,not_reproduced,exit_code_only" doc:"What the state alone would hide"`
+	Qualifier Qualifier `json:"qualifier,omitempty" enum:"gradual,order_dependent,always_fails,not_reproduced,exit_code_only,noisier" doc:"What the state alone would hide"`
 	Unjudged  *Unjudged `json:"unjudged,omitempty" doc:"With no_regression or same, the metrics that were read and not judged"`
 
-	Metric   *Metric   `json:"metric" doc:"Null for passes and failures"`
-	Runs     int       `json:"runs" doc:"The finished runs that were made for it"`
-	InFlight []Run     `json:"in_flight"`
-	Forecast *Forecast `json:"forecast" doc:"Null once it has ended"`
-	Spec     job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
+	Metric        *Metric   `json:"metric" doc:"Null for passes and failures; of several, the one that leads, which levels and values are in"`
+	JudgedMetrics int       `json:"judged_metrics,omitempty" doc:"How many metrics are judged, where the job names several or a glob"`
+	Runs          int       `json:"runs" doc:"The finished runs that were made for it"`
+	InFlight      []Run     `json:"in_flight"`
+	Forecast      *Forecast `json:"forecast" doc:"Null once it has ended"`
+	Spec          job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
 
 	LostAttempts int `json:"lost_attempts" doc:"The attempts that ended as infrastructure errors; a note says whether they count as failures"`
 
@@ -51,9 +52,10 @@ func (i Inquiry) Ended() bool { return i.FinishedAt != nil }
 
 // Metric is the number that is judged.
 type Metric struct {
-	Name  string            `json:"name"`
-	Unit  string            `json:"unit"`
-	Worse measure.Direction `json:"worse"`
+	Name   string            `json:"name"`
+	Unit   string            `json:"unit"`
+	Worse  measure.Direction `json:"worse"`
+	Spread bool              `json:"spread,omitempty" doc:"Its scatter is judged, so its levels are standard deviations"`
 }
 
 // Forecast estimates what is left. The runs lie from low to high four times in five.
@@ -70,9 +72,12 @@ type Bisection struct {
 	RangeCommits int    `json:"range_commits" doc:"The first-parent commits after the older of the ends"`
 	ReusedRuns   int    `json:"reused_runs"`
 
-	Gradual bool     `json:"gradual" doc:"With inconclusive: the ends differ, but no single commit does it"`
-	Ends    *Ends    `json:"ends,omitempty" doc:"What the outermost tested commits gave"`
-	Widened *Widened `json:"widened,omitempty" doc:"How far it looked back in vain"`
+	Gradual   bool     `json:"gradual" doc:"With inconclusive: the ends differ, but no single commit does it"`
+	Creep     *Creep   `json:"creep,omitempty" doc:"A change that is spread over many commits: with gradual, or beside the culprits"`
+	Scatter   *Scatter `json:"scatter,omitempty" doc:"With no_regression: the bad commit's runs plainly vary more"`
+	CouldMiss *float64 `json:"could_miss,omitempty" doc:"With found: the largest further step that the runs leave room for"`
+	Ends      *Ends    `json:"ends,omitempty" doc:"What the outermost tested commits gave"`
+	Widened   *Widened `json:"widened,omitempty" doc:"How far it looked back in vain"`
 
 	Culprits      []Culprit      `json:"culprits"`
 	OtherFailures []Culprit      `json:"other_failures" doc:"Commits that brought another failure than that of the bad commit"`
@@ -110,14 +115,16 @@ type Culprit struct {
 	Merge       *string  `json:"merge" doc:"The first-parent commit that brought it in from a branch"`
 	Probability float64  `json:"probability"`
 	Effect
-	BeforeRuns   *Counts       `json:"before_runs,omitempty" doc:"The runs on the level before it"`
-	AfterRuns    *Counts       `json:"after_runs,omitempty" doc:"The runs on the level from it on"`
-	Message      string        `json:"message,omitempty" doc:"For another failure, a line that sets it apart"`
-	Verification *Verification `json:"verification,omitempty" doc:"The runs that verified rests on"`
-	RevertedBy   *string       `json:"reverted_by"`
-	Verified     *bool         `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
-	GoodRun      *int64        `json:"good_run" doc:"A typical run on its good side"`
-	BadRun       *int64        `json:"bad_run" doc:"A typical run on its bad side"`
+	Metrics      []MetricChange `json:"metrics" doc:"The judged metrics that moved here, the largest change first, which is the effect"`
+	MovesTo      []string       `json:"moves_to,omitempty" doc:"It crosses a limit: reverting it, and then each of these commits, only moved the change to the next of them"`
+	BeforeRuns   *Counts        `json:"before_runs,omitempty" doc:"The runs on the level before it"`
+	AfterRuns    *Counts        `json:"after_runs,omitempty" doc:"The runs on the level from it on"`
+	Message      string         `json:"message,omitempty" doc:"For another failure, a line that sets it apart"`
+	Verification *Verification  `json:"verification,omitempty" doc:"The runs that verified rests on"`
+	RevertedBy   *string        `json:"reverted_by"`
+	Verified     *bool          `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
+	GoodRun      *int64         `json:"good_run" doc:"A typical run on its good side"`
+	BadRun       *int64         `json:"bad_run" doc:"A typical run on its bad side"`
 }
 
 // Effect is the size of a change, with intervals at the asked confidence.
@@ -168,9 +175,10 @@ type Comparison struct {
 	A Side `json:"a"`
 	B Side `json:"b"`
 	// Effect is null until both sides have run.
-	Effect     *Effect `json:"change"`
-	Excludes   string  `json:"excludes" doc:"What the runs exclude, in a sentence"`
-	InSomeRuns bool    `json:"in_some_runs,omitempty" doc:"The sides differ in a share of their runs, which the change of the typical run does not show"`
+	Effect     *Effect          `json:"change"`
+	Excludes   string           `json:"excludes" doc:"What the runs exclude, in a sentence"`
+	Metrics    []ComparedMetric `json:"metrics,omitempty" doc:"Of several, those that are not the same: the worse, the better, then the undecided"`
+	InSomeRuns bool             `json:"in_some_runs,omitempty" doc:"The sides differ in a share of their runs, which the change of the typical run does not show"`
 }
 
 // Side is one side of a comparison.

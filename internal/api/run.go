@@ -22,18 +22,19 @@ type Run struct {
 	Tree             string   `json:"tree"`
 	Seed             int64    `json:"seed"`
 
-	State         string        `json:"state" enum:"queued,running,done,dropped"`
-	Origin        string        `json:"origin" enum:"planned,manual,pushed"`
-	Phase         attempt.Phase `json:"phase"`
-	Waiting       string        `json:"waiting,omitempty"`
-	Outcome       outcome.Kind  `json:"outcome,omitempty" enum:"pass,failure,timeout,skip,unrelated,infrastructure" doc:"Absent until it is done"`
-	Detail        string        `json:"detail,omitempty"`
-	Value         *float64      `json:"value"`
-	Seconds       float64       `json:"seconds"`
-	Retries       int           `json:"retries"`
-	FailedAttempt int           `json:"failed_attempt,omitempty" doc:"The lost attempt that counts as its failure, if one does"`
-	Reused        bool          `json:"reused"`
-	Voided        bool          `json:"voided"`
+	State         string             `json:"state" enum:"queued,running,done,dropped"`
+	Origin        string             `json:"origin" enum:"planned,manual,pushed"`
+	Phase         attempt.Phase      `json:"phase"`
+	Waiting       string             `json:"waiting,omitempty"`
+	Outcome       outcome.Kind       `json:"outcome,omitempty" enum:"pass,failure,timeout,skip,unrelated,infrastructure" doc:"Absent until it is done"`
+	Detail        string             `json:"detail,omitempty"`
+	Value         *float64           `json:"value"`
+	Values        map[string]float64 `json:"values,omitempty" doc:"Of several judged metrics, those that the bisection charts; its attempt has all"`
+	Seconds       float64            `json:"seconds"`
+	Retries       int                `json:"retries"`
+	FailedAttempt int                `json:"failed_attempt,omitempty" doc:"The lost attempt that counts as its failure, if one does"`
+	Reused        bool               `json:"reused"`
+	Voided        bool               `json:"voided"`
 
 	Host       string     `json:"host,omitempty"`
 	Member     string     `json:"member,omitempty"`

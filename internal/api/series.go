@@ -144,16 +144,23 @@ type Regression struct {
 	BadAbout     About  `json:"bad_about"`
 	RangeCommits int    `json:"range_commits" doc:"The first-parent commits after good; 0 if they have left the branch"`
 
-	Recheck   *int64   `json:"recheck" doc:"The last comparison of good with bad"`
-	Bisection *int64   `json:"bisection"`
-	Culprits  []Commit `json:"culprits" doc:"Those that the bisection named"`
-	Tasks     []Task   `json:"tasks" doc:"The oldest first"`
-	Waiting   string   `json:"waiting,omitempty" doc:"Why the next recheck or the bisection has not started"`
+	Recheck   *int64              `json:"recheck" doc:"The last comparison of good with bad"`
+	Bisection *int64              `json:"bisection"`
+	Culprits  []RegressionCulprit `json:"culprits" doc:"Those that the bisection named"`
+	Tasks     []Task              `json:"tasks" doc:"The oldest first"`
+	Waiting   string              `json:"waiting,omitempty" doc:"Why the next recheck or the bisection has not started"`
 
 	Acts      []Act     `json:"acts" doc:"Who accepted, dismissed or reopened it and why, the oldest first"`
 	DecidedBy string    `json:"decided_by,omitempty" doc:"Who accepted or dismissed it"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// RegressionCulprit is a commit that a regression's bisection named.
+type RegressionCulprit struct {
+	Commit string `json:"commit"`
+	About
+	Metrics []MetricChange `json:"metrics" doc:"The metrics that got worse there, the largest change first"`
 }
 
 // RegressionLink returns the page of a regression.

@@ -30,6 +30,8 @@ type Stage struct {
 	State   bisect.State `json:"state"`
 	Merge   string       `json:"merge,omitempty"`
 	Reverts []string     `json:"reverts,omitempty"`
+	Metric  string       `json:"metric,omitempty" doc:"Where runs report several, the metric that its levels are in"`
+	Creep   *bisect.Span `json:"creep,omitempty" doc:"The stretch over which the level changes gradually"`
 	// Span is the stretch searched, ends included; Range is where its culprit lies.
 	Span       bisect.Span   `json:"span"`
 	Range      bisect.Span   `json:"range"`
@@ -89,7 +91,7 @@ func StagesOf(all []stages.Stage) []Stage {
 	for i, s := range all {
 		wire[i] = Stage{
 			Kind: StageKind(s.Kind), Title: s.Title, Outcome: s.Outcome, State: s.State, Merge: s.Merge, Reverts: s.Reverts,
-			Span: s.Span, Range: s.Range, Gaps: s.Gaps, Untestable: s.Untestable, Reverted: s.Reverted,
+			Span: s.Span, Range: s.Range, Gaps: s.Gaps, Untestable: s.Untestable, Reverted: s.Reverted, Metric: s.Metric, Creep: s.Creep,
 		}
 		for _, p := range s.Points {
 			wire[i].Points = append(wire[i].Points, StagePoint{

@@ -14,6 +14,7 @@ const (
 	AlwaysFails    Qualifier = "always_fails"
 	NotReproduced  Qualifier = "not_reproduced"
 	ExitCodeOnly   Qualifier = "exit_code_only"
+	Noisier        Qualifier = "noisier"
 )
 
 // Label is the word to show for the state.

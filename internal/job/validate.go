@@ -139,6 +139,8 @@ func (s Search) validate() error {
 		return refusal.Invalid("worse", "worse is set but no metric is; name the metric, or leave worse out")
 	case !s.Measures() && s.Judge == Spread:
 		return refusal.Invalid("judge", "judge is spread but no metric is named; name the metric whose runs scatter, such as duration")
+	case s.Judge == Spread && s.MinEffect.IsAmount():
+		return refusal.Invalid("min_effect", "with judge spread, min_effect is a share of the scatter, and %v is an amount; give one such as 100%%, which means twice as much", s.MinEffect)
 	case s.Judge == Spread && s.Deterministic:
 		return refusal.Invalid("judge", "one run shows no spread, and deterministic makes only one; give one or the other")
 	case s.Judge == Spread && s.Worse == measure.Lower:

@@ -24,7 +24,7 @@ type Decision struct {
 // Present keeps what a replay of the search needs: its present stage, without
 // the lists that grow with every run.
 func (s Standing) Present() Standing {
-	s.Notes, s.Reverts, s.Values = nil, nil, [2][]float64{}
+	s.Notes, s.Reverts, s.Charted, s.Values = nil, nil, nil, [2][]float64{}
 	if s.Bisection == nil || len(s.Bisection.Stages) == 0 {
 		return s
 	}
@@ -108,8 +108,13 @@ type Inquiry struct {
 type Standing struct {
 	Bisection  *stages.Standing  `json:"hunt,omitempty"`
 	Comparison *compare.Decision `json:"comparison,omitempty"`
-	// Metric is the one that the job's word for it turned out to mean.
+	// Metric is the one that the job's word for it turned out to mean or, of several, the one that leads.
 	Metric *Metric `json:"metric,omitempty"`
+	// Where several metrics are judged, Judged counts them, and Named describes those that the decision names.
+	Judged int               `json:"judged,omitempty"`
+	Named  map[string]Metric `json:"named,omitempty"`
+	// Charted lists those whose values the runs' readings hold, the one that was wanted last first.
+	Charted []string `json:"charted,omitempty"`
 	// Start is the position of the older end, and Commits the size of the range.
 	Start   int `json:"start,omitempty"`
 	Commits int `json:"commits,omitempty"`
@@ -142,6 +147,16 @@ type Metric struct {
 	Name  string            `json:"name"`
 	Unit  string            `json:"unit"`
 	Worse measure.Direction `json:"worse"`
+	// Spread says that its scatter is judged, so that its levels are standard deviations.
+	Spread bool `json:"spread,omitempty"`
+}
+
+// MetricNamed describes a metric that the decision names.
+func (s Standing) MetricNamed(name string) Metric {
+	if metric, ok := s.Named[name]; ok || s.Metric == nil {
+		return metric
+	}
+	return *s.Metric
 }
 
 // History is what git says of a bisection's range, and the hints of its spec.

@@ -143,6 +143,10 @@ type Reading struct {
 	Detail  string       `json:"detail,omitempty"`
 	Flaw    outcome.Flaw `json:"flaw,omitempty"`
 	Value   *float64     `json:"value,omitempty"`
+	// Where several metrics are judged, Metrics counts those that the run gave, Value is
+	// that of the one that leads, and Values holds those of Standing.Charted.
+	Metrics int                `json:"metrics,omitempty"`
+	Values  map[string]float64 `json:"values,omitempty"`
 	// Uncompiled marks a failure whose output shows code that does not build.
 	Uncompiled bool `json:"uncompiled,omitempty"`
 	// Messages are the lines that tell a failure from others.

@@ -56,7 +56,7 @@ func bisectionAnswer(b api.Bisection) string {
 	case state == bisect.Found:
 		return foundAnswer(b)
 	case state == bisect.NoRegression:
-		return nothingAnswer(b)
+		return nothingAnswer(b) + noisier(b)
 	case b.Qualifier == api.Gradual:
 		return gradualAnswer(b)
 	case b.Qualifier == api.OrderDependent:
@@ -99,20 +99,28 @@ func rangeOf(r api.Range) string {
 
 func foundAnswer(b api.Bisection) string {
 	first := b.Culprits[0]
+	metric := b.MetricOf(first)
+	b.Metric = metric
 	verb := "rose"
 	if first.After < first.Before {
 		verb = "fell"
 	}
-	what := fmt.Sprintf("%s %s from %s to %s", Judged(b.Inquiry), verb, Level(b.Metric, first.Before), Level(b.Metric, first.After))
+	what := fmt.Sprintf("%s %s from %s to %s", article(b.Inquiry), verb, Level(metric, first.Before), Level(metric, first.After))
 	switch {
-	case b.Metric == nil:
-		what = "The " + what
+	case metric == nil || metric.Spread && !first.TimesOut:
+		what = Capital(what)
 	case first.TimesOut:
 		what = "Runs began to time out"
 	case first.TimedOutBefore:
 		what = "Runs ceased to time out"
 	}
 	answer := fmt.Sprintf("%s at %s, with probability %s.", what, Culprit(first), Probability(first.Probability))
+	if more := len(first.Metrics) - 1; more > 0 {
+		answer += fmt.Sprintf(" %s moved there too.", Count(more, "other metric"))
+	}
+	if len(first.MovesTo) > 0 {
+		answer += " It seems only to cross a limit."
+	}
 	if first.RevertedBy != nil {
 		answer += " It was reverted by " + plain.Short(*first.RevertedBy) + "."
 	}
@@ -160,6 +168,9 @@ func comparisonAnswer(c api.Comparison) string {
 	}[compare.State(c.State)]
 	if answer == "" {
 		answer = "It is not yet known how B stands to A"
+	}
+	if c.JudgedMetrics > 1 {
+		return suiteAnswer(c, answer)
 	}
 	if c.InSomeRuns {
 		return c.Reason

@@ -34,17 +34,21 @@ func nothingAnswer(b api.Bisection) string {
 		older = b.Widened.Commit
 	}
 	answer += fmt.Sprintf(" between %s and %s", plain.Short(older), plain.Short(newer))
+	judged := article(b.Inquiry)
+	if b.JudgedMetrics > 1 {
+		judged = article(api.Inquiry{Metric: &api.Metric{Name: "any of the " + Count(b.JudgedMetrics, "metric"), Spread: b.Spec.Judge == job.Spread}})
+	}
 	switch {
 	case b.RuledOut == nil:
 		return answer + "."
 	case *b.RuledOut == 0:
-		return fmt.Sprintf("%s: the runs rule out that %s got %s at all.", answer, article(b.Inquiry), direction)
+		return fmt.Sprintf("%s: the runs rule out that %s got %s at all.", answer, judged, direction)
 	}
 	size := roundUp(*b.RuledOut)
 	if b.Metric == nil {
 		size = math.Ceil(100*size-rounding) / 100
 	}
-	return fmt.Sprintf("%s: the runs rule out that %s got %s by %s or more.", answer, article(b.Inquiry), direction, strings.TrimPrefix(Size(b.Metric, size), "+"))
+	return fmt.Sprintf("%s: the runs rule out that %s got %s by %s or more.", answer, judged, direction, strings.TrimPrefix(Size(b.Metric, size), "+"))
 }
 
 // rounding is the error that arithmetic may leave in a round number.
@@ -64,7 +68,7 @@ func failedAt(end api.End) string {
 }
 
 func article(inquiry api.Inquiry) string {
-	if inquiry.Metric == nil {
+	if inquiry.Metric == nil || inquiry.Metric.Spread {
 		return "the " + Judged(inquiry)
 	}
 	return Judged(inquiry)
@@ -75,6 +79,9 @@ func gradualAnswer(b api.Bisection) string {
 	from, to, direction := b.Ends.Good, b.Ends.Bad, "worse"
 	if b.Spec.Find == job.Fix {
 		from, to, direction = to, from, "better"
+	}
+	if creep := b.Creep; creep != nil {
+		return fmt.Sprintf("It got %s gradually: %s, and the runs show no single commit that does it.", direction, creeping(b))
 	}
 	at := func(end api.End) string {
 		if end.Level == nil {

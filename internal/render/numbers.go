@@ -11,6 +11,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/job"
 	"bisectd/internal/measure"
 )
 
@@ -76,7 +77,22 @@ func Quantity(metric *api.Metric) string {
 	if metric == nil {
 		return "failure rate"
 	}
+	if metric.Spread {
+		return "spread of " + metric.Name
+	}
 	return metric.Name
+}
+
+// AllJudged is Judged, but counts several metrics and does not name the one that leads.
+func AllJudged(i api.Inquiry) string {
+	if !i.Spec.Metric.Several() {
+		return Judged(i)
+	}
+	what := Count(i.JudgedMetrics, "metric")
+	if i.JudgedMetrics == 0 {
+		what = "metrics " + Subject(i.Spec.Metric.String())
+	}
+	return Quantity(&api.Metric{Name: what, Spread: i.Spec.Judge == job.Spread})
 }
 
 // Size gives an effect with its sign: a percentage, or points of a failure rate.

@@ -19,6 +19,10 @@ type Moment struct {
 	Find job.Find
 	// Metric is nil where passes and failures are judged.
 	Metric *api.Metric
+	// Named describes the metrics that the decision names, where several are judged.
+	Named map[string]record.Metric
+	// Creep is set where the level changes gradually.
+	Creep *stages.Creep
 	// At is when the decision was taken, and Reason why. Both are zero for the present.
 	At     time.Time
 	Reason string
@@ -73,8 +77,9 @@ func (s Service) bisection(ctx context.Context, id int64) (inquiry record.Inquir
 }
 
 func (m *Moment) take(standing record.Standing) {
-	m.Start, m.Made = standing.Start, standing.Runs
+	m.Start, m.Made, m.Named = standing.Start, standing.Runs, standing.Named
 	if d := standing.Bisection; d != nil {
+		m.Creep = d.Creep
 		m.Stages, m.Culprits, m.Improvements, m.Contradicted = api.StagesOf(d.Stages), d.Culprits, d.Improvements, d.SetAside
 	}
 }

@@ -149,6 +149,7 @@ func saveRevision(ctx context.Context, tx pgx.Tx, w record.Watch, r Revision) (e
 		before, after = append(before, shift.Before), append(after, shift.After)
 	}
 	_, err = tx.Exec(ctx, `
+		WITH dropped AS (DELETE FROM shifts WHERE regression_id = $1 AND series_id <> ALL($2))
 		INSERT INTO shifts (regression_id, series_id, before, after, strength, rank)
 		SELECT $1, series, before, after, strength, n - 1
 		FROM unnest($2::bigint[], $3::float8[], $4::float8[], $5::float8[]) WITH ORDINALITY given (series, before, after, strength, n)

@@ -81,7 +81,9 @@ func (p *planner) latestHeights(s step, began int) (before, after []float64) {
 			side = side[:earlier]
 		}
 		for _, i := range side[max(len(side)-classifierMemory, 0):] {
-			heights = append(heights, p.orientation.heightOf(s.evidence.Runs[i].Sample))
+			if height, known := p.height(p.runs[s.origins[i]]); known {
+				heights = append(heights, height)
+			}
 		}
 		slices.Sort(heights)
 		return heights

@@ -34,6 +34,10 @@ type Standing struct {
 	Leader *Suspect `json:"leader,omitempty"`
 	// RuledOut is set with NoRegression: the smallest effect that the runs exclude.
 	RuledOut float64 `json:"ruled_out,omitempty"`
+	// CouldMiss is set with Found: the largest further step that the runs leave room for, or 0.
+	CouldMiss float64 `json:"could_miss,omitempty"`
+	// Metric names the metric of a suite that EndToEnd and Commits are in.
+	Metric string `json:"metric,omitempty"`
 	EndToEnd
 	// Stages are in the order of work; the last is the present one.
 	Stages []Stage `json:"stages"`
@@ -56,6 +60,10 @@ type Culprit struct {
 	Merge       string        `json:"merge,omitempty"`
 	Probability float64       `json:"probability"`
 	Effect      bisect.Effect `json:"effect"`
+	// Metrics lists the judged metrics of a suite that moved here, the largest change first, which is Effect.
+	Metrics []bisect.MetricChange `json:"metrics,omitempty"`
+	// MovesTo is set where a limit was crossed: the commits to which one revert after another moved the step.
+	MovesTo []string `json:"moves_to,omitempty"`
 	// BeforeRuns and AfterRuns are those on its two sides.
 	BeforeRuns *Counts `json:"before_runs,omitempty"`
 	AfterRuns  *Counts `json:"after_runs,omitempty"`
@@ -114,6 +122,10 @@ type Stage struct {
 	State   bisect.State `json:"state"`
 	Merge   string       `json:"merge,omitempty"`
 	Reverts []string     `json:"reverts,omitempty"`
+	// Metric names the metric of a suite that the levels of Points are in.
+	Metric string `json:"metric,omitempty"`
+	// Creep is the stretch over which the level rises gradually, if there is one.
+	Creep *bisect.Span `json:"creep,omitempty"`
 	// Span is the stretch searched, ends included; Range is where its culprit lies.
 	Span  bisect.Span  `json:"span"`
 	Range bisect.Span  `json:"range"`

@@ -101,6 +101,8 @@ type Evidence struct {
 	// Runs are in the order of time, without the voided ones.
 	Runs     []Run
 	InFlight []Candidate
+	// Metrics lists what the runs report in Values, if that is more than the one judged metric.
+	Metrics []bisect.SuiteMetric
 	// Conflicts holds, by key, the candidates whose tree cannot be made, with why.
 	Conflicts map[string]string
 	// Skipped holds the commits that a person declared untestable.

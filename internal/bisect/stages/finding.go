@@ -78,7 +78,8 @@ func (p *planner) follow(s *search, trail []step, probability float64) ([]*findi
 
 // describe gives a change as the user sees it.
 func (p *planner) describe(s *search, change bisect.Change) Culprit {
-	culprit := Culprit{Probability: change.Probability, Effect: p.orientation.effect(change.Effect)}
+	p = p.in(step{s, change}.metric())
+	culprit := Culprit{Probability: change.Probability, Effect: p.orientation.effect(change.Effect), Metrics: change.Metrics}
 	for index := change.First; index <= change.Last; index++ {
 		culprit.Suspects = append(culprit.Suspects, s.commit(s.position(index)))
 	}
@@ -135,7 +136,11 @@ func (p *planner) typicalRun(s *search, side []int, nearest int, level, outcome 
 	}
 	rank := func(i int) []float64 {
 		run := s.evidence.Runs[i]
-		height, away := p.orientation.heightOf(run.Sample), math.Abs(float64(run.At-nearest))
+		height, known := p.height(p.runs[s.origins[i]])
+		away := math.Abs(float64(run.At - nearest))
+		if !known {
+			return []float64{math.Inf(1)}
+		}
 		if p.orientation.passFail {
 			return []float64{math.Abs(height - outcome), away}
 		}

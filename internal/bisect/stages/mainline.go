@@ -29,6 +29,7 @@ func (p *planner) searchMain() (*search, bool) {
 		// Once the bisection has run an older commit, the wider search holds all of these runs.
 		if reached >= first {
 			if s = p.decided(*s, p.errorRate()); first == 0 || !s.looksLevel() || p.newerEndIsSound(s) {
+				p.orientation, p.decision.Metric = p.in(s.Metric).orientation, s.Metric
 				p.show(kind, title, s)
 				return s, p.leaveMain(s)
 			}

@@ -13,6 +13,8 @@ import (
 type orientation struct {
 	mirrored bool
 	passFail bool
+	// metric names one of a suite, and is empty where a run has just its Value.
+	metric string
 	// worse is the direction of the change that is sought.
 	worse measure.Direction
 	// logarithmic says that every value is positive, so that changes multiply.
@@ -23,12 +25,12 @@ type orientation struct {
 	worst float64
 }
 
-func newOrientation(s Settings, runs []Run) orientation {
-	v := orientation{mirrored: s.FindFix, passFail: s.Kind == bisect.PassFail, worse: s.Worse}
+func newOrientation(s Settings, metric string, runs []Run) orientation {
+	v := orientation{metric: metric, mirrored: s.FindFix, passFail: s.Kind == bisect.PassFail, worse: s.Worse}
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, run := range runs {
-		if run.speaks() && !run.TimedOut {
-			low, high = min(low, run.Value), max(high, run.Value)
+		if value, reported := v.value(run); reported {
+			low, high = min(low, value), max(high, value)
 		}
 	}
 	if low > high {
@@ -53,9 +55,27 @@ func newOrientation(s Settings, runs []Run) orientation {
 	return v
 }
 
-// sample is a run as a search sees it.
+// value returns what a run gave for the metric, if anything.
+func (v orientation) value(run Run) (float64, bool) {
+	switch {
+	case v.passFail || !run.speaks() || run.TimedOut:
+		return 0, false
+	case v.metric == "":
+		return run.Value, true
+	}
+	value, reported := run.Values[v.metric]
+	return value, reported
+}
+
+// sample is a run as a search of this metric alone sees it. Its value is no number if the run lacks the metric.
 func (v orientation) sample(run Run) bisect.Sample {
 	sample := run.Sample
+	if sample.Values = nil; v.metric != "" && run.speaks() && !run.TimedOut {
+		var reported bool
+		if sample.Value, reported = v.value(run); !reported {
+			sample.Value = math.NaN()
+		}
+	}
 	switch {
 	case run.Skip || !v.mirrored:
 	case v.passFail:

@@ -23,9 +23,11 @@ func Decide(s Settings, history History, e Evidence) Decision {
 type planner struct {
 	Settings
 	*ledger
-	history     History
-	hints       [][]string
+	history History
+	hints   [][]string
+	// orientation is that of the one metric, or else of the one that leads the main line's search.
 	orientation orientation
+	suite       *suite
 	memo        *Memo
 	// located holds the commits that the evidence mentions, for each line.
 	located map[*Line]map[string]int
@@ -39,10 +41,12 @@ type planner struct {
 
 func newPlanner(s Settings, history History, e Evidence, memo *Memo) *planner {
 	s = s.fill()
-	return &planner{
+	p := &planner{
 		Settings: s, ledger: newLedger(s, e), history: history, hints: e.Hints,
-		orientation: newOrientation(s, e.Runs), memo: memo, located: map[*Line]map[string]int{},
+		suite: newSuite(s, e), memo: memo, located: map[*Line]map[string]int{},
 	}
+	p.orientation = p.suite.orientation(p.suite.first())
+	return p
 }
 
 func (p *planner) decide() Decision {
@@ -73,6 +77,10 @@ func (p *planner) pursue(round *search) bool {
 		if !ok {
 			return false
 		}
+		p.decision.CouldMiss = round.CouldMiss
+		if p.stepMoved(named, nextCommitOnly) {
+			return true
+		}
 		p.revertWithMender(named)
 		notes := len(p.decision.Notes)
 		unexplained, ok := p.verify(round, named)
@@ -81,10 +89,12 @@ func (p *planner) pursue(round *search) bool {
 				p.decision.Notes = p.decision.Notes[:notes] // That they went unchecked no longer matters.
 			}
 		}
-		if !ok || !unexplained {
+		if !ok || !unexplained || p.stepMoved(named, anyCommit) {
 			return ok
 		}
-		further := p.decided(*p.gather(p.mainLine(round.first, p.undoable()), nil), p.errorRate())
+		further := p.gather(p.mainLine(round.first, p.undoable()), nil)
+		further.leadPast(named)
+		further = p.decided(*further, p.errorRate())
 		p.show(RevertedStage, "Bisect again with "+list(further.reverts())+" reverted", further)
 		switch further.State {
 		case bisect.Running:

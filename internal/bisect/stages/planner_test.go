@@ -145,6 +145,24 @@ func mergeCases() []planted {
 	}
 }
 
+// added counts the commits in effect, of which only every so many add something.
+func added(t tree, every int) (count int) {
+	for at := every; at <= len(t); at += every {
+		if t[m(at)] {
+			count++
+		}
+	}
+	return count
+}
+
+func slowPast(limit, every int) func(tree, *rand.Rand, *Run) {
+	return func(t tree, _ *rand.Rand, run *Run) {
+		if added(t, every) >= limit {
+			run.Value *= 1.5
+		}
+	}
+}
+
 func revertCases() []planted {
 	reverts := func(c Candidate) bool { return len(c.Reverts) > 0 }
 	inside := func(c Candidate) bool { return reverts(c) && c.Commit != "m17" && c.Commit != "m60" }
@@ -163,6 +181,10 @@ func revertCases() []planted {
 		{"one hides another", newWorld(60).breaks("m17", "m41"), passFail(), "m(17|41) verified and m(17|41) verified", "With m17 and m41 reverted", 36},
 		{"neighbours", newWorld(60).breaks("m17", "m18"), passFail(), "m1[78] verified and m1[78] verified", "", 36},
 		{"three in a row", newWorld(60).breaks("m17", "m30", "m41"), passFail(deterministic), `(m\d+ verified(, | and |$)){3}`, "", 28},
+		{"a limit", newWorld(64).slows(nil).except(slowPast(37, 1)), metric(), "m37 refuted", "only moves the change to m38", 60},
+		{"a limit that few commits add to", newWorld(64).slows(nil).except(slowPast(9, 4)), metric(), "m36 refuted", "only moves the change to m40", 75},
+		{"a limit that fails", newWorld(64).failsIf(func(t tree) bool { return added(t, 1) >= 37 }), passFail(), "m37 refuted", "crosses a limit", 45},
+		{"a limit near the end", newWorld(64).failsIf(func(t tree) bool { return added(t, 1) >= 62 }), passFail(deterministic), "m62 refuted", "crosses a limit", 25},
 		{"fixed without a revert", newWorld(60).failsIf(func(t tree) bool { return t["m7"] && !t["m50"] || t["m55"] }), passFail(), "m55 verified", "", 36},
 		{"two slowdowns and a speed-up", newWorld(80).slows(slowdowns), metric(minEffect(0.05)), "m62 verified and m15 verified", "", 70},
 		{"the command ignores reverts", prebuilt, passFail(), "m17", "other than the files", 26},

@@ -28,7 +28,10 @@ const (
 func (p *planner) vetReused() {
 	var both []*record
 	for i, r := range p.recordOf {
-		if fresh, reused := p.count(r); r.runs[0] == i && fresh > 0 && reused > 0 {
+		if r.runs[0] != i {
+			continue
+		}
+		if fresh, reused := p.heights(r); len(fresh) > 0 && len(reused) > 0 {
 			both = append(both, r)
 		}
 	}
@@ -60,10 +63,10 @@ func (p *planner) vetReused() {
 // heights returns a candidate's fresh and reused runs, in the order of time.
 func (p *planner) heights(r *record) (fresh, reused []float64) {
 	for _, i := range r.runs {
-		switch run, height := p.runs[i], p.orientation.heightOf(p.orientation.sample(p.runs[i])); {
-		case run.speaks() && run.Reused:
+		switch height, known := p.height(p.runs[i]); {
+		case known && p.runs[i].Reused:
 			reused = append(reused, height)
-		case run.speaks():
+		case known:
 			fresh = append(fresh, height)
 		}
 	}

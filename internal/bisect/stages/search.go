@@ -33,7 +33,7 @@ type visit struct {
 // gather collects the evidence of a line. The runs in pooled, by their index in
 // Evidence.Runs, are of other candidates, and count for the given index.
 func (p *planner) gather(l *line, pooled map[int]int) *search {
-	s := &search{line: l, evidence: bisect.Evidence{Last: l.index(l.last)}}
+	s := &search{line: l, evidence: bisect.Evidence{Last: l.index(l.last), Metrics: p.suite.metrics}}
 	located := p.locateOn(l)
 	indexOf := map[int]int{}
 	maps.Copy(indexOf, pooled)
@@ -57,7 +57,7 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 	}
 	for _, i := range slices.Sorted(maps.Keys(indexOf)) {
 		if run := p.runs[i]; run.Skip || !run.Silent {
-			s.evidence.Runs = append(s.evidence.Runs, bisect.Run{At: indexOf[i], Skip: run.Skip, Sample: p.orientation.sample(run)})
+			s.evidence.Runs = append(s.evidence.Runs, bisect.Run{At: indexOf[i], Skip: run.Skip, Sample: p.suite.sample(run)})
 			s.origins = append(s.origins, i)
 		}
 	}

@@ -19,7 +19,10 @@ func (p *planner) show(kind StageKind, title string, s *search) {
 func (p *planner) stage(kind StageKind, title string, s *search) Stage {
 	stage := Stage{
 		Kind: kind, Title: title, Outcome: s.outcome(), State: s.State, Merge: s.mergeCommit(), Reverts: s.reverts(),
-		Span: bisect.Span{First: s.first, Last: s.last}, Range: s.positions(s.Range), Reverted: s.windows(),
+		Span: bisect.Span{First: s.first, Last: s.last}, Range: s.positions(s.Range), Reverted: s.windows(), Metric: s.Metric,
+	}
+	if s.Creep != nil {
+		stage.Creep = new(s.positions(s.Creep.Span))
 	}
 	for _, gap := range s.Gaps {
 		stage.Gaps = append(stage.Gaps, bisect.Gap{Span: s.positions(gap.Span), Probability: gap.Probability})
@@ -29,7 +32,7 @@ func (p *planner) stage(kind StageKind, title string, s *search) Stage {
 	}
 	for _, v := range s.visits {
 		if len(v.runs) > 0 || v.inFlight > 0 {
-			fitted := p.fitted(s, v)
+			fitted := p.in(s.Metric).fitted(s, v)
 			stage.Points = append(stage.Points, p.point(v, fitted.Verdict, fitted.Level))
 		}
 	}
@@ -100,8 +103,8 @@ func (p *planner) tally(r *record) Tested {
 		if run.Failed || run.TimedOut {
 			tested.Failures++
 		}
-		if !p.orientation.passFail && !run.TimedOut {
-			tested.Values = append(tested.Values, run.Value)
+		if value, reported := p.orientation.value(run); reported {
+			tested.Values = append(tested.Values, value)
 		}
 	}
 	return tested
@@ -147,8 +150,12 @@ func (s *search) rangeLeft() *Range {
 	if s.Range.First < 1 || s.Range.Last < s.Range.First {
 		return nil
 	}
-	span := s.positions(s.Range)
-	return &Range{First: s.commit(span.First), Last: s.commit(span.Last), Commits: s.Range.Last - s.Range.First + 1}
+	return new(s.rangeOf(s.Range))
+}
+
+func (l *line) rangeOf(indexes bisect.Span) Range {
+	span := l.positions(indexes)
+	return Range{First: l.commit(span.First), Last: l.commit(span.Last), Commits: indexes.Last - indexes.First + 1}
 }
 
 func (c Culprit) leader() *Suspect {
@@ -182,11 +189,11 @@ func (p *planner) conclude() {
 		if f.Effect.AtLeast {
 			return []float64{reverted, -timeoutHeight}
 		}
-		return []float64{reverted, -p.orientation.rise(f.measured().change.Effect)}
+		return []float64{reverted, -p.in(f.metric()).orientation.rise(f.measured().change.Effect)}
 	}
 	slices.SortStableFunc(p.findings, func(a, b *finding) int { return slices.Compare(rank(a), rank(b)) })
 	for _, f := range p.findings {
-		f.Verification = p.verification(f)
+		f.Verification = p.in(f.metric()).verification(f)
 		d.Culprits = append(d.Culprits, f.Culprit)
 		// What lay before it may have been another failure, which hid it.
 		if p.orientation.passFail && !p.FindFix && slices.ContainsFunc(f.HiddenBy, p.isCulprit) {

@@ -22,6 +22,8 @@ func (p *planner) reason(s *search) string {
 		return s.Reason
 	case s.State == bisect.NoRegression:
 		return "The runs show no change for the better in this range."
+	case s.Gradual:
+		return "The good commit is better than the bad one, but the runs show no single commit that makes it so."
 	case s.State == bisect.Inconclusive && p.spent():
 		return "The budget ended before one commit could be named as the fix."
 	case s.State == bisect.Inconclusive:
@@ -45,6 +47,9 @@ func (s *search) outcome() string {
 	case bisect.NoRegression:
 		return "the ends do not differ"
 	case bisect.Inconclusive:
+		if s.Gradual {
+			return "the level changes gradually"
+		}
 		return "not settled"
 	default:
 		return ""

@@ -30,9 +30,22 @@ func (f *tracked) wentBack(c *analysis, shift Shift) bool {
 	return back
 }
 
+// isBisected says that a bisection is under way, or has named its culprits.
+func (f *tracked) isBisected() bool {
+	bisection, ordered := f.last(Bisection)
+	return ordered && bisection.Finding != Void && bisection.Finding != NotWorse
+}
+
 // lookedHard says that it was run knowing that its series had stayed worse, so a refutation is final.
 func (f *tracked) lookedHard() bool {
 	return slices.ContainsFunc(f.Tasks, func(t Task) bool { return t.Purpose == Bisection || t.Lasting })
+}
+
+// clears says that its culprits were found, and did not move a series. What that series shows is then chance, or another regression.
+func (f *tracked) clears(series int64) bool {
+	bisection, _ := f.last(Bisection)
+	_, found := slices.BinarySearch(bisection.Unmoved, series)
+	return found
 }
 
 func (f *tracked) shiftOf(series int64) int {
@@ -102,7 +115,7 @@ func (f *tracked) nearest(detections []detection, shift Shift, wentBack bool) in
 
 // fits says that a detection may be one more series of a regression that is in effect.
 func (s detection) fits(f *tracked) bool {
-	return f.inEffect() && f.shiftOf(s.ID) < 0 && (s.span.overlaps(f.span()) || s.mayBeginAt(f.Bad))
+	return f.inEffect() && f.shiftOf(s.ID) < 0 && !f.clears(s.ID) && (s.span.overlaps(f.span()) || s.mayBeginAt(f.Bad))
 }
 
 // group adds each new detection to the regression that it fits, and opens one
@@ -131,9 +144,9 @@ func group(regressions []*tracked, detections []detection, analyses []*analysis)
 		}
 		f.add(s)
 	}
-	// What would be chance anywhere is less so at the very commits of a regression.
+	// What would be chance anywhere is less so at the very commits of a regression, whose bisection then judges it.
 	for _, s := range weak {
-		if f := home(regressions, s); f != nil && f.inEffect() && (s.lasting || s.likeliest.overlaps(f.span())) {
+		if f := home(regressions, s); f != nil && f.inEffect() && !f.isBisected() && (s.lasting || s.likeliest.overlaps(f.span())) {
 			f.add(s)
 		}
 	}
@@ -155,7 +168,7 @@ func (s detection) triedNearby(regressions []*tracked) []*tracked {
 
 // home returns the regression that a new detection belongs to, or nil.
 func home(regressions []*tracked, s detection) *tracked {
-	atItsCommits := func(f *tracked) bool { return !f.Rewritten && s.likeliest.overlaps(f.span()) }
+	atItsCommits := func(f *tracked) bool { return !f.Rewritten && s.likeliest.overlaps(f.span()) && !f.clears(s.ID) }
 	for _, belongs := range []func(*tracked) bool{
 		func(f *tracked) bool { return f.inEffect() && atItsCommits(f) },
 		s.fits,

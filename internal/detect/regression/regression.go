@@ -86,7 +86,7 @@ type Regression struct {
 	Good, Bad Commit
 	// Rewritten says that Good or Bad is no longer on the branch.
 	Rewritten bool
-	// Shifts starts with the series that is rechecked and bisected.
+	// Shifts starts with the series that is rechecked, and that leads the bisection.
 	Shifts []Shift
 	// Tasks holds what was run for it, the oldest first.
 	Tasks []Task
@@ -112,7 +112,7 @@ const (
 	Bisection Purpose = "bisection"
 )
 
-// Order asks for a recheck or a bisection of a regression's first series.
+// Order asks for a recheck of a regression's first series, or a bisection of all that moved with it.
 type Order struct {
 	Purpose Purpose
 	// Lasting says that the series had stayed on its new level by then.
@@ -128,6 +128,8 @@ type Order struct {
 type Task struct {
 	Order
 	Finding Finding
+	// Unmoved holds, in order, the series that a bisection judged, and that none of its culprits moved.
+	Unmoved []int64
 }
 
 // Finding is what a task has shown.

@@ -42,8 +42,11 @@ func Review(settings Settings, series []Series, known []Regression) []Update {
 	}
 	regressions := make([]*tracked, len(known))
 	for i, r := range known {
-		r.Shifts = slices.Clone(r.Shifts)
 		regressions[i] = &tracked{Regression: r}
+		if moved := slices.DeleteFunc(slices.Clone(r.Shifts), func(s Shift) bool { return regressions[i].clears(s.Series) }); len(moved) > 0 {
+			r.Shifts = moved
+		}
+		regressions[i].Shifts = slices.Clone(r.Shifts)
 	}
 	news := slices.DeleteFunc(unexplained(all, regressions), func(s detection) bool { return s.isBelow(settings.MinEffect) || !s.isNews() })
 	regressions = group(regressions, news, all)

@@ -129,7 +129,7 @@ func TestASeriesThatWasTriedOftenSaysSo(t *testing.T) {
 	for i, night := range []int{22, 25} {
 		w.regressions = append(w.regressions, Regression{
 			ID: int64(i + 1), Status: Refuted, Reason: noRegression, Good: Commit{"good", night * perNight}, Bad: Commit{"bad", (night + 1) * perNight},
-			Shifts: []Shift{{Series: 1, Before: 2.5, After: 3}}, Tasks: []Task{{Order{Purpose: Bisection}, NotWorse}},
+			Shifts: []Shift{{Series: 1, Before: 2.5, After: 3}}, Tasks: []Task{{Order: Order{Purpose: Bisection}, Finding: NotWorse}},
 		})
 	}
 	w.history(30)
@@ -150,6 +150,24 @@ func TestSeriesThatMoveTogetherAreOneRegression(t *testing.T) {
 		w.nights(30, 42)
 		confirmed := w.with(Confirmed)
 		return w.foundOnce() && len(confirmed[0].Shifts) >= 42 && confirmed[0].Shifts[0].Series > 16
+	})
+}
+
+func TestASeriesThatNoCulpritMovedLeavesTheRegression(t *testing.T) {
+	mostly(t, 0.9, func(w *world) bool {
+		w.add(1, Metric, noisy(map[int]float64{304: 1.5}))
+		w.add(1, Metric, inCIOnly(304, 1e6, 1.25, noisy(nil)))
+		w.culprits = []int{304}
+		w.history(30)
+		w.nights(30, 42)
+		if len(w.regressions) != 1 || len(w.regressions[0].Shifts) != 2 {
+			return false
+		}
+		tasks := w.regressions[0].Tasks
+		tasks[len(tasks)-1].Unmoved = []int64{2}
+		w.nights(43, 50)
+		confirmed := w.with(Confirmed)
+		return len(confirmed) == 1 && len(confirmed[0].Shifts) == 1 && confirmed[0].Shifts[0].Series == 1
 	})
 }
 

@@ -83,6 +83,15 @@ func (w *writer) findings(b api.Bisection) {
 	for _, culprit := range b.Culprits {
 		w.culprit(render.Sought(b.Spec.Find), b, culprit)
 	}
+	if bound := render.CouldMiss(b); bound != "" {
+		w.paragraph("%s", bound)
+	}
+	if creep := b.Creep; creep != nil {
+		w.paragraph("### Gradual change\n")
+		w.item("In all", text(render.Change(b.Metric, creep.Effect)))
+		w.item("Over", fmt.Sprintf("%s, from %s to %s", render.Count(creep.Commits, "commit"), w.commit(creep.First), w.commit(creep.Last)))
+		w.item("Level along the range", text(render.Slope(b)))
+	}
 	if b.Range != nil {
 		w.paragraph("### Present range\n")
 		w.item("Size", render.Count(b.Range.Commits, "commit"))
@@ -99,7 +108,7 @@ func (w *writer) findings(b api.Bisection) {
 		w.line("- %s", text(render.OtherFailure(b, other)))
 	}
 	for _, better := range b.Improvements {
-		w.item(render.Opposite(b.Spec.Find), text(render.Culprit(better)+": "+render.Change(b.Metric, better.Effect)))
+		w.item(render.Opposite(b.Spec.Find), text(render.Culprit(better)+": "+render.Change(b.MetricOf(better), better.Effect)))
 	}
 	for _, revert := range b.Reverts[:min(len(b.Reverts), mostListed)] {
 		w.item("Reverted", w.commit(revert.Of)+", by "+w.hash(revert.By.Commit))
@@ -131,10 +140,13 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 	if c.RevertedBy != nil {
 		w.item("Reverted by", w.hash(*c.RevertedBy)+", so it is no longer in effect")
 	}
-	w.item("Change", text(render.Change(b.Metric, c.Effect)))
+	w.item("Change", text(render.Change(b.MetricOf(c), c.Effect)))
+	for _, change := range render.OtherChanges(c) {
+		w.line("  - %s", clipped(change, longestReason))
+	}
 	w.item("Runs", render.CulpritRuns(b.Metric, c))
 	w.item("Probability", render.Probability(c.Probability))
-	w.item("Check", text(render.RevertCheck(b.Metric, c, b.Spec.Find)))
+	w.item("Check", text(render.RevertCheck(b.MetricOf(c), c, b.Spec.Find)))
 	if c.GoodRun != nil && c.BadRun != nil {
 		w.item("Logs", w.run(*c.GoodRun)+" (good), "+w.run(*c.BadRun)+" (bad)")
 	}
@@ -153,7 +165,7 @@ func (w *writer) evidence(b api.Bisection) {
 		}
 		rows = append(rows, []string{w.hash(c.Commit.Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, w.results(c.Failures, c.Values), clipped(c.Subject, longestSubject)})
 	}
-	w.table([]string{"Commit", "Verdict", "P(bad)", "Runs", "Results", "Subject"}, rows)
+	w.table([]string{"Commit", "Verdict", "P(bad)", "Runs", w.resultsHeading(), "Subject"}, rows)
 	if more := len(b.Commits) - len(rows); more > 0 {
 		w.paragraph("`bisectd show %d` also lists %s with fewer runs.", b.ID, render.Count(more, "commit"))
 	}
@@ -185,10 +197,23 @@ func (w *writer) sides(c api.Comparison) {
 		return []string{name, commit, fmt.Sprint(side.Runs), w.results(side.Failures, side.Values)}
 	}
 	w.paragraph("### Evidence")
-	w.table([]string{"Side", "Commit", "Runs", "Results"}, [][]string{row("A", c.A), row("B", c.B)})
+	w.table([]string{"Side", "Commit", "Runs", w.resultsHeading()}, [][]string{row("A", c.A), row("B", c.B)})
+	for i, change := range render.ComparedChanges(c) {
+		if i == 0 {
+			w.line("")
+		}
+		w.line("- %s", clipped(change, longestReason))
+	}
 	if c.Excludes != "" {
 		w.paragraph("%s", text(c.Excludes))
 	}
+}
+
+func (w *writer) resultsHeading() string {
+	if w.inquiry.JudgedMetrics > 1 {
+		return "Results of " + clipped(w.inquiry.Metric.Name, longestSubject)
+	}
+	return "Results"
 }
 
 func (w *writer) results(failures int, values []float64) string {

@@ -121,11 +121,11 @@ func waitingFor(inquiry api.Inquiry) string {
 
 func (s Screen) opening(result api.Result) {
 	if c := result.Comparison; c != nil {
-		s.paragraph(s.paint(bold, fmt.Sprintf("Comparison %d: ", c.ID)), fmt.Sprintf("%s, A is %s and B is %s", plain.Line(render.Quantity(c.Metric)), side(c.A), side(c.B)))
+		s.paragraph(s.paint(bold, fmt.Sprintf("Comparison %d: ", c.ID)), fmt.Sprintf("%s, A is %s and B is %s", plain.Line(render.AllJudged(c.Inquiry)), side(c.A), side(c.B)))
 		return
 	}
 	b := result.Bisection
-	opening := fmt.Sprintf("%s, %s between good %s and bad %s", plain.Line(render.Quantity(b.Metric)), render.Count(b.RangeCommits, "commit"), plain.Short(b.Good), plain.Short(b.Bad))
+	opening := fmt.Sprintf("%s, %s between good %s and bad %s", plain.Line(render.AllJudged(b.Inquiry)), render.Count(b.RangeCommits, "commit"), plain.Short(b.Good), plain.Short(b.Bad))
 	if b.ReusedRuns > 0 {
 		opening += ", with " + render.Count(b.ReusedRuns, "earlier run")
 	}
@@ -146,7 +146,7 @@ func side(s api.Side) string {
 func (s Screen) runLine(result api.Result, run api.Run, latest bool) string {
 	inquiry := result.Inquiry()
 	text := fmt.Sprintf("%s %s  %s", s.paint(faint, pad(fmt.Sprint("run ", run.ID), 8)), plain.Short(run.Commit),
-		s.paint(outcomeStyle(run), pad(plain.Line(render.Outcome(inquiry.Metric, run)), 10)))
+		s.paint(outcomeStyle(run), pad(plain.Line(namedOutcome(inquiry, run)), 10)))
 	text += " " + s.paint(faint, pad(render.Seconds(run.Seconds), 7)) + " " + aboutRun(run)
 	if b := result.Bisection; b != nil && b.Range != nil && latest && !s.Live {
 		standing := render.Count(b.Range.Commits, "suspect") + " left"
@@ -242,4 +242,12 @@ func (s Screen) stripRows(b api.Bisection) []string {
 		}
 	}
 	return nil
+}
+
+// namedOutcome says of which metric a value is, where another may lead by the next line.
+func namedOutcome(inquiry api.Inquiry, run api.Run) string {
+	if inquiry.JudgedMetrics > 1 && run.Value != nil {
+		return render.Subject(inquiry.Metric.Name) + " " + render.Outcome(inquiry.Metric, run)
+	}
+	return render.Outcome(inquiry.Metric, run)
 }

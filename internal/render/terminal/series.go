@@ -21,6 +21,9 @@ func (s Screen) Regressions(regressions []api.Regression) {
 		found := "-"
 		if len(r.Culprits) > 0 {
 			found = plain.Short(r.Culprits[0].Commit)
+			if more := len(r.Culprits) - 1; more > 0 {
+				found += fmt.Sprintf(" and %d more", more)
+			}
 		} else if r.Bisection != nil {
 			found = fmt.Sprint("bisection ", *r.Bisection)
 		}
@@ -42,7 +45,10 @@ func (s Screen) Regression(r api.Regression) {
 	s.line("  good     %s", plain.Line(render.Commit(api.Commit{Commit: r.Good, About: r.GoodAbout})))
 	s.line("  bad      %s", plain.Line(render.Commit(api.Commit{Commit: r.Bad, About: r.BadAbout})))
 	for _, culprit := range r.Culprits {
-		s.line("  culprit  %s", plain.Line(render.Commit(culprit)))
+		s.line("  culprit  %s", plain.Line(render.Commit(api.Commit{Commit: culprit.Commit, About: culprit.About})))
+		for _, change := range render.MetricChanges(culprit.Metrics) {
+			s.line("           %s", plain.Line(change))
+		}
 	}
 	for _, other := range r.Others {
 		s.line("  also     %s", plain.Line(render.Shift(other)))

@@ -35,7 +35,15 @@ func (s Screen) Summary(result api.Result) {
 	if c := result.Comparison; c != nil {
 		s.field("A", fmt.Sprintf("%s, %s", side(c.A), tally(c.Metric, c.A.Runs, c.A.Failures)))
 		s.field("B", fmt.Sprintf("%s, %s", side(c.B), tally(c.Metric, c.B.Runs, c.B.Failures)))
+		label := "metrics"
+		for _, change := range render.ComparedChanges(*c) {
+			s.field(label, change)
+			label = ""
+		}
 		s.field("rules out", c.Excludes)
+	}
+	if b := result.Bisection; b != nil {
+		s.field("level", render.Slope(*b))
 	}
 	s.line("")
 	spent := render.Count(inquiry.Runs, "run")
@@ -126,10 +134,13 @@ func (s Screen) culprit(b api.Bisection, c api.Culprit) {
 	if c.RevertedBy != nil {
 		s.field("reverted by", *c.RevertedBy+", so it is no longer in effect")
 	}
-	s.field("change", render.Change(b.Metric, c.Effect))
+	s.field("change", render.Change(b.MetricOf(c), c.Effect))
+	for _, change := range render.OtherChanges(c) {
+		s.field("", change)
+	}
 	s.field("runs", render.CulpritRuns(b.Metric, c))
 	s.field("probability", render.Probability(c.Probability))
-	s.field("check", render.RevertCheck(b.Metric, c, b.Spec.Find))
+	s.field("check", render.RevertCheck(b.MetricOf(c), c, b.Spec.Find))
 	if c.GoodRun != nil && c.BadRun != nil {
 		s.field("logs", fmt.Sprintf("`bisectd logs %d` (good), `bisectd logs %d` (bad)", *c.GoodRun, *c.BadRun))
 	}
@@ -137,8 +148,11 @@ func (s Screen) culprit(b api.Bisection, c api.Culprit) {
 
 // alsoSeen writes the improvements, other failures and reverts of a range.
 func (s Screen) alsoSeen(b api.Bisection) {
+	if bound := render.CouldMiss(b); bound != "" {
+		s.paragraph("", bound)
+	}
 	for _, better := range b.Improvements {
-		s.paragraph("", fmt.Sprintf("%s at %s: %s.", render.Opposite(b.Spec.Find), render.Culprit(better), plain.Line(render.Change(b.Metric, better.Effect))))
+		s.paragraph("", fmt.Sprintf("%s at %s: %s.", render.Opposite(b.Spec.Find), render.Culprit(better), plain.Line(render.Change(b.MetricOf(better), better.Effect))))
 	}
 	for _, other := range b.OtherFailures {
 		s.paragraph("", plain.Line(render.OtherFailure(b, other)))
@@ -166,6 +180,9 @@ func (s Screen) Evidence(b api.Bisection) {
 		rows = append(rows, []string{plain.Short(c.Commit.Commit), verdict, fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Subject)})
 	}
 	s.Table([]string{"COMMIT", "VERDICT", "P(BAD)", "RUNS", "RETRIES", "RESULTS", "SUBJECT"}, rows)
+	if b.JudgedMetrics > 1 {
+		s.line("%s", s.paint(faint, "The results are those of "+plain.Line(b.Metric.Name)+"."))
+	}
 	s.line("")
 	for i, stage := range b.Stages {
 		s.paragraph(fmt.Sprintf("%d. ", i+1), plain.Line(strings.TrimSuffix(strings.TrimSuffix(stage.Title, ".")+": "+stage.Outcome, ": ")))

@@ -24,7 +24,8 @@ func (e *Coordinator) Advance(ctx context.Context, id int64) error {
 	if err != nil || !inquiry.State.Open() {
 		return err
 	}
-	s := &snapshot{Inquiry: inquiry}
+	s := &snapshot{Inquiry: inquiry, kept: *e.cache.take(id)}
+	defer e.cache.keep(id, &s.kept)
 	if s.runs, err = e.Store.Evidence(ctx, id); err != nil {
 		return err
 	}
@@ -51,6 +52,7 @@ func (e *Coordinator) Advance(ctx context.Context, id int64) error {
 		step = e.withoutRuns(ctx, s, step)
 	}
 	s.addRecounted(readings)
+	s.addCharted(step.Standing, readings)
 	step.Readings = readings
 	if left := time.Duration(s.Spec.MaxTime) - s.Active; s.Spec.MaxTime > 0 && step.Due == 0 {
 		step.Due = max(left, time.Millisecond)
@@ -83,7 +85,7 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 	if err != nil || s.Kind == record.Measurement {
 		return step, err
 	}
-	if found := cmp.Or(s.obstacle(), s.untested(step.State)); found != nil {
+	if found := cmp.Or(s.obstacle(), s.untested(step.State), s.unmatched(step.State)); found != nil {
 		return e.meet(ctx, s, step, found)
 	}
 	if err := e.explainUnfound(ctx, s, &step); err != nil {

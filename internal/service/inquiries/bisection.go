@@ -15,8 +15,7 @@ import (
 
 // stepBisection asks the planner what to do, and gets from git what it needs to say.
 func (e *Coordinator) stepBisection(ctx context.Context, s *snapshot) (store.Step, error) {
-	kept := e.cache.take(s.ID)
-	defer e.cache.keep(s.ID, kept)
+	kept := &s.kept
 	if kept.revision != s.HistoryRevision {
 		history, err := e.Store.History(ctx, s.ID)
 		if err != nil {
@@ -63,6 +62,7 @@ func (e *Coordinator) plan(ctx context.Context, s *snapshot, memo *stages.Memo, 
 		standing.Start, standing.Commits = history.Start, len(history.Main.Commits)-1-history.Start
 		standing.Reverts = firstReverts(history.History)
 		standing.Notes = append(standing.Notes, s.advice(decision)...)
+		s.describeMetrics(&standing)
 		return store.Step{State: record.State(decision.State), Reason: decision.Reason, Standing: standing, Next: next}, nil
 	}
 }

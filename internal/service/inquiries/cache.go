@@ -14,7 +14,7 @@ import (
 // reading and deciding everything again costs nothing.
 const keptFor = time.Minute
 
-// cache keeps what is slow to work out again after every run of a bisection.
+// cache keeps what is slow to work out again after every run of an inquiry.
 // It is a cache, and changes no decision.
 type cache struct {
 	sync.Mutex
@@ -25,6 +25,7 @@ type cached struct {
 	history  record.History
 	revision int
 	memo     stages.Memo
+	reported reported
 	used     time.Time
 }
 
@@ -42,7 +43,8 @@ func (h *cache) keep(id int64, kept *cached) {
 	if h.byID == nil {
 		h.byID = map[int64]*cached{}
 	}
-	kept.used, h.byID[id] = time.Now(), kept
+	kept.used = time.Now()
+	h.byID[id] = new(*kept)
 }
 
 func (h *cache) forgetIdle() {

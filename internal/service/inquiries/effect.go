@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"bisectd/internal/measure"
 	"bisectd/internal/record"
 	"bisectd/internal/stats"
 )
@@ -11,15 +12,8 @@ import (
 // baseLevel returns the metric's level before the change: its median at the
 // older end or at side A, and over all runs until that has a value.
 func (s *snapshot) baseLevel() (level float64, known bool) {
-	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool { return run.Reading.Value == nil })
-	base := s.good
-	if s.Kind == record.Bisection {
-		base.Commit, _ = s.Spec.Ends(s.good.Commit, s.bad.Commit)
-	}
-	if own := at(runs, base); len(own) > 0 {
-		runs = own
-	}
-	if len(runs) == 0 {
+	runs := s.baseRuns()
+	if len(runs) == 0 || s.Spec.Metric.Several() {
 		return 0, false
 	}
 	values := make([]float64, len(runs))
@@ -29,13 +23,29 @@ func (s *snapshot) baseLevel() (level float64, known bool) {
 	return stats.Median(values), true
 }
 
+// baseRuns returns the runs with a value at the older end or at side A, and until there are some, all.
+func (s *snapshot) baseRuns() []record.Run {
+	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool { return !s.hasValue(*run.Reading) })
+	base := s.good
+	if s.Kind == record.Bisection {
+		base.Commit, _ = s.Spec.Ends(s.good.Commit, s.bad.Commit)
+	}
+	if own := at(runs, base); len(own) > 0 {
+		return own
+	}
+	return runs
+}
+
 // unfitEffect stops a search whose min_effect is an amount that cannot be set against its metric.
 func (s *snapshot) unfitEffect() *obstacle {
-	metric := s.Standing.Metric
-	if metric == nil {
-		return nil
+	var err error
+	if metric := s.Standing.Metric; metric != nil {
+		err = s.Spec.MinEffect.CheckUnit(metric.Name, metric.Unit)
 	}
-	if err := s.Spec.MinEffect.CheckUnit(metric.Name, metric.Unit); err != nil {
+	// Of several metrics, one that it fits is enough.
+	if err != nil && (!s.Spec.Metric.Several() || !slices.ContainsFunc(s.selected().all, func(m measure.Measurement) bool {
+		return s.selected().judged[m.Name] && s.Spec.MinEffect.CheckUnit(m.Name, m.Unit) == nil
+	})) {
 		return &obstacle{message: err.Error()}
 	}
 	return nil

@@ -51,6 +51,11 @@ func (a *act) manualResult(ctx context.Context) (result attempt.Result, said str
 		return result, "", refusal.Invalid("outcome", "outcome cannot be %q; give pass, failure or timeout", a.Outcome)
 	case !spec.Measures() && (a.Outcome == "" || a.Value != ""):
 		return result, "", refusal.Invalid("outcome", "this bisection judges passes and failures; give the run's outcome, and no value")
+	case spec.Metric.Several() && result.Reported != attempt.ReportedTimeout:
+		if result.Measurements, err = a.manualValues(ctx); err != nil {
+			return result, "", err
+		}
+		said = plain.Line(string(a.Value))
 	case spec.Measures() && result.Reported != attempt.ReportedTimeout:
 		measurement, err := a.manualValue(ctx)
 		if err != nil {
@@ -92,6 +97,28 @@ func (a *act) manualValue(ctx context.Context) (measure.Measurement, error) {
 	}
 	measurement.Name, measurement.Unit, measurement.Worse = metric.Name, metric.Unit, metric.Worse
 	return measurement, nil
+}
+
+// manualValues reads the values of a run of several metrics, each after its name.
+func (a *act) manualValues(ctx context.Context) ([]measure.Measurement, error) {
+	report, _ := format.Parse(strings.NewReader(strings.ReplaceAll(string(a.Value), ";", "\n") + "\n"))
+	if judged, _ := a.inquiry.Spec.Metric.Select(report.Measurements); len(judged) == 0 {
+		return nil, refusal.Invalid("value", "this bisection judges several metrics, and value %q names none of them; write it as in put: 2.63 s; get: 41 ms", a.Value)
+	}
+	runs, err := a.coordinator.Store.Evidence(ctx, a.inquiry.ID)
+	if err != nil {
+		return nil, err
+	}
+	known, err := a.coordinator.measured(ctx, slices.DeleteFunc(runs, func(run record.Run) bool { return run.Reading == nil || run.Reading.Metrics == 0 }))
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range report.Measurements {
+		if first, ok := known[m.Name]; !ok || first.Unit != m.Unit {
+			return nil, refusal.Invalid("value", "no run has given %s in that unit; write its whole name, and its value with the unit that runs report", m.Name)
+		}
+	}
+	return report.Measurements, nil
 }
 
 // rivalUnit returns the multiple, such as " ms", in which a bare number may be meant

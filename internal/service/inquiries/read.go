@@ -23,7 +23,13 @@ import (
 func (e *Coordinator) read(ctx context.Context, s *snapshot) (map[int64]record.Reading, error) {
 	readings := map[int64]record.Reading{}
 	for i, run := range s.runs {
-		if run.State != record.RunDone || run.Reading != nil {
+		if run.State != record.RunDone {
+			continue
+		}
+		if run.Reading != nil {
+			if err := e.recall(ctx, s, run); err != nil {
+				return nil, err
+			}
 			continue
 		}
 		attempts, err := e.Store.Attempts(ctx, run.ID)
@@ -42,6 +48,12 @@ func (e *Coordinator) read(ctx context.Context, s *snapshot) (map[int64]record.R
 			return e.read(ctx, s)
 		}
 		reading := judge(s.Spec, result, outcome.Of(s.Spec, result), &s.Standing)
+		if s.hasValue(reading) {
+			s.kept.reported.add(run.ID, result.Measurements)
+		}
+		if reading.Metrics > 0 {
+			reading.Metrics = s.countJudged(run.ID)
+		}
 		if reading.Outcome == outcome.Failure && s.Kind == record.Bisection && (s.changed(run) || run.Candidate.Commit == s.Bad) {
 			output, err := e.output(ctx, run.ID, run.Attempts)
 			if err != nil {
@@ -141,7 +153,7 @@ func (s *snapshot) excuse(run record.Run, reading *record.Reading) {
 	isBadEnd := func(r record.Run) bool { return r.Candidate.Key() == stages.Candidate{Commit: s.Bad}.Key() }
 	sought := slices.ContainsFunc(s.runs, func(r record.Run) bool { return isBadEnd(r) && r.Reading != nil && r.Reading.Uncompiled })
 	if reading.Uncompiled && !isBadEnd(run) && !sought {
-		reading.Outcome, reading.Detail, reading.Value = outcome.Skip, "the changed tree does not compile", nil
+		reading.Outcome, reading.Detail, reading.Value, reading.Metrics = outcome.Skip, "the changed tree does not compile", nil, 0
 	}
 }
 
@@ -180,7 +192,7 @@ func judge(spec job.Spec, result attempt.Result, judged outcome.Outcome, standin
 		reading.Detail += ", and " + spec.Metric.String() + " is measured only in a run that passes"
 		return reading
 	}
-	measurement, err := findMetric(result.Measurements, spec.Metric.String(), standing.Metric)
+	found, err := findMetrics(result.Measurements, spec.Metric, standing.Metric)
 	if err != nil {
 		reading.Detail = strings.Join(slices.DeleteFunc(append([]string{judged.Detail, err.Error()}, result.Warnings...), func(s string) bool { return s == "" }), "; ")
 		if !errors.Is(err, measure.ErrAbsent) {
@@ -190,21 +202,28 @@ func judge(spec job.Spec, result attempt.Result, judged outcome.Outcome, standin
 		}
 		return reading
 	}
-	if standing.Metric == nil {
-		standing.Metric = metricOf(spec, measurement)
+	if spec.Metric.Several() {
+		reading.Metrics = len(found)
+		return reading
 	}
-	reading.Value = new(measurement.Value())
+	if standing.Metric == nil {
+		standing.Metric = metricOf(spec, found[0])
+	}
+	reading.Value = new(found[0].Value())
 	return reading
 }
 
 func metricOf(spec job.Spec, measurement measure.Measurement) *record.Metric {
+	if spec.Judge == job.Spread {
+		return &record.Metric{Name: measurement.Name, Unit: measurement.Unit, Worse: measure.Higher, Spread: true}
+	}
 	return &record.Metric{Name: measurement.Name, Unit: measurement.Unit, Worse: cmp.Or(spec.Worse, measurement.Worse)}
 }
 
 // closerMetric returns a result's measurement whose name fits the job's word
 // better than the settled one: an older commit may lack BenchmarkParse and have BenchmarkParseLarge.
 func closerMetric(spec job.Spec, result attempt.Result, settled *record.Metric) *record.Metric {
-	if settled == nil {
+	if settled == nil || spec.Metric.Several() {
 		return nil
 	}
 	found, err := measure.Find(result.Measurements, spec.Metric.String())
@@ -215,6 +234,19 @@ func closerMetric(spec job.Spec, result attempt.Result, settled *record.Metric) 
 		return nil
 	}
 	return metricOf(spec, found)
+}
+
+// findMetrics returns the judged measurements. Of several, a run may lack some.
+func findMetrics(measurements []measure.Measurement, judged job.Metrics, settled *record.Metric) ([]measure.Measurement, error) {
+	if !judged.Several() {
+		found, err := findMetric(measurements, judged[0], settled)
+		return []measure.Measurement{found}, err
+	}
+	found, err := judged.Select(measurements)
+	if len(found) > 0 && errors.Is(err, measure.ErrAbsent) {
+		err = nil
+	}
+	return found, err
 }
 
 func findMetric(measurements []measure.Measurement, query string, settled *record.Metric) (measure.Measurement, error) {

@@ -35,7 +35,7 @@ func (s *snapshot) stepComparison(sides []record.CandidateTree) store.Step {
 		}
 		return 0
 	}
-	evidence := compare.Evidence{Spent: s.spent()}
+	evidence := compare.Evidence{Spent: s.spent(), Metrics: s.suite()}
 	for _, run := range s.counted() {
 		if s.informative(run) {
 			evidence.Runs = append(evidence.Runs, bisect.Run{At: side(run), Sample: s.sample(run)})
@@ -46,14 +46,23 @@ func (s *snapshot) stepComparison(sides []record.CandidateTree) store.Step {
 	}
 	comparison := compare.Decide(s.settings(len(evidence.Runs)), evidence)
 	step := store.Step{State: record.State(comparison.State), Reason: comparison.Reason, Standing: s.standing()}
+	// An undecided metric is worth storing only if it stays so.
+	if step.State.Open() {
+		comparison.Metrics = nil
+	}
 	step.Standing.Comparison = &comparison
+	s.describeMetrics(&step.Standing)
 	// Even a B that seems better may only have failed in another way.
 	if !step.State.Open() {
 		step.Standing.Notes = append(step.Standing.Notes, s.otherFailures()...)
 	}
 	for _, run := range evidence.Runs {
-		if s.Spec.Measures() && !run.TimedOut {
-			step.Standing.Values[run.At] = append(step.Standing.Values[run.At], run.Value)
+		value, reported := run.Value, s.Spec.Measures() && !run.TimedOut
+		if comparison.Metric != "" {
+			value, reported = run.Values[comparison.Metric]
+		}
+		if reported {
+			step.Standing.Values[run.At] = append(step.Standing.Values[run.At], value)
 		}
 	}
 	for _, next := range comparison.Next {

@@ -20,6 +20,8 @@ type snapshot struct {
 	// runs are in the order of time, those in flight last.
 	runs []record.Run
 	acts []record.Act
+	// kept is what earlier decisions have worked out.
+	kept cached
 	// scripts holds the paths of those that are carried.
 	scripts []string
 	// good and bad are a bisection's ends, or a comparison's A and B.
@@ -36,7 +38,7 @@ func (s *snapshot) informative(run record.Run) bool {
 	case reading.Outcome == outcome.Timeout:
 		return true
 	case s.Spec.Measures():
-		return reading.Value != nil
+		return s.hasValue(*reading)
 	default:
 		return reading.Outcome == outcome.Pass || reading.Outcome == outcome.Failure
 	}
@@ -98,7 +100,7 @@ func (s *snapshot) settings(shown int) bisect.Settings {
 	settings := searchSettings(s.Spec)
 	// The search charges the runs that it is shown, which may be fewer or more than were made.
 	settings.MaxRuns = max(1, s.Spec.MaxRuns-s.made()+shown)
-	if s.Spec.MinEffect.IsAmount() {
+	if s.Spec.MinEffect.IsAmount() && !s.Spec.Metric.Several() {
 		level, _ := s.baseLevel()
 		settings.MinEffect = s.Spec.MinEffect.ShareOf(level)
 	}
@@ -141,8 +143,10 @@ func (s *snapshot) sample(run record.Run) bisect.Sample {
 	switch {
 	case !s.Spec.Measures():
 		sample.Failed = reading.Outcome == outcome.Failure || reading.Outcome == outcome.Timeout
+	case reading.Metrics > 0:
+		sample.Values = s.valuesOf(run)
 	case reading.Value != nil:
-		sample.Value = *reading.Value
+		sample.Value, sample.Values = *reading.Value, s.valuesOf(run)
 	default:
 		sample.TimedOut = reading.Outcome == outcome.Timeout
 	}
@@ -171,7 +175,7 @@ func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown i
 		evidence.InFlight = append(evidence.InFlight, run.Candidate.Candidate)
 	}
 	skipped := map[string]bool{}
-	evidence.Hints, evidence.Spent = slices.Clone(hints), s.spent()
+	evidence.Hints, evidence.Spent, evidence.Metrics = slices.Clone(hints), s.spent(), s.suite()
 	for _, act := range s.acts {
 		switch act.Verb {
 		case record.Hint:
@@ -209,7 +213,10 @@ func at(runs []record.Run, candidate record.CandidateTree) []record.Run {
 
 // kindOf says what a job's runs yield.
 func kindOf(spec job.Spec) bisect.Kind {
-	if spec.Measures() {
+	switch {
+	case spec.Judge == job.Spread:
+		return bisect.Spread
+	case spec.Measures():
 		return bisect.Metric
 	}
 	return bisect.PassFail

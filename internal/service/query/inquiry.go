@@ -13,6 +13,7 @@ import (
 	"bisectd/internal/bisect/compare"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git"
+	"bisectd/internal/job"
 	"bisectd/internal/measure"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
@@ -150,6 +151,9 @@ func mentioned(inquiry record.Inquiry) []string {
 	if standing.Range != nil {
 		hashes = append(hashes, standing.Range.First, standing.Range.Last)
 	}
+	if standing.Creep != nil {
+		hashes = append(hashes, standing.Creep.First, standing.Creep.Last)
+	}
 	if standing.Leader != nil {
 		hashes = append(hashes, standing.Leader.Commit)
 	}
@@ -164,6 +168,7 @@ func (v Reader) describe(inquiry record.Inquiry) api.Inquiry {
 		Waiting: inquiry.Waiting, Error: inquiry.Error, Notes: list(standing.Notes), Runs: standing.Runs, LostAttempts: standing.LostAttempts,
 		CreatedBy: inquiry.CreatedBy, CreatedAt: inquiry.CreatedAt, FinishedAt: inquiry.FinishedAt, ActiveSeconds: inquiry.Active.Seconds(),
 	}
+	common.JudgedMetrics = standing.Judged
 	common.AwaitsResume = standing.AwaitsResume && !inquiry.State.Open()
 	if inquiry.Abandoned && inquiry.State == record.Running {
 		common.State, common.Waiting = string(record.Paused), "the command that ran it has ended; run it again to go on"
@@ -171,7 +176,7 @@ func (v Reader) describe(inquiry record.Inquiry) api.Inquiry {
 	if standing.Metric != nil {
 		common.Metric = new(api.Metric(*standing.Metric))
 	} else if spec.Measures() {
-		common.Metric = &api.Metric{Name: spec.Metric.String(), Worse: cmp.Or(spec.Worse, measure.Higher)}
+		common.Metric = &api.Metric{Name: spec.Metric.String(), Worse: cmp.Or(spec.Worse, measure.Higher), Spread: spec.Judge == job.Spread}
 	}
 	return common
 }
@@ -188,25 +193,21 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 	standing := cmp.Or(inquiry.Standing.Bisection, &stages.Standing{})
 	common.Reason, common.Forecast = standing.Reason, forecast(inquiry, standing.Forecast)
 	common.Notes = append(common.Notes, standing.Notes...)
+	culprit := func(c stages.Culprit) api.Culprit { return withMetrics(n.culprit(c), c.Metrics, inquiry) }
 	b := &api.Bisection{
 		Inquiry: common, Good: inquiry.Good, Bad: inquiry.Bad, RangeCommits: inquiry.Standing.Commits, ReusedRuns: inquiry.Standing.Reused,
-		OtherFailures: convert(standing.OtherFailures, n.culprit), Message: standing.Message,
-		Culprits: []api.Culprit{}, Improvements: convert(standing.Improvements, n.culprit), Stages: api.StagesOf(standing.Stages),
+		OtherFailures: convert(standing.OtherFailures, culprit), Message: standing.Message,
+		Culprits: []api.Culprit{}, Improvements: convert(standing.Improvements, culprit), Stages: api.StagesOf(standing.Stages),
 		Reverts: convert(inquiry.Standing.Reverts, func(r record.Revert) api.Revert { return api.Revert{Of: n.Of(r.Of), By: n.Of(r.By)} }),
 		Commits: convert(standing.Commits, func(t stages.Tested) api.TestedCommit {
 			return api.TestedCommit{Commit: n.Of(t.Commit), Verdict: t.Verdict, PBad: t.PBad, Runs: t.Runs, Failures: t.Failures, Retries: t.Retries, Values: list(t.Values)}
 		}),
 	}
-	for i := range b.Improvements {
-		raiseToTimeout(&b.Improvements[i].Effect, common)
-	}
 	// A conclusion that was steered away is not shown while the next decision is pending.
 	switch bisect.State(inquiry.State) {
 	case bisect.Found:
-		b.Culprits = convert(standing.Culprits, n.culprit)
-		for i := range b.Culprits {
-			raiseToTimeout(&b.Culprits[i].Effect, common)
-		}
+		b.Culprits = convert(standing.Culprits, culprit)
+		b.CouldMiss = optional(standing.CouldMiss)
 	case bisect.NoRegression:
 		b.RuledOut = optional(standing.RuledOut)
 	default:
@@ -218,12 +219,13 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 		}
 	}
 	qualifyBisection(b, inquiry.Standing, standing.EndToEnd)
+	n.addShape(b, standing.EndToEnd)
 	return b
 }
 
 func (n Names) culprit(c stages.Culprit) api.Culprit {
 	culprit := api.Culprit{
-		Suspects: c.Suspects, Merge: optional(c.Merge), Probability: c.Probability, Effect: effect(c.Effect, c.TimedOutBefore),
+		Suspects: c.Suspects, MovesTo: c.MovesTo, Merge: optional(c.Merge), Probability: c.Probability, Effect: effect(c.Effect, c.TimedOutBefore),
 		BeforeRuns: api.CountsOf(c.BeforeRuns), AfterRuns: api.CountsOf(c.AfterRuns), Message: c.Message, Verification: api.VerificationOf(c.Verification),
 		RevertedBy: optional(c.RevertedBy), Verified: c.Verified, GoodRun: optional(c.GoodRun), BadRun: optional(c.BadRun),
 	}
@@ -245,9 +247,9 @@ func effect(e bisect.Effect, timedOutBefore bool) api.Effect {
 
 // raiseToTimeout corrects the level of runs that timed out where it is known better
 // than as the worst value seen: their duration was at least the timeout.
-func raiseToTimeout(e *api.Effect, inquiry api.Inquiry) {
-	limit := time.Duration(inquiry.Spec.Timeout).Seconds()
-	if inquiry.Metric == nil || inquiry.Metric.Name != measure.Duration || limit == 0 {
+func raiseToTimeout(e *api.Effect, metric *api.Metric, spec job.Spec) {
+	limit := time.Duration(spec.Timeout).Seconds()
+	if metric == nil || metric.Name != measure.Duration || limit == 0 {
 		return
 	}
 	if e.TimesOut {
@@ -274,7 +276,12 @@ func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []re
 	// Where all runs timed out, there is no level.
 	if c.A.Runs > 0 && c.B.Runs > 0 && (c.Metric == nil || len(c.A.Values)+len(c.B.Values) > 0) {
 		c.Effect = new(effect(standing.Effect, standing.TimedOutBefore))
-		raiseToTimeout(c.Effect, common)
+		raiseToTimeout(c.Effect, common.Metric, common.Spec)
+	}
+	if inquiry.Spec.Metric.Several() {
+		c.Metrics = convert(standing.Metrics, func(m compare.MetricDecision) api.ComparedMetric {
+			return api.ComparedMetric{MetricChange: metricChange(inquiry.Standing, m.Name, m.Effect), State: string(m.State)}
+		})
 	}
 	qualifyComparison(c, inquiry.Standing)
 	return c

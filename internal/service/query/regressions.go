@@ -67,7 +67,7 @@ func (v Reader) DescribeRegression(ctx context.Context, r record.Regression) (ap
 		ID: r.ID, Job: r.Job, Status: string(r.Status), Reason: r.Reason, Shift: shifts[0], SeriesCount: r.SeriesCount, Others: shifts[1:],
 		Good: r.Good.Hash, Bad: r.Bad.Hash, GoodAbout: names.Of(r.Good.Hash).About, BadAbout: names.Of(r.Bad.Hash).About,
 		Recheck: lastInquiry(r, regression.Recheck), Bisection: lastInquiry(r, regression.Bisection),
-		Culprits: []api.Commit{}, Tasks: convert(r.Tasks, TaskOf), Waiting: r.Waiting,
+		Culprits: []api.RegressionCulprit{}, Tasks: convert(r.Tasks, TaskOf), Waiting: r.Waiting,
 		Acts: convert(r.Acts, regressionAct), DecidedBy: r.DecidedBy, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
 	}
 	if !r.Rewritten {
@@ -82,7 +82,7 @@ func (v Reader) DescribeRegression(ctx context.Context, r record.Regression) (ap
 	}
 	for _, culprit := range result.Bisection.Culprits {
 		if culprit.Commit != nil && culprit.RevertedBy == nil && result.Bisection.Ended() {
-			shown.Culprits = append(shown.Culprits, api.Commit{Commit: *culprit.Commit, About: culprit.About})
+			shown.Culprits = append(shown.Culprits, api.RegressionCulprit{Commit: *culprit.Commit, About: culprit.About, Metrics: culprit.Metrics})
 		}
 	}
 	return shown, nil

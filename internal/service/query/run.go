@@ -45,7 +45,7 @@ func (n Names) run(r record.Run) api.Run {
 	}
 	if r.Reading != nil {
 		reading := r.Reading.Counted()
-		run.FailedAttempt = failedAttempt(r)
+		run.FailedAttempt, run.Values = failedAttempt(r), reading.Values
 		run.Outcome, run.Detail, run.Value, run.Seconds = reading.Outcome, reading.Detail, reading.Value, reading.Seconds+reading.BuildSeconds
 	}
 	return run

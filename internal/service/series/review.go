@@ -55,6 +55,9 @@ func (m Monitor) review(ctx context.Context, watch record.Watch) error {
 	waiting := false
 	for i, r := range known {
 		regressions[i], waiting = asReviewed(r), waiting || r.Waiting != ""
+		if err := m.addUnmoved(ctx, watch, r, recent.all, regressions[i].Tasks); err != nil {
+			return err
+		}
 	}
 	for _, update := range regression.Review(settings, recent.watched, regressions) {
 		revision, err := m.revise(ctx, watch, update, recent.all, known)
@@ -78,14 +81,15 @@ func (m Monitor) revise(ctx context.Context, watch record.Watch, update regressi
 	r.Job, r.Repo, r.Forge, r.UpdatedAt = watch.Name, watch.Spec.Repo, watch.Forge, watch.Now
 	r.Status, r.Reason, r.Waiting, r.Good, r.Bad = update.Status, update.Reason, update.Waiting, update.Good, update.Bad
 	r.Shifts, r.SeriesCount = nil, len(update.Shifts)
-	for _, shift := range update.Shifts[:min(len(update.Shifts), api.ListedShifts)] {
+	for _, shift := range update.Shifts {
 		at, _ := slices.BinarySearchFunc(all, shift.Series, func(s record.Series, id int64) int { return cmp.Compare(s.ID, id) })
 		r.Shifts = append(r.Shifts, record.Shift{Series: all[at], Before: shift.Before, After: shift.After})
 	}
 	revision := store.Revision{Update: update}
 	if update.Order != nil {
-		revision.Task = new(taskFor(watch.Spec, r.Shifts[0].Series, update.Good, update.Bad, *update.Order))
+		revision.Task = new(taskFor(watch.Spec, r.Shifts, update.Good, update.Bad, *update.Order))
 	}
+	r.Shifts = r.Shifts[:min(len(r.Shifts), api.ListedShifts)]
 	if !update.Raised {
 		return revision, nil
 	}
@@ -136,14 +140,16 @@ func finding(task record.Task) regression.Finding {
 	return regression.Pending
 }
 
-// taskFor returns the task that carries out an order on one series.
-func taskFor(spec job.Spec, series record.Series, good, bad regression.Commit, order regression.Order) record.Task {
-	// The job's hints may lie outside this range. Null stands for a key's default.
-	keys := job.Overrides{"suspect": nil, "path": nil, "find": nil}
-	switch {
-	case series.Kind == regression.Metric && !spec.Measures():
-		keys.Set("metric", series.Name)
-		keys.Set("worse", series.Worse)
+// taskFor returns the task that carries out an order on a regression's series.
+func taskFor(spec job.Spec, shifts []record.Shift, good, bad regression.Commit, order regression.Order) record.Task {
+	// The job's hints may lie outside this range, and a series shows a change of level. Null stands for a key's default.
+	keys := job.Overrides{"suspect": nil, "path": nil, "find": nil, "judge": nil}
+	if order.Purpose == regression.Recheck {
+		shifts = shifts[:1]
+	}
+	switch series := shifts[0].Series; {
+	case series.Kind == regression.Metric && (!spec.Measures() || spec.Metric.Several()):
+		setMetrics(keys, spec, shifts)
 	case series.Kind == regression.Test && spec.Test == "":
 		keys.Set("test", series.Name)
 	}

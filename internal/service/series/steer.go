@@ -81,7 +81,7 @@ func (m Monitor) Bisect(ctx context.Context, id int64, caller inquiries.Caller) 
 	case slices.ContainsFunc(r.Tasks, func(t record.Task) bool { return t.State == record.State(bisect.Found) }):
 		return nil
 	}
-	task := taskFor(job.Spec, r.Shifts[0].Series, r.Good, r.Bad, regression.Order{Purpose: regression.Bisection, MaxRuns: job.Spec.MaxRuns})
+	task := taskFor(job.Spec, r.Shifts, r.Good, r.Bad, regression.Order{Purpose: regression.Bisection, MaxRuns: job.Spec.MaxRuns})
 	task.Regression, task.MaxRuns, task.CreatedBy = id, 0, caller.Name
 	return m.Inquiries.Store.AddTask(ctx, job, task)
 }

@@ -83,6 +83,7 @@ export function legend(plot, scale) {
   return [
     ...marks,
     [".level", "fitted level", svg("path", { class: "level", d: "M1 7h13" })],
+    [".spread", "standard deviation", swatch({ class: "spread" })],
     [".suspects", "suspects", swatch({ class: "suspects" })],
     [".window", "later reverted", swatch({ class: "window" })],
     [".untestable", "untestable", swatch({ fill: "url(#hatching)" })],

@@ -78,7 +78,7 @@ function stretches(picture, p) {
 }
 
 // levels joins the fitted levels: firmly where two neighbours agree, by a step at a
-// known change, and by dots across a stretch in which the level changes somewhere.
+// known change, by a slope along a creep, and by dots where the level changes somewhere.
 // Once a culprit is named, what lies on the bad side of the good level is shaded.
 function levels(picture, p, y) {
   const fitted = picture.points?.filter(({ level }) => level !== undefined) ?? [];
@@ -89,6 +89,10 @@ function levels(picture, p, y) {
     const from = fitted[i];
     if (!p.touches({ first: from.at, last: to.at })) return undefined;
     const [x1, y1, x2, y2] = [p.x(from.at), y(from.level), p.x(to.at), y(to.level)];
+    const stepped = picture.flags?.some(({ kind, first, last }) => kind !== "creep" && first > from.at && last <= to.at);
+    if (picture.creep && !stepped && to.at >= picture.creep.first && from.at < picture.creep.last) {
+      return [svg("path", { class: "excess", d: `M${x1} ${y1}L${x2} ${y2}V${base}H${x1}z` }), path("slope", `M${x1} ${y1}L${x2} ${y2}`)];
+    }
     if (Math.abs(y1 - y2) >= AGREE || (side(from) === "good" && side(to) === "bad")) {
       return to.at - from.at > 1 ? path("unsure", `M${x1} ${y1}L${x2} ${y2}`) : [path(side(from), `M${x1} ${y1}H${x2}`), path("bad", `M${x2} ${y1}V${y2}`)];
     }
@@ -96,6 +100,14 @@ function levels(picture, p, y) {
     const shade = kind === "bad" && good && named(picture) && svg("path", { class: "excess", d: `M${x1} ${y1}L${x2} ${y2}V${good}H${x1}z` });
     return [shade, path(kind, `M${x1} ${y1}L${x2} ${y2}`)];
   });
+}
+
+// spreads draws a band of one fitted standard deviation to either side of the level.
+function spreads(picture, p, y) {
+  const fitted = picture.points?.filter(({ spread }) => spread) ?? [];
+  if (fitted.length < 2) return [];
+  const edge = (sign) => fitted.map(({ at, level, spread }) => `${p.x(at)} ${y(level + sign * spread)}`);
+  return svg("path", { class: "spread", d: `M${[...edge(1), ...edge(-1).reverse()].join("L")}z` });
 }
 
 // chances draws a bar over each stretch, as high as the root of each of its commits' probability.
@@ -139,8 +151,10 @@ function flags(picture, p) {
   const row = labelRow(p.left, p.right);
   return picture.flags?.filter(p.touches).map((flag) => {
     const { x, width } = p.extent(flag);
-    const texts = [[flag.label, flag.size].join(" ").trim(), flag.size ?? []].flat();
-    const kind = flag.kind === "culprit" && picture.fix ? "fix" : flag.kind;
+    const creeps = flag.kind === "creep";
+    if (creeps && p.close) return undefined;
+    const texts = [(creeps ? [flag.size, flag.label] : [flag.label, flag.size]).join(" ").trim(), flag.size ?? []].flat();
+    const kind = flag.kind === "culprit" && picture.fix ? "fix" : creeps ? "reverted" : flag.kind;
     return pennant({ kind, texts, x: x + width / 2, bottom: CHANCE - 22, row });
   });
 }
@@ -165,11 +179,11 @@ function drawPanel(picture, p, { y, grid, names }) {
     svg("line", { class: "axis", x1: p.left, x2: p.right, y1: AXIS, y2: AXIS }),
     flags(picture, p),
     inFlight(picture, p),
-    svg("g", { "clip-path": `url(#${clip})` }, levels(picture, p, y)),
+    svg("g", { "clip-path": `url(#${clip})` }, [spreads(picture, p, y), levels(picture, p, y)]),
     picture.points?.filter(({ at }) => p.holds(at)).map((point) => runMarks(point, picture.scale, place(point))),
     chances(picture, p, labelRow(p.left, p.right)),
     commitLabels(picture, p, names),
-    svg("text", { class: "haloed", x: p.left + (p.close ? 8 : 0), y: CHANCE - 20 }, p.close ? "Close-up" : `Probability of being the ${picture.fix ? "fix" : "culprit"}`),
+    (picture.gaps || !picture.creep) && svg("text", { class: "haloed", x: p.left + (p.close ? 8 : 0), y: CHANCE - 20 }, p.close ? "Close-up" : `Probability of being the ${picture.fix ? "fix" : "culprit"}`),
   ];
 }
 

@@ -1,0 +1,85 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"bisectd/internal/api"
+	"bisectd/internal/job"
+)
+
+// creeping says "latency went from 2.5 s to 3.6 s (+43%) in the 90 commits from 3f2a91c to 77ab282".
+func creeping(b api.Bisection) string {
+	c, size := b.Creep, ""
+	if c.Size != nil {
+		size = " (" + Size(b.Metric, *c.Size) + ")"
+	}
+	return fmt.Sprintf("%s went from %s to %s%s %s", article(b.Inquiry), Level(b.Metric, c.Before), Level(b.Metric, c.After), size, rangeOf(c.Range))
+}
+
+// CreepNote tells of a creep beside the culprits, or what to make of one that has none.
+func CreepNote(b api.Bisection) string {
+	pace := ""
+	if c := b.Creep; c.Size != nil && b.Metric != nil && *c.Size > -1 {
+		pace = Size(b.Metric, math.Expm1(math.Log1p(*c.Size)/float64(c.Commits)))
+	}
+	switch {
+	case len(b.Culprits) > 0:
+		return fmt.Sprintf("The level also changes gradually: apart from the commits named, %s. No revert takes that away.", creeping(b))
+	case pace != "":
+		return fmt.Sprintf("That is %s for each commit, on average. Look for something that many commits add to, such as the size of the code or of its data.", pace)
+	}
+	return "Look for something that many commits add to, such as the size of the code or of its data."
+}
+
+// Slope draws a creep's levels along the range in a line of text, between the first and the last of them.
+func Slope(b api.Bisection) string {
+	const cells = 32
+	if b.Creep == nil || len(b.Creep.Levels) < 2 {
+		return ""
+	}
+	levels, bars := b.Creep.Levels, []rune("▁▂▃▄▅▆▇█")
+	byLevel := func(a, b api.CreepLevel) int { return cmp.Compare(a.Level, b.Level) }
+	low, high := slices.MinFunc(levels, byLevel).Level, slices.MaxFunc(levels, byLevel).Level
+	first, last := levels[0], levels[len(levels)-1]
+	if low == high {
+		return ""
+	}
+	var line strings.Builder
+	for cell := range cells {
+		at := float64(first.At) + float64(cell*(last.At-first.At))/(cells-1)
+		next := max(1, slices.IndexFunc(levels, func(l api.CreepLevel) bool { return float64(l.At) >= at }))
+		from, to := levels[next-1], levels[next]
+		level := from.Level + (to.Level-from.Level)*(at-float64(from.At))/float64(to.At-from.At)
+		line.WriteRune(bars[int(math.Round((level-low)/(high-low)*float64(len(bars)-1)))])
+	}
+	return fmt.Sprintf("%s %s %s", Level(b.Metric, first.Level), line.String(), Level(b.Metric, last.Level))
+}
+
+// noisier says, after a space, how the runs of a range that has no step vary more at its end.
+func noisier(b api.Bisection) string {
+	s := b.Scatter
+	if s == nil {
+		return ""
+	}
+	how, newer := "vary more", "bad"
+	if s.SecondMode {
+		how = "fall in two groups"
+	}
+	if b.Spec.Find == job.Fix {
+		newer = "good"
+	}
+	return fmt.Sprintf(" But the %s commit's runs of %s %s: their standard deviation went from %s to %s.",
+		newer, article(b.Inquiry), how, Level(b.Metric, s.Before), Level(b.Metric, s.After))
+}
+
+// CouldMiss says how large a further step the runs leave room for, or nothing if they set no bound.
+func CouldMiss(b api.Bisection) string {
+	if b.CouldMiss == nil {
+		return ""
+	}
+	return fmt.Sprintf("A further step of up to %s could have gone unseen.", strings.TrimPrefix(Size(b.Metric, roundUp(*b.CouldMiss)), "+"))
+}

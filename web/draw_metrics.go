@@ -1,0 +1,77 @@
+package web
+
+import (
+	"slices"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"bisectd/internal/api"
+	"bisectd/internal/bisect"
+	"bisectd/internal/plain"
+	"bisectd/internal/render"
+	"bisectd/internal/stats"
+)
+
+// in returns the moment with each run's value in one of several metrics.
+func (m moment) in(metric string) moment {
+	m.Metric = new(api.Metric(m.Named[metric]))
+	m.Runs = each(m.Runs, func(run api.Run) api.Run {
+		run.Value = nil
+		if value, ok := run.Values[metric]; ok {
+			run.Value = &value
+		}
+		return run
+	})
+	return m
+}
+
+// sizeAmong labels a change with the metric that is drawn, or else with the one that moved most.
+func (m moment) sizeAmong(moved []bisect.MetricChange) string {
+	const longestName = 24
+	change := moved[max(0, slices.IndexFunc(moved, func(c bisect.MetricChange) bool { return m.Metric != nil && c.Name == m.Metric.Name }))]
+	label := ansi.Truncate(plain.Line(change.Name), longestName, "…")
+	if size := change.Effect.Size; size != nil && !change.Effect.AtLeast {
+		label += " " + render.Size(&api.Metric{}, *size)
+	}
+	return label
+}
+
+// creepFlag marks the middle of a creep with its total.
+func (m moment) creepFlag(span bisect.Span) []marker {
+	if m.Creep == nil || m.Creep.Effect.Size == nil {
+		return nil
+	}
+	return []marker{{Span: span, Kind: "creep", Label: "over " + render.Count(m.Creep.Commits, "commit"), Size: render.Size(m.Metric, *m.Creep.Effect.Size)}}
+}
+
+// levelByRuns puts each level at the median of the runs between two flags, where the search has fitted none in what is drawn.
+func (p *picture) levelByRuns(fittedSpread bool) {
+	stretch := func(at int) (flagsBefore int) {
+		if p.Columns != nil {
+			return at
+		}
+		for _, f := range p.Flags {
+			if f.Kind != "creep" && f.Last <= at {
+				flagsBefore++
+			}
+		}
+		return flagsBefore
+	}
+	values := map[int][]float64{}
+	for _, tested := range p.Points {
+		for _, d := range tested.Runs {
+			if d.Value != nil && !d.Uncounted {
+				values[stretch(tested.At)] = append(values[stretch(tested.At)], *d.Value)
+			}
+		}
+	}
+	for i, tested := range p.Points {
+		if tested.Level == nil {
+			continue
+		}
+		if fittedSpread {
+			p.Points[i].Spread = *tested.Level
+		}
+		p.Points[i].Level = new(stats.Median(values[stretch(tested.At)]))
+	}
+}
