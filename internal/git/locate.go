@@ -43,7 +43,7 @@ func Locate(ctx context.Context, pathOrURL string) (string, error) {
 	if exited(err, statusFatal) {
 		absolute, _ := filepath.Abs(pathOrURL)
 		if strings.Contains(err.Error(), "not a git repository") {
-			return "", refusal.Invalid("repo", "%q is not a git repository; run bisectd inside one, or name one with --repo", absolute)
+			return "", refusal.Invalid("repo", "%q is not a git repository; give the path or URL of one as --repo", absolute)
 		}
 		return "", refusal.Invalid("repo", "cannot read the repository %q: %v", absolute, err)
 	}
@@ -78,7 +78,7 @@ func RemoteURL(ctx context.Context, path string) (string, error) {
 		return "", err
 	}
 	if setup.url == "" {
-		return "", refusal.Invalid("repo", "the repository %q has no remote; add one with git remote add origin URL, or give a URL with --repo", path)
+		return "", refusal.Invalid("repo", "the repository %q has no remote; add one with git remote add origin URL, or give a URL as --repo", path)
 	}
 	return setup.url, nil
 }

@@ -60,7 +60,7 @@ func TestRefusalsNameTheKeyAndTheRemedy(t *testing.T) {
 	for _, c := range []struct{ keys, field, says string }{
 		{`{"confidense": 0.9}`, "confidense", `did you mean "confidence"`},
 		{`{"max-runs": 9}`, "max-runs", `did you mean "max_runs"`},
-		{`{"good": "v1"}`, "good", "--good REV"},
+		{`{"good": "v1"}`, "good", "when you start one"},
 		{`{"confidence": 95}`, "confidence", "95%"},
 		{`{"confidence": "NaN"}`, "confidence", "0.05 or 5%"},
 		{`{"timeout": 30}`, "timeout", "with its unit"},

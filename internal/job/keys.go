@@ -70,11 +70,11 @@ func FindKey(name string) (Key, error) {
 	case nearest.Name == name:
 		return nearest, nil
 	case name == "good" || name == "bad":
-		return Key{}, refusal.Invalid(name, "%s is no key of a job, since each bisection has its own ends; give them as in: bisectd run --job JOB --good REV --bad REV", name)
+		return Key{}, refusal.Invalid(name, "%s is no key of a job, since each bisection has its own ends; take it out, and name them when you start one", name)
 	case distance(nearest) <= 2:
 		return Key{}, refusal.Invalid(name, "unknown key %q; did you mean %q?", name, nearest.Name)
 	}
-	return Key{}, refusal.Invalid(name, "unknown key %q; a job's keys are the flags of `bisectd run`, with _ for -", name)
+	return Key{}, refusal.Invalid(name, "unknown key %q; take it out, or find its name among the job's keys in the reference", name)
 }
 
 // Overrides holds values for some keys, as JSON. Null means the default.

@@ -6,8 +6,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +30,7 @@ type File struct {
 	// Name is empty if the file gives none, and is not among the keys.
 	Name string
 	Keys job.Overrides
-	// Text is the file in UTF-8, with plain line ends.
+	// Text is the file as valid YAML in UTF-8, with plain line ends.
 	Text string
 }
 
@@ -38,7 +40,7 @@ func Read(r io.Reader) (File, error) {
 	if err == nil {
 		_, err = job.Default().With(file.Keys)
 	}
-	return file, err
+	return file, Locate(err, file.Text)
 }
 
 func readFile(r io.Reader, what, example string) (File, error) {
@@ -49,7 +51,12 @@ func readFile(r io.Reader, what, example string) (File, error) {
 	if len(text) > maxBytes {
 		return File{}, refusal.TooLarge("", "a %s file may hold %d MiB; move long commands into scripts", what, maxBytes>>20)
 	}
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	documents, err := toJSON(text)
+	if err != nil {
+		text = quoteBare(text)
+		documents, err = toJSON(text)
+	}
 	if err != nil {
 		cause := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "yaml: ")), " ")
 		if strings.ContainsAny(string(text), "\t\u00a0") {
@@ -57,7 +64,7 @@ func readFile(r io.Reader, what, example string) (File, error) {
 		}
 		return File{}, refusal.Invalid("", "the %s is not valid YAML: %s", what, cause)
 	}
-	file := File{Keys: job.Overrides{}, Text: strings.ReplaceAll(string(text), "\r\n", "\n")}
+	file := File{Keys: job.Overrides{}, Text: string(text)}
 	for i, document := range documents {
 		var keys job.Overrides
 		if json.Unmarshal(document, &keys) != nil && i > 0 {
@@ -85,6 +92,33 @@ func readFile(r io.Reader, what, example string) (File, error) {
 		return file, job.ValidateName("name", file.Name)
 	}
 	return file, nil
+}
+
+// bareValue matches a key whose value starts as none may in YAML, such as @daily or */5 * * * *, and a comment after it.
+var bareValue = regexp.MustCompile(`(?m)^([a-z_]+: +)(@.*?|\*|\*[^\w\n-].*?)( +#.*| *)$`)
+
+// quoteBare puts such values in quotes, since they can mean nothing but text.
+func quoteBare(text []byte) []byte {
+	return bareValue.ReplaceAllFunc(text, func(line []byte) []byte {
+		parts := bareValue.FindStringSubmatch(string(line))
+		return []byte(parts[1] + "'" + strings.ReplaceAll(strings.TrimSpace(parts[2]), "'", "''") + "'" + parts[3])
+	})
+}
+
+// Locate adds to the refusal of a key the line on which a file gives it. Any other error stays as it is.
+func Locate(err error, text string) error {
+	refused, ok := errors.AsType[*refusal.Error](err)
+	if !ok || refused.Field == "" {
+		return err
+	}
+	documents, _ := parse([]byte(text)) // What is no YAML has no key.
+	for _, document := range documents {
+		if top := document.Content[0]; top.Kind == yamlnode.MappingNode && keyAt(top, refused.Field) >= 0 {
+			line := top.Content[keyAt(top, refused.Field)].Line
+			return &refusal.Error{Kind: refused.Kind, Field: refused.Field, Message: fmt.Sprintf("line %d: %v", line, err)}
+		}
+	}
+	return err
 }
 
 // toJSON converts each of the documents that --- lines part.

@@ -49,14 +49,15 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestBadFilesAreExplained(t *testing.T) {
 	for text, says := range map[string]string{
-		"":                            "no keys",
-		"metric: a\n---\nmetric: b\n": "before and after",
-		"metric: a\n---\n- b\n":       "no keys after",
-		"- a\n- b\n":                  "no keys",
-		"metric: a\nmetric: b\n":      "line 2",
-		"command:\n\t- a\n":           "line 2",
-		"name: a b\nmetric: m\n":      "not a valid name",
-		strings.Repeat("#", 2<<20):    "1 MiB",
+		"":                              "no keys",
+		"metric: a\n---\nmetric: b\n":   "before and after",
+		"metric: a\n---\n- b\n":         "no keys after",
+		"- a\n- b\n":                    "no keys",
+		"metric: a\nmetric: b\n":        "line 2",
+		"# A\nmetric: a\nslots: many\n": "line 3: slots cannot be",
+		"command:\n\t- a\n":             "line 2",
+		"name: a b\nmetric: m\n":        "not a valid name",
+		strings.Repeat("#", 2<<20):      "1 MiB",
 	} {
 		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%.30q: got %v, want %q", text, err, says)
@@ -102,5 +103,32 @@ func TestCollectCarriesWhatTheJobNamesButNoBuildOutput(t *testing.T) {
 func TestANameThatYAMLTakesForANumberIsRefused(t *testing.T) {
 	if file, err := Read(strings.NewReader("name: 1.10\ncommand: [./bench.sh]\n")); err == nil || !strings.Contains(err.Error(), "in quotes") {
 		t.Errorf("got the name %q, %v", file.Name, err)
+	}
+}
+
+func TestAValueThatYAMLWouldRefuseIsText(t *testing.T) {
+	const build = "build: |\n  schedule: @kept\n"
+	for line, want := range map[string]string{
+		"@daily": "@daily", "@every 6h  # twice a shift": "@every 6h", "*/5 * * * * ": "*/5 * * * *", "* * * * *\r": "* * * * *", "*": "*",
+	} {
+		text := build + "schedule: " + line + "\n"
+		spec := read(t, text)
+		if spec.Schedule != want || spec.Build != "schedule: @kept\n" {
+			t.Errorf("%q gives the schedule %q and the build %q", line, spec.Schedule, spec.Build)
+		}
+		if kept, err := Rewrite(text, "nightly", spec); err != nil || !strings.Contains(kept, "'"+want+"'") {
+			t.Errorf("%q is kept as %q, %v", line, kept, err)
+		}
+	}
+}
+
+func TestAPoolReadsAsItWasWritten(t *testing.T) {
+	want := job.Pool{CleanUp: "a <b\nc: d\n", Members: []job.Member{{Name: "no", Env: []string{"A=***"}}, {Name: "1.10", Kubeconfig: "/k 😀"}}}.WithDefaults()
+	text, err := FormatPool(want)
+	if err != nil || !strings.HasPrefix(text, "members:\n- name: ") {
+		t.Fatalf("got %q, %v", text, err)
+	}
+	if _, got, err := ReadPool(strings.NewReader(text)); err != nil || !cmp.Equal(want, got) {
+		t.Errorf("%s reads as %+v, %v", text, got, err)
 	}
 }

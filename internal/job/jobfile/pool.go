@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"io"
 
+	yamlnode "go.yaml.in/yaml/v3"
+
 	"bisectd/internal/job"
 )
 
@@ -17,5 +19,35 @@ func ReadPool(r io.Reader) (name string, pool job.Pool, err error) {
 	if pool, err = job.DecodePool(document); err != nil {
 		return "", pool, err
 	}
-	return file.Name, pool, pool.Validate()
+	return file.Name, pool, Locate(pool.Validate(), file.Text)
+}
+
+// FormatPool writes a pool as ReadPool reads it, with its keys in the order of the reference.
+func FormatPool(pool job.Pool) (string, error) {
+	document, err := json.Marshal(pool)
+	if err != nil {
+		return "", err
+	}
+	documents, err := parse(document)
+	if err == nil {
+		err = inBlocks(documents[0])
+	}
+	if err != nil {
+		return "", err
+	}
+	return encode(documents[0])
+}
+
+// inBlocks takes JSON's brackets and needless quotes from a node and all below it.
+func inBlocks(node *yamlnode.Node) error {
+	if node.Tag == "!!str" {
+		return node.Encode(node.Value)
+	}
+	node.Style = 0
+	for _, child := range node.Content {
+		if err := inBlocks(child); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -25,7 +25,7 @@ func Rewrite(text, name string, spec job.Spec) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	documents, err := parse([]byte(text))
+	documents, err := parse([]byte(file.Text))
 	if err != nil {
 		return "", err
 	}
@@ -45,7 +45,7 @@ func Rewrite(text, name string, spec job.Spec) (string, error) {
 		changed = maskComments(document, secrets) || changed
 	}
 	if !changed {
-		return text, nil
+		return file.Text, nil
 	}
 	if err := apply(documents, changes); err != nil {
 		return "", err

@@ -30,7 +30,7 @@ func (e *Coordinator) SaveJob(ctx context.Context, edit api.JobEdit, caller Call
 			return record.Job{}, err
 		}
 		if next.Spec, err = e.editedSpec(ctx, edit.Keys, next.Spec); err != nil {
-			return record.Job{}, err
+			return record.Job{}, jobfile.Locate(job.InKeys(err), edit.YAML)
 		}
 		if next.YAML, err = jobfile.Rewrite(cmp.Or(edit.YAML, next.YAML), edit.Name, next.Spec); err != nil {
 			return record.Job{}, err
