@@ -38,7 +38,7 @@ one member for each run. Keep it in a YAML file:
 	cmd.AddCommand(newPoolApplyCommand(), newPoolListCommand(), newPoolShowCommand(), newPoolDeleteCommand(),
 		newMemberCommand(api.Drain, "Take a member out of service once its run has ended", `--reason "upgrading etcd"`),
 		newMemberCommand(api.Reserve, "Keep a member for yourself once its run has ended", "--for 4h"),
-		newMemberCommand(api.Release, "Put a drained, reserved or quarantined member back in service", ""))
+		newMemberCommand(api.Release, "Put a drained, reserved, dirty or quarantined member back in service", ""))
 	return cmd
 }
 

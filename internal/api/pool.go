@@ -19,6 +19,17 @@ type Pool struct {
 	UpdatedAt time.Time   `json:"updated_at"`
 }
 
+// Revision differs after each save of the pool.
+func (p Pool) Revision() string { return p.UpdatedAt.UTC().Format(time.RFC3339Nano) }
+
+// PoolEdit is a pool to save, unless that would overwrite what its editor has not seen.
+type PoolEdit struct {
+	Name string
+	Spec job.Pool
+	// Revision is that of the pool that was edited, or empty for a new one.
+	Revision string
+}
+
 // Member is one place of a pool.
 type Member struct {
 	Name      string     `json:"name"`
@@ -32,6 +43,10 @@ type Member struct {
 	Results   int64      `json:"results" doc:"Its attempts that gave a result"`
 	Faults    int64      `json:"faults" doc:"Its attempts that ended in an infrastructure error"`
 	LastFault string     `json:"last_fault,omitempty" doc:"That of its last attempt, if it had one"`
+
+	NeedsPerson   bool  `json:"needs_person,omitempty" doc:"It stays out of service until it is released: it is quarantined, or dirty in a pool with no clean-up"`
+	FailedRun     int64 `json:"failed_run,omitempty" doc:"The run of last_fault, or else the last that it ran before it was dirty"`
+	FailedAttempt int   `json:"failed_attempt,omitempty" doc:"The attempt of that run"`
 }
 
 // Lease is the run that holds a member.

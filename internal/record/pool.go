@@ -56,6 +56,9 @@ type Member struct {
 	Faults    int64
 	LastFault string
 	ChangedAt time.Time
+	// FailedRun and FailedAttempt name the attempt of LastFault, or else a dirty member's last. They are 0 if there is none.
+	FailedRun     int64
+	FailedAttempt int
 
 	Pool string
 }

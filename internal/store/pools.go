@@ -34,7 +34,7 @@ func (s *Store) ListPools(ctx context.Context, name string) ([]record.Pool, erro
 	members, err := collect(ctx, s.pool, func(m *record.Member) []any {
 		return []any{
 			&m.Pool, &m.Spec, &m.State, &m.Status, &m.Reason, &m.SetBy, &m.Until, &m.Dirty,
-			&m.Run, &m.Inquiry, &m.Job, &m.Commit, &m.Phase, &m.Results, &m.Faults, &m.LastFault, &m.ChangedAt,
+			&m.Run, &m.Inquiry, &m.Job, &m.Commit, &m.Phase, &m.Results, &m.Faults, &m.LastFault, &m.ChangedAt, &m.FailedRun, &m.FailedAttempt,
 		}
 	}, `SELECT m.pool, m.spec, CASE
 				WHEN m.attempt_id IS NOT NULL THEN 'leased'
@@ -42,9 +42,15 @@ func (s *Store) ListPools(ctx context.Context, name string) ([]record.Pool, erro
 				WHEN m.status <> '' THEN m.status WHEN m.dirty <> '' THEN 'dirty' ELSE 'free' END,
 			m.status, m.reason, m.set_by, m.until, m.dirty,
 			coalesce(r.id, 0), coalesce(i.id, 0), coalesce(j.name, ''), coalesce(c.commit_hash, ''), coalesce(a.phase, ''),
-			m.results, m.faults, m.last_fault, m.changed_at
+			m.results, m.faults, m.last_fault, m.changed_at, coalesce(failed.run_id, 0), coalesce(failed.number, 0)
 		FROM members m LEFT JOIN attempts a ON a.id = m.attempt_id LEFT JOIN runs r ON r.id = a.run_id
 		LEFT JOIN candidates c ON c.id = r.candidate_id LEFT JOIN inquiries i ON i.id = r.inquiry_id LEFT JOIN jobs j ON j.id = i.job_id
+		LEFT JOIN LATERAL (
+			(SELECT t.run_id, t.number FROM attempts t WHERE m.last_fault <> ''
+				AND t.pool <> '' AND t.pool = m.pool AND t.member = m.name AND t.ending = 'infrastructure' ORDER BY t.id DESC LIMIT 1)
+			UNION ALL
+			(SELECT t.run_id, t.number FROM attempts t WHERE m.last_fault = '' AND m.dirty <> ''
+				AND t.pool = m.pool AND t.member = m.name ORDER BY t.id DESC LIMIT 1)) failed ON true
 		WHERE $1 IN (m.pool, '') ORDER BY m.position`, storable(name))
 	for _, member := range members {
 		if at := slices.IndexFunc(pools, func(p record.Pool) bool { return p.Name == member.Pool }); at >= 0 {

@@ -40,6 +40,9 @@ func aboutMember(m api.Member) string {
 	if why := cmp.Or(m.Reason, m.LastFault); why != "" {
 		parts = append(parts, why)
 	}
+	if m.FailedRun != 0 {
+		parts = append(parts, fmt.Sprint("see run ", m.FailedRun))
+	}
 	return strings.Join(parts, "; ")
 }
 

@@ -39,8 +39,9 @@ func (v Reader) pool(ctx context.Context, p record.Pool) (api.Pool, error) {
 		}
 		return m.Spec.WithoutValues()
 	})
+	members := convert(p.Members, func(m record.Member) api.Member { return member(m, p.Spec.CleanUp != "") })
 	return api.Pool{
-		Name: p.Name, Health: poolHealth(p.Members), Members: convert(p.Members, member), Queued: p.Queued,
+		Name: p.Name, Health: poolHealth(p.Members), Members: members, Queued: p.Queued,
 		Queue: convert(queue, func(q record.QueuedRun) api.QueuedRun {
 			return api.QueuedRun{Run: q.Run, Inquiry: q.Inquiry, Kind: string(q.Kind), Job: q.Job, Commit: q.Commit, Priority: q.Priority, Since: q.CreatedAt}
 		}),
@@ -64,10 +65,11 @@ func poolHealth(members []record.Member) string {
 	return "degraded"
 }
 
-func member(m record.Member) api.Member {
+func member(m record.Member, cleaned bool) api.Member {
 	shown := api.Member{
 		Name: m.Spec.Name, State: string(m.State), Reason: cmp.Or(m.Reason, m.Dirty), By: m.SetBy, Until: m.Until, Since: m.ChangedAt,
-		Results: m.Results, Faults: m.Faults, LastFault: m.LastFault,
+		Results: m.Results, Faults: m.Faults, LastFault: m.LastFault, FailedRun: m.FailedRun, FailedAttempt: m.FailedAttempt,
+		NeedsPerson: m.State == record.Quarantined || m.State == record.Dirty && !cleaned,
 	}
 	if m.Status != m.State {
 		shown.Then = string(m.Status)
