@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -49,8 +50,9 @@ func readSteering(r *http.Request) (steering api.Steering, err error) {
 		}
 	}
 	steering.Run = int64(run)
-	if text := typed(r, "max_time"); text != "" {
-		if err := steering.MaxTime.Set(text); err != nil {
+	// The dialog shows the limit, so emptying its field takes the limit away.
+	if text := cmp.Or(typed(r, "max_time"), "none"); r.Form.Has("max_time") {
+		if err := steering.SetMaxTime(text); err != nil {
 			return steering, refusal.Invalid("max_time", "max_time cannot be %q; %v", text, err)
 		}
 	}

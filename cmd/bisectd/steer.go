@@ -50,7 +50,7 @@ var steerings = []steering{
 		verb: record.Budget, short: "Change the budget or the slots, and go on", example: "12 --max-runs 200", needs: []string{"max-runs", "max-time", "slots"},
 		flags: func(cmd *cobra.Command, act *api.Steering) {
 			cmd.Flags().IntVar(&act.MaxRuns, "max-runs", 0, "Allow `N` runs in all")
-			cmd.Flags().Func("max-time", "Allow this time in all, a `D` such as 48h", act.MaxTime.Set)
+			cmd.Flags().Func("max-time", "Allow this time in all, a `D` such as 48h, or none for no limit", act.SetMaxTime)
 			cmd.Flags().IntVar(&act.Slots, "slots", 0, "Make `N` runs at once")
 		},
 	},

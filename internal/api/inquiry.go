@@ -25,7 +25,7 @@ type Inquiry struct {
 	Answer       string   `json:"answer" doc:"Where it stands, in a sentence"`
 	Reason       string   `json:"reason" doc:"Why the last decision was taken"`
 	Waiting      string   `json:"waiting,omitempty" doc:"Why it cannot go on for now"`
-	AwaitsResume bool     `json:"awaits_resume,omitempty" doc:"It is inconclusive because its runs were voided in another bisection or comparison; resume makes new ones"`
+	AwaitsResume bool     `json:"awaits_resume,omitempty" doc:"It is inconclusive because its runs were voided in another bisection or comparison, or a side could not be tested; resume makes new runs"`
 	Error        string   `json:"error,omitempty" doc:"Why it failed"`
 	Notes        []string `json:"notes"`
 

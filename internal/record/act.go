@@ -40,3 +40,16 @@ type Act struct {
 
 // MarksRuns says that the act voids runs or restores them.
 func (v Verb) MarksRuns() bool { return v.Voids() || v == Unvoid }
+
+// Skips holds each commit that an act ever skipped, and whether it still is.
+func Skips(acts []Act) map[string]bool {
+	skipped := map[string]bool{}
+	for _, act := range acts {
+		for _, commit := range act.Commits {
+			if act.Verb == Skip || act.Verb == Unskip && skipped[commit] {
+				skipped[commit] = act.Verb == Skip
+			}
+		}
+	}
+	return skipped
+}

@@ -104,6 +104,9 @@ type Inquiry struct {
 	FinishedAt *time.Time
 }
 
+// Resumable says that it stopped short by itself, and goes on if asked.
+func (i Inquiry) Resumable() bool { return i.State == Failed || i.Standing.AwaitsResume }
+
 // Standing is what the last decision knew. It is stored as JSON.
 type Standing struct {
 	Bisection  *stages.Standing  `json:"hunt,omitempty"`
@@ -125,7 +128,7 @@ type Standing struct {
 	// RunSeconds is how long a run takes on average, with its share of builds.
 	RunSeconds float64  `json:"run_seconds,omitempty"`
 	Notes      []string `json:"notes,omitempty"`
-	// AwaitsResume marks an unasked inquiry that ended for want of runs.
+	// AwaitsResume marks one that ended for want of runs: it was unasked, or a side could not be tested.
 	AwaitsResume bool `json:"awaits_resume,omitempty"`
 	// Reverts holds the first few of a bisection's range.
 	Reverts []Revert `json:"reverts,omitempty"`

@@ -54,7 +54,11 @@ func (s Screen) Summary(result api.Result) {
 		}
 	}
 	for _, note := range inquiry.Notes {
-		s.paragraph("", plain.Line(note))
+		if strings.Contains(note, "\n") {
+			s.line("%s", plain.Text(note)) // The end of a log keeps its lines.
+		} else {
+			s.paragraph("", plain.Line(note))
+		}
 	}
 	s.line("%s", s.paint(faint, fmt.Sprintf("%s in %s.", spent, render.Seconds(inquiry.ActiveSeconds))))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"bisectd/internal/bisect/compare"
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/store"
@@ -115,7 +116,7 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 
 // meet turns a step into what an obstacle leaves of it.
 func (e *Coordinator) meet(ctx context.Context, s *snapshot, step store.Step, found *obstacle) (store.Step, error) {
-	message := found.message
+	var said string
 	if found.lines > 0 {
 		tail, err := e.logTail(ctx, found.run, found.phase, found.lines)
 		if err != nil {
@@ -123,17 +124,29 @@ func (e *Coordinator) meet(ctx context.Context, s *snapshot, step store.Step, fo
 		}
 		switch tail = plain.Text(tail); {
 		case strings.Contains(tail, "\n"):
-			message += fmt.Sprintf(". The log of run %d ends:\n%s", found.run.ID, tail)
+			said = fmt.Sprintf("The log of run %d ends:\n%s", found.run.ID, tail)
 		case tail != "":
-			message += fmt.Sprintf(". Run %d said: %s", found.run.ID, tail)
+			said = fmt.Sprintf("Run %d said: %s", found.run.ID, tail)
 		}
 	}
-	halted := s.halted(step.Standing, message, found.passing)
+	if found.inconclusive {
+		return untestable(step.Standing, found.message+".", said), nil
+	}
+	halted := s.halted(step.Standing, strings.TrimSuffix(found.message+". "+said, ". "), found.passing)
 	if halted.State.Open() {
 		halted.Next, halted.Delay = step.Next, outagePause
 		halted.Due = outagePause
 	}
 	return halted, nil
+}
+
+// untestable returns the step of a comparison with a side that cannot be tested. Resuming it tries that side again.
+func untestable(standing record.Standing, reason, said string) store.Step {
+	standing.Comparison.State, standing.Comparison.Reason, standing.Comparison.Next = compare.Inconclusive, reason, nil
+	if standing.AwaitsResume = true; said != "" {
+		standing.Notes = append(standing.Notes, said)
+	}
+	return store.Step{State: record.State(compare.Inconclusive), Standing: standing, Reason: reason, Forgive: true}
 }
 
 // halted returns the step of an inquiry that cannot go on. A server waits for

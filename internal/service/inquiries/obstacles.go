@@ -29,6 +29,8 @@ type obstacle struct {
 	message string
 	// passing says that the infrastructure is at fault, so waiting may help.
 	passing bool
+	// inconclusive says that the job is sound, and what it was asked to test is not.
+	inconclusive bool
 	// The last lines that a run's phase printed complete the message.
 	run   record.Run
 	phase attempt.Phase
@@ -142,10 +144,11 @@ func looks(runs []record.Run) int {
 	return 1
 }
 
-// untestableSide stops a comparison of which one side gives no samples.
+// untestableSide stops a comparison of which a side gives no samples. If the other gives none either, the job is at fault.
 func (s *snapshot) untestableSide(runs []record.Run) *obstacle {
-	for i, side := range []record.CandidateTree{s.good, s.bad} {
-		own := at(runs, side)
+	sides := []record.CandidateTree{s.good, s.bad}
+	for i, side := range sides {
+		own, other := at(runs, side), at(runs, sides[1-i])
 		if len(own) == 0 || slices.ContainsFunc(own, s.informative) {
 			continue
 		}
@@ -153,12 +156,21 @@ func (s *snapshot) untestableSide(runs []record.Run) *obstacle {
 		if last.Reading.Flaw == outcome.NotBuilt {
 			phase = attempt.Build
 		}
-		if last.Reading.Outcome == outcome.Skip || last.Reading.Outcome == outcome.Pass && len(own) >= looks(own) || len(own) >= mostBarren {
-			return &obstacle{
-				message: fmt.Sprintf("side %c (%s) gives no result: %s", 'A'+i, plain.Short(side.Commit), last.Reading.Detail),
-				run:     last, phase: phase, lines: 10,
-			}
+		if settled := last.Reading.Outcome == outcome.Skip || last.Reading.Outcome == outcome.Pass && len(own) >= looks(own) || len(own) >= mostBarren; !settled {
+			continue
 		}
+		found := &obstacle{run: last, phase: phase, lines: 10}
+		declined := last.Reading.Outcome == outcome.Skip && last.Reading.Flaw == ""
+		switch tried := len(other) >= looks(other); {
+		case declined, slices.ContainsFunc(other, s.informative), !tried && s.spent():
+			found.inconclusive = true
+			found.message = fmt.Sprintf("Side %c (%s) cannot be tested: %s", 'A'+i, plain.Short(side.Commit), last.Reading.Detail)
+		case tried:
+			found.message = fmt.Sprintf("neither side gives a result: at %s, %s", plain.Short(side.Commit), last.Reading.Detail)
+		default:
+			continue
+		}
+		return found
 	}
 	return nil
 }

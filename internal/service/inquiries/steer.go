@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"bisectd/internal/api"
+	"bisectd/internal/job"
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
@@ -77,8 +79,7 @@ func (a *act) prepare(ctx context.Context) error {
 	case record.Resume:
 		// Resuming one that waits for its infrastructure tries again at once.
 		a.change.Forgive = inquiry.State == record.Failed
-		stopped := inquiry.State == record.Failed || inquiry.State == record.Canceled || inquiry.Standing.AwaitsResume
-		err := a.move(record.Running, "resumed it", inquiry.State.Open() || stopped)
+		err := a.move(record.Running, "resumed it", inquiry.State.Open() || inquiry.State == record.Canceled || inquiry.Resumable())
 		a.done = a.done && inquiry.Waiting == "" && !inquiry.Unasked
 		return err
 	}
@@ -113,7 +114,13 @@ func (a *act) mark(ctx context.Context) error {
 	case runs[0].State != record.RunDone:
 		return refusal.Conflict("run %d has no result yet; wait for it to end", a.Run)
 	}
-	a.done = a.change.Verb == record.Void && runs[0].Voided
+	if a.done = runs[0].Voided == a.change.Verb.Voids(); a.done && a.change.Verb == record.Unvoid {
+		acts, err := a.coordinator.Store.Acts(ctx, a.inquiry.ID)
+		if err == nil && !slices.ContainsFunc(acts, func(act record.Act) bool { return act.Verb.Voids() && slices.Contains(act.Runs, a.Run) }) {
+			err = refusal.Conflict("run %d was never voided, and counts already; check its number", a.Run)
+		}
+		return err
+	}
 	a.change.Runs = []int64{a.Run}
 	a.change.Summary = fmt.Sprintf("%s run %d", map[record.Verb]string{record.Void: "voided", record.Unvoid: "restored"}[a.change.Verb], a.Run)
 	return nil
@@ -155,7 +162,30 @@ func (a *act) skip(ctx context.Context) error {
 		}
 		a.change.Summary = fmt.Sprintf("the %d commits from %s to %s", len(a.change.Commits), plain.Short(r.named[0]), plain.Short(last))
 	}
-	a.change.Summary = map[record.Verb]string{record.Skip: "skipped ", record.Unskip: "no longer skips "}[a.change.Verb] + a.change.Summary
+	return a.changeSkips(ctx)
+}
+
+// changeSkips says what a skip or an unskip changes. One that was done already changes nothing.
+func (a *act) changeSkips(ctx context.Context) error {
+	acts, err := a.coordinator.Store.Acts(ctx, a.inquiry.ID)
+	if err != nil {
+		return err
+	}
+	skipped, skips := record.Skips(acts), a.change.Verb == record.Skip
+	changed, known := 0, false
+	for _, commit := range a.change.Commits {
+		now, ever := skipped[commit]
+		if known = known || ever; now != skips {
+			changed++
+		}
+	}
+	switch a.done = changed == 0; {
+	case !skips && !known:
+		return refusal.Conflict("nobody has skipped %s, so there is no skip to take back; to test a commit again that a run found untestable, void that run", a.change.Summary)
+	case changed < len(a.change.Commits):
+		a.change.Summary = fmt.Sprintf("%d of %s", changed, a.change.Summary)
+	}
+	a.change.Summary = map[bool]string{true: "skipped ", false: "no longer skips "}[skips] + a.change.Summary
 	return nil
 }
 
@@ -190,16 +220,29 @@ func (a *act) hint(ctx context.Context) error {
 }
 
 func (a *act) budget(context.Context) error {
-	spec := a.inquiry.Spec
-	if a.MaxRuns == 0 && a.MaxTime == 0 && a.Slots == 0 {
+	inquiry, spec := a.inquiry, a.inquiry.Spec
+	if a.MaxRuns == 0 && a.MaxTime == nil && a.Slots == 0 {
 		return refusal.Invalid("max_runs", "no budget is given; give max_runs, max_time or slots")
 	}
-	spec.MaxRuns, spec.MaxTime, spec.Slots = cmp.Or(a.MaxRuns, spec.MaxRuns), cmp.Or(a.MaxTime, spec.MaxTime), cmp.Or(a.Slots, spec.Slots)
+	spec.MaxRuns, spec.MaxTime, spec.Slots = cmp.Or(a.MaxRuns, spec.MaxRuns), *cmp.Or(a.MaxTime, &spec.MaxTime), cmp.Or(a.Slots, spec.Slots)
+	switch err := spec.Validate(); {
+	case err != nil:
+		return err
+	case a.MaxRuns != 0 && a.MaxRuns < inquiry.Standing.Runs:
+		return refusal.Invalid("max_runs", "a budget of %d is less than the %d runs that are spent; give the runs in all, or cancel the %s", a.MaxRuns, inquiry.Standing.Runs, inquiry.Kind)
+	case a.MaxTime != nil && spec.MaxTime > 0 && time.Duration(spec.MaxTime) <= inquiry.Active:
+		spent := job.Duration(inquiry.Active.Truncate(time.Second) + time.Second)
+		return refusal.Invalid("max_time", "a limit of %s is spent already; give the time in all, %s or more, or none", spec.MaxTime, spent)
+	}
 	a.change.Spec, a.change.Summary = &spec, fmt.Sprintf("set the budget to %d runs, %d at once", spec.MaxRuns, spec.Slots)
 	if spec.MaxTime > 0 {
 		a.change.Summary += ", within " + spec.MaxTime.String()
+	} else if inquiry.Spec.MaxTime > 0 {
+		a.change.Summary += ", with no time limit"
 	}
-	return spec.Validate()
+	unchanged := spec.MaxRuns == inquiry.Spec.MaxRuns && spec.MaxTime == inquiry.Spec.MaxTime && spec.Slots == inquiry.Spec.Slots
+	a.done = unchanged && !inquiry.Resumable()
+	return nil
 }
 
 func (a *act) widen(ctx context.Context) error {

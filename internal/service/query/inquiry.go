@@ -286,29 +286,3 @@ func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []re
 	qualifyComparison(c, inquiry.Standing)
 	return c
 }
-
-// Acts returns what people did to an inquiry, the oldest first.
-func (v Reader) Acts(ctx context.Context, id int64) ([]api.Act, error) {
-	acts, err := v.db.Acts(ctx, id)
-	return convert(acts, func(a record.Act) api.Act {
-		return api.Act{ID: a.ID, Verb: string(a.Verb), By: a.Actor, Summary: a.Summary, Reason: a.Reason, Runs: a.Runs, At: a.ActedAt}
-	}), err
-}
-
-// Decisions lists why each run of an inquiry was chosen and what it concluded, the oldest first.
-func (v Reader) Decisions(ctx context.Context, id int64, paging api.Paging) (page api.Page[api.Decision], err error) {
-	after, limit, err := position(paging)
-	if err != nil {
-		return page, err
-	}
-	decisions, err := v.db.Decisions(ctx, id, after, limit+1, false)
-	decisions, page.Next = cut(decisions, limit, func(d record.Decision) int64 { return d.ID })
-	page.Items = convert(decisions, func(d record.Decision) api.Decision {
-		decision := api.Decision{ID: d.ID, State: string(d.State), Reason: d.Reason, Runs: d.Runs, At: d.DecidedAt}
-		if d.Standing.Bisection != nil {
-			decision.Culprits = convert(d.Standing.Bisection.Culprits, func(c stages.Culprit) []string { return c.Suspects })
-		}
-		return decision
-	})
-	return page, err
-}
