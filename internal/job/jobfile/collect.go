@@ -1,7 +1,6 @@
 package jobfile
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io/fs"
@@ -121,7 +120,7 @@ func (c *collector) addOverlay(source, target string) error {
 func (c *collector) addScript(ctx context.Context, word string, mayBeBuilt bool) error {
 	name, source := filepath.Clean(word), c.locate(word)
 	carried := slices.ContainsFunc(c.files, func(f job.File) bool { return f.Role != job.Patch && f.Path == name })
-	if carried || slices.Contains(c.written, name) && !c.tracked(ctx, name) || !filepath.IsLocal(word) || !isFile(source) || mayBeBuilt && (isBinary(source) || c.ignored(ctx, name)) {
+	if carried || slices.Contains(c.written, name) && !c.tracked(ctx, name) || !filepath.IsLocal(word) || !isFile(source) || mayBeBuilt && (git.IsBinary(source) || c.ignored(ctx, name)) {
 		return nil
 	}
 	return c.add(job.Script, name, source)
@@ -156,18 +155,6 @@ func (c *collector) tracked(ctx context.Context, name string) bool {
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
-}
-
-// isBinary applies git's own test: a NUL among the first bytes.
-func isBinary(path string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	head := make([]byte, 8000)
-	n, _ := file.Read(head)
-	return bytes.IndexByte(head[:n], 0) >= 0
 }
 
 func unreadable(key, name string, err error) error {

@@ -21,6 +21,8 @@ type Order struct {
 	Teardown string   `json:"teardown,omitempty"`
 	// Timeouts holds each phase's deadline; a phase without one may take any time.
 	Timeouts map[Phase]time.Duration `json:"timeouts,omitempty"`
+	// OwnCache asks for a BISECTD_CACHE that no other tree has used.
+	OwnCache bool `json:"own_cache,omitempty"`
 
 	// Env holds NAME=VALUE for every phase.
 	Env []string `json:"env,omitempty"`

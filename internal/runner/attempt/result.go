@@ -26,6 +26,8 @@ type Result struct {
 	NothingTested NothingTested `json:"vacuous,omitempty"`
 	// WorkTree, if set, says that it used the user's own work tree.
 	WorkTree *WorkTreeUse `json:"work_tree,omitempty"`
+	// InheritedCache says that BISECTD_CACHE held files of another tree's run, and that this one left them as they were.
+	InheritedCache bool `json:"inherited_cache,omitempty"`
 	// Warnings are sentences about what could not be read or kept.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"slices"
 
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/keeper"
 )
 
@@ -116,12 +117,12 @@ type Prepared struct {
 
 // Prepare returns the confinement of an attempt that inherits environ, and
 // may write to its cache and further folders. It must be released.
-func (p *Policy) Prepare(environ []string, cache string, folders ...string) (c Prepared, err error) {
+func (p *Policy) Prepare(environ attempt.Variables, cache string, folders ...string) (c Prepared, err error) {
 	if p.means == (means{}) {
 		return c, nil
 	}
 	writable := resolveAll(append(folders, cache))
-	home, temp := resolve(lookUp(environ, "HOME")), resolve(cmp.Or(lookUp(environ, "TMPDIR"), "/tmp"))
+	home, temp := resolve(environ.Get("HOME")), resolve(cmp.Or(environ.Get("TMPDIR"), "/tmp"))
 	for _, path := range []string{home, temp} {
 		if _, err := os.Stat(path); err == nil && slices.ContainsFunc(p.private.Paths, func(private string) bool { return below(path, private) }) {
 			writable = append(writable, path)

@@ -6,11 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
-// homeDir is the folder in a cache that stands in for a home in which a run can make nothing.
-const homeDir = ".home"
+// HomeDir is the folder in a cache that stands in for a home in which a run can make nothing.
+const HomeDir = ".home"
 
 // closes says that a run can add nothing to a folder. What Landlock allows in a
 // folder it allows in all below, so it closes those above a private path too.
@@ -28,7 +27,7 @@ func (p *Policy) standInHome(home, cache string) (string, error) {
 		return "", err
 	}
 	defer root.Close()
-	return filepath.Join(cache, homeDir), p.link(root, homeDir, home)
+	return filepath.Join(cache, HomeDir), p.link(root, HomeDir, home)
 }
 
 func (p *Policy) link(root *os.Root, name, target string) error {
@@ -50,13 +49,4 @@ func (p *Policy) link(root *os.Root, name, target string) error {
 		}
 	}
 	return nil
-}
-
-func lookUp(environ []string, name string) string {
-	for _, variable := range slices.Backward(environ) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -40,7 +40,7 @@ func spaceAt(path string) (diskSpace, bool) {
 
 // fullFolder returns a folder of the attempt whose disk is full, or "".
 func (a *execution) fullFolder() string {
-	temp, ok := a.env.get("TMPDIR")
+	temp, ok := a.env.list().Lookup("TMPDIR")
 	if !ok {
 		temp = "/tmp"
 	}

@@ -78,7 +78,7 @@ func (p Place) envFile() string { return filepath.Join(p.Scratch, "env") }
 // mark is a variable that only this attempt's processes have.
 func (e *environment) mark() string { return "BISECTD_ENV=" + e.file }
 
-func (e *environment) list() []string { return slices.Concat(e.given, e.exported, e.own) }
+func (e *environment) list() attempt.Variables { return slices.Concat(e.given, e.exported, e.own) }
 
 // unusual returns the order's variables with names such as discovery.type, and
 // bash's exported functions. They pass through a command line, which others can
@@ -88,15 +88,6 @@ func (e *environment) unusual() []string {
 		asked := slices.Contains(e.ordered, variable) && strings.Contains(variable, "=")
 		return !asked && !strings.HasPrefix(variable, "BASH_FUNC_") || assignment.MatchString(variable)
 	})
-}
-
-func (e *environment) get(name string) (string, bool) {
-	for _, variable := range slices.Backward(e.list()) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value, true
-		}
-	}
-	return "", false
 }
 
 // createFile writes the BISECTD_ENV file as the build left it.

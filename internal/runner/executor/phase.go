@@ -71,7 +71,7 @@ func (a *execution) runPhase(ctx context.Context, s step) (ending, error) {
 }
 
 func (a *execution) execute(ctx context.Context, s step) (ending, error) {
-	searchPath, ok := a.env.get("PATH")
+	searchPath, ok := a.env.list().Lookup("PATH")
 	if !ok {
 		searchPath = defaultPath
 	}

@@ -49,6 +49,9 @@ type Place struct {
 	BuildEnv []string
 	// OnBuilt, if set, is called after a build that passed. Its error is a fault.
 	OnBuilt func(buildEnv []string) error
+	// OnRan, if set, is called once the phases before the teardown have ended, and may add
+	// to their result. Its error is a fault.
+	OnRan func(*attempt.Result) error
 	// OnGroup, if set, is called before each phase runs, when its error is a
 	// fault, and again after a phase that left processes in the background.
 	OnGroup func(Group) error
@@ -174,6 +177,9 @@ func (a *execution) carryOut(ctx context.Context, abort func(error)) {
 		}
 	}
 	if err := a.runToCommand(ctx); ctx.Err() == nil {
+		if a.place.OnRan != nil {
+			err = cmp.Or(err, a.place.OnRan(&a.result))
+		}
 		a.fail(err)
 	}
 	if a.order.Teardown != "" && a.needsTeardown {

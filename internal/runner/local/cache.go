@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bisectd/internal/git"
+	"bisectd/internal/runner"
+	"bisectd/internal/runner/confine"
 )
 
 var (
@@ -19,6 +21,41 @@ var (
 	// checkoutPath finds the name of a checkout in a path that leads into it.
 	checkoutPath = regexp.MustCompile(`/` + checkoutsDir + `/([0-9a-f]{20}-\d+)/` + contentDir)
 )
+
+// founderFile names, beside a cache, the tree that found it empty.
+const founderFile = "founder"
+
+// cacheKey names the caches that an attempt may take: those of its conditions, or of its tree alone.
+func cacheKey(launch runner.Launch) string {
+	if launch.Order.OwnCache {
+		return key(launch.Conditions) + "-" + key(launch.Order.Tree)
+	}
+	return key(launch.Conditions)
+}
+
+// cachedFiles returns what the job has put into its cache.
+func (s *sharing) cachedFiles() []file {
+	cache := s.cache.join(contentDir)
+	return slices.DeleteFunc(filesIn(cache), func(f file) bool { return within(f.path, filepath.Join(cache, confine.HomeDir)) })
+}
+
+func (s *sharing) noteFounder() error {
+	if len(s.cachedFiles()) > 0 {
+		return nil
+	}
+	return os.WriteFile(s.cache.join(founderFile), []byte(s.launch.Order.Tree), 0o666)
+}
+
+// inheritsCache says that the cache still holds a file from before it was handed over,
+// which this tree might have made otherwise.
+func (s *sharing) inheritsCache() bool {
+	founder, _ := os.ReadFile(s.cache.join(founderFile))
+	if order := s.launch.Order; order.OwnCache || string(founder) == order.Tree {
+		return false
+	}
+	handedOver := modified(s.cache.join(lastFile))
+	return slices.ContainsFunc(s.cachedFiles(), func(f file) bool { return !f.modified.After(handedOver) })
+}
 
 // handOver readies a cache that another checkout has used for the one of that name.
 // What leads a build back to the other's sources is removed: make's .d files, and

@@ -56,7 +56,7 @@ type checkout struct {
 // Nothing that another tree has left outside it passes for this one's.
 func (c *checkout) prepare(ctx context.Context) error {
 	dir, order := c.join(contentDir), c.launch.Order
-	if err := c.sharing.awaitBuildTurn(ctx); err != nil {
+	if err := c.sharing.awaitJobTurn(ctx); err != nil {
 		return err
 	}
 	kept := c.reuse(ctx)
@@ -65,7 +65,7 @@ func (c *checkout) prepare(ctx context.Context) error {
 	}
 	otherInSlot, err := follows(c.sharing.cache.path, c.path)
 	if err == nil && otherInSlot {
-		err = handOver(c.sharing.cache.join(contentDir), filepath.Base(c.path))
+		err = cmp.Or(c.sharing.noteFounder(), handOver(c.sharing.cache.join(contentDir), filepath.Base(c.path)))
 	}
 	if err == nil && !kept {
 		err = c.create(ctx)
@@ -103,8 +103,8 @@ func (c *checkout) close() {
 	if c.places != nil {
 		_ = os.WriteFile(c.join(usedFile), []byte(key(c.places...)), 0o666) // otherwise the next attempt takes needless care
 	}
-	endTurn(&c.sharing.cargoTurn)
-	endTurn(&c.sharing.buildTurn)
+	c.sharing.cargoTurn.end()
+	c.sharing.jobTurn.end()
 }
 
 // reuse verifies a kept checkout, and undoes what runs did to its tracked files.
@@ -190,7 +190,7 @@ func (c *checkout) keepBuild(ctx context.Context, env []string) error {
 	}
 	untracked, err := c.launch.Mirror.Untracked(ctx, c.join(contentDir), true)
 	spoiled := err != nil
-	outside, err := c.sharing.findProducts(c.join(contentDir), c.buildStart, env, slices.ContainsFunc(slices.Concat(untracked, edits.Written), mayBeProduct))
+	outside, err := c.sharing.findProducts(c.join(contentDir), c.buildStart, env, slices.Concat(untracked, edits.Written))
 	if err != nil || spoiled {
 		return err // Where the build has spoiled git's files, this run can go on, and the next builds again.
 	}

@@ -5,7 +5,7 @@
 //	attempts/NAME/    an attempt's process groups and its BISECTD_ENV file
 //	checkouts/KEY-N/  one tree under one set of conditions, with its build
 //	caches/KEY-N/     BISECTD_CACHE for slot N under one set of conditions
-//	shared/KEY/       who built last, and whose turn it is where builds share a place
+//	shared/KEY/       who built last, and whose turn it is where slots share a place
 //	trash/            folders that are being deleted
 //
 // Whoever uses a folder holds a lock on it, which the system frees if the

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -16,15 +15,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/script"
 )
 
 const (
 	// mostWalked bounds the look at one place. Products lie near the top of a folder.
 	mostWalked = 20_000
-	// largestRead is the size up to which a file is read, as a script or for its digest.
+	// largestRead is the size up to which a file is read for its digest.
 	largestRead = 64 << 10
-	// mostScripts bounds how many scripts are searched for further ones.
-	mostScripts = 8
 	// hashFolders is how many folders named by hex digits show a cache that goes by content.
 	hashFolders = 4
 )
@@ -33,40 +31,26 @@ var (
 	// outputVariables are obeyed by build tools without a command's naming them.
 	outputVariables = []string{"DESTDIR", "PREFIX", "GOBIN"}
 	// installed holds the globs, from a folder of the PATH, of what make install, pip and npm replace.
-	installed = []string{"*", "../lib/*", "../lib/python*/*-packages/*.dist-info/RECORD", "../lib/node_modules/*/package.json"}
+	installed = []string{
+		"*", "../lib/*", "../lib/node_modules/*/package.json", "../lib/node_modules/@*/*/package.json",
+		"../lib/python*/*-packages/*.dist-info/RECORD", "../versions/*/lib/python*/*-packages/*.dist-info/RECORD",
+	}
 
-	// word finds what may be a path in a script of any language, with the redirection before it.
-	word           = regexp.MustCompile(`(>*)\s*([^\s=:;,()\[\]<>|&]+)`)
-	unquote        = strings.NewReplacer(`"`, "", "'", "", "`", " ", ":-", " ")
-	makeVariable   = regexp.MustCompile(`\$\(([A-Z_]+)\)`)
 	cargoTargetKey = regexp.MustCompile(`(?m)^\s*(?:build\.)?target-dir\s*=\s*["'](/[^"']+)`)
 	systemPath     = regexp.MustCompile(`^(/(dev|proc|sys|run|var/run|var/log)(/.*)?|/|/tmp|/usr|/var|/var/tmp)$`)
-	scriptName     = regexp.MustCompile(`(\.(sh|bash|py|mk)|[Mm]akefile)$`)
 	hashFolder     = regexp.MustCompile(`^[0-9a-f]{1,2}$`)
 	// bookkeeping matches the files that tools and tests rewrite without building anything.
 	bookkeeping = regexp.MustCompile(`(\.(log|jsonl|lock|pid|pyc)|-lock(\.json|\.yaml)?|^(README|trim\.txt|CACHEDIR\.TAG|go\.sum|\.git))$`)
 )
 
-// variables is an environment. Of two with one name the later counts.
-type variables []string
-
-func (v variables) get(name string) string {
-	for _, variable := range slices.Backward(v) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// path returns what a word stands for, up to the folder before a variable that is not known.
-func (v variables) path(word string) string {
+// expand returns what a word stands for, up to the folder before a variable that is not known.
+func expand(v attempt.Variables, word string) string {
 	const unknown = "\x00"
 	if rest, ok := strings.CutPrefix(word, "~/"); ok {
 		word = "$HOME/" + rest
 	}
 	path, _, cut := strings.Cut(os.Expand(word, func(name string) string {
-		if value := v.get(name); value != "" {
+		if value := v.Get(name); value != "" {
 			return value
 		}
 		return unknown
@@ -77,27 +61,9 @@ func (v variables) path(word string) string {
 	return filepath.Clean(path)
 }
 
-// script is the text of a phase, followed by that of the scripts that it names, and that those name.
-func script(checkout string, parts ...string) string {
-	texts, seen := []string{unquote.Replace(strings.Join(parts, "\n"))}, map[string]bool{}
-	for i := 0; i < min(len(texts), mostScripts); i++ {
-		for _, match := range word.FindAllStringSubmatch(texts[i], -1) {
-			name := match[2]
-			if name == "make" {
-				name = "Makefile"
-			}
-			if seen[name] || systemPath.MatchString(name) || !strings.ContainsAny(name, "./") && !scriptName.MatchString(name) {
-				continue
-			}
-			if seen[name] = true; !filepath.IsAbs(name) {
-				name = filepath.Join(checkout, name)
-			}
-			if content, _ := readSmall(name); scriptName.MatchString(name) || bytes.HasPrefix(content, []byte("#!")) {
-				texts = append(texts, makeVariable.ReplaceAllString(unquote.Replace(string(content)), "$${$1}"))
-			}
-		}
-	}
-	return strings.Join(texts, "\n")
+// runText is the whole of the setup and the command.
+func runText(order attempt.Order, checkout string) string {
+	return script.Whole(checkout, append([]string{order.Setup}, order.Command...)...)
 }
 
 func readSmall(path string) ([]byte, bool) {
@@ -110,31 +76,31 @@ func readSmall(path string) ([]byte, bool) {
 
 // namedPaths returns the paths that an order's phases and variables name, less their logs:
 // what a run appends to, and what the build names only as where its output goes.
-func namedPaths(order attempt.Order, checkout string, env variables) []string {
+func namedPaths(order attempt.Order, checkout string, env attempt.Variables) []string {
 	paths := append(slices.Clone(order.Command), cargoTarget(checkout, env))
 	for _, name := range outputVariables {
-		paths = append(paths, env.get(name))
+		paths = append(paths, env.Get(name))
 	}
 	paths = append(paths, values(order.Env)...)
 	var logs []string
-	for _, match := range word.FindAllStringSubmatch(script(checkout, order.Build), -1) {
-		if match[1] == "" {
-			paths = append(paths, env.path(match[2]))
+	for _, word := range script.Words(script.Whole(checkout, order.Build)) {
+		if word.Redirection == "" {
+			paths = append(paths, expand(env, word.Text))
 		}
 	}
-	for _, match := range word.FindAllStringSubmatch(script(checkout, append([]string{order.Setup}, order.Command...)...), -1) {
-		if match[1] == ">>" {
-			logs = append(logs, env.path(match[2]))
+	for _, word := range script.Words(runText(order, checkout)) {
+		if word.Redirection == ">>" {
+			logs = append(logs, expand(env, word.Text))
 		}
-		paths = append(paths, env.path(match[2]))
+		paths = append(paths, expand(env, word.Text))
 	}
 	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(logs, path) })
 }
 
 // cargoTarget returns the folder that Cargo builds into for every checkout, if there is one.
-func cargoTarget(checkout string, env variables) string {
-	target := cmp.Or(env.get("CARGO_TARGET_DIR"), env.get("CARGO_BUILD_TARGET_DIR"))
-	for _, folder := range []string{filepath.Join(checkout, ".cargo"), cmp.Or(env.get("CARGO_HOME"), env.path("~/.cargo"))} {
+func cargoTarget(checkout string, env attempt.Variables) string {
+	target := cmp.Or(env.Get("CARGO_TARGET_DIR"), env.Get("CARGO_BUILD_TARGET_DIR"))
+	for _, folder := range []string{filepath.Join(checkout, ".cargo"), cmp.Or(env.Get("CARGO_HOME"), expand(env, "~/.cargo"))} {
 		config, _ := readSmall(filepath.Join(folder, "config.toml"))
 		if found := cargoTargetKey.FindSubmatch(config); found != nil {
 			target = cmp.Or(target, string(found[1]))
@@ -154,13 +120,25 @@ func values(env []string) (values []string) {
 	return values
 }
 
-// installedFiles returns the files that a build may replace by installing its product.
-func installedFiles(env variables) (files []string) {
-	for _, folder := range slices.Concat(filepath.SplitList(env.get("PATH")), filepath.SplitList(env.get("LD_LIBRARY_PATH"))) {
+// installedFiles returns the files that a build may replace by installing its product: those
+// along the search paths, in the user's own prefix, and beside the programs that the job names.
+func installedFiles(env attempt.Variables, named []string) (files []file) {
+	folders := slices.Concat(filepath.SplitList(env.Get("PATH")), filepath.SplitList(env.Get("LD_LIBRARY_PATH")), []string{expand(env, "~/.local/bin")})
+	for _, path := range named {
+		if folder := filepath.Dir(path); filepath.Base(folder) == "bin" {
+			folders = append(folders, folder)
+		}
+	}
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(folders))) {
+		if !filepath.IsAbs(folder) {
+			continue
+		}
 		for _, glob := range installed {
-			if filepath.IsAbs(folder) {
-				found, _ := filepath.Glob(filepath.Join(folder, glob))
-				files = append(files, found...)
+			paths, _ := filepath.Glob(filepath.Join(folder, glob))
+			for _, path := range paths {
+				if f, ok := statFile(path); ok {
+					files = append(files, f)
+				}
 			}
 		}
 	}
@@ -177,6 +155,8 @@ type file struct {
 	path string
 	// changed is the time of the inode, which no cp -p can set back.
 	modified, changed time.Time
+	size, links       int64
+	executable        bool
 }
 
 // statFile fails for all but regular files and links.
@@ -185,7 +165,7 @@ func statFile(path string) (file, bool) {
 	if unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG && stat.Mode&unix.S_IFMT != unix.S_IFLNK {
 		return file{}, false
 	}
-	return file{path, time.Unix(stat.Mtim.Unix()), time.Unix(stat.Ctim.Unix())}, true
+	return file{path, time.Unix(stat.Mtim.Unix()), time.Unix(stat.Ctim.Unix()), stat.Size, int64(stat.Nlink), stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Mode&unix.S_IXUSR != 0}, true
 }
 
 // coarseTick is the step of file systems that keep no parts of a second.

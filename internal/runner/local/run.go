@@ -24,7 +24,7 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) e
 	fail := func(what string, err error) error {
 		return executor.Fail(ctx, order, launch.Reporter, fmt.Errorf("%s: %w", what, err))
 	}
-	cache, err := r.acquire(cachesDir, key(launch.Conditions), launch.Name)
+	cache, err := r.acquire(cachesDir, cacheKey(launch), launch.Name)
 	if err == nil {
 		defer cache.release()
 		err = os.MkdirAll(cache.join(contentDir), 0o777)
@@ -32,7 +32,7 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) e
 	if err != nil {
 		return fail("make BISECTD_CACHE", err)
 	}
-	lease, err := r.acquire(checkoutsDir, key(launch.Conditions, order.Commit, order.Tree), launch.Name)
+	lease, err := r.acquire(checkoutsDir, key(cacheKey(launch), order.Commit, order.Tree), launch.Name)
 	if err != nil {
 		return fail("make a checkout", err)
 	}
@@ -47,6 +47,11 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) e
 	place.Built, place.BuildEnv = c.state.Built, c.state.BuildEnv
 	// A build is not thrown away for a cancel.
 	place.OnBuilt = func(env []string) error { return c.keepBuild(context.WithoutCancel(ctx), env) }
+	start := time.Now().Add(-clockTick)
+	place.OnRan = func(result *attempt.Result) error {
+		result.InheritedCache = c.sharing.inheritsCache()
+		return c.sharing.checkCollision(ctx, c.places, start)
+	}
 	return r.workTrees.Of(ctx, launch.Mirror.Location(), place.Dir).Run(ctx, order, place, launch.Reporter)
 }
 

@@ -1,10 +1,8 @@
 package local
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,8 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"bisectd/internal/pause"
+	"maps"
+
+	"bisectd/internal/git"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/script"
 )
 
 // The files that say what has passed outside the checkouts.
@@ -22,18 +24,19 @@ const (
 	lastFile = "last"
 	// productsFile lists, beside a cache, what the builds of its slot have written outside their checkouts.
 	productsFile = "products"
-	// sharedFile or privateFile says whether a job's builds write where every slot does.
+	// sharedFile or privateFile says whether a job's attempts write where every slot does.
 	sharedFile  = "shared"
 	privateFile = "private"
 )
-
-const turnPoll = 20 * time.Millisecond
 
 // process tells this process from earlier ones, between which the user may have built anything.
 var process = rand.Text()
 
 var (
 	imageBuild = regexp.MustCompile(`\b(docker|podman|buildah|nerdctl)\b[^\n;&|]*\s(build|bake|bud)\b`)
+	// mavenInstall publishes to the user's repository, where a run that starts such a tool finds it.
+	mavenInstall = regexp.MustCompile(`\bmvnw?\b[^\n;&|]*\sinstall\b|\bpublishToMavenLocal\b|\bpublishLocal\b`)
+	mavenRun     = regexp.MustCompile(`\b(mvnw?|gradlew?|sbt)\b`)
 	// namedByCommit matches a path or a tag that no other commit shares.
 	namedByCommit = regexp.MustCompile(`[\w}][:/_.-]\$[{(]?BISECTD_(COMMIT|TREE)`)
 )
@@ -45,9 +48,9 @@ type sharing struct {
 	dir    string
 	cache  *lease
 	launch runner.Launch
-	env    variables
-	// The locks by which attempts that build into one place wait for each other.
-	buildTurn, cargoTurn *lockedFolder
+	env    attempt.Variables
+	// The locks by which attempts that write to one place wait for each other.
+	jobTurn, cargoTurn turn
 }
 
 func (r *Runner) sharing(launch runner.Launch, cache *lease) *sharing {
@@ -62,7 +65,7 @@ func (s *sharing) places(checkout string, more ...string) []string {
 	places := []string{cache}
 	for _, path := range append(namedPaths(s.launch.Order, checkout, s.env), more...) {
 		path = filepath.Clean(path)
-		wide := systemPath.MatchString(path) || within(s.dir, path) || path == filepath.Clean(s.env.get("HOME")) || path == filepath.Clean(s.env.get("TMPDIR"))
+		wide := systemPath.MatchString(path) || within(s.dir, path) || path == filepath.Clean(s.env.Get("HOME")) || path == filepath.Clean(s.env.Get("TMPDIR"))
 		if filepath.IsAbs(path) && !wide && (within(path, cache) || !within(path, s.dir)) {
 			places = append(places, path)
 		}
@@ -91,93 +94,33 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// awaitBuildTurn waits for the job's other attempts unless their builds are known to keep apart.
-// So its first build runs alone, and shows whether they do.
-func (s *sharing) awaitBuildTurn(ctx context.Context) (err error) {
-	s.buildTurn, err = awaitTurn(ctx, s.jobFolder(), func() bool { return s.launch.Order.Build != "" && !s.private() })
-	return err
-}
-
-func (s *sharing) private() bool {
-	return exists(filepath.Join(s.jobFolder(), privateFile)) && !exists(filepath.Join(s.jobFolder(), sharedFile))
-}
-
-// awaitCargoTurn waits until no other attempt uses Cargo's target folder. Cargo's own
-// lock is not enough, since it is given up before the tests run.
-func (s *sharing) awaitCargoTurn(ctx context.Context, checkout string) (err error) {
-	order, target := s.launch.Order, cargoTarget(checkout, s.env)
-	s.cargoTurn, err = awaitTurn(ctx, s.folder("cargo", target), func() bool {
-		return target != "" && (exists(filepath.Join(checkout, "Cargo.toml")) ||
-			strings.Contains(strings.ToLower(script(checkout, append([]string{order.Build, order.Setup}, order.Command...)...)), "cargo"))
-	})
-	return err
-}
-
-// awaitTurn locks a folder, unless that ceases to be needed.
-func awaitTurn(ctx context.Context, folder string, needed func() bool) (*lockedFolder, error) {
-	for needed() {
-		if err := os.MkdirAll(folder, 0o777); err != nil {
-			return nil, err
-		}
-		if turn, err := lockFolder(folder); !errors.Is(err, errBusy) && !errors.Is(err, fs.ErrNotExist) {
-			if err == nil && !needed() {
-				turn.unlock()
-				break
-			}
-			return turn, err
-		}
-		if !pause.For(ctx, turnPoll) {
-			return nil, context.Cause(ctx)
-		}
-	}
-	return nil, nil //nolint:nilnil // No turn is needed.
-}
-
-func endTurn(turn **lockedFolder) {
-	if *turn != nil {
-		(*turn).unlock()
-		*turn = nil
-	}
-}
-
-// aloneSince says that no attempt of another slot can have written anything.
-func (s *sharing) aloneSince(start time.Time) bool {
-	slots, _ := filepath.Glob(filepath.Join(s.dir, cachesDir, key(s.launch.Conditions)+"-*"))
-	return s.buildTurn != nil || s.cargoTurn != nil || !slices.ContainsFunc(slots, func(slot string) bool {
-		return slot != s.cache.path && (holderOf(slot) != "" || !modified(filepath.Join(slot, holderFile)).Before(start))
-	})
-}
-
 // products is what a build left outside its checkout.
 type products struct {
 	// Files holds fingerprints by path. Those that earlier builds wrote are among them, since a
 	// build leaves a file alone that is already as it should be.
 	Files map[string]string `json:"files,omitempty"`
-	// Unseen says that there may be others: it built an image, or left nothing in the checkout.
+	// Unseen says that there may be others: it built an image, published to Maven's repository, or left nothing in the checkout.
 	Unseen bool `json:"unseen,omitempty"`
 	// Places is a digest of where they were looked for.
 	Places string `json:"places"`
 }
 
 // findProducts looks at what the build that began at start has done, and ends its turn if it keeps apart.
-func (s *sharing) findProducts(checkout string, start time.Time, exported []string, leftSomething bool) (products, error) {
+// The build has made these paths in the checkout.
+func (s *sharing) findProducts(checkout string, start time.Time, exported, made []string) (products, error) {
 	order, cache := s.launch.Order, s.cache.join(contentDir)
-	build := script(checkout, order.Build)
+	build, leftSomething := script.Whole(checkout, order.Build), slices.ContainsFunc(made, mayBeProduct)
 	unique := namedByCommit.MatchString(build)
-	image := imageBuild.MatchString(build) && !unique
-	found := products{Files: map[string]string{}, Unseen: image || !leftSomething && !unique, Places: key(s.places(checkout)...)}
+	stored := !unique && (imageBuild.MatchString(build) || mavenInstall.MatchString(build) && mavenRun.MatchString(runText(order, checkout)))
+	found := products{Files: map[string]string{}, Unseen: stored || !leftSomething && !unique, Places: key(s.places(checkout)...)}
 
 	files := filesIn(cache)
 	if s.aloneSince(start) {
-		files = filesIn(s.places(checkout, values(exported)...)...)
-		for _, path := range installedFiles(s.env) {
-			if f, ok := statFile(path); ok {
-				files = append(files, f)
-			}
-		}
+		places := s.places(checkout, values(exported)...)
+		files = append(filesIn(places...), installedFiles(s.env, places)...)
 	}
 	listed, _ := os.ReadFile(s.cache.join(productsFile))
-	paths, shared := strings.Split(string(listed), "\x00"), image
+	paths, shared := strings.Split(string(listed), "\x00"), stored
 	for _, f := range files {
 		if f.changedAfter(start) {
 			paths = append(paths, f.path)
@@ -190,6 +133,9 @@ func (s *sharing) findProducts(checkout string, start time.Time, exported []stri
 		}
 		return found.Files[path] == ""
 	})
+	if len(found.Files) > 0 && s.runsWithoutCache(checkout, exported, made) {
+		maps.DeleteFunc(found.Files, func(path, _ string) bool { return within(path, cache) })
+	}
 	verdict := privateFile
 	if shared {
 		verdict = sharedFile
@@ -200,9 +146,45 @@ func (s *sharing) findProducts(checkout string, start time.Time, exported []stri
 		os.WriteFile(filepath.Join(s.jobFolder(), verdict), nil, 0o666),
 	)
 	if s.private() {
-		endTurn(&s.buildTurn)
+		s.jobTurn.share()
 	}
 	return found, err
+}
+
+// runsWithoutCache says that a run starts a program which its build made in the checkout, and that
+// nothing leads from there to the cache. What the build left in the cache is then no product.
+func (s *sharing) runsWithoutCache(checkout string, exported, made []string) bool {
+	const largestProgram = 512 << 20
+	order, cache := s.launch.Order, s.cache.join(contentDir)
+	leads := func(text string) bool {
+		return strings.Contains(text, "BISECTD_CACHE") || strings.Contains(text, cache)
+	}
+	run := runText(order, checkout)
+	if slices.ContainsFunc(slices.Concat([]string{run}, exported, order.Env), leads) {
+		return false
+	}
+	named, startsOne := map[string]bool{}, false
+	for _, word := range script.Words(run) {
+		named[filepath.Join(checkout, word.Text)] = true
+	}
+	for _, name := range made {
+		for _, f := range filesIn(filepath.Join(checkout, name)) {
+			if target, _ := os.Readlink(f.path); leads(target) {
+				return false
+			}
+			if !named[f.path] {
+				continue
+			}
+			if f.size > largestProgram || f.links > 1 {
+				return false
+			}
+			if content, err := os.ReadFile(f.path); err != nil || leads(string(content)) {
+				return false
+			}
+			startsOne = startsOne || f.executable || git.IsBinary(f.path)
+		}
+	}
+	return startsOne
 }
 
 // replaced says that a build's products outside the checkout may be another tree's by now.

@@ -52,16 +52,21 @@ func TestCachesThatGoByFileTimesServeNoOtherCommit(t *testing.T) {
 func TestABuildWhoseProductLiesOutsideRunsAgain(t *testing.T) {
 	bin := t.TempDir()
 	for name, c := range map[string]struct{ build, command string }{
-		"in the cache":       {`touch made; cp version $BISECTD_CACHE/app`, `cat $BISECTD_CACHE/app`},
-		"only if it differs": {`touch made; cmp -s version $BISECTD_CACHE/app || cp -p version $BISECTD_CACHE/app`, `cat $BISECTD_CACHE/app`},
-		"at a named path":    {`touch made; cp version "$OUT/app"`, `cat "$OUT/app"`},
-		"where nothing says": {`cp version $(printenv OUT)/app`, `cat $(printenv OUT)/app`},
-		"on the PATH":        {`touch made; p=$(printenv PATH); echo echo $(cat version) >${p%%:*}/app; chmod +x ${p%%:*}/app`, `app`},
-		"in an image":        {`docker() { cp version $(printenv OUT)/app; }; touch made; docker build -t app .`, `cat $(printenv OUT)/app`},
+		"in the cache":           {`touch made; cp version $BISECTD_CACHE/app`, `cat $BISECTD_CACHE/app`},
+		"only if it differs":     {`touch made; cmp -s version $BISECTD_CACHE/app || cp -p version $BISECTD_CACHE/app`, `cat $BISECTD_CACHE/app`},
+		"at a named path":        {`touch made; cp version "$OUT/app"`, `cat "$OUT/app"`},
+		"where nothing says":     {`cp version $(printenv OUT)/app`, `cat $(printenv OUT)/app`},
+		"on the PATH":            {`touch made; p=$(printenv PATH); echo echo $(cat version) >${p%%:*}/app; chmod +x ${p%%:*}/app`, `app`},
+		"beside a named program": {`touch made; p=$(printenv VENV)/lib/python3/site-packages/a.dist-info; mkdir -p $p; cp version $p/RECORD`, `: $VENV/bin/python; cat $(printenv VENV)/lib/*/*/*/RECORD`},
+		"in Maven's repository":  {`mvn() { cp version $(printenv OUT)/app; }; touch made; mvn -q install`, `: mvn test; cat $(printenv OUT)/app`},
+		"behind a link":          {`cp version $BISECTD_CACHE/v; ln -s $BISECTD_CACHE/v v; echo cat v >app; chmod +x app`, `sh app`},
+		"behind a wrapper":       {`cp version $BISECTD_CACHE/v; echo cat $BISECTD_CACHE/v >app; chmod +x app`, `sh app`},
+		"in an image":            {`docker() { cp version $(printenv OUT)/app; }; touch made; docker build -t app .`, `cat $(printenv OUT)/app`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			order := attempt.Order{Build: c.build, Command: sh(c.command), Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}}
-			newBench(t, local.Options{}).visit(local.Options{}, order)
+			options := local.Options{Environ: []string{"VENV=" + t.TempDir()}}
+			newBench(t, options).visit(options, order)
 		})
 	}
 }
@@ -109,6 +114,56 @@ func TestSlotsTakeTurnsWhereTheirBuildsMeet(t *testing.T) {
 			}
 			slots.Wait()
 		})
+	}
+}
+
+func TestAProgramThatIsCopiedOutOfTheCacheIsBuiltOnce(t *testing.T) {
+	b := newBench(t, local.Options{})
+	b.visit(local.Options{}, attempt.Order{
+		Build:   `printf x >>$OUT/builds; echo echo $(cat version) >$BISECTD_CACHE/app; mkdir out; install $BISECTD_CACHE/app out`,
+		Command: sh(`out/app`),
+	})
+	if builds := b.out("builds"); builds != "xxx" {
+		t.Errorf("three commits took the builds %q", builds)
+	}
+}
+
+func TestSlotsWhoseCommandsMeetAreRepeatedInTurn(t *testing.T) {
+	// Each first attempt waits until the other has written too.
+	const meet = `; touch $OUT/$BISECTD_TREE; until [ $(ls $OUT | grep -cE '^[0-9a-f]{40}$') = 2 ]; do sleep 0.01; done; sleep 0.05; `
+	for script, collides := range map[string]bool{
+		`cp version $DIR/app` + meet + `cat $DIR/app`:                                           true,
+		`echo echo $(cat version) >$DIR/app; chmod +x $DIR/app` + meet + `sh $DIR/app`:          true,
+		`cp version $DIR/$BISECTD_COMMIT; date >$DIR/began` + meet + `cat $DIR/$BISECTD_COMMIT`: false,
+	} {
+		b := newBench(t, local.Options{Environ: []string{"DIR=" + t.TempDir()}})
+		var slots sync.WaitGroup
+		for at := range 2 {
+			slots.Go(func() {
+				order := attempt.Order{Command: sh(script)}
+				if first := b.complete(b.launch(at, order)).Result(); first.Fault != "" != collides {
+					t.Errorf("%s: got the fault %q", script, first.Fault)
+				}
+				b.expect(b.launch(at, order), "command:0", fmt.Sprintln(at))
+			})
+		}
+		slots.Wait()
+	}
+}
+
+func TestARunSaysWhetherItKeptAnotherTreesFilesInTheCache(t *testing.T) {
+	for script, want := range map[string]string{
+		`[ -e $BISECTD_CACHE/app ] || cp version $BISECTD_CACHE/app; cat $BISECTD_CACHE/app`: "0 false, 0 true, 0 false, 1 false, ",
+		`sleep 0.02; cp version $BISECTD_CACHE/app; cat $BISECTD_CACHE/app`:                  "0 false, 1 false, 0 false, 1 false, ",
+	} {
+		b, got := newBench(t, local.Options{}), ""
+		for step, at := range []int{0, 1, 0, 1} {
+			log := b.complete(b.launch(at, attempt.Order{Command: sh(script), OwnCache: step == 3}))
+			got += fmt.Sprintf("%.1s %v, ", log.Text(attempt.Stdout), log.Result().InheritedCache)
+		}
+		if got != want {
+			t.Errorf("%s gave %s", script, got)
+		}
 	}
 }
 

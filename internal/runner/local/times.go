@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"bisectd/internal/git"
 )
 
 // renewTimes makes the tracked files newer than all that other trees have built outside the
@@ -50,21 +52,6 @@ func (c *checkout) holdsBuild(ctx context.Context) bool {
 	}
 	untracked, _ := c.launch.Mirror.Untracked(ctx, c.join(contentDir), true)
 	return slices.ContainsFunc(untracked, func(name string) bool {
-		return slices.ContainsFunc(filesIn(filepath.Join(c.join(contentDir), name)), isBinary)
+		return slices.ContainsFunc(filesIn(filepath.Join(c.join(contentDir), name)), func(f file) bool { return git.IsBinary(f.path) })
 	})
-}
-
-// isBinary applies git's own test: a NUL among the first bytes.
-func isBinary(f file) bool {
-	if info, err := os.Stat(f.path); err != nil || !info.Mode().IsRegular() {
-		return false
-	}
-	opened, err := os.Open(f.path)
-	if err != nil {
-		return false
-	}
-	defer opened.Close()
-	head := make([]byte, 8000)
-	n, _ := opened.Read(head)
-	return slices.Contains(head[:n], 0)
 }

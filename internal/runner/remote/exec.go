@@ -19,6 +19,7 @@ import (
 	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/pause"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
 	"bisectd/internal/runner/worktree"
 )
@@ -110,7 +111,7 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 		}
 	}()
 	// The files are unpacked after this, so they are newer than what the last holder built.
-	cache, release := leaseCache(cacheFolder(dir, slices.Concat(environ, order.Env)))
+	cache, release := leaseCache(cmp.Or(attempt.Variables(slices.Concat(environ, order.Env)).Get("BISECTD_CACHE"), filepath.Join(dir, "cache")))
 	defer release()
 	place, err := prepare(ctx, l, grant, dir, cache, environ)
 	if err != nil {
@@ -152,17 +153,6 @@ func makeDir(dir string) (_ string, err error) {
 		return "", err
 	}
 	return filepath.Abs(dir)
-}
-
-// cacheFolder returns the BISECTD_CACHE that the variables give, or else one in dir.
-func cacheFolder(dir string, environ []string) string {
-	var cache string
-	for _, variable := range environ {
-		if value, ok := strings.CutPrefix(variable, "BISECTD_CACHE="); ok {
-			cache = value
-		}
-	}
-	return cmp.Or(cache, filepath.Join(dir, "cache"))
 }
 
 func prepare(ctx context.Context, l *link, grant Grant, dir, cache string, environ []string) (place executor.Place, err error) {

@@ -1,31 +1,23 @@
 package worktree
 
 import (
-	"bytes"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/script"
 )
 
-// maxScript is the size past which a file is not read as a script.
-const maxScript = 1 << 20
-
-var (
-	word       = regexp.MustCompile("[^\\s'\"`;:&|<>()=,]+")
-	scriptName = regexp.MustCompile(`\.(sh|bash|py|[cm]?js|ts|rb|pl|lua|php|go)$`)
-	// entersOwnFolder is how a shell script goes to where it lies.
-	entersOwnFolder = regexp.MustCompile(`\b(cd|pushd) [^\n;&]*(\$\{?0|BASH_SOURCE)`)
-)
+// entersOwnFolder is how a shell script goes to where it lies.
+var entersOwnFolder = regexp.MustCompile(`\b(cd|pushd) [^\n;&]*(\$\{?0|BASH_SOURCE)`)
 
 // commands is what an order's commands and the scripts that they name say.
 type commands struct {
 	text string
-	// words holds all that may be a path.
-	words []string
+	// words holds all that may be a path, and written those that output is sent to.
+	words, written []string
 	// scripts holds the tracked ones that are named by an absolute path. They are meant to stay the same.
 	scripts []string
 	// folders holds the tracked ones that are named by an absolute path, each with what names it.
@@ -38,19 +30,14 @@ func (t *Tree) readCommands(order attempt.Order, checkout string) (c commands) {
 		if slices.Index(c.words, name) < i {
 			continue
 		}
-		script, own := t.tracked(name)
-		var text string
-		if filepath.IsAbs(name) {
-			text = once(t, "script "+name, func() string { return readScript(name) })
-		} else {
-			text = readScript(filepath.Join(checkout, name))
-		}
+		text := script.Read(checkout, name)
 		if text == "" {
 			continue
 		}
 		c.add(t, name, text)
+		tracked, own := t.tracked(name)
 		if own {
-			c.scripts = append(c.scripts, script)
+			c.scripts = append(c.scripts, tracked)
 		}
 		if _, inside := t.tracked(filepath.Dir(name)); (own || inside) && entersOwnFolder.MatchString(text) {
 			c.folders = append(c.folders, link{source: name + ", which enters its own folder,", target: "."})
@@ -61,25 +48,18 @@ func (t *Tree) readCommands(order attempt.Order, checkout string) (c commands) {
 
 func (c *commands) add(t *Tree, source, text string, whole ...string) {
 	c.text += text + "\n"
-	for _, name := range slices.Concat(whole, word.FindAllString(text, -1)) {
+	names := slices.Clone(whole)
+	for _, word := range script.Words(text) {
+		if names = append(names, word.Text); word.Redirection != "" {
+			c.written = append(c.written, word.Text)
+		}
+	}
+	for _, name := range names {
 		c.words = append(c.words, name)
 		if target, ok := t.tracked(name); ok && t.folders[target] {
 			c.folders = append(c.folders, link{source: source + ", which names " + name + ",", target: target})
 		}
 	}
-}
-
-// readScript returns nothing for a file that is no script.
-func readScript(file string) string {
-	info, err := os.Stat(file)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxScript {
-		return ""
-	}
-	content, _ := os.ReadFile(file)
-	if !bytes.HasPrefix(content, []byte("#!")) && !scriptName.MatchString(file) {
-		return ""
-	}
-	return string(content)
 }
 
 // onlyForUntracked says that the commands use a variable, and only to reach untracked files below its folder.

@@ -27,6 +27,8 @@ type redirection struct {
 	commands commands
 	// leads holds all that was seen to lead into the work tree, whether or not it was changed.
 	leads []string
+	// untracked holds the paths from the root that the commands reach through a variable which was changed.
+	untracked []string
 }
 
 // variables returns them with each tracked path replaced by the checkout's.
@@ -40,6 +42,7 @@ func (r *redirection) variables(variables []string) ([]string, error) {
 		pointed := r.value(name, value)
 		if pointed != value {
 			r.leads = append(r.leads, "$"+name)
+			r.noteUntracked(name, value)
 		}
 		if searchPath.MatchString(name) {
 			var links []link

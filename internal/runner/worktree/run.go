@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"cmp"
+
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
 )
@@ -14,7 +16,7 @@ import (
 // maxPaths is how many paths of the work tree a result lists.
 const maxPaths = 20
 
-// Run is attempt.Run, kept out of the work tree.
+// Run is executor.Run, kept out of the work tree.
 func (t *Tree) Run(ctx context.Context, order attempt.Order, place executor.Place, reporter attempt.Reporter) error {
 	if t == nil {
 		return executor.Run(ctx, order, place, reporter)
@@ -23,17 +25,23 @@ func (t *Tree) Run(ctx context.Context, order attempt.Order, place executor.Plac
 	if err := r.apply(&order, &place); err != nil {
 		return executor.Fail(ctx, order, reporter, fmt.Errorf("point the run at its checkout: %w", err))
 	}
-	w := &witness{Reporter: reporter, redirection: r, opened: t.watch.begin()}
+	w := witness{r, t.watch.begin()}
 	defer t.watch.end(w.opened)
-	if keep := place.OnBuilt; keep != nil {
-		place.OnBuilt = func(env []string) error {
-			if len(w.read()) > 0 {
-				return nil // Runs that reused this build would show no sign of where it came from.
-			}
-			return keep(env)
+	keep, inspect := place.OnBuilt, place.OnRan
+	place.OnBuilt = func(env []string) (err error) {
+		// Runs that reused a build which read the work tree would show no sign of that.
+		if keep != nil && len(w.read()) == 0 {
+			err = keep(env)
 		}
+		return cmp.Or(err, r.linkUntracked())
 	}
-	return executor.Run(ctx, order, place, w)
+	place.OnRan = func(result *attempt.Result) error {
+		if result.WorkTree = w.use(); inspect != nil {
+			return inspect(result)
+		}
+		return nil
+	}
+	return executor.Run(ctx, order, place, reporter)
 }
 
 func (r *redirection) apply(order *attempt.Order, place *executor.Place) (err error) {
@@ -43,41 +51,26 @@ func (r *redirection) apply(order *attempt.Order, place *executor.Place) (err er
 	if order.Env, err = r.variables(order.Env); err != nil {
 		return err
 	}
-	getenv := func(name string) (value string) {
-		for _, variable := range slices.Concat(place.Environ, order.Env) {
-			if given, ok := strings.CutPrefix(variable, name+"="); ok {
-				value = given
-			}
-		}
-		return value
-	}
-	if installs := r.pythonInstalls(getenv); len(installs) > 0 {
-		list, err := r.before("python", getenv("PYTHONPATH"), installs)
+	env := attempt.Variables(slices.Concat(place.Environ, order.Env))
+	if installs := r.pythonInstalls(env.Get); len(installs) > 0 {
+		var list string
+		list, err = r.before("python", env.Get("PYTHONPATH"), installs)
 		order.Env = append(order.Env, "PYTHONPATH="+list)
-		return err
 	}
-	return nil
+	if order.Build == "" || place.Built {
+		err = cmp.Or(err, r.linkUntracked())
+	}
+	return err
 }
 
-// witness adds to an attempt's results what it used of the work tree.
+// witness tells what an attempt used of the work tree.
 type witness struct {
-	attempt.Reporter
 	*redirection
 	opened *openedFiles
 }
 
-func (w *witness) Measured(ctx context.Context, result attempt.Result) error {
-	result.WorkTree = w.use()
-	return w.Reporter.Measured(ctx, result)
-}
-
-func (w *witness) Finish(ctx context.Context, result attempt.Result, tail []attempt.Chunk) error {
-	result.WorkTree = w.use()
-	return w.Reporter.Finish(ctx, result, tail)
-}
-
 // read returns the files that were opened in the work tree so far, and that the checkout has otherwise.
-func (w *witness) read() (paths []string) {
+func (w witness) read() (paths []string) {
 	for _, name := range w.tree.watch.seen(w.opened) {
 		if len(paths) < maxPaths && !slices.Contains(w.commands.scripts, name) && w.tree.differs(name, w.place.Dir) {
 			paths = append(paths, filepath.Join(w.tree.root, name))
@@ -86,7 +79,7 @@ func (w *witness) read() (paths []string) {
 	return paths
 }
 
-func (w *witness) use() *attempt.WorkTreeUse {
+func (w witness) use() *attempt.WorkTreeUse {
 	use := attempt.WorkTreeUse{Paths: w.read()}
 	fixed := slices.Concat(w.commands.folders, w.tree.nodeLinks(filepath.Dir(w.place.Dir)))
 	for _, name := range w.commands.words {

@@ -6,10 +6,6 @@ package worktree
 
 import (
 	"context"
-	"crypto/sha1"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -142,7 +138,8 @@ func (t *Tree) tracked(absolute string) (name string, ok bool) {
 // It opens nothing in the work tree, which other runs would see.
 func (t *Tree) differs(name, checkout string) bool {
 	if id := t.blobs[name]; id != "" {
-		return blobID(filepath.Join(checkout, name), len(id)) != id
+		content, err := os.ReadFile(filepath.Join(checkout, name))
+		return err != nil || git.BlobID(content, id) != id
 	}
 	for file := range t.blobs {
 		if (name == "." || strings.HasPrefix(file, name+"/")) && t.differs(file, checkout) {
@@ -150,19 +147,6 @@ func (t *Tree) differs(name, checkout string) bool {
 		}
 	}
 	return false
-}
-
-func blobID(file string, length int) string {
-	content, err := os.ReadFile(file)
-	if err != nil {
-		return ""
-	}
-	hash := sha1.New()
-	if length > hex.EncodedLen(sha1.Size) {
-		hash = sha256.New()
-	}
-	fmt.Fprintf(hash, "blob %d\x00%s", len(content), content)
-	return hex.EncodeToString(hash.Sum(nil))
 }
 
 func exists(file string) bool {
