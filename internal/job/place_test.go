@@ -2,6 +2,7 @@ package job
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -104,5 +105,24 @@ func TestPodTemplateIsReadFromAJobSavedOnWindows(t *testing.T) {
 	spec := placed(t, `"runner": "kubernetes"`)
 	if err := spec.PodTemplate.Set(path); err != nil || spec.Validate() != nil || !spec.PlainOnly() {
 		t.Errorf("read %v: %v, %v", spec.PodTemplate, err, spec.Validate())
+	}
+}
+
+func TestAPodTemplateIsItsFilesOnlyObject(t *testing.T) {
+	const pod = "spec:\n  containers:\n  - image: app\n"
+	for text, refusal := range map[string]string{
+		"---\n# Source: empty.yaml\n---\n" + pod + "---\n": "",
+		pod + "---\nmetadata: {}\n":                        "line 5",
+		"kind: ConfigMap\n---\n" + pod:                     "second object",
+		"# Nothing yet.\n":                                 "holds no pod",
+	} {
+		path := filepath.Join(t.TempDir(), "pod.yaml")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		spec := placed(t, `"runner": "kubernetes"`)
+		if err := spec.PodTemplate.Set(path); refusal == "" && (err != nil || spec.Validate() != nil) || refusal != "" && !strings.Contains(fmt.Sprint(err), refusal) {
+			t.Errorf("%q gave %v, %v", text, spec.PodTemplate, err)
+		}
 	}
 }

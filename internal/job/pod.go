@@ -1,15 +1,19 @@
 package job
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
+	yamlnode "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
@@ -84,6 +88,9 @@ func (t *PodTemplate) Set(path string) error {
 		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
 	}
 	if err == nil {
+		text, err = onlyDocument(text)
+	}
+	if err == nil {
 		text, err = yaml.YAMLToJSONStrict(text)
 	}
 	if err != nil {
@@ -93,6 +100,25 @@ func (t *PodTemplate) Set(path string) error {
 		return errors.New("the file holds no pod; write its metadata and spec as YAML")
 	}
 	return nil
+}
+
+// onlyDocument returns the one YAML document of a text that is not empty.
+func onlyDocument(text []byte) ([]byte, error) {
+	var only *yamlnode.Node
+	for decoder := yamlnode.NewDecoder(bytes.NewReader(text)); ; {
+		var document yamlnode.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF):
+			return yamlnode.Marshal(only)
+		case err != nil:
+			return nil, err
+		case document.Content[0].ShortTag() == "!!null":
+		case only != nil:
+			return nil, fmt.Errorf("a second object begins at line %d, and bisectd makes only pods; keep the pod alone in this file, and apply the rest with kubectl", document.Content[0].Line)
+		default:
+			only = &document
+		}
+	}
 }
 
 // Bare returns the pod's metadata and spec without the object around them.
