@@ -59,7 +59,9 @@ type Result struct {
 	Variant, SeriesVariant string
 	Source                 Source
 	// RunID is that of the run which a tick made, or 0.
-	RunID   int64
+	RunID int64
+	// Voided says that this run was.
+	Voided  bool
 	Outcome outcome.Kind
 	Points  int
 	Notes   []string

@@ -86,7 +86,10 @@ func applyChange(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, change 
 		return nil, err
 	case change.Verb.MarksRuns():
 		others, err := markRuns(ctx, tx, inquiry, change)
-		var topics []Topic
+		if err != nil {
+			return nil, err
+		}
+		topics, err := reviewTicks(ctx, tx, change.Runs)
 		for _, other := range others {
 			topics = append(topics, InquiryTopic(other))
 		}

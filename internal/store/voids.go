@@ -60,6 +60,18 @@ func markRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, change *Ch
 	return others, err
 }
 
+// reviewTicks has the jobs reviewed again whose series hold one of these runs, and returns their topics.
+func reviewTicks(ctx context.Context, tx pgx.Tx, runs []int64) ([]Topic, error) {
+	jobs, err := collect(ctx, tx, column[string], `
+		UPDATE watches w SET version = version + 1 FROM jobs j
+		WHERE j.id = w.job_id AND w.job_id IN (SELECT job_id FROM results WHERE source = 'scheduled' AND run_id = ANY($1)) RETURNING j.name`, runs)
+	var topics []Topic
+	for _, job := range jobs {
+		topics = append(topics, Watches, SeriesTopic(job))
+	}
+	return topics, err
+}
+
 // Unasked returns the inquiries that are still to decide again because of an act on another.
 func (s *Store) Unasked(ctx context.Context) ([]int64, error) {
 	return collect(ctx, s.pool, column[int64], `SELECT id FROM inquiries WHERE state = 'running' AND unasked ORDER BY id`)

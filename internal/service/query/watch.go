@@ -127,6 +127,8 @@ func isPending(w record.Watch, r record.Result) bool {
 
 func leftOut(w record.Watch, r record.Result) string {
 	switch {
+	case r.Voided:
+		return "The run was voided."
 	case r.Outcome == outcome.Infrastructure:
 		return "The run ended in an infrastructure error, which says nothing of its commit."
 	case r.Outcome == outcome.Skip:
