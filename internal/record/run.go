@@ -123,6 +123,8 @@ type Run struct {
 	Waiting   string
 	Voided    bool
 	Reused    bool
+	// OwnCache says that it gets a cache which no other tree has used.
+	OwnCache bool
 	// Reading is nil until a decision has read the finished run.
 	Reading *Reading
 
@@ -157,6 +159,8 @@ type Reading struct {
 	// Teardown says how the teardown failed, if it did.
 	Teardown string               `json:"teardown,omitempty"`
 	WorkTree *attempt.WorkTreeUse `json:"work_tree,omitempty"`
+	// InheritedCache says that it kept files in its cache which another tree's run had made.
+	InheritedCache bool `json:"inherited_cache,omitempty"`
 	// Seconds is the time of all phases but the build.
 	Seconds      float64 `json:"seconds,omitempty"`
 	BuildSeconds float64 `json:"build_seconds,omitempty"`

@@ -19,6 +19,8 @@ type Step struct {
 	// Next is planned, to start after Delay.
 	Next  []record.CandidateTree
 	Delay time.Duration
+	// OwnCaches gives each of them a cache that no other tree has used.
+	OwnCaches bool
 	// Due, if set, asks for another decision after this time at the latest.
 	Due time.Duration
 	// Error says why the inquiry failed, and Waiting why it cannot go on for now.
@@ -107,10 +109,10 @@ func planRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, step Step)
 		}
 		err = tx.QueryRow(ctx, `
 			WITH run AS (
-				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting)
-				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4) RETURNING id)
+				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache)
+				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5) RETURNING id)
 			INSERT INTO inquiry_runs (inquiry_id, run_id, reused) SELECT $2, id, false FROM run RETURNING run_id`,
-			candidate, inquiry.ID, step.Delay, storable(step.Waiting)).Scan(&runs[i])
+			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches).Scan(&runs[i])
 		if err != nil {
 			return nil, err
 		}

@@ -37,6 +37,7 @@ type Assignment struct {
 	Member    job.Member
 	Run       int64
 	Seed      int64
+	OwnCache  bool
 	Faults    int
 	Inquiry   int64
 	Spec      job.Spec
@@ -48,13 +49,13 @@ type Assignment struct {
 
 // selectAssignments reads from a table or a result that is named a.
 const selectAssignments = `
-	SELECT a.id, a.epoch, 'bisectd-' || a.name, a.number, coalesce(a.member_spec, '{}'), r.id, r.seed, r.faults, i.id, i.spec, k.id, k.hash, ` + candidateColumns + `
+	SELECT a.id, a.epoch, 'bisectd-' || a.name, a.number, coalesce(a.member_spec, '{}'), r.id, r.seed, r.own_cache, r.faults, i.id, i.spec, k.id, k.hash, ` + candidateColumns + `
 	FROM a JOIN runs r ON r.id = a.run_id JOIN inquiries i ON i.id = r.inquiry_id
 	JOIN candidates c ON c.id = r.candidate_id JOIN conditions k ON k.id = c.conditions_id`
 
 func (a *Assignment) fields() []any {
 	return append([]any{
-		&a.Attempt, &a.Epoch, &a.Name, &a.Number, &a.Member, &a.Run, &a.Seed, &a.Faults, &a.Inquiry, specScanner{&a.Spec}, &a.ConditionsID, &a.ConditionsHash,
+		&a.Attempt, &a.Epoch, &a.Name, &a.Number, &a.Member, &a.Run, &a.Seed, &a.OwnCache, &a.Faults, &a.Inquiry, specScanner{&a.Spec}, &a.ConditionsID, &a.ConditionsHash,
 	}, candidateFields(&a.Candidate)...)
 }
 

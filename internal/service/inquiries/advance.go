@@ -78,6 +78,7 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 			step, err = s.halted(s.Standing, ownFault(cause), false), nil
 		}
 	}()
+	s.staleCache = s.cacheMisleads()
 	if s.Kind == record.Bisection {
 		step, err = e.stepBisection(ctx, s)
 	} else {
@@ -88,6 +89,9 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 	}
 	if found := cmp.Or(s.obstacle(), s.untested(step.State), s.unmatched(step.State)); found != nil {
 		return e.meet(ctx, s, step, found)
+	}
+	if err := e.checkCaches(ctx, s, &step); err != nil {
+		return step, err
 	}
 	if err := e.explainUnfound(ctx, s, &step); err != nil {
 		return step, err

@@ -30,6 +30,8 @@ type snapshot struct {
 	// shows as failures while lossesCount is set.
 	lossy       map[int64]record.Reading
 	lossesCount bool
+	// staleCache says that the runs which kept another tree's files in their cache do not count.
+	staleCache bool
 }
 
 // informative says that a run gave a sample.
@@ -64,7 +66,7 @@ func (s *snapshot) finished() []record.Run {
 
 // counted returns the finished runs that still count.
 func (s *snapshot) counted() []record.Run {
-	return slices.DeleteFunc(s.finished(), func(run record.Run) bool { return run.Voided })
+	return slices.DeleteFunc(s.finished(), func(run record.Run) bool { return run.Voided || s.staleCache && run.Reading.InheritedCache })
 }
 
 // inFlight returns the runs that are still awaited.

@@ -90,3 +90,25 @@ func TestAJobHasTheDefaultsOfTheSearch(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestWhenACacheMisleads(t *testing.T) {
+	for _, c := range []struct {
+		inherited, own string
+		want           bool
+	}{
+		{"bad:pass", "bad:pass", false},
+		{"bad:pass", "bad:skip", true},
+		{strings.Repeat("bad:pass ", 40), strings.Repeat("bad:pass ", 9) + "bad:failure", true},
+		{strings.Repeat("bad:pass bad:failure ", 6), "bad:pass bad:failure bad:failure", false},
+		{"bad:pass", "good:failure", false},
+	} {
+		s := played(c.inherited+" "+c.own, time.Hour)
+		for i := range s.runs {
+			s.runs[i].OwnCache = i >= len(strings.Fields(c.inherited))
+			s.runs[i].Reading.InheritedCache = !s.runs[i].OwnCache
+		}
+		if s.cacheMisleads() != c.want {
+			t.Errorf("%s, and on their own caches %s: want %v", c.inherited, c.own, c.want)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package inquiries
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/record"
+	"bisectd/internal/runner/outcome"
+	"bisectd/internal/store"
+)
+
+// What only the first run writes to BISECTD_CACHE, such as a program or its dependencies, makes
+// every commit look like that one, in any order. So before two ends are called alike, one that kept
+// another tree's files is run on a cache of its own. If that gives other results, the runs
+// that kept such files cease to count, and every tree gets its own cache.
+
+// runsPerCheck is how many runs on another tree's files call for one without them.
+const runsPerCheck = 4
+
+// byCache returns the runs on another tree's files, and those on a cache of their own.
+func byCache(runs []record.Run) (inherited, own []record.Run) {
+	for _, run := range runs {
+		switch {
+		case run.Voided:
+		case run.OwnCache:
+			own = append(own, run)
+		case run.Reading.InheritedCache:
+			inherited = append(inherited, run)
+		}
+	}
+	return inherited, own
+}
+
+// cacheMisleads says that some candidate gives other results on a cache of its own.
+func (s *snapshot) cacheMisleads() bool {
+	inherited, own := byCache(s.finished())
+	for len(own) > 0 {
+		first := own[0]
+		others := at(inherited, first.Candidate)
+		// A run that checked nothing was made by an earlier search that had found this out.
+		if len(others) == 0 && first.Reused || s.differ(others, at(own, first.Candidate)) {
+			return true
+		}
+		own = slices.DeleteFunc(own, func(run record.Run) bool { return sameCandidate(run.Candidate, first.Candidate) })
+	}
+	return false
+}
+
+// differ says that runs lie about two standard errors from the usual ones, in their outcome or
+// in a value. It may well say so by chance, which costs runs and changes no answer.
+func (s *snapshot) differ(usual, runs []record.Run) bool {
+	expected, found := s.figures(usual), s.figures(runs)
+	limit := math.Sqrt(4 + 2*math.Log(float64(max(1, len(expected)-1))))
+	for name, before := range expected {
+		after := found[name]
+		if len(after) == 0 {
+			continue
+		}
+		mean, deviation := stat.PopMeanStdDev(before, nil)
+		rounding := 1e-9 * math.Abs(mean)
+		if math.Abs(stat.Mean(after, nil)-mean) > rounding+limit*deviation*math.Sqrt(1/float64(len(before))+1/float64(len(after))) {
+			return true
+		}
+	}
+	return false
+}
+
+// figures lists the values of runs by metric, and under no name whether each passed.
+func (s *snapshot) figures(runs []record.Run) map[string][]float64 {
+	figures := map[string][]float64{}
+	for _, run := range runs {
+		figures[""] = append(figures[""], map[bool]float64{true: 1}[run.Reading.Outcome == outcome.Pass])
+		if s.Spec.Metric.Several() {
+			for name, value := range s.sample(run).Values {
+				figures[name] = append(figures[name], value)
+			}
+		} else if value := run.Reading.Value; value != nil {
+			figures["value"] = append(figures["value"], *value)
+		}
+	}
+	return figures
+}
+
+// checkCaches holds back an all-clear until the ends have had their runs on caches of their own.
+func (e *Coordinator) checkCaches(ctx context.Context, s *snapshot, step *store.Step) error {
+	inherited, own := byCache(s.finished())
+	if s.staleCache {
+		step.OwnCaches = true
+		s.tellOfStaleCache(&step.Standing, inherited)
+		return nil
+	}
+	if !cleared(*step) {
+		return nil
+	}
+	for _, end := range []record.CandidateTree{s.good, s.bad} {
+		lacking := (len(at(inherited, end))+runsPerCheck-1)/runsPerCheck - len(at(own, end))
+		if lacking <= 0 {
+			continue
+		}
+		inFlight := len(s.inFlight())
+		if s.spent() && inFlight == 0 {
+			withhold(step, record.State(bisect.Inconclusive), "The ends seem alike, but the budget ended before it was checked that $BISECTD_CACHE does not make them so.")
+			return nil
+		}
+		withhold(step, record.Running, "The ends seem alike; running one on an empty $BISECTD_CACHE, since it kept files that another commit made there.")
+		end, err := e.withTree(ctx, s, end)
+		room := min(lacking, s.Spec.Slots, s.Spec.MaxRuns-s.made()) - inFlight
+		step.Next, step.OwnCaches = slices.Repeat([]record.CandidateTree{end}, max(0, room)), true
+		return err
+	}
+	return nil
+}
+
+func (s *snapshot) tellOfStaleCache(standing *record.Standing, inherited []record.Run) {
+	standing.Notes = append(standing.Notes, fmt.Sprintf(
+		"Results differed on an empty $BISECTD_CACHE, so each commit got one of its own. Runs that kept another commit's files there, and do not count: %d.", len(inherited)))
+	if bisection := standing.Bisection; bisection != nil {
+		bisection.SetAside = slices.Clone(bisection.SetAside)
+		for _, run := range inherited {
+			bisection.SetAside = append(bisection.SetAside, run.ID)
+		}
+	}
+}
