@@ -50,7 +50,7 @@ func decideSuite(s Settings, e Evidence) Decision {
 	counts := func(at int) bool { return at >= 0 && at <= max(1, e.Last) && !untestable.holds(at) }
 	q := &suite{Settings: s, table: newTable(e.Metrics, e.Runs, counts), evidence: e}
 	if q.Sites() < 2 {
-		q.main = slices.MinFunc(q.judged, func(a, b *column) int { return a.absent() - b.absent() })
+		q.main = slices.MinFunc(q.judged, byAbsence)
 		s, e.Runs = q.main.Alone(s, e.Runs)
 		return decideMetric(s, e, q.main.Name)
 	}

@@ -43,9 +43,7 @@ func (q *suite) prepare() {
 			c.quiet = q.Series(c.less(c.shared))
 		}
 	}
-	q.main = slices.MinFunc(q.judged, func(a, b *column) int {
-		return cmp.Or(cmp.Compare(a.absent(), b.absent()), cmp.Compare(a.ownShare(), b.ownShare()))
-	})
+	q.main = mostTypical(q.judged)
 	// The main metric alone screens the timeouts, as values well beyond its worst.
 	positions, worst := slices.Clone(q.main.positions), 0.0
 	for _, position := range positions {
@@ -68,6 +66,20 @@ func (q *suite) prepare() {
 	q.evidence.Leads = slices.Concat(q.evidence.Leads, q.leads())
 }
 
+// mostTypical returns the steadiest of the metrics that are most often reported and share most of their noise.
+func mostTypical(metrics []*column) *column {
+	fewest := slices.MinFunc(metrics, byAbsence).absent()
+	metrics = slices.DeleteFunc(slices.Clone(metrics), func(c *column) bool { return c.absent() > fewest })
+	sharing := slices.DeleteFunc(slices.Clone(metrics), func(c *column) bool { return c.quiet == nil })
+	if len(sharing) == 0 {
+		return metrics[0]
+	}
+	slices.SortStableFunc(sharing, func(a, b *column) int { return cmp.Compare(a.quiet.Noise*b.raw.Noise, b.quiet.Noise*a.raw.Noise) })
+	return slices.MinFunc(sharing[:(len(sharing)+1)/2], func(a, b *column) int { return cmp.Compare(a.raw.Noise, b.raw.Noise) })
+}
+
+func byAbsence(a, b *column) int { return a.absent() - b.absent() }
+
 func (c *column) absent() (n int) {
 	for _, value := range c.values {
 		if math.IsNaN(value) {
@@ -75,14 +87,6 @@ func (c *column) absent() (n int) {
 		}
 	}
 	return n
-}
-
-// ownShare is the part of a metric's noise that it does not share.
-func (c *column) ownShare() float64 {
-	if c.quiet == nil {
-		return math.Inf(1)
-	}
-	return c.quiet.Noise / c.raw.Noise
 }
 
 // leads are the gaps in which metrics that are not judged step.
@@ -208,13 +212,10 @@ func (q *suite) unbounded() []prospect {
 				continue
 			}
 			if c.quiet != nil {
-				// What all metrics do together is the main one's to rule out.
-				against := c.quiet
-				if len(cuts) == 0 {
-					against = q.Series(c.less(q.main.positions))
-				}
-				own, _ := against.Rise(stretch.From, stretch.To)
-				if own.Size+own.Margin(score) <= margin && own.Size <= own.Margin(plain) {
+				// What all metrics do together is the main one's to rule out, if this one keeps with it.
+				own, _ := c.quiet.Rise(stretch.From, stretch.To)
+				ahead, _ := q.Series(c.less(q.main.positions)).Rise(stretch.From, stretch.To)
+				if own.Size+own.Margin(score) <= margin && ahead.Size <= ahead.Margin(plain) {
 					continue
 				}
 			}
