@@ -30,6 +30,9 @@ const (
 	// furtherStep is the step, in smallest effects, that no judged metric may have
 	// room for between the culprits. People set the smallest to half of what they saw.
 	furtherStep = 2
+	// sortingRuns is how many each side of a culprit may get only to tell which
+	// metrics moved. They tell a step of one standard deviation.
+	sortingRuns = 16
 	// leadsWorth is that of all steps in other metrics together, where a person's hint has 1.
 	leadsWorth = 1.0
 )

@@ -1,7 +1,6 @@
 package bisect
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -36,6 +35,8 @@ type place struct {
 	gap int
 	// evidence is the log likelihood ratio that the metric itself took the step.
 	evidence float64
+	// moved lists the judged metrics that got worse there, once that is worked out.
+	moved []MetricChange
 }
 
 func decideSuite(s Settings, e Evidence) Decision {
@@ -66,9 +67,13 @@ func decideSuite(s Settings, e Evidence) Decision {
 		if d, ok := q.follow(q.unbounded()); ok {
 			return d
 		}
-		if !q.foundSince(known) {
-			return q.conclude()
+		if q.foundSince(known) {
+			continue
 		}
+		if d, ok := q.sortOutMetrics(); ok {
+			return d
+		}
+		return q.conclude()
 	}
 }
 
@@ -109,6 +114,10 @@ func (q *suite) searched(v view) bool {
 	})
 }
 
+func (q *suite) answerOf(v view) answer {
+	return q.answers[slices.IndexFunc(q.answers, func(a answer) bool { return a.view == v })]
+}
+
 func (q *suite) mainView() view {
 	return view{column: q.main, Stretch: panel.Stretch{To: q.Sites() - 1}}
 }
@@ -127,76 +136,11 @@ func (q *suite) settle(a answer) (Decision, bool) {
 		}
 	}
 	for _, p := range q.places {
-		if !q.convicts(p.evidence) && p.evidence > math.Log(acquitting*q.errorRate()) {
+		if !q.convicts(p.evidence) && !q.acquits(p.evidence) {
 			return q.confirm(p), true
 		}
 	}
 	return Decision{}, false
-}
-
-// ownEvidence weighs, by a metric's raw values, that it took the step which its
-// quiet ones show, against that it stayed and the other metrics moved.
-func (q *suite) ownEvidence(c *column, gap int) float64 {
-	cuts := q.cuts(true)
-	return c.raw.StepAt(gap, cuts).LogRatio(c.quiet.StepAt(gap, cuts).Size)
-}
-
-func (q *suite) convicts(evidence float64) bool {
-	return evidence >= max(math.Ln2, math.Log(convicting/q.errorRate()))
-}
-
-// confirm runs the two sides of a place, since the raw values of both decide it.
-func (q *suite) confirm(p place) Decision {
-	a := q.answers[slices.IndexFunc(q.answers, func(a answer) bool { return a.view == p.by })]
-	left := q.MaxRuns - len(q.evidence.InFlight)
-	for _, r := range q.evidence.Runs {
-		if !r.Reused {
-			left--
-		}
-	}
-	if q.evidence.Spent {
-		left = 0
-	}
-	a.State, a.Culprits, a.Creep, a.CouldMiss, a.Range = Running, nil, nil, 0, p.Span
-	a.PRegression = min(a.PRegression, 1/(1+math.Exp(-p.evidence)))
-	question := fmt.Sprintf("%s steps against the other metrics at one commit", p.by.column.Name)
-	switch {
-	case left <= 0 && len(q.evidence.InFlight) == 0:
-		a.State, a.Why = Inconclusive, BudgetSpent
-		a.Reason = fmt.Sprintf("The budget is spent. %s, but the runs do not show whether it got worse or they got better.", question)
-		return q.pending(a)
-	case left <= 0 || len(q.evidence.InFlight) >= q.Slots:
-		a.Why = Waiting
-	default:
-		a.Why = Confirming
-	}
-	a.Reason = question + "; checking that it got worse, and not they better."
-
-	step, sides := p.by.column.raw.StepAt(p.gap, q.cuts(true)), [2]int{p.First - 1, p.Last}
-	started := [2]int{
-		len(q.valuesIn(p.by.column, panel.Stretch{From: step.From, To: p.gap})),
-		len(q.valuesIn(p.by.column, panel.Stretch{From: p.gap + 1, To: step.To})),
-	}
-	for _, at := range q.evidence.InFlight {
-		if side := slices.Index(sides[:], at); side >= 0 {
-			started[side]++
-		}
-	}
-	for _, side := range InTurn(q.Settings, started, max(0, min(left, q.Slots-len(q.evidence.InFlight)))) {
-		a.Next = append(a.Next, sides[side])
-	}
-	// The evidence grows with the runs, as far as a normal step's would have by now.
-	size := p.by.column.quiet.StepAt(p.gap, q.cuts(true)).Size
-	pace := math.Pow(size/step.Error, 2) / 2 / float64(started[0]+started[1])
-	runs := (math.Log(convicting/q.errorRate()) - p.evidence) / pace
-	whole := func(runs float64) int {
-		if most := max(0, left) + len(q.evidence.InFlight); !(runs < float64(most)) {
-			return most
-		}
-		return max(1, int(math.Ceil(runs)))
-	}
-	a.Forecast = Forecast{Runs: whole(runs), Low: whole(runs / 4), High: whole(2*runs + 1/pace)}
-	return q.pending(a)
 }
 
 // cuts are where views end: at the culprits, and quiet ones also where the other metrics moved.

@@ -32,19 +32,19 @@ func (q *suite) conclude() Decision {
 		if !q.convicts(p.evidence) {
 			continue
 		}
-		if p.Metrics = q.moved(p); len(culprits) == 0 {
+		if p.Metrics = p.moved; p.moved == nil {
+			p.Metrics, _ = q.moved(p)
+		}
+		if len(culprits) == 0 {
 			lead = p.by
 		}
 		culprits = append(culprits, p.Change)
-	}
-	answerOf := func(v view) answer {
-		return q.answers[slices.IndexFunc(q.answers, func(a answer) bool { return a.view == v })]
 	}
 	// Only raw values show that a metric is worse in a way that no commit can be named for.
 	unplaced := slices.IndexFunc(q.answers, func(a answer) bool { return !a.quiet && a.State == Inconclusive && a.Why != Untestable })
 	switch {
 	case len(culprits) > 0:
-		d := q.describe(answerOf(lead))
+		d := q.describe(q.answerOf(lead))
 		if lead.quiet || len(q.judged) > 1 {
 			d.CouldMiss = max(d.CouldMiss, q.mostRise())
 		}
@@ -57,7 +57,7 @@ func (q *suite) conclude() Decision {
 	case unplaced >= 0:
 		return q.pending(q.answers[unplaced])
 	}
-	d := q.describe(answerOf(q.mainView()))
+	d := q.describe(q.answerOf(q.mainView()))
 	if d.State == NoRegression && len(q.judged) > 1 {
 		d.RuledOut = max(d.RuledOut, q.mostRise())
 		d.Reason = clearReason(len(q.judged), d.RuledOut)
@@ -84,68 +84,6 @@ func (q *suite) mostRise() (most float64) {
 		}
 	}
 	return most
-}
-
-// moved lists the judged metrics that got worse at a culprit. Besides the one that
-// found it, each is a chance to seem so, and they share the error rate.
-func (q *suite) moved(p place) []MetricChange {
-	var moved []MetricChange
-	cuts, score := q.cuts(true), q.score(len(q.judged))
-	for _, c := range q.judged {
-		finder := c == p.by.column
-		if finder && (!p.by.quiet || p.Effect.AtLeast) && len(q.judged) == 1 {
-			return p.Metrics
-		}
-		raw, least := c.raw.StepAt(p.gap, cuts), q.leastStep(view{column: c, quiet: c.quiet != nil})
-		plain := func(step panel.Step) bool { return step.Size >= least && step.Size > step.Lasting.Margin(score) }
-		size, standsOut := raw.Size, false
-		if c.quiet != nil && raw.Size > 0 {
-			quiet := c.quiet.StepAt(p.gap, cuts)
-			standsOut = finder && p.by.quiet || plain(quiet) && q.convicts(raw.LogRatio(quiet.Size))
-			// The quiet step is the sharper, unless the raw values show that the others moved too.
-			if standsOut && math.Abs(raw.Size-quiet.Size) <= raw.Margin(q.score(2)) {
-				size = quiet.Size
-			}
-		}
-		switch {
-		case finder && (!p.by.quiet || p.Effect.AtLeast):
-			moved = append(moved, p.Metrics...)
-		case standsOut || plain(raw):
-			if effect, ok := q.effect(c, raw, p.gap, size); ok {
-				moved = append(moved, MetricChange{c.Name, effect, standsOut})
-			}
-		}
-	}
-	return moved
-}
-
-// effect describes a step of some size. Its intervals are those of the raw values.
-func (q *suite) effect(c *column, raw panel.Step, gap int, size float64) (Effect, bool) {
-	before, after := q.valuesIn(c, panel.Stretch{From: raw.From, To: gap}), q.valuesIn(c, panel.Stretch{From: gap + 1, To: raw.To})
-	if len(before) == 0 || len(after) == 0 || !raw.Known() {
-		return Effect{}, false
-	}
-	e := Effect{Before: q.Middle(before), After: q.Middle(after)}
-	margin := 0.0
-	if c.raw.Noise > 0 {
-		e.After, margin = c.worsened(e.Before, size), raw.Margin(q.score(2))
-	}
-	between := func(a, b, estimate float64) Interval { return Interval{min(a, b, estimate), max(a, b, estimate)} }
-	around := func(own, other []float64, estimate float64) Interval {
-		centre, reach := q.Middle(own), margin*math.Sqrt(float64(len(other))/float64(len(own)+len(other)))
-		if reach == 0 {
-			return Interval{estimate, estimate}
-		}
-		return between(c.worsened(centre, -reach), c.worsened(centre, reach), estimate)
-	}
-	e.BeforeInterval, e.AfterInterval = around(before, after, e.Before), around(after, before, e.After)
-	if share := e.After/e.Before - 1; isNumber(share) {
-		e.Size, e.SizeInterval = &share, &Interval{share, share}
-		if margin > 0 {
-			e.SizeInterval = new(between(c.worsened(e.Before, raw.Size-margin)/e.Before-1, c.worsened(e.Before, raw.Size+margin)/e.Before-1, share))
-		}
-	}
-	return e, true
 }
 
 // largestFirst orders some changes, and the metrics of each. A change from 0 is the largest.

@@ -167,7 +167,8 @@ func (q *suite) screen() []prospect {
 			steps, least, prior := v.series().Steps(cuts), q.leastStep(v), math.Log(firstOdds/q.among(v))
 			for _, v.Stretch = range cuts.Stretches(q.Sites()) {
 				p := prospect{view: v, logOdds: prior + q.logFactor(steps, v.Stretch, least), owed: v == q.mainView()}
-				if !q.searched(v) && (p.owed || p.logOdds > math.Log(worthFollowing/2)) {
+				promising := p.logOdds > math.Log(worthFollowing/2) || v.From < v.To && v.series().SpikesAt(v.To, furtherStep*least)
+				if (p.owed || promising && !q.misleads(v)) && !q.searched(v) {
 					prospects = append(prospects, p)
 				}
 			}
@@ -175,6 +176,18 @@ func (q *suite) screen() []prospect {
 	}
 	slices.SortStableFunc(prospects, func(a, b prospect) int { return cmp.Compare(b.logOdds, a.logOdds) })
 	return prospects
+}
+
+// misleads says that a quiet view rises from end to end because the other metrics
+// got better, as far as the raw values show. While no culprit is known the main
+// view is owed an answer, so placing that rise would only cost runs.
+func (q *suite) misleads(v view) bool {
+	if !v.quiet || len(q.places) > 0 {
+		return false
+	}
+	raw, _ := v.column.raw.Rise(v.From, v.To)
+	quiet, _ := v.column.quiet.Rise(v.From, v.To)
+	return quiet.Size > 0 && raw.Size < q.leastStep(v) && q.acquits(raw.LogRatio(quiet.Size))
 }
 
 // logFactor is the log Bayes factor of a culprit in a stretch, times the stretch's share of the prior.
@@ -198,7 +211,7 @@ func (q *suite) unbounded() []prospect {
 		return nil
 	}
 	var prospects []prospect
-	cuts, score, plain := q.cuts(false), q.score(1), q.score(len(q.judged))
+	cuts, score, plain := q.cuts(false), q.score(1), q.score(float64(len(q.judged)))
 	for _, c := range q.judged {
 		for _, stretch := range cuts.Stretches(q.Sites()) {
 			v := view{column: c, Stretch: stretch}
@@ -227,8 +240,8 @@ func (q *suite) unbounded() []prospect {
 }
 
 // score is the normal score that chance takes one of some metrics beyond at the error rate.
-func (q *suite) score(metrics int) float64 {
-	return max(0, -distuv.UnitNormal.Quantile(q.errorRate()/float64(metrics)))
+func (q *suite) score(metrics float64) float64 {
+	return max(0, -distuv.UnitNormal.Quantile(q.errorRate()/metrics))
 }
 
 // search decides one view.

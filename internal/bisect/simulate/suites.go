@@ -170,6 +170,7 @@ var allJudged = []Scenario{
 	{"any-two", "2σ and 3σ, in two metrics at two commits", func(r *rand.Rand) World {
 		return ofForty(r, Moves{r.IntN(20): 2 * sigma}, Moves{20 + r.IntN(20): 3 * sigma})
 	}},
+	{"any-half", "2σ in 20 of the 40", func(r *rand.Rand) World { return ofForty(r, moving(0, 20, 2)) }},
 	{"any-all", "2σ in all 40", func(r *rand.Rand) World { return ofForty(r, moving(0, 40, 2)) }},
 	{"any-unshared", "3σ in any one of 40 that share no noise", func(r *rand.Rand) World {
 		return Suite(r, commits, OnMachine(r, 40, Normal(r, 0), Normal(r, sigma)), AnyMetric, 3*sigma, Moves{r.IntN(40): 3 * sigma})
@@ -178,6 +179,18 @@ var allJudged = []Scenario{
 		spike := spikes(r)
 		rows := OnMachine(r, 40, Normal(r, sigma), func(at, n int) float64 { return 0.3 * spike(at, n) })
 		return Suite(r, commits, rows, AnyMetric, 2*sigma, Moves{r.IntN(40): 2 * sigma})
+	}},
+	{"any-sometimes", "40% of runs are 10σ slower, in any one of 40", func(r *rand.Rand) World {
+		at, metric, usual := 1+r.IntN(commits), r.IntN(40), usualSuite(r, 40)
+		w := Suite(r, commits, func(commit, n int) []float64 {
+			row := usual(commit, n)
+			if commit >= at && r.Float64() < 0.4 {
+				row[metric] += 10 * sigma
+			}
+			return row
+		}, AnyMetric, 4*sigma)
+		w.Culprits = []int{at}
+		return w
 	}},
 	{"none-of-40", "No change; `min_effect` is σ", func(r *rand.Rand) World { return ofForty(r) }},
 	{"none-most-faster", "The same, and 35 of them speed up by 3σ", func(r *rand.Rand) World { return ofForty(r, moving(0, 35, -3)) }},

@@ -5,6 +5,9 @@ const (
 	medianDifference = 0.954
 	// outlier is how many standard deviations from its neighbours make a run a spike.
 	outlier = 3
+	// farApart is the difference between two runs, in lower quartiles of all, that
+	// holds a spike or a step. For normal noise it is five standard deviations.
+	farApart = 16
 	// priorRuns is what a rough estimate of the noise is worth beside a sum of
 	// squares. It keeps a few runs that agree by chance from passing for exact.
 	priorRuns = 2
@@ -28,6 +31,9 @@ const (
 	// allowed for, and mostSteps bounds the work of looking for such steps.
 	plainStep = 3
 	mostSteps = 6
+	// mostlyAbove is the share of pairs of runs, one from each side of a step, that
+	// are in order when the sides are apart but for a spike or two.
+	mostlyAbove = 0.875
 	// manyMove is the part of the columns that a wide change moves. A narrow one moves one.
 	manyMove = 0.3
 )

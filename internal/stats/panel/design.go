@@ -96,10 +96,15 @@ func (d *Design) noise(column []float64) float64 {
 	sizes := d.scratch[:0]
 	d.neighbours(column, func(a, b int) { sizes = append(sizes, math.Abs(column[b]-column[a])) })
 	d.scratch = sizes
-	return middle(sizes) / medianDifference
+	median := middle(sizes)
+	// Where spikes are common, most pairs hold one. The smaller half still shows the bell.
+	if quartile := middle(sizes[:len(sizes)/2]); len(sizes) > 2*priorRuns && quartile > 0 {
+		median = middle(slices.DeleteFunc(sizes, func(size float64) bool { return size > farApart*quartile }))
+	}
+	return median / medianDifference
 }
 
-// middle returns the median, or 0 of no values, in linear time. It reorders them.
+// middle returns the median, or 0 of no values, in linear time. It moves the smaller half to the front.
 func middle(values []float64) float64 {
 	if len(values) == 0 {
 		return 0

@@ -8,14 +8,16 @@ import (
 // Series is a column whose spikes are cut down, ready to be screened for steps.
 type Series struct {
 	design *Design
-	values []float64
+	// column is as it was given, and values the same with the spikes cut down.
+	column, values []float64
+	spikes         []spike
 	// Noise is a rough standard deviation. It is 0 for exact values.
 	Noise float64
 }
 
 // Series prepares a column.
 func (d *Design) Series(column []float64) *Series {
-	s := &Series{design: d, values: slices.Clone(column), Noise: d.noise(column)}
+	s := &Series{design: d, column: column, values: slices.Clone(column), Noise: d.noise(column)}
 	if s.Noise == 0 {
 		// Rounded values mostly tie as well, but a site's repeats give them away.
 		squares, freedom := s.withinSites()
@@ -30,33 +32,62 @@ func (d *Design) Series(column []float64) *Series {
 	return s
 }
 
-// cutSpikes draws each run to within reach of the median of the five around it,
-// which a step leaves as it is. At the ends there are three. The only run of an
-// outermost site stays, since nothing says that it is no step.
+// cutSpikes draws each run to within reach of the median of its site or, if that
+// has few runs, of the five around it, which a step leaves as it is. The only run
+// of an outermost site stays, since nothing says that it is no step.
 func (s *Series) cutSpikes(column []float64, runs []int) {
 	n, reach := len(runs), outlier*s.Noise
-	if n < 3 {
-		return
-	}
 	at := func(k int) float64 { return column[runs[k]] }
 	site := func(k int) int { return s.design.runs[runs[k]].Site }
-	for k, i := range runs {
-		var centre float64
+	around := func(k int) float64 {
 		switch {
-		case k == 0 && site(0) != site(1), k == n-1 && site(n-1) != site(n-2):
-			continue
+		case n < 3, k == 0 && site(0) != site(1), k == n-1 && site(n-1) != site(n-2):
+			return at(k)
 		case k < 2:
-			centre = middleOfThree(at(0), at(1), at(2))
+			return middleOfThree(at(0), at(1), at(2))
 		case k >= n-2:
-			centre = middleOfThree(at(n-3), at(n-2), at(n-1))
-		case math.Abs(at(k)-at(k-1)) < reach && math.Abs(at(k)-at(k+1)) < reach:
-			continue
-		default:
-			a, b, c, e := at(k-2), at(k-1), at(k+1), at(k+2)
-			centre = middleOfThree(at(k), max(min(a, b), min(c, e)), min(max(a, b), max(c, e)))
+			return middleOfThree(at(n-3), at(n-2), at(n-1))
 		}
-		s.values[i] = max(centre-reach, min(centre+reach, column[i]))
+		a, b, c, e := at(k-2), at(k-1), at(k+1), at(k+2)
+		return middleOfThree(at(k), max(min(a, b), min(c, e)), min(max(a, b), max(c, e)))
 	}
+	for from, to := 0, 0; from < n; from = to {
+		own := s.design.scratch[:0]
+		for ; to < n && site(to) == site(from); to++ {
+			own = append(own, at(to))
+		}
+		centre := middle(own)
+		for k := from; k < to; k++ {
+			if len(own) < 3 {
+				centre = around(k)
+			}
+			if math.Abs(at(k)-centre) > reach {
+				s.values[runs[k]] = centre + math.Copysign(reach, at(k)-centre)
+				s.spikes = append(s.spikes, spike{site(k), at(k) - centre})
+			}
+		}
+	}
+}
+
+// A spike is a run that was cut down, with how far it lay from those around it.
+type spike struct {
+	site     int
+	distance float64
+}
+
+// SpikesAt says that a site has several runs that lie some distance above its
+// others, and that runs elsewhere seldom stray so far. A change in only some runs looks so.
+func (s *Series) SpikesAt(site int, distance float64) bool {
+	var here, elsewhere float64
+	for _, spike := range s.spikes {
+		if spike.site == site && spike.distance >= distance {
+			here++
+		} else if math.Abs(spike.distance) >= distance {
+			elsewhere++
+		}
+	}
+	runs := float64(len(s.design.bySite[site]))
+	return here > 1 && here/runs > outlier*elsewhere/(float64(len(s.values))-runs)
 }
 
 func middleOfThree(a, b, c float64) float64 { return max(min(a, b), min(max(a, b), c)) }

@@ -89,9 +89,8 @@ type Step struct {
 	Estimate
 	// Stretch holds the sites that were compared.
 	Stretch
-	// Lasting is the same estimate, with an error that allows each site an offset
-	// of its own which repeats do not average away.
-	Lasting Estimate
+	series *Series
+	gap    int
 }
 
 // StepAt measures the step in one gap, between the cuts and any other plain
@@ -112,15 +111,49 @@ func (s *Series) StepAt(gap int, cuts Cuts) Step {
 	}
 	i := slices.Index(cuts, gap)
 	cuts = slices.Delete(slices.Clone(cuts), i, i+1)
-	step := Step{Estimate: s.Steps(cuts)[gap], Stretch: cuts.Stretches(s.design.Sites())[i]}
+	step := Step{Estimate: s.Steps(cuts)[gap], Stretch: cuts.Stretches(s.design.Sites())[i], series: s, gap: gap}
 	if near := s.steps(cuts, s.design.spells)[gap]; near.Known() && near.Error < worthwhile*step.Error {
 		step.Estimate = near
 	}
-	step.Lasting = step.Estimate
-	if step.Known() {
-		step.Lasting.Error = math.Sqrt(step.Error*step.Error + s.lastingVariance(Stretch{step.From, gap}, Stretch{gap + 1, step.To}))
-	}
 	return step
+}
+
+// Rises says that chance gives such a step as seldom as a normal variable
+// exceeds a score. It allows each site an offset of its own, which repeats do not
+// average away, and asks the ranks as well, which no shape of the noise misleads.
+func (step Step) Rises(score float64) bool {
+	if step.Size <= step.Margin(score) {
+		return false
+	}
+	before, after := Stretch{step.From, step.gap}, Stretch{step.gap + 1, step.To}
+	step.Error = math.Sqrt(step.Error*step.Error + step.series.lastingVariance(before, after))
+	above, pairs, variance := step.series.inOrder(before, after)
+	return step.Size > step.Margin(score) && above >= min(mostlyAbove*pairs, pairs/2+score*math.Sqrt(variance))
+}
+
+// inOrder is the statistic of Mann and Whitney within each group, with its
+// largest value and its variance by chance.
+func (s *Series) inOrder(before, after Stretch) (above, pairs, variance float64) {
+	for _, group := range s.design.byGroup {
+		var a, b []float64
+		for _, i := range group {
+			switch site := s.design.runs[i].Site; {
+			case math.IsNaN(s.column[i]) || site < before.From || site > after.To:
+			case site <= before.To:
+				a = append(a, s.column[i])
+			default:
+				b = append(b, s.column[i])
+			}
+		}
+		slices.Sort(a)
+		for _, value := range b {
+			below, _ := slices.BinarySearch(a, value)
+			upTo, _ := slices.BinarySearch(a, math.Nextafter(value, math.Inf(1)))
+			above += float64(below+upTo) / 2
+		}
+		pairs, variance = pairs+float64(len(a)*len(b)), variance+float64(len(a)*len(b)*(len(a)+len(b)+1))/12
+	}
+	return above, pairs, variance
 }
 
 // lastingVariance is what the sites' own offsets add to the variance of the

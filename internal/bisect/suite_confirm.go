@@ -1,0 +1,95 @@
+package bisect
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"bisectd/internal/stats/panel"
+)
+
+// ownEvidence weighs, by a metric's raw values, that it took the step which its
+// quiet ones show, against that it stayed and the other metrics moved. The quiet
+// values give the size, so this takes a fraction of the runs of a raw search.
+func (q *suite) ownEvidence(c *column, gap int) float64 {
+	cuts := q.cuts(true)
+	return c.raw.StepAt(gap, cuts).LogRatio(c.quiet.StepAt(gap, cuts).Size)
+}
+
+func (q *suite) convictingEvidence() float64 {
+	return max(math.Ln2, math.Log(convicting/q.errorRate()))
+}
+
+func (q *suite) convicts(evidence float64) bool { return evidence >= q.convictingEvidence() }
+
+func (q *suite) acquits(evidence float64) bool { return evidence <= math.Log(acquitting*q.errorRate()) }
+
+// confirm decides while a place is neither convicted nor acquitted.
+func (q *suite) confirm(p place) Decision {
+	c, cuts := p.by.column, q.cuts(true)
+	step := c.raw.StepAt(p.gap, cuts)
+	// The evidence is taken to grow with each run as a normal step's would have so far.
+	pace := math.Pow(c.quiet.StepAt(p.gap, cuts).Size/step.Error, 2) / 2 / float64(len(q.valuesIn(c, step.Stretch)))
+	runs := (q.convictingEvidence() - p.evidence) / pace
+	a := q.repeat(p, step.Stretch, runs/4, runs, 2*runs+1/pace)
+	a.PRegression = min(a.PRegression, 1/(1+math.Exp(-p.evidence)))
+	a.Reason = fmt.Sprintf("At one commit %s steps against the other metrics; checking that it got worse, and not they better.", c.Name)
+	if a.Why == BudgetSpent {
+		a.Reason = fmt.Sprintf("The budget is spent. At one commit %s steps against the other metrics, but the runs do not show whether it got worse or they got better.", c.Name)
+	}
+	return q.pending(a)
+}
+
+// repeat asks for runs on the two sides of a place, so that the sites around it
+// have as many on each. It takes a forecast of the runs that are needed.
+func (q *suite) repeat(p place, around panel.Stretch, low, runs, high float64) answer {
+	a, inFlight := q.answerOf(p.by), q.evidence.InFlight
+	a.State, a.Why, a.Culprits, a.Creep, a.CouldMiss, a.Range = Running, Confirming, nil, nil, 0, p.Span
+	left := q.runsLeft()
+	if left == 0 && len(inFlight) == 0 {
+		a.State, a.Why = Inconclusive, BudgetSpent
+		return a
+	}
+	sides, started := [2]int{p.First - 1, p.Last}, q.runsAround(p, around)
+	for _, at := range inFlight {
+		if side := slices.Index(sides[:], at); side >= 0 {
+			started[side]++
+		}
+	}
+	for _, side := range InTurn(q.Settings, started, max(0, min(left, q.Slots-len(inFlight)))) {
+		a.Next = append(a.Next, sides[side])
+	}
+	if len(a.Next) == 0 {
+		a.Why = Waiting
+	}
+	whole := func(runs float64) int {
+		if most := left + len(inFlight); !(runs < float64(most)) {
+			return most
+		}
+		return max(1, int(math.Ceil(runs)))
+	}
+	a.Forecast = Forecast{Runs: whole(runs), Low: whole(low), High: whole(high)}
+	return a
+}
+
+// runsAround counts the runs of some sites that lie before a place, and after it.
+func (q *suite) runsAround(p place, around panel.Stretch) (runs [2]int) {
+	for site := around.From; site <= around.To; site++ {
+		runs[min(1, max(0, site-p.gap))] += len(q.RunsAt(site))
+	}
+	return runs
+}
+
+// runsLeft is the number that the budget still allows to start.
+func (q *suite) runsLeft() int {
+	if q.evidence.Spent {
+		return 0
+	}
+	left := q.MaxRuns - len(q.evidence.InFlight)
+	for _, r := range q.evidence.Runs {
+		if !r.Reused {
+			left--
+		}
+	}
+	return max(0, left)
+}

@@ -1,0 +1,94 @@
+package bisect
+
+import (
+	"fmt"
+	"math"
+
+	"bisectd/internal/stats/panel"
+)
+
+// sortOutMetrics works out which metrics moved at each culprit. It gives a
+// decision if a few more runs would tell of some metric.
+func (q *suite) sortOutMetrics() (Decision, bool) {
+	for i, p := range q.places {
+		if !q.convicts(p.evidence) {
+			continue
+		}
+		var unsure *column
+		if q.places[i].moved, unsure = q.moved(p); unsure == nil || q.runsLeft() == 0 {
+			continue
+		}
+		around := unsure.raw.StepAt(p.gap, q.cuts(true)).Stretch
+		runs := q.runsAround(p, around)
+		if owed := float64(max(0, sortingRuns-runs[0]) + max(0, sortingRuns-runs[1])); owed > 0 {
+			a := q.repeat(p, around, 1, owed/2, owed)
+			a.Reason = fmt.Sprintf("A culprit is placed; repeating it and its parent, to see whether %s got worse there too.", unsure.Name)
+			return q.describe(a), true
+		}
+	}
+	return Decision{}, false
+}
+
+// moved lists the judged metrics that got worse at a culprit. Besides the one that
+// found it, each is a chance to seem so, and they share the error rate. It also
+// returns a metric, if there is one, that is halfway to being listed.
+func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
+	cuts, plain, halfway := q.cuts(true), q.score(float64(len(q.judged))), q.score(math.Sqrt(float64(len(q.judged))))
+	for _, c := range q.judged {
+		finder := c == p.by.column
+		if finder && (!p.by.quiet || p.Effect.AtLeast) {
+			moved = append(moved, p.Metrics...)
+			continue
+		}
+		raw, least := c.raw.StepAt(p.gap, cuts), q.leastStep(view{column: c, quiet: c.quiet != nil})
+		rises := func(step panel.Step, score float64) bool { return step.Size >= least && step.Rises(score) }
+		size, standsOut, nearly := raw.Size, finder, rises(raw, halfway)
+		if c.quiet != nil && raw.Size > 0 {
+			quiet := c.quiet.StepAt(p.gap, cuts)
+			evidence := raw.LogRatio(quiet.Size)
+			standsOut = finder || rises(quiet, plain) && q.convicts(evidence)
+			nearly = nearly || rises(quiet, halfway) && !q.acquits(evidence)
+			// The quiet step is the sharper, unless the raw values show that the others moved too.
+			if standsOut && math.Abs(raw.Size-quiet.Size) <= raw.Margin(q.score(2)) {
+				size = quiet.Size
+			}
+		}
+		if standsOut || rises(raw, plain) {
+			if effect, ok := q.effect(c, raw, p.gap, size); ok {
+				moved = append(moved, MetricChange{c.Name, effect, standsOut})
+			}
+		} else if nearly {
+			unsure = c
+		}
+	}
+	return moved, unsure
+}
+
+// effect describes a step of some size. Its intervals are those of the raw values.
+func (q *suite) effect(c *column, raw panel.Step, gap int, size float64) (Effect, bool) {
+	before, after := q.valuesIn(c, panel.Stretch{From: raw.From, To: gap}), q.valuesIn(c, panel.Stretch{From: gap + 1, To: raw.To})
+	if len(before) == 0 || len(after) == 0 || !raw.Known() {
+		return Effect{}, false
+	}
+	e := Effect{Before: q.Middle(before), After: q.Middle(after)}
+	margin := 0.0
+	if c.raw.Noise > 0 {
+		e.After, margin = c.worsened(e.Before, size), raw.Margin(q.score(2))
+	}
+	between := func(a, b, estimate float64) Interval { return Interval{min(a, b, estimate), max(a, b, estimate)} }
+	around := func(own, other []float64, estimate float64) Interval {
+		centre, reach := q.Middle(own), margin*math.Sqrt(float64(len(other))/float64(len(own)+len(other)))
+		if reach == 0 {
+			return Interval{estimate, estimate}
+		}
+		return between(c.worsened(centre, -reach), c.worsened(centre, reach), estimate)
+	}
+	e.BeforeInterval, e.AfterInterval = around(before, after, e.Before), around(after, before, e.After)
+	if share := e.After/e.Before - 1; isNumber(share) {
+		e.Size, e.SizeInterval = &share, &Interval{share, share}
+		if margin > 0 {
+			e.SizeInterval = new(between(c.worsened(e.Before, raw.Size-margin)/e.Before-1, c.worsened(e.Before, raw.Size+margin)/e.Before-1, share))
+		}
+	}
+	return e, true
+}
