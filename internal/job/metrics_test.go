@@ -43,3 +43,11 @@ func TestMetricsSelect(t *testing.T) {
 		}
 	}
 }
+
+// A bisection is resumed by a digest of these keys, so a new key must leave them as they were stored.
+func TestASearchOfOneMetricKeepsItsDocument(t *testing.T) {
+	const stored = `{"metric":"latency","confidence":0.95,"max_runs":1000,"min_runs":1,"slots":1,"on_timeout":"bad","find":"regression"}`
+	if document, _ := json.Marshal(mustParse(t, stored).Search); string(document) != stored {
+		t.Errorf("it is now %s", document)
+	}
+}

@@ -15,9 +15,6 @@ import (
 	"bisectd/internal/store"
 )
 
-// outagePause is how long a server waits before it tries again what could not be run.
-const outagePause = time.Minute
-
 // Advance makes an inquiry's next decision and stores it. It returns
 // store.ErrStale if the evidence changed meanwhile.
 func (e *Coordinator) Advance(ctx context.Context, id int64) error {

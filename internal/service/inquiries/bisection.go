@@ -67,9 +67,6 @@ func (e *Coordinator) plan(ctx context.Context, s *snapshot, memo *stages.Memo, 
 	}
 }
 
-// mostReverts is how many of a range's reverts are shown.
-const mostReverts = 20
-
 func firstReverts(history stages.History) []record.Revert {
 	var reverts []record.Revert
 	for _, revert := range history.Main.Reverts {

@@ -13,10 +13,6 @@ import (
 	"bisectd/internal/store"
 )
 
-// lossesPlausible is the probability from which lost attempts must be looked
-// into before the answer may be that nothing changed.
-const lossesPlausible = 0.1
-
 // weighLosses decides with lost attempts as failures where they come from some
 // commit on, which has the given probability, and as infrastructure errors
 // elsewhere. While that is open and nothing else is to be found, they count, so

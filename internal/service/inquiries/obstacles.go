@@ -5,24 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outcome"
 )
-
-// How many runs without a single sample show that a job gives none.
-const (
-	// mostBarren allows for ends that cannot be tested, and some commits near them.
-	mostBarren = 12
-	// mostWithoutValue, at each end, allows for a benchmark that gives none at times.
-	mostWithoutValue = 3
-)
-
-// dearRun is too long to repeat on the chance that it reports something next time.
-const dearRun = time.Minute
 
 // obstacle is why an inquiry cannot go on.
 type obstacle struct {

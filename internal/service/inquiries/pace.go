@@ -10,19 +10,6 @@ import (
 	"bisectd/internal/stats"
 )
 
-// A fault that is seeded from the clock hides from all runs of one second. A
-// quick command would rule it out within two, so while nothing has failed its
-// runs are spread over several.
-const (
-	quietSpan = 10 * time.Second
-	quietStep = 400 * time.Millisecond
-	// quietAfter leaves the first look at both ends unhurried.
-	quietAfter = 3
-)
-
-// lookHardFor is how long a search may take to rule out rare failures.
-const lookHardFor = time.Minute
-
 // quickRuns returns how many runs fit into that time.
 func (s *snapshot) quickRuns() int {
 	var seconds []float64

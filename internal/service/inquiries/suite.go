@@ -196,5 +196,3 @@ func (s *snapshot) addCharted(standing record.Standing, readings map[int64]recor
 		}
 	}
 }
-
-const mostCharted = 16

@@ -96,9 +96,6 @@ func (e *Coordinator) widened(ctx context.Context, s *snapshot, standing *stages
 	return w, nil
 }
 
-// mostMeasured is how many runs of a candidate are read for their metrics.
-const mostMeasured = 32
-
 // measured returns each metric of a candidate's runs, with one value for each run.
 func (e *Coordinator) measured(ctx context.Context, runs []record.Run) (map[string]measure.Measurement, error) {
 	metrics := map[string]measure.Measurement{}
@@ -117,10 +114,6 @@ func (e *Coordinator) measured(ctx context.Context, runs []record.Run) (map[stri
 	}
 	return metrics, nil
 }
-
-// A metric is named once it has moved by leastMove. Those that bisectd takes of
-// any command must worsen by leastOwnMove, and a time by leastOwnSeconds too.
-const leastMove, leastOwnMove, leastOwnSeconds = 0.05, 0.25, 0.25
 
 // unjudged compares two candidates' metrics. It is nil if there is nothing to tell.
 func unjudged(before, after map[string]measure.Measurement, errorRate float64) *record.Unjudged {
