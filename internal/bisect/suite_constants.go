@@ -33,6 +33,8 @@ const (
 	// sortingRuns is how many each side of a culprit may get only to tell which
 	// metrics moved. They tell a step of one standard deviation.
 	sortingRuns = 16
+	// listingLooks divides the error rate of listing a metric, which is looked at after each of those runs.
+	listingLooks = 5
 	// leadsWorth is that of all steps in other metrics together, where a person's hint has 1.
 	leadsWorth = 1.0
 )

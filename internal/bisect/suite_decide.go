@@ -64,7 +64,7 @@ func decideSuite(s Settings, e Evidence) Decision {
 		if q.foundSince(known) {
 			continue
 		}
-		if d, ok := q.follow(q.unbounded()); ok {
+		if d, ok := q.follow(q.unsettled()); ok {
 			return d
 		}
 		if q.foundSince(known) {

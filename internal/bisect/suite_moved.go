@@ -33,7 +33,13 @@ func (q *suite) sortOutMetrics() (Decision, bool) {
 // found it, each is a chance to seem so, and they share the error rate. It also
 // returns a metric, if there is one, that is halfway to being listed.
 func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
-	cuts, plain, halfway := q.cuts(true), q.score(float64(len(q.judged))), q.score(math.Sqrt(float64(len(q.judged))))
+	cuts, plain, halfway := q.cuts(true), q.score(listingLooks*float64(len(q.judged))), q.score(math.Sqrt(listingLooks*float64(len(q.judged))))
+	found := p.by.column.raw.StepAt(p.gap, cuts).Size
+	// Two metrics that share their noise show far more plainly than either alone that they moved alike.
+	alike := func(c *column) bool {
+		apart := q.Series(c.less(p.by.column.positions)).StepAt(p.gap, cuts)
+		return math.Abs(apart.Size) < found/2 && apart.Size+found/2 > apart.Margin(plain)
+	}
 	for _, c := range q.judged {
 		finder := c == p.by.column
 		if finder && (!p.by.quiet || p.Effect.AtLeast) {
@@ -53,7 +59,7 @@ func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
 				size = quiet.Size
 			}
 		}
-		if standsOut || rises(raw, plain) {
+		if standsOut || rises(raw, plain) || c.quiet != nil && raw.Size >= least && alike(c) {
 			if effect, ok := q.effect(c, raw, p.gap, size); ok {
 				moved = append(moved, MetricChange{c.Name, effect, standsOut})
 			}

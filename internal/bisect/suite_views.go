@@ -203,15 +203,12 @@ func (q *suite) logFactor(steps []panel.Estimate, sites panel.Stretch, least flo
 	return top + math.Log(sum)
 }
 
-// unbounded returns the raw views whose ends leave room for a step that matters,
+// unsettled returns the raw views whose ends leave room for a step that matters,
 // the most room first. The screening weighs a metric as one of many; this holds
 // each of them, however noisy, to the same bound.
-func (q *suite) unbounded() []prospect {
-	if len(q.judged) == 1 {
-		return nil
-	}
+func (q *suite) unsettled() []prospect {
 	var prospects []prospect
-	cuts, score, plain := q.cuts(false), q.score(1), q.score(float64(len(q.judged)))
+	cuts := q.cuts(false)
 	for _, c := range q.judged {
 		for _, stretch := range cuts.Stretches(q.Sites()) {
 			v := view{column: c, Stretch: stretch}
@@ -220,23 +217,32 @@ func (q *suite) unbounded() []prospect {
 			if len(cuts) > 0 {
 				margin *= furtherStep
 			}
-			most := rise.Size + rise.Margin(score)
+			most := rise.Size + rise.Margin(q.score(1))
 			if !rise.Known() || most <= margin || rise.Size <= 0 && c.raw.Noise == 0 || q.searched(v) {
 				continue
 			}
-			if c.quiet != nil {
-				// What all metrics do together is the main one's to rule out, if this one keeps with it.
-				own, _ := c.quiet.Rise(stretch.From, stretch.To)
-				ahead, _ := q.Series(c.less(q.main.positions)).Rise(stretch.From, stretch.To)
-				if own.Size+own.Margin(score) <= margin && ahead.Size <= ahead.Margin(plain) {
-					continue
-				}
+			// Ruling out a further change in all metrics would cost what the quiet view saved, so it must show.
+			shows := c == q.main && rise.Size > max(margin, rise.Margin(q.score(2)))
+			if shows || len(q.judged) > 1 && !q.keepsWithMain(c, stretch, margin) {
+				prospects = append(prospects, prospect{v, most / margin, true})
 			}
-			prospects = append(prospects, prospect{v, most / margin, true})
 		}
 	}
 	slices.SortStableFunc(prospects, func(a, b prospect) int { return cmp.Compare(b.logOdds, a.logOdds) })
 	return prospects
+}
+
+// keepsWithMain says that a metric's own part rises by less than a margin over a
+// stretch, and that the main metric stands for the rest of it.
+func (q *suite) keepsWithMain(c *column, sites panel.Stretch, margin float64) bool {
+	if c.quiet == nil {
+		return false
+	}
+	if own, _ := c.quiet.Rise(sites.From, sites.To); own.Size+own.Margin(q.score(1)) > margin {
+		return false
+	}
+	ahead, _ := q.Series(c.less(q.main.positions)).Rise(sites.From, sites.To)
+	return ahead.Size <= ahead.Margin(q.score(float64(len(q.judged))))
 }
 
 // score is the normal score that chance takes one of some metrics beyond at the error rate.
