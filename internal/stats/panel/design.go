@@ -99,7 +99,9 @@ func (d *Design) noise(column []float64) float64 {
 	median := middle(sizes)
 	// Where spikes are common, most pairs hold one. The smaller half still shows the bell.
 	if quartile := middle(sizes[:len(sizes)/2]); len(sizes) > 2*priorRuns && quartile > 0 {
-		median = middle(slices.DeleteFunc(sizes, func(size float64) bool { return size > farApart*quartile }))
+		if near := partition(sizes, farApart*quartile); near < len(sizes) {
+			median = middle(sizes[:near])
+		}
 	}
 	return median / medianDifference
 }
@@ -110,25 +112,19 @@ func middle(values []float64) float64 {
 		return 0
 	}
 	k := (len(values) - 1) / 2
-	for low, high := 0, len(values)-1; low < high; {
-		pivot, i, j := values[k], low, high
-		for i <= j {
-			for values[i] < pivot {
-				i++
-			}
-			for values[j] > pivot {
-				j--
-			}
-			if i <= j {
-				values[i], values[j] = values[j], values[i]
-				i, j = i+1, j-1
+	for low, high := 0, len(values); high-low > 1; {
+		pivot := middleOfThree(values[low], values[(low+high)/2], values[high-1])
+		below := low + partition(values[low:high], pivot)
+		if below == low {
+			// The pivot is the least value, and its ties go first.
+			if below += partition(values[low:high], math.Nextafter(pivot, math.Inf(1))); k < below || below == low {
+				break
 			}
 		}
-		if j < k {
-			low = i
-		}
-		if k < i {
-			high = j
+		if k < below {
+			high = below
+		} else {
+			low = below
 		}
 	}
 	if len(values)%2 == 1 {
@@ -137,8 +133,22 @@ func middle(values []float64) float64 {
 	return (values[k] + slices.Min(values[k+1:])) / 2
 }
 
+// partition moves the values below a bound to the front, and counts them. It
+// swaps every value, since a branch on noise is mispredicted half of the time.
+func partition(values []float64, bound float64) (below int) {
+	for i, value := range values {
+		values[i], values[below] = values[below], value
+		var one int
+		if value < bound {
+			one = 1
+		}
+		below += one
+	}
+	return below
+}
+
 // Middle returns the median of the values that a column has, or 0 if it has none.
 func (d *Design) Middle(column []float64) float64 {
-	d.scratch = slices.DeleteFunc(append(d.scratch[:0], column...), math.IsNaN)
-	return middle(d.scratch)
+	d.scratch = append(d.scratch[:0], column...)
+	return middle(d.scratch[:partition(d.scratch, math.Inf(1))])
 }

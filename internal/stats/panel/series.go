@@ -24,7 +24,7 @@ func (d *Design) Series(column []float64) *Series {
 		s.Noise = math.Sqrt(squares / max(1, freedom))
 		return s
 	}
-	var present []int
+	present := make([]int, 0, len(column))
 	for _, group := range d.byGroup {
 		present = slices.DeleteFunc(append(present[:0], group...), func(i int) bool { return math.IsNaN(column[i]) })
 		s.cutSpikes(column, present)

@@ -162,22 +162,45 @@ func (s *Series) lastingVariance(sides ...Stretch) float64 {
 	within, freedom := s.withinSites()
 	var excess, expected, exposure float64
 	for _, side := range sides {
-		var all moments
-		var crowding float64
-		for site := side.From; site <= side.To; site++ {
-			var own moments
-			for _, i := range s.design.bySite[site] {
-				if !math.IsNaN(s.values[i]) {
-					excess += all.add(s.values[i]) - own.add(s.values[i])
+		runs := make([]float64, side.To-side.From+1)
+		for _, group := range s.design.byGroup {
+			var all moments
+			own := make([]moments, len(runs))
+			for _, i := range group {
+				if site := s.design.runs[i].Site - side.From; site >= 0 && site < len(own) && !math.IsNaN(s.values[i]) {
+					if own[site].n == 0 && all.n > 0 {
+						excess -= within / max(1, freedom)
+					}
+					excess += all.add(s.values[i]) - own[site].add(s.values[i])
+					runs[site]++
 				}
 			}
-			if crowding += own.n * own.n; own.n > 0 && own.n < all.n {
-				excess -= within / max(1, freedom)
+			for _, site := range own {
+				expected += site.n * (1 - site.n/max(1, all.n))
 			}
 		}
-		expected, exposure = expected+all.n-crowding/all.n, exposure+crowding/(all.n*all.n)
+		exposure += floats.Dot(runs, runs) / math.Pow(floats.Sum(runs), 2)
 	}
 	return max(0, excess) / max(1, expected) * exposure
+}
+
+// exactSteps returns the gaps in which an exact series steps, unless it does so
+// too often for any one step to mean much.
+func (s *Series) exactSteps() []int {
+	var gaps []int
+	s.design.neighbours(s.values, func(a, b int) {
+		if s.values[a] == s.values[b] {
+			return
+		}
+		for gap := s.design.runs[a].Site; gap < s.design.runs[b].Site; gap++ {
+			gaps = append(gaps, gap)
+		}
+	})
+	slices.Sort(gaps)
+	if gaps = slices.Compact(gaps); len(gaps) > min(mostSteps, s.design.Sites()/2) {
+		return nil
+	}
+	return gaps
 }
 
 // StepsTogether returns, for each gap, the probability that some of the series
@@ -185,12 +208,22 @@ func (s *Series) lastingVariance(sides ...Stretch) float64 {
 // are no more chances of a step than one. shares is the gaps' prior.
 func StepsTogether(all []*Series, shares []float64) []float64 {
 	probabilities := make([]float64, len(shares))
-	if len(all) == 0 {
+	var noisy []*Series
+	for _, s := range all {
+		if s.Noise > 0 {
+			noisy = append(noisy, s)
+			continue
+		}
+		for _, gap := range s.exactSteps() {
+			probabilities[gap] = 1
+		}
+	}
+	if len(noisy) == 0 {
 		return probabilities
 	}
 	var cuts Cuts
 	for range mostSteps {
-		odds := logOddsOfSteps(all, cuts, shares)
+		odds := logOddsOfSteps(noisy, cuts, shares)
 		total := floats.LogSumExp(odds)
 		if !(total > plainStep) {
 			break

@@ -20,10 +20,16 @@ func main() {
 	trials := flag.Int("trials", 200, "searches for each scenario; the other confidences get a quarter as many")
 	seed := flag.Uint64("seed", 1, "the same seed gives the same figures")
 	only := flag.String("only", "", "names of scenarios, separated by commas; default all")
+	suites := flag.Bool("suites", false, "print the table of docs/suites.md instead")
 	flag.Parse()
-	scenarios := slices.DeleteFunc(simulate.Scenarios(), func(s simulate.Scenario) bool {
+	unwanted := func(s simulate.Scenario) bool {
 		return *only != "" && !slices.Contains(strings.Split(*only, ","), s.Name)
-	})
+	}
+	if *suites {
+		printSuites(slices.DeleteFunc(simulate.Suites(), unwanted), *seed, max(1, *trials))
+		return
+	}
+	scenarios := slices.DeleteFunc(simulate.Scenarios(), unwanted)
 
 	usual := scoreAll(scenarios, *seed, max(1, *trials), bisect.DefaultConfidence)
 	fmt.Println("| Scenario | What happens | Cost | Right | Blamed | Plain bisection |\n|---|---|--:|--:|--:|--:|")

@@ -1,0 +1,127 @@
+package panel
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/stat"
+
+	"bisectd/internal/stats"
+)
+
+// line has two runs at each of some sites, on one machine.
+func line(sites int) *Design {
+	runs := make([]Run, 2*sites)
+	for i := range runs {
+		runs[i].Site = i % sites
+	}
+	return NewDesign(runs)
+}
+
+func fill(d *Design, value func(run, site int) float64) []float64 {
+	column := make([]float64, len(d.runs))
+	for i, r := range d.runs {
+		column[i] = value(i, r.Site)
+	}
+	return column
+}
+
+func from(site, first int, step float64) float64 {
+	if site >= first {
+		return step
+	}
+	return 0
+}
+
+func TestMiddleIsTheMedian(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 1))
+	for n := 1; n < 60; n++ {
+		values := make([]float64, n)
+		for i := range values {
+			values[i] = float64(rng.IntN(n))
+		}
+		if want, got := stats.Median(values), middle(slices.Clone(values)); got != want {
+			t.Errorf("the middle of %v is %v, want %v", values, got, want)
+		}
+	}
+}
+
+func TestSharesAreLearnedDespiteStepsSpikesAndGaps(t *testing.T) {
+	rng, d := rand.New(rand.NewPCG(2, 1)), line(60)
+	machine := fill(d, func(int, int) float64 { return rng.NormFloat64() })
+	feeling := func(share float64, more func(run, site int) float64) []float64 {
+		return fill(d, func(run, site int) float64 { return share*machine[run] + 0.2*rng.NormFloat64() + more(run, site) })
+	}
+	nothing := func(int, int) float64 { return 0 }
+	columns := [][]float64{
+		feeling(2, nothing), feeling(0.5, nothing), feeling(-1, nothing), feeling(1, nothing), feeling(1, nothing),
+		feeling(1, func(_, site int) float64 { return from(site, 30, 8) }),
+		feeling(1, func(run, _ int) float64 { return from(run%7, 6, 50) }),
+		feeling(1, func(_, site int) float64 { return from(site, 40, math.NaN()) }),
+		feeling(0, nothing), fill(d, nothing), nil,
+	}
+	shared := d.SharedNoise(columns, func(int) bool { return true })
+	for j := range 5 {
+		if shared[j] == nil {
+			t.Fatalf("column %d shares nothing", j)
+		}
+		rest := fill(d, func(run, _ int) float64 { return columns[j][run] - shared[j][run] })
+		if left := stat.StdDev(rest, nil); left > 0.4 {
+			t.Errorf("column %d keeps a noise of %.2f, where its own is 0.2", j, left)
+		}
+	}
+	for j := 8; j < len(columns); j++ {
+		if shared[j] != nil {
+			t.Errorf("column %d does not feel the machine, and has a shared part", j)
+		}
+	}
+}
+
+func TestAStepIsMeasuredBesideAnotherAndBetweenMachines(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 1))
+	runs := make([]Run, 120)
+	for i := range runs {
+		// The slow machine ran mostly the later sites.
+		runs[i] = Run{Site: i % 12, Group: min(1, rng.IntN(2+i%12))}
+	}
+	d := NewDesign(runs)
+	s := d.Series(fill(d, func(run, site int) float64 {
+		return from(site, 4, 2) + from(site, 9, -10) + 30*float64(runs[run].Group) + 0.5*rng.NormFloat64()
+	}))
+	if step := s.StepAt(3, nil); math.Abs(step.Size-2) > 0.4 || !step.Rises(4) || step.Stretch != (Stretch{0, 8}) {
+		t.Errorf("the step of 2 is %+v", step)
+	}
+	if step := s.StepAt(6, nil); step.Rises(2) {
+		t.Errorf("where nothing steps there is %+v", step)
+	}
+}
+
+func TestSpikesAtOneSiteAreNoRise(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 1))
+	runs := slices.Concat(slices.Repeat([]Run{{Site: 0}}, 5), slices.Repeat([]Run{{Site: 1}}, 15))
+	d := NewDesign(runs)
+	s := d.Series(fill(d, func(run, _ int) float64 { return from(2, run, -100) + rng.NormFloat64() }))
+	if step := s.StepAt(0, nil); step.Rises(3) {
+		t.Errorf("three low runs of five pass for a step: %+v", step)
+	}
+}
+
+func TestManySeriesAreNoMoreChancesOfAStep(t *testing.T) {
+	rng, d := rand.New(rand.NewPCG(5, 1)), line(10)
+	shares := slices.Repeat([]float64{1.0 / 9}, 9)
+	var all []*Series
+	for range 1000 {
+		all = append(all, d.Series(fill(d, func(int, int) float64 { return rng.NormFloat64() })))
+	}
+	if p := StepsTogether(all, shares); slices.Max(p) > 0 {
+		t.Errorf("noise alone gives steps: %.2f", p)
+	}
+	exact := d.Series(fill(d, func(_, site int) float64 { return from(site, 3, 0.001) + from(site, 7, -0.002) }))
+	for gap, p := range StepsTogether(append(all, exact), shares) {
+		if p > 0.9 != (gap == 2 || gap == 6) {
+			t.Errorf("an exact series steps in gaps 2 and 6, and gap %d has %.2f", gap, p)
+		}
+	}
+}
