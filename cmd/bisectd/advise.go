@@ -21,12 +21,16 @@ func newAdviseCommand() *cobra.Command {
 		Long: `Reads a JSON question on standard input and prints the search's decision.
 Commits are the numbers 0 (good) to last (bad), and runs are in the order of time.
 
-A question needs last and kind ("metric" or "pass_fail"). It may have worse,
-min_effect, confidence, max_runs, min_runs, slots, build_cost, deterministic,
-runs, in_flight, untestable, hints and reverted.
+A question needs last and kind ("metric", "spread" or "pass_fail"). It may have
+worse, min_effect, confidence, max_runs, min_runs, slots, build_cost,
+deterministic, runs, in_flight, untestable, hints and reverted.
 
 A run has at, and one of value, failed, skip and timed_out. It may have member
-and reused.`,
+and reused.
+
+Where runs report several metrics, metrics gives each name its worse direction,
+metric is the name to judge or "*" for all, and a run has values, by name, in
+place of value.`,
 		Example: `  echo '{"last": 256, "kind": "metric", "runs": [{"at": 0, "value": 2.6}, {"at": 256, "value": 3.2}]}' | bisectd advise`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -26,7 +26,7 @@ func (q *suite) pending(a answer) Decision {
 
 // conclude decides once no view needs runs.
 func (q *suite) conclude() Decision {
-	var culprits []Change
+	var culprits, improvements []Change
 	var lead view
 	for _, p := range q.places {
 		if !q.convicts(p.evidence) {
@@ -39,16 +39,20 @@ func (q *suite) conclude() Decision {
 			lead = p.by
 		}
 		culprits = append(culprits, p.Change)
+		for _, c := range q.improvements(q.answerOf(p.by)) {
+			if !slices.ContainsFunc(improvements, func(known Change) bool { return known.Span == c.Span }) {
+				improvements = append(improvements, c)
+			}
+		}
 	}
-	// Only raw values show that a metric is worse in a way that no commit can be named for.
-	unplaced := slices.IndexFunc(q.answers, func(a answer) bool { return !a.quiet && a.State == Inconclusive && a.Why != Untestable })
+	unplaced := q.unplaced()
 	switch {
 	case len(culprits) > 0:
 		d := q.describe(q.answerOf(lead))
 		if lead.quiet || len(q.judged) > 1 {
 			d.CouldMiss = max(d.CouldMiss, q.mostRise())
 		}
-		d.Culprits = largestFirst(culprits)
+		d.Culprits, d.Improvements = largestFirst(culprits), improvements
 		d.markCulprits()
 		if unplaced >= 0 {
 			d.Reason += fmt.Sprintf(" There is a further change in %s, which no run places at one commit.", q.answers[unplaced].Metric)
@@ -59,10 +63,22 @@ func (q *suite) conclude() Decision {
 	}
 	d := q.describe(q.answerOf(q.mainView()))
 	if d.State == NoRegression && len(q.judged) > 1 {
-		d.RuledOut = max(d.RuledOut, q.mostRise())
-		d.Reason = clearReason(len(q.judged), d.RuledOut)
+		ruledOut := max(d.RuledOut, q.mostRise())
+		if i := slices.IndexFunc(q.answers, func(a answer) bool { return !a.quiet && a.Scatter != nil }); i >= 0 {
+			d = q.describe(q.answers[i])
+		}
+		d.RuledOut, d.Reason = ruledOut, clearReason(len(q.judged), ruledOut)
+		if d.Scatter != nil {
+			d.Reason += fmt.Sprintf(" But the bad commit's runs of %s scatter more.", d.Metric)
+		}
 	}
 	return d
+}
+
+// unplaced indexes an answer in which a metric is worse in a way that no commit
+// can be named for, or is -1. Only raw values show that.
+func (q *suite) unplaced() int {
+	return slices.IndexFunc(q.answers, func(a answer) bool { return !a.quiet && a.State == Inconclusive && a.Why != Untestable })
 }
 
 func clearReason(metrics int, ruledOut float64) string {
@@ -144,14 +160,11 @@ func (q *suite) describe(a answer) Decision {
 	if a.Stretch != whole || a.quiet {
 		d.Ends = &[2]End{q.end(c, 0), q.end(c, whole.To)}
 	}
-	if a.quiet {
-		// Either may be the other metrics' change, the other way.
-		d.Improvements = slices.DeleteFunc(slices.Clone(d.Improvements), func(change Change) bool {
-			return !q.convicts(q.ownEvidence(c, q.gapUpTo(change.Last)))
-		})
+	if d.Improvements = q.improvements(a); a.quiet && d.Creep != nil {
+		// It may be the other metrics that creep, the other way.
 		raw, _ := c.raw.Rise(a.From, a.To)
 		quiet, _ := c.quiet.Rise(a.From, a.To)
-		if d.Creep != nil && 2*(quiet.Size-raw.Size) > c.position(d.Creep.Effect.After)-c.position(d.Creep.Effect.Before) {
+		if 2*(quiet.Size-raw.Size) > c.position(d.Creep.Effect.After)-c.position(d.Creep.Effect.Before) {
 			d.Creep = nil
 		}
 	}
@@ -161,6 +174,13 @@ func (q *suite) describe(a answer) Decision {
 		}
 	}
 	return d
+}
+
+// improvements returns those of a view that are its metric's own.
+func (q *suite) improvements(a answer) []Change {
+	return slices.DeleteFunc(slices.Clone(a.Improvements), func(c Change) bool {
+		return a.quiet && !q.convicts(q.ownEvidence(a.column, q.gapUpTo(c.Last)))
+	})
 }
 
 // gaps spreads a view's probabilities over the gaps of all sites. A step that

@@ -205,10 +205,14 @@ func (q *suite) logFactor(steps []panel.Estimate, sites panel.Stretch, least flo
 
 // unsettled returns the raw views whose ends leave room for a step that matters,
 // the most room first. The screening weighs a metric as one of many; this holds
-// each of them, however noisy, to the same bound.
+// each of them, however noisy, to the same bound. Before a range is cleared, it
+// also returns those that scatter more at the newer end.
 func (q *suite) unsettled() []prospect {
+	if q.unplaced() >= 0 {
+		return nil // The range will not be cleared, and the answer says that more has changed.
+	}
 	var prospects []prospect
-	cuts := q.cuts(false)
+	cuts, score, plain := q.cuts(false), q.score(1), q.score(float64(len(q.judged)))
 	for _, c := range q.judged {
 		for _, stretch := range cuts.Stretches(q.Sites()) {
 			v := view{column: c, Stretch: stretch}
@@ -217,8 +221,15 @@ func (q *suite) unsettled() []prospect {
 			if len(cuts) > 0 {
 				margin *= furtherStep
 			}
-			most := rise.Size + rise.Margin(q.score(1))
-			if !rise.Known() || most <= margin || rise.Size <= 0 && c.raw.Noise == 0 || q.searched(v) {
+			most := rise.Size + rise.Margin(score)
+			if !rise.Known() || q.searched(v) {
+				continue
+			}
+			if len(cuts) == 0 && c.raw.Widens(stretch.From, stretch.To, plain) {
+				prospects = append(prospects, prospect{v, 0, true})
+				continue
+			}
+			if most <= margin || rise.Size <= 0 && c.raw.Noise == 0 {
 				continue
 			}
 			// Ruling out a further change in all metrics would cost what the quiet view saved, so it must show.

@@ -22,6 +22,8 @@ type metricResult struct {
 	Decision
 	// nearlyWorse says that it is not yet Worse, but unlikely to be chance.
 	nearlyWorse bool
+	// again decides it once more, with some runs in flight.
+	again func(inFlight []int) Decision
 }
 
 // decideSuite is Worse if any judged metric is, and Same or Better only if none
@@ -39,7 +41,11 @@ func decideSuite(s bisect.Settings, c Evidence) Decision {
 		return cmp.Or(cmp.Compare(a.urgency(), b.urgency()), cmp.Compare(b.size(), a.size()))
 	})
 
+	// The finished runs choose who speaks, or one metric would keep the slots full while another waits for them to drain.
 	d := results[0].Decision
+	if len(c.InFlight) > 0 {
+		d = results[0].again(c.InFlight)
+	}
 	for _, r := range results {
 		if r.State == Running {
 			d.Forecast = bisect.Forecast{Runs: max(d.Forecast.Runs, r.Forecast.Runs), Low: max(d.Forecast.Low, r.Forecast.Low), High: max(d.Forecast.High, r.Forecast.High)}
@@ -55,7 +61,7 @@ func decideSuite(s bisect.Settings, c Evidence) Decision {
 			}
 		}
 	}
-	if len(results) > 1 {
+	if len(results) > 1 && d.State == results[0].State {
 		d.wordSuite(results)
 	}
 	return d
@@ -66,20 +72,21 @@ func decideSuite(s bisect.Settings, c Evidence) Decision {
 // called so only if the one metric that differs is.
 func decideMetric(s bisect.Settings, c Evidence, metric bisect.SuiteMetric, metrics int) metricResult {
 	s, c.Runs = metric.Alone(s, c.Runs)
-	c.Metrics = nil
-	sharedAmong := func(shares float64) Decision {
+	sharedAmong := func(shares float64, inFlight []int) Decision {
 		strict := s
 		strict.Confidence = 1 - (1-s.Confidence)/shares
-		d := Decide(strict, c)
+		d := Decide(strict, Evidence{Runs: c.Runs, InFlight: inFlight, Spent: c.Spent})
 		d.Metric = metric.Name
 		return d
 	}
-	r := metricResult{Decision: sharedAmong(1)}
+	r, shares := metricResult{Decision: sharedAmong(1, nil)}, 1.0
 	if alone := r.State; metrics > 1 && (alone == Worse || alone == Better) {
-		r.Decision = sharedAmong(float64(metrics))
+		shares = float64(metrics)
+		r.Decision = sharedAmong(shares, nil)
 		// Chance takes few metrics halfway there, so waiting for them is cheap.
-		r.nearlyWorse = alone == Worse && r.State == Running && sharedAmong(math.Sqrt(float64(metrics))).State == Worse
+		r.nearlyWorse = alone == Worse && r.State == Running && sharedAmong(math.Sqrt(shares), nil).State == Worse
 	}
+	r.again = func(inFlight []int) Decision { return sharedAmong(shares, inFlight) }
 	return r
 }
 

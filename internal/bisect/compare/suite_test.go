@@ -76,3 +76,18 @@ func TestTheErrorRateHoldsForAllMetricsTogether(t *testing.T) {
 		t.Errorf("of %d equal suites, %d differ; one metric at a time, %d would", suites, together, alone)
 	}
 }
+
+func TestAWorseMetricDrainsTheSlots(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 1))
+	rows := simulate.OnMachine(rng, 3, simulate.Normal(rng, 0), simulate.Normal(rng, 0.05))
+	w := simulate.Suite(rng, 1, rows, simulate.AnyMetric, 0.002, simulate.Moves{1: 2}).With(func(s *bisect.Settings) { s.Slots = 3 })
+	e := compare.Evidence{Metrics: w.Evidence.Metrics}
+	d := compare.Decide(w.Settings, e)
+	for ; d.State == compare.Running; d = compare.Decide(w.Settings, e) {
+		e.InFlight = append(e.InFlight, d.Next...)
+		e.Runs, e.InFlight = append(e.Runs, w.Run(e.InFlight[0], len(e.Runs))), e.InFlight[1:]
+	}
+	if d.State != compare.Worse || len(e.Runs) > 24 || len(e.InFlight) > 0 {
+		t.Errorf("after %d runs the decision is %+v", len(e.Runs), d)
+	}
+}

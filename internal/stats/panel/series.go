@@ -189,6 +189,26 @@ func (s *Series) Rise(from, to int) (rise Estimate, noise float64) {
 	return rise, rise.Error * math.Sqrt(precision)
 }
 
+// Widens says that the runs of one site scatter more than those of another, by
+// more than chance gives as seldom as a normal variable exceeds a score.
+func (s *Series) Widens(from, to int, score float64) bool {
+	var logRatio, variance float64
+	for side, site := range [2]int{from, to} {
+		var own moments
+		squares := finest * finest
+		for _, i := range s.design.bySite[site] {
+			if !math.IsNaN(s.column[i]) {
+				squares += own.add(s.column[i])
+			}
+		}
+		if own.n <= priorRuns {
+			return false
+		}
+		logRatio, variance = logRatio+float64(2*side-1)*math.Log(squares/(own.n-1)), variance+2/(own.n-2)
+	}
+	return logRatio > score*math.Sqrt(variance)
+}
+
 func (s *Series) count(site int) (n float64) {
 	for _, i := range s.design.bySite[site] {
 		if !math.IsNaN(s.values[i]) {
