@@ -96,7 +96,7 @@ func (s *site) defaultSeries(r *http.Request, p *jobPage) (int64, error) {
 	}
 	own := p.Test
 	if p.Measures() {
-		own, _, _ = strings.Cut(p.Metric[0], "*")
+		own, _, _ = strings.Cut(p.Metric.Names()[0], "*")
 	}
 	for _, filter := range []api.SeriesFilter{{Search: own}, {}} {
 		found, err := s.use(r).SeriesList(r.Context(), p.Name, filter, api.Paging{})

@@ -214,6 +214,8 @@ func shapeOf(path string, t reflect.Type) []string {
 	switch kind, zero := t.Kind(), reflect.Zero(t); {
 	case t == reflect.TypeFor[time.Time]():
 		return is("a time")
+	case t == reflect.TypeFor[job.Metrics](): // It is a list only where it was given as one.
+		return is("a string")
 	case kind == reflect.Pointer:
 		return missing(shapeOf(path, t.Elem()), []string{path + neverNull})
 	case kind == reflect.Slice || kind == reflect.Array:

@@ -11,8 +11,19 @@ import (
 )
 
 // Metrics holds the names and globs of the metrics that a job judges. In JSON and
-// YAML one of them is a string, and several are a list.
+// YAML it is a list, or one string, which may hold a name on each line.
 type Metrics []string
+
+// MetricLines returns several names in the form that is written as one string, for readers who asked for no list.
+func MetricLines(names []string) Metrics { return Metrics{strings.Join(names, "\n")} }
+
+// Names returns each name or glob.
+func (m Metrics) Names() (names []string) {
+	for _, lines := range m {
+		names = append(names, strings.FieldsFunc(lines, func(r rune) bool { return r == '\n' || r == '\r' })...)
+	}
+	return names
+}
 
 // Judge says what of a metric is judged.
 type Judge string
@@ -27,12 +38,14 @@ const (
 func (s Search) Measures() bool { return len(s.Metric) > 0 }
 
 // Several says that more than one metric may be meant.
-func (m Metrics) Several() bool { return len(m) > 1 || slices.ContainsFunc(m, measure.IsGlob) }
+func (m Metrics) Several() bool {
+	return len(m) > 1 || len(m) == 1 && (measure.IsGlob(m[0]) || strings.ContainsAny(strings.Trim(m[0], "\r\n"), "\r\n"))
+}
 
 // Select returns the measurements that are meant, each once, and why the first name that means none does not.
 func (m Metrics) Select(measurements []measure.Measurement) (selected []measure.Measurement, err error) {
 	seen := map[string]bool{}
-	for _, query := range m {
+	for _, query := range m.Names() {
 		found, failure := measure.Select(measurements, query)
 		err = cmp.Or(err, failure)
 		for _, each := range found {
@@ -46,20 +59,20 @@ func (m Metrics) Select(measurements []measure.Measurement) (selected []measure.
 
 // Set adds a name. An empty one adds nothing, so that it can take away a job's own.
 func (m *Metrics) Set(name string) error {
-	if name != "" && !slices.Contains(*m, name) {
+	if strings.Trim(name, "\r\n") != "" && !slices.Contains(*m, name) {
 		*m = append(*m, name)
 	}
 	return nil
 }
 
-func (m Metrics) String() string { return strings.Join(m, ", ") }
+func (m Metrics) String() string { return strings.Join(m.Names(), ", ") }
 
 // MarshalJSON writes a list only for several.
 func (m Metrics) MarshalJSON() ([]byte, error) {
 	if len(m) > 1 {
 		return json.Marshal([]string(m))
 	}
-	return json.Marshal(m.String())
+	return json.Marshal(strings.Join(m, ""))
 }
 
 // UnmarshalJSON reads a string or a list of them.

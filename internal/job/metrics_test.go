@@ -9,7 +9,7 @@ import (
 )
 
 func TestOneMetricIsAStringAndSeveralAList(t *testing.T) {
-	for given, want := range map[string]string{`"a"`: `"a"`, `["a"]`: `"a"`, `["a", "a", ""]`: `"a"`, `["a", "b*"]`: `["a","b*"]`, `[]`: `""`, `""`: `""`} {
+	for given, want := range map[string]string{`"a"`: `"a"`, `["a"]`: `"a"`, `["a", "a", ""]`: `"a"`, `["a", "b*"]`: `["a","b*"]`, `"a\nb"`: `"a\nb"`, `[]`: `""`, `""`: `""`} {
 		if stored, _ := json.Marshal(mustParse(t, `{"metric": `+given+`}`).Metric); string(stored) != want {
 			t.Errorf("%s is stored as %s, want %s", given, stored, want)
 		}
@@ -30,7 +30,7 @@ func TestMetricsSelect(t *testing.T) {
 		"m1 *1":      "m1 pkg.BenchmarkGet/size=1",
 		"m1 put*":    "m1 refused",
 	} {
-		selected, err := Metrics(strings.Fields(queries)).Select(all)
+		selected, err := MetricLines(strings.Fields(queries)).Select(all)
 		var names []string
 		for _, m := range selected {
 			names = append(names, m.Name)

@@ -47,7 +47,7 @@ func question(result api.Result) string {
 func flags(key job.Key, spec job.Spec) (flags []string) {
 	given := key.In(&spec).Interface()
 	if metrics, ok := given.(job.Metrics); ok {
-		given = []string(metrics)
+		given = metrics.Names()
 	}
 	switch value := given.(type) {
 	case bool:

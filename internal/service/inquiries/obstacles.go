@@ -108,7 +108,7 @@ func (s *snapshot) barren(runs []record.Run) *obstacle {
 		return nil
 	case both(func(run record.Run) bool { return run.Reading.Outcome == outcome.Pass }):
 		return &obstacle{message: fmt.Sprintf("neither end gives a result: at %s, %s; name a metric that is reported, print a line such as \"%s: 2.63 s\" on standard output, or give --metric-pattern",
-			commit, last.Reading.Detail, strings.ReplaceAll(s.Spec.Metric[0], "*", "latency"))}
+			commit, last.Reading.Detail, strings.ReplaceAll(s.Spec.Metric.Names()[0], "*", "latency"))}
 	case len(runs) >= mostBarren, both(ended(outcome.Failure, "")):
 		return &obstacle{
 			message: fmt.Sprintf("none of %d runs gave a result, at either end or elsewhere: at %s, %s", len(runs), commit, last.Reading.Detail),

@@ -11,12 +11,12 @@ import (
 	"bisectd/internal/record"
 )
 
-// mostNamed is how many metrics a task names one by one. Where more moved, it judges all.
-const mostNamed = 200
+// mostNamed is how many metrics a task names one by one. So many of the longest names fit into a key; where more moved, it judges all.
+const mostNamed = 100
 
 // setMetrics has a task judge every metric that moved.
 func setMetrics(keys job.Overrides, spec job.Spec, shifts []record.Shift) {
-	var names job.Metrics
+	var names []string
 	worse := shifts[0].Series.WorseFor(spec)
 	for _, shift := range shifts {
 		if series := shift.Series; series.Kind == regression.Metric {
@@ -29,11 +29,11 @@ func setMetrics(keys job.Overrides, spec job.Spec, shifts []record.Shift) {
 	switch names = slices.Compact(names); {
 	case len(names) <= mostNamed:
 	case spec.Measures():
-		names = spec.Metric
+		names = spec.Metric.Names()
 	default:
 		names, worse = append(slices.DeleteFunc(names, func(name string) bool { return !measure.BuiltIn(name) }), "*"), ""
 	}
-	keys.Set("metric", names)
+	keys.Set("metric", job.MetricLines(names))
 	keys.Set("worse", worse)
 }
 
