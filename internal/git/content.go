@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 )
 
 // BlobID returns the id that git gives some content, in the format of another hash.
@@ -24,6 +25,18 @@ func BlobID(content []byte, like string) string {
 func (m *Mirror) HasBlob(ctx context.Context, id string) bool {
 	lacked, err := m.missing(ctx, []string{id})
 	return err == nil && len(lacked) == 0
+}
+
+// Blobs returns the ids of a tree's files, or none if it cannot be read.
+func (m *Mirror) Blobs(ctx context.Context, tree string) map[string]bool {
+	listed, _ := m.git(ctx, "ls-tree", "-r", "-z", tree)
+	ids := map[string]bool{}
+	for _, entry := range records(listed) {
+		if fields := strings.Fields(entry); len(fields) > 2 {
+			ids[fields[2]] = true
+		}
+	}
+	return ids
 }
 
 // IsBinary applies git's own test to a regular file: a NUL among the first bytes.

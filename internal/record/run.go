@@ -161,6 +161,8 @@ type Reading struct {
 	WorkTree *attempt.WorkTreeUse `json:"work_tree,omitempty"`
 	// InheritedCache says that it kept files in its cache which another tree's run had made.
 	InheritedCache bool `json:"inherited_cache,omitempty"`
+	// StaleCopy is where it kept a copy of another tree's file.
+	StaleCopy string `json:"stale_copy,omitempty"`
 	// Seconds is the time of all phases but the build.
 	Seconds      float64 `json:"seconds,omitempty"`
 	BuildSeconds float64 `json:"build_seconds,omitempty"`

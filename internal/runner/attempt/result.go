@@ -28,6 +28,8 @@ type Result struct {
 	WorkTree *WorkTreeUse `json:"work_tree,omitempty"`
 	// InheritedCache says that BISECTD_CACHE held files of another tree's run, and that this one left them as they were.
 	InheritedCache bool `json:"inherited_cache,omitempty"`
+	// StaleCopy, if set, is where the job names a copy of another tree's file, which this run left as it was.
+	StaleCopy string `json:"stale_copy,omitempty"`
 	// Warnings are sentences about what could not be read or kept.
 	Warnings []string `json:"warnings,omitempty"`
 }

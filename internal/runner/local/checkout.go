@@ -24,6 +24,8 @@ const (
 	editsDir = "edits"
 	// usedFile has the time at which the checkout's last attempt ended, and a digest of the places that it shared.
 	usedFile = "used"
+	// clockFile is written only to be given a time.
+	clockFile = "clock"
 	// layout rises when checkouts that were kept by an earlier version are unfit.
 	layout = 1
 )
@@ -50,6 +52,8 @@ type checkout struct {
 	buildStart time.Time
 	// places is set once the checkout is prepared.
 	places []string
+	// followsAnother says that it is new, or that another checkout was used since it last was.
+	followsAnother bool
 }
 
 // prepare leaves the order's tree in the checkout, as its build left it if there was one.
@@ -84,7 +88,7 @@ func (c *checkout) prepare(ctx context.Context) error {
 		}
 	}
 	places := c.sharing.places(dir)
-	if otherRan || otherInSlot || !kept {
+	if c.followsAnother = otherRan || otherInSlot || !kept; c.followsAnother {
 		if err := c.renewTimes(ctx, places, kept, otherInSlot); err != nil {
 			return err
 		}
@@ -94,7 +98,7 @@ func (c *checkout) prepare(ctx context.Context) error {
 		return nil
 	}
 	c.unbuilt, err = listFiles(dir)
-	c.buildStart = time.Now().Add(-clockTick) // The clock that stamps files lags.
+	c.buildStart = c.justBefore()
 	return err
 }
 

@@ -47,11 +47,8 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record) e
 	place.Built, place.BuildEnv = c.state.Built, c.state.BuildEnv
 	// A build is not thrown away for a cancel.
 	place.OnBuilt = func(env []string) error { return c.keepBuild(context.WithoutCancel(ctx), env) }
-	start := time.Now().Add(-clockTick)
-	place.OnRan = func(result *attempt.Result) error {
-		result.InheritedCache = c.sharing.inheritsCache()
-		return c.sharing.checkCollision(ctx, c.places, start)
-	}
+	start := c.justBefore()
+	place.OnRan = func(result *attempt.Result) error { return c.inspect(ctx, start, result) }
 	return r.workTrees.Of(ctx, launch.Mirror.Location(), place.Dir).Run(ctx, order, place, launch.Reporter)
 }
 

@@ -167,6 +167,26 @@ func TestARunSaysWhetherItKeptAnotherTreesFilesInTheCache(t *testing.T) {
 	}
 }
 
+func TestARunSaysWhereItKeptAnotherTreesCopy(t *testing.T) {
+	for script, stale := range map[string]string{
+		`[ -e $DIR/app ] || cp version $DIR/app`:                 "app",
+		`[ -e $DIR/app ] || cp -R . $DIR/app`:                    "app/version",
+		`[ -e $DIR/app ] || cp tool $DIR/app`:                    "",
+		`[ $(cat version) = 0 ] || rm version; cp -R . $DIR/app`: "",
+		`cp -p version $DIR/app`:                                 "",
+		`cp version $DIR/$$; cp version $DIR/version`:            "",
+	} {
+		dir := t.TempDir()
+		b := newBench(t, local.Options{Environ: []string{"DIR=" + dir}})
+		for _, at := range []int{0, 1, 1, 0} {
+			want := map[bool]string{true: filepath.Join(dir, stale)}[at == 1 && stale != ""]
+			if got := b.complete(b.launch(at, attempt.Order{Command: sh(script)})).Result().StaleCopy; got != want {
+				t.Errorf("%s at commit %d: got %q, want %q", script, at, got, want)
+			}
+		}
+	}
+}
+
 func need(t *testing.T, programs ...string) {
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {

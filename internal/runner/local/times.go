@@ -40,6 +40,16 @@ func (c *checkout) renewTimes(ctx context.Context, places []string, kept, otherI
 	return c.launch.Mirror.Touch(ctx, c.join(contentDir), order.Commit, order.Tree)
 }
 
+// justBefore returns a time before that of any file written from now on. The clock that
+// stamps files lags, on a busy virtual machine by more than its tick, so it is asked too.
+func (c *checkout) justBefore() time.Time {
+	now := time.Now()
+	if os.WriteFile(c.join(clockFile), []byte{0}, 0o666) == nil {
+		now = slices.MinFunc([]time.Time{now, modified(c.join(clockFile))}, time.Time.Compare)
+	}
+	return now.Add(-clockTick)
+}
+
 // mayBeProduct tells what a build makes from the lock files and caches that it leaves on its way.
 func mayBeProduct(name string) bool {
 	return !bookkeeping.MatchString(filepath.Base(name)) && filepath.Base(name) != "__pycache__"

@@ -1,19 +1,15 @@
 package local
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
-	"bisectd/internal/git"
 	"bisectd/internal/pause"
 	"bisectd/internal/runner/script"
 )
@@ -22,9 +18,6 @@ const (
 	turnFile = "turn"
 	turnPoll = 20 * time.Millisecond
 )
-
-// hashInName marks a file that is one commit's own.
-var hashInName = regexp.MustCompile(`[0-9a-f]{7}`)
 
 // turn is an attempt's lock on a place, which it holds alone or beside others.
 type turn struct {
@@ -93,30 +86,4 @@ func (s *sharing) aloneSince(start time.Time) bool {
 	return s.jobTurn.alone || s.cargoTurn.alone || !slices.ContainsFunc(slots, func(slot string) bool {
 		return slot != s.cache.path && (holderOf(slot) != "" || !modified(filepath.Join(slot, holderFile)).Before(start))
 	})
-}
-
-// checkCollision fails an attempt during which code was written to one of its places while another
-// slot ran, since it may have tested the other's. The job's attempts take turns from then on.
-func (s *sharing) checkCollision(ctx context.Context, places []string, start time.Time) error {
-	if s.aloneSince(start) {
-		return nil
-	}
-	for _, place := range places {
-		if within(place, s.cache.path) {
-			continue
-		}
-		for _, f := range filesIn(place) {
-			if f.changedAfter(start) && !hashInName.MatchString(strings.TrimPrefix(f.path, place)) && s.isCode(ctx, f) {
-				return cmp.Or(os.WriteFile(filepath.Join(s.jobFolder(), sharedFile), nil, 0o666),
-					fmt.Errorf("two slots ran at once, and both use %s; from now on they take turns", f.path))
-			}
-		}
-	}
-	return nil
-}
-
-// isCode tells a program, or a copy of a tracked file, from the logs and results that slots may well share.
-func (s *sharing) isCode(ctx context.Context, f file) bool {
-	content, _ := readSmall(f.path)
-	return f.executable || len(content) > 0 && s.launch.Mirror.HasBlob(ctx, git.BlobID(content, s.launch.Order.Commit))
 }

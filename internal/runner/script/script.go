@@ -12,7 +12,7 @@ import (
 
 const (
 	// maxBytes is the size past which a file is no script.
-	maxBytes = 1 << 20
+	maxBytes = 256 << 10
 	// mostSearched bounds how many scripts are searched for further ones.
 	mostSearched = 8
 )

@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"bisectd/internal/git"
 )
@@ -28,6 +29,11 @@ func (ts *Trees) Of(ctx context.Context, repo, checkout string) *Tree {
 	ts.mu.Lock()
 	defer ts.mu.Unlock()
 	if tree, ok := ts.known[repo]; ok {
+		// A server outlives what is installed.
+		if tree != nil && time.Since(tree.foundSince) > time.Minute {
+			tree.found.Clear()
+			tree.foundSince = time.Now()
+		}
 		return tree
 	}
 	var tree *Tree
@@ -61,7 +67,8 @@ type Tree struct {
 	folders map[string]bool
 	watch   *watch
 	// found keeps what was found in folders outside the tree, which is dear to look for.
-	found sync.Map
+	found      sync.Map
+	foundSince time.Time
 }
 
 // Here returns the work tree in which this process was started, if it is of the checkout's project.
@@ -82,7 +89,7 @@ func open(ctx context.Context, folder string) *Tree {
 	if !ok {
 		return nil
 	}
-	t := &Tree{root: read.Root, blobs: read.Blobs, folders: map[string]bool{}}
+	t := &Tree{root: read.Root, blobs: read.Blobs, folders: map[string]bool{}, foundSince: time.Now()}
 	for name := range t.blobs {
 		if placeholder.MatchString(path.Base(name)) {
 			delete(t.blobs, name)

@@ -178,7 +178,7 @@ func remeasure(measurements []measure.Measurement, patterns []string, output []b
 // standing, which measurement that name means.
 func judge(spec job.Spec, result attempt.Result, judged outcome.Outcome, standing *record.Standing) record.Reading {
 	reading := record.Reading{Outcome: judged.Kind, Detail: judged.Detail, Flaw: judged.Flaw, Teardown: outcome.TeardownFailure(result), WorkTree: result.WorkTree}
-	reading.InheritedCache = result.InheritedCache
+	reading.InheritedCache, reading.StaleCopy = result.InheritedCache, result.StaleCopy
 	for _, phase := range result.Phases {
 		if phase.Phase == attempt.Build {
 			reading.BuildSeconds = phase.Seconds

@@ -20,7 +20,8 @@ func workTreePaths(run record.Run) []string {
 }
 
 // untested says why the ends cannot be called alike: every run of one of them
-// used the same path in the user's work tree. One run shows little, since an editor opens files too.
+// kept another commit's copy of a file, or used the same path in the user's work tree.
+// One run shows little, since an editor opens files too.
 func (s *snapshot) untested(concluded record.State) *obstacle {
 	if !slices.Contains([]record.State{record.State(bisect.NoRegression), record.State(bisect.Inconclusive), record.State(compare.Same)}, concluded) {
 		return nil
@@ -31,6 +32,10 @@ func (s *snapshot) untested(concluded record.State) *obstacle {
 		})
 		if len(runs) == 0 {
 			continue
+		}
+		if !slices.ContainsFunc(runs, func(run record.Run) bool { return run.Reading.StaleCopy == "" }) {
+			return &obstacle{message: fmt.Sprintf("the runs did not test their commits: their results depend on which commit ran first, since every run of %s left %s as another commit's run had copied it; "+
+				"copy it in every run, or keep it in the checkout", plain.Short(end.Commit), plain.Line(runs[0].Reading.StaleCopy))}
 		}
 		for _, path := range workTreePaths(runs[0]) {
 			if slices.ContainsFunc(runs, func(run record.Run) bool { return !slices.Contains(workTreePaths(run), path) }) {
@@ -47,7 +52,7 @@ func (s *snapshot) untested(concluded record.State) *obstacle {
 	return nil
 }
 
-// misled returns a test for the runs that used what those at an end did in the user's work tree.
+// misled returns a test for the runs that kept a stale copy, or used what those at an end did in the user's work tree.
 func (s *snapshot) misled() func(record.Run) bool {
 	paths := map[string]bool{}
 	for _, run := range s.runs {
@@ -58,6 +63,6 @@ func (s *snapshot) misled() func(record.Run) bool {
 		}
 	}
 	return func(run record.Run) bool {
-		return slices.ContainsFunc(workTreePaths(run), func(path string) bool { return paths[path] })
+		return run.Reading.StaleCopy != "" || slices.ContainsFunc(workTreePaths(run), func(path string) bool { return paths[path] })
 	}
 }
