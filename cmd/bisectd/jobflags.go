@@ -60,6 +60,7 @@ func printUsage(cmd *cobra.Command) error {
 	usage := fmt.Sprintf("Usage:\n  %s\n\nExamples:\n%s\n", cmd.UseLine(), cmd.Example)
 	for _, section := range []struct{ part, heading string }{
 		{"", "Flags"}, {"Work", "What runs"}, {"Search", "What is judged, and how it is sought"}, {"Place", "Where it runs"}, {"Watch", "On a server"},
+		{"Posting", "Telling the author"},
 	} {
 		var flags pflag.FlagSet
 		cmd.Flags().VisitAll(func(flag *pflag.Flag) {

@@ -16,8 +16,8 @@ func init() { commands = append(commands, newShowCommand) }
 
 func newShowCommand() *cobra.Command {
 	var (
-		flags           commonFlags
-		runs, following bool
+		flags                  commonFlags
+		runs, following, patch bool
 	)
 	cmd := &cobra.Command{
 		Use:     "show ID",
@@ -34,6 +34,9 @@ func newShowCommand() *cobra.Command {
 				if following {
 					return flags.followToEnd(cmd, b, id)
 				}
+				if patch {
+					return showPatch(cmd, b, id)
+				}
 				result, err := b.Result(cmd.Context(), id)
 				switch {
 				case err != nil:
@@ -49,9 +52,23 @@ func newShowCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&runs, "runs", false, "List its runs")
 	cmd.Flags().BoolVarP(&following, "follow", "f", false, "Watch it to its end, and exit as run does")
+	cmd.Flags().BoolVar(&patch, "patch", false, "Print the patch that a comparison tested as B")
 	flags.bind(cmd)
-	cmd.MarkFlagsMutuallyExclusive("runs", "follow")
+	cmd.MarkFlagsMutuallyExclusive("patch", "json")
+	cmd.MarkFlagsMutuallyExclusive("runs", "follow", "patch")
 	return cmd
+}
+
+func showPatch(cmd *cobra.Command, b backend, id int64) error {
+	patch, err := b.Patch(cmd.Context(), id)
+	if err != nil {
+		return err
+	}
+	if terminal.On(os.Stdout).Live {
+		patch.Content = []byte(plain.Text(string(patch.Content)))
+	}
+	_, err = cmd.OutOrStdout().Write(patch.Content)
+	return err
 }
 
 func showRuns(cmd *cobra.Command, b backend, inquiry api.Inquiry, asJSON bool) error {

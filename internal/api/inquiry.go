@@ -41,6 +41,8 @@ type Inquiry struct {
 
 	LostAttempts int `json:"lost_attempts" doc:"The attempts that ended as infrastructure errors; a note says whether they count as failures"`
 
+	Post *Post `json:"post,omitempty" doc:"With post_token, what became of its answer on the forge"`
+
 	CreatedBy     string     `json:"created_by"`
 	CreatedAt     time.Time  `json:"created_at"`
 	FinishedAt    *time.Time `json:"finished_at"`
@@ -184,11 +186,18 @@ type Comparison struct {
 // Side is one side of a comparison.
 type Side struct {
 	Commit
-	Merged   bool      `json:"merged" doc:"It is tested as merged onto A"`
-	Patched  bool      `json:"patched" doc:"It is A with a patch"`
-	Runs     int       `json:"runs"`
-	Failures int       `json:"failures"`
-	Values   []float64 `json:"values"`
+	Merged    bool      `json:"merged" doc:"It is tested as merged onto A"`
+	Patched   bool      `json:"patched" doc:"It is A with a patch"`
+	PatchName string    `json:"patch_name,omitempty" doc:"The name of that patch, which GET /comparisons/{id}/patch gives"`
+	Runs      int       `json:"runs"`
+	Failures  int       `json:"failures"`
+	Values    []float64 `json:"values"`
+}
+
+// Patch makes a comparison's B from its A.
+type Patch struct {
+	Name    string
+	Content []byte
 }
 
 // Result is a bisection or a comparison, for a reader who has only an id.

@@ -34,3 +34,16 @@ type Notification struct {
 	NextTryAt *time.Time `json:"next_try_at"`
 	CreatedAt time.Time  `json:"created_at"`
 }
+
+// Post is what became of an answer on a forge.
+type Post struct {
+	State    string    `json:"state" enum:"pending,delivered,abandoned"`
+	Comments []Comment `json:"comments"`
+	Remark   string    `json:"remark,omitempty" doc:"Why the last try failed or, once delivered, why there is no comment"`
+}
+
+// Comment is one on a pull request or a commit.
+type Comment struct {
+	URL       string `json:"url"`
+	Withdrawn bool   `json:"withdrawn" doc:"It says that its answer no longer holds"`
+}

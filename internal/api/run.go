@@ -31,6 +31,7 @@ type Run struct {
 	Value         *float64           `json:"value"`
 	Values        map[string]float64 `json:"values,omitempty" doc:"Of several judged metrics, those that the bisection charts; its attempt has all"`
 	Seconds       float64            `json:"seconds"`
+	BuildSeconds  float64            `json:"build_seconds,omitempty" doc:"The part of seconds that went into a build"`
 	Retries       int                `json:"retries"`
 	FailedAttempt int                `json:"failed_attempt,omitempty" doc:"The lost attempt that counts as its failure, if one does"`
 	Reused        bool               `json:"reused"`

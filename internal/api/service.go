@@ -29,6 +29,7 @@ type Inquiries interface {
 	Results(ctx context.Context, filter InquiryFilter) (Page[Result], error)
 	Acts(ctx context.Context, id int64) ([]Act, error)
 	Report(ctx context.Context, id int64) (markdown string, err error)
+	Patch(ctx context.Context, id int64) (Patch, error)
 	// Changes is signalled when an inquiry may have changed, until ctx ends.
 	Changes(ctx context.Context, id int64) <-chan struct{}
 }

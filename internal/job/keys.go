@@ -23,7 +23,7 @@ type Key struct {
 	// Flag is empty for a key that has none; Argument names what the flag takes.
 	Flag     string
 	Argument string
-	// Part names the part of Spec that holds it: Work, Search, Place or Watch.
+	// Part names the part of Spec that holds it: Work, Search, Place and so on.
 	Part string
 	// Operable marks the search's settings, which an operator may set.
 	Operable bool

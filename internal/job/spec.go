@@ -18,6 +18,7 @@ type Spec struct {
 	Place
 	Watch
 	Audience
+	Posting
 }
 
 // Work says what runs. Whoever sets it owns the machine that runs it.

@@ -81,6 +81,7 @@ type Inquiry struct {
 	// Good and Bad are A and B for a comparison, whose candidates are Sides.
 	Good, Bad string
 	Sides     []int64
+	Proposal  Proposal
 	Forge     string
 	Served    bool
 	// Abandoned marks one that is not served, and whose command is gone.

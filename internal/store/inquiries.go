@@ -16,7 +16,7 @@ import (
 const abandoned = `NOT i.served AND NOT EXISTS (SELECT FROM workers w WHERE w.id = i.holder AND w.expires_at > now())`
 
 const selectInquiries = `
-	SELECT i.id, i.kind, coalesce(j.name, ''), i.conditions_id, i.spec, i.good, i.bad, i.sides, i.forge, i.served,
+	SELECT i.id, i.kind, coalesce(j.name, ''), i.conditions_id, i.spec, i.good, i.bad, i.sides, i.proposal, i.forge, i.served,
 		` + abandoned + `, i.unasked,
 		i.state, i.version, i.decided_version, i.history_revision, i.forgiven_through, i.standing, i.error, i.waiting,
 		i.active + CASE i.state WHEN 'running' THEN now() - i.clocked_at ELSE '0' END,
@@ -25,7 +25,7 @@ const selectInquiries = `
 
 func inquiryFields(i *record.Inquiry) []any {
 	return []any{
-		&i.ID, &i.Kind, &i.Job, &i.ConditionsID, specScanner{&i.Spec}, &i.Good, &i.Bad, &i.Sides, &i.Forge, &i.Served,
+		&i.ID, &i.Kind, &i.Job, &i.ConditionsID, specScanner{&i.Spec}, &i.Good, &i.Bad, &i.Sides, &i.Proposal, &i.Forge, &i.Served,
 		&i.Abandoned, &i.Unasked, &i.State, &i.Version, &i.DecidedVersion, &i.HistoryRevision, &i.ForgivenThrough, &i.Standing, &i.Error, &i.Waiting,
 		&i.Active, &i.CreatedBy, &i.CreatedAt, &i.FinishedAt,
 	}

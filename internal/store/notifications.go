@@ -32,7 +32,11 @@ func announce(ctx context.Context, tx pgx.Tx, audience job.Audience, news record
 }
 
 // announceChange tells of a served search that ends, or that begins to wait; of that, at most once an hour.
+// It also has the forge told.
 func announceChange(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, state record.State, waiting string) error {
+	if err := markPost(ctx, tx, inquiry, state); err != nil {
+		return err
+	}
 	if !inquiry.Served || inquiry.Kind == record.Measurement || len(inquiry.Spec.Notify) == 0 {
 		return nil
 	}

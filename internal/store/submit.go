@@ -19,6 +19,7 @@ type Submission struct {
 	Conditions job.Conditions
 	Good, Bad  string
 	Sides      []record.CandidateTree
+	Proposal   record.Proposal
 	History    *record.History
 	Forge      string
 	Served     bool
@@ -106,11 +107,11 @@ func insertInquiry(ctx context.Context, tx pgx.Tx, n Submission) (id int64, err 
 	n.Spec.Files = nil
 	err = tx.QueryRow(ctx, `
 		INSERT INTO inquiries (kind, job_id, conditions_id, spec, runner, good, bad, sides, forge, served,
-			fingerprint, idempotency_key, request_hash, created_by, pool, priority)
-		VALUES ($1, (SELECT id FROM jobs WHERE name = $2), $3, $4, $5, $6, $7, $8, $9, $10, $11, nullif($12, ''), $13, $14, $15, $16)
+			fingerprint, idempotency_key, request_hash, created_by, pool, priority, proposal)
+		VALUES ($1, (SELECT id FROM jobs WHERE name = $2), $3, $4, $5, $6, $7, $8, $9, $10, $11, nullif($12, ''), $13, $14, $15, $16, $17)
 		RETURNING id`,
 		n.Kind, n.Job, conditions, n.Spec, n.Spec.Runner, n.Good, n.Bad, sides, storable(n.Forge), n.Served,
-		n.Fingerprint, storable(n.IdempotencyKey), n.RequestHash, storable(n.Actor), n.Spec.Pool, n.Spec.Priority).Scan(&id)
+		n.Fingerprint, storable(n.IdempotencyKey), n.RequestHash, storable(n.Actor), n.Spec.Pool, n.Spec.Priority, n.Proposal).Scan(&id)
 	if err != nil || n.History == nil {
 		return id, err
 	}

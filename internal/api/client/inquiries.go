@@ -129,6 +129,16 @@ func (c *Client) Report(ctx context.Context, id int64) (string, error) {
 	return string(text), err
 }
 
+// Patch returns the patch that makes a comparison's B from its A.
+func (c *Client) Patch(ctx context.Context, id int64) (api.Patch, error) {
+	content, err := c.Read(ctx, Request{Method: http.MethodGet, Path: fmt.Sprintf("/comparisons/%d/patch", id)})
+	if err != nil {
+		return api.Patch{}, err
+	}
+	comparison, err := Get[api.Comparison](ctx, c, fmt.Sprint("/comparisons/", id), nil)
+	return api.Patch{Name: comparison.B.PatchName, Content: content}, err
+}
+
 // Run returns a run with its attempts.
 func (c *Client) Run(ctx context.Context, id int64) (api.RunDetail, error) {
 	return Get[api.RunDetail](ctx, c, fmt.Sprint("/runs/", id), nil)

@@ -44,6 +44,9 @@ type download struct {
 
 func (s *Server) artifact(ctx context.Context, in *artifactInput) (*download, error) {
 	content, err := s.as(ctx).Artifact(ctx, in.ID, int(in.Attempt), in.Path)
-	disposition := mime.FormatMediaType("attachment", map[string]string{"filename": path.Base(in.Path)})
-	return &download{"application/octet-stream", disposition, content}, err
+	return downloadOf(path.Base(in.Path), content), err
+}
+
+func downloadOf(name string, content []byte) *download {
+	return &download{"application/octet-stream", mime.FormatMediaType("attachment", map[string]string{"filename": name}), content}
 }

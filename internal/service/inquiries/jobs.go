@@ -81,6 +81,9 @@ func (e *Coordinator) editedSpec(ctx context.Context, keys job.Overrides, earlie
 	if err != nil {
 		return spec, err
 	}
+	if err := spec.CheckPosting(mirror.Forge(ctx), os.Getenv); err != nil && e.Served {
+		return spec, err
+	}
 	// A job can still be edited while its remote is away.
 	if err := checkAtHead(ctx, mirror, spec); !errors.Is(err, git.ErrUnreachable) {
 		return spec, err

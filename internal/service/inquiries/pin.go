@@ -169,6 +169,9 @@ func (p *preparation) pinComparison(ctx context.Context, request Request) (err e
 		return refusal.Invalid("b", "an image for each commit cannot test a patch or a merge; give B as a commit that has an image")
 	}
 	p.Bad = b.Commit
+	if err := p.propose(ctx, request); err != nil {
+		return err
+	}
 	if err := p.pinSides(ctx, a, b); err != nil {
 		return err
 	}

@@ -128,7 +128,10 @@ func (e *Coordinator) prepare(ctx context.Context, request Request) (*preparatio
 		return nil, err
 	}
 	p.commits = append(p.commits, shown...)
-	p.Forge = mirror.Forge(ctx)
+	p.Forge = spec.Project(mirror.Forge(ctx))
+	if err := e.checkPosting(request, p); err != nil {
+		return nil, err
+	}
 	if p.Conditions, err = e.conditions(p.Spec); err != nil {
 		return nil, err
 	}
@@ -157,6 +160,9 @@ func (e *Coordinator) specFor(ctx context.Context, request Request) (job.Spec, e
 	}
 	if merged, err = merged.Unmasked(spec); err != nil {
 		return spec, err
+	}
+	if _, given := request.Keys["post_token"]; !given && lessSure(merged.Search, spec.Search) {
+		merged.PostToken = ""
 	}
 	if merged.ReceiveOnly {
 		return spec, refusal.Invalid("receive_only", "the job only receives results, so it cannot run; give it a command, and leave receive_only out")

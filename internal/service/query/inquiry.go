@@ -90,9 +90,13 @@ func (v Reader) results(ctx context.Context, inquiries ...record.Inquiry) ([]api
 			return nil, err
 		}
 	}
+	posts, err := v.posts(ctx, inquiries)
+	if err != nil {
+		return nil, err
+	}
 	results := make([]api.Result, len(inquiries))
 	for i, inquiry := range inquiries {
-		if results[i], err = v.result(ctx, inquiry, inFlight[inquiry.ID], Names{inquiry.Forge, commits[inquiry.Spec.Repo]}); err != nil {
+		if results[i], err = v.result(ctx, inquiry, inFlight[inquiry.ID], posts[inquiry.ID], Names{inquiry.Forge, commits[inquiry.Spec.Repo]}); err != nil {
 			return nil, err
 		}
 	}
@@ -118,9 +122,9 @@ func (v Reader) inFlight(ctx context.Context, inquiries []record.Inquiry) (map[i
 	return byInquiry, err
 }
 
-func (v Reader) result(ctx context.Context, inquiry record.Inquiry, inFlight []record.Run, names Names) (result api.Result, err error) {
+func (v Reader) result(ctx context.Context, inquiry record.Inquiry, inFlight []record.Run, post *api.Post, names Names) (result api.Result, err error) {
 	common := v.describe(inquiry)
-	common.InFlight = convert(inFlight, names.run)
+	common.InFlight, common.Post = convert(inFlight, names.run), post
 	if inquiry.Kind == record.Bisection {
 		result.Bisection = names.bisection(common, inquiry)
 		result.Bisection.Answer = render.Answer(result)
@@ -273,6 +277,7 @@ func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []re
 		}
 	}
 	c := &api.Comparison{Inquiry: common, A: side(0, standing.A), B: side(1, standing.B), Excludes: standing.RuledOut, InSomeRuns: standing.InSomeRuns}
+	c.B.PatchName = patchName(inquiry, sides[1].Patch)
 	// Where all runs timed out, there is no level.
 	if c.A.Runs > 0 && c.B.Runs > 0 && (c.Metric == nil || len(c.A.Values)+len(c.B.Values) > 0) {
 		c.Effect = new(effect(standing.Effect, standing.TimedOutBefore))
