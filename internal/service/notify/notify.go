@@ -1,5 +1,5 @@
-// Package notify delivers the outbox: each notification at least once, to a
-// signed webhook or as a Slack message, with retries.
+// Package notify tells of what has happened, with retries: hooks at least once, by a signed
+// webhook or a Slack message, and a forge by a comment and a status that are kept up to date.
 package notify
 
 import (
