@@ -54,6 +54,7 @@ var functions = template.FuncMap{
 	"short":           plain.Short,
 	"line":            plain.Line,
 	"text":            plain.Text,
+	"posted":          render.Posted,
 	"capital":         render.Capital,
 	"opening":         render.Opening,
 	"ending":          render.PhaseEnding,

@@ -16,3 +16,16 @@ func (s *site) report(w http.ResponseWriter, r *http.Request) error {
 	}
 	return err
 }
+
+// patch sends the patch that a comparison tested.
+func (s *site) patch(w http.ResponseWriter, r *http.Request) error {
+	id, err := pathID(r, "id")
+	if err != nil {
+		return err
+	}
+	patch, err := s.use(r).Patch(r.Context(), id)
+	if err == nil {
+		download(w, r, patch.Name, "application/octet-stream", patch.Content)
+	}
+	return err
+}

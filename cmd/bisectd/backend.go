@@ -28,6 +28,8 @@ type backend interface {
 	Working() bool
 	// Dashboard returns a link to a page and, if this process serves it, a way to stop that.
 	Dashboard(ctx context.Context, page string) (link string, stop func() error, err error)
+	// Post has an inquiry's answer posted on its forge, if its job asks for that and no server does it.
+	Post(ctx context.Context, id int64) error
 	// Passing says that an error may go away by waiting.
 	Passing(err error) bool
 	// Patience is the least time for which a follower waits out such an error.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
+	"bisectd/internal/plain"
 	"bisectd/internal/render/terminal"
 )
 
@@ -122,14 +124,33 @@ func conclude(cmd *cobra.Command, result api.Result, asJSON bool) error {
 		}
 	}
 	if inquiry.Error != "" {
-		return errors.New(inquiry.Error)
+		failure := terminal.On(os.Stderr)
+		fmt.Fprintln(failure.Out, "bisectd:", plain.Text(inquiry.Error))
+		failure.Next(result)
+		return exitError
 	}
 	fmt.Fprintln(os.Stderr)
 	summary.Summary(result)
-	summary.Footer(inquiry.ID)
+	summary.Next(result)
 	status, concluded := stateStatus[inquiry.State]
 	if !concluded {
 		return exitError
 	}
 	return status
+}
+
+// post tells the forge of a result whose job asks for that, and returns the result with what
+// became of it. The answer stands whatever the forge does, so a fault here is only said.
+func post(ctx context.Context, cmd *cobra.Command, b backend, result api.Result) api.Result {
+	inquiry := result.Inquiry()
+	if inquiry.Spec.PostToken == "" || inquiry.Served {
+		return result
+	}
+	err := b.Post(ctx, inquiry.ID)
+	posted, unread := b.Result(ctx, inquiry.ID)
+	if err = cmp.Or(err, unread); err != nil {
+		cmd.PrintErrln("bisectd: cannot post the answer:", plain.Line(err.Error()))
+		return result
+	}
+	return posted
 }

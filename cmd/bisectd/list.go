@@ -1,14 +1,9 @@
 package main
 
 import (
-	"fmt"
-	"path"
-
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
-	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/render/terminal"
 )
@@ -58,18 +53,5 @@ func printList(cmd *cobra.Command, page api.Page[api.Result], filter api.Inquiry
 	if filter.Job != "" || filter.Cursor != "" || len(filter.States) > 0 {
 		none = "There are none. `bisectd list` lists all."
 	}
-	return listing[api.Result]{draw: drawResults, none: none, cursorFlag: "before"}.print(cmd, page, false)
-}
-
-func drawResults(screen terminal.Screen, results []api.Result) {
-	rows := make([][]string, len(results))
-	for at, result := range results {
-		i := result.Inquiry()
-		of := path.Base(i.Repo)
-		if i.Job != nil {
-			of = *i.Job
-		}
-		rows[at] = []string{fmt.Sprint(i.ID), i.State, plain.Line(of), fmt.Sprint(i.Runs), humanize.Time(i.CreatedAt), plain.Line(i.Answer)}
-	}
-	screen.Table([]string{"ID", "STATE", "OF", "RUNS", "STARTED", "ANSWER"}, rows)
+	return listing[api.Result]{draw: terminal.Screen.Results, none: none, cursorFlag: "before"}.print(cmd, page, false)
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/user"
 	"runtime/debug"
@@ -27,6 +28,8 @@ type localBackend struct {
 	// listen is how attempts elsewhere report, and hangUp stops answering them.
 	listen listenFlags
 	hangUp func()
+	// visited, if set, is called when the page that Dashboard links to has been sent.
+	visited func()
 }
 
 func openLocal(ctx context.Context, flags dataFlags, listen listenFlags) (*localBackend, error) {
@@ -97,6 +100,8 @@ func (b *localBackend) Steer(ctx context.Context, id int64, verb record.Verb, st
 	return b.foreground.TakeUp(ctx, id, verb == record.Resume)
 }
 
+func (b *localBackend) Post(ctx context.Context, id int64) error { return b.foreground.Post(ctx, id) }
+
 func (b *localBackend) Working() bool { return b.foreground.Working() }
 
 func (b *localBackend) Passing(err error) bool { return service.Unavailable(err) }
@@ -138,7 +143,12 @@ func (b *localBackend) Dashboard(ctx context.Context, page string) (link string,
 	b.instance.Tokens.Fixed, b.instance.Tokens.FixedName = token, localCaller().Name
 	ctx, cancel := context.WithCancel(ctx)
 	s.Instance.Adopt = func(ctx context.Context, id int64) error { return b.foreground.TakeUp(ctx, id, true) }
-	s.Mount(web.New(s.Closing(), s.Instance))
+	pages := web.New(s.Closing(), s.Instance)
+	s.Mount(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if pages.ServeHTTP(w, r); r.URL.Path == page && b.visited != nil {
+			b.visited()
+		}
+	}))
 	served := make(chan error, 1)
 	go func() { served <- s.Serve(ctx) }()
 	return s.PublicURL() + web.SignInPath(page) + "#token=" + token, func() error {

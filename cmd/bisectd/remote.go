@@ -60,7 +60,11 @@ func (b *remoteBackend) submit(ctx context.Context, request api.Request) (api.Su
 			request.Bad = cmp.Or(request.Bad, "HEAD")
 		}
 	}
-	if err := clone.resolve(ctx, &request.Good, &request.Bad); err != nil {
+	revisions := []*string{&request.Good, &request.Bad}
+	if request.Patch != nil {
+		revisions = revisions[:1] // The other only names the patch.
+	}
+	if err := clone.resolve(ctx, revisions...); err != nil {
 		return api.Submitted{}, err
 	}
 	request.Join = true
@@ -115,6 +119,8 @@ func (b *remoteBackend) SaveJob(ctx context.Context, edit api.JobEdit) (api.Job,
 	}
 	return b.Client.SaveJob(ctx, edit)
 }
+
+func (b *remoteBackend) Post(context.Context, int64) error { return nil }
 
 func (b *remoteBackend) Working() bool { return false }
 

@@ -45,6 +45,7 @@ func (f *commonFlags) followToEnd(cmd *cobra.Command, b backend, id int64) error
 	if err != nil {
 		return err
 	}
+	result = post(cmd.Context(), cmd, b, result)
 	if err := tellActions(cmd.Context(), b, result); err != nil {
 		cmd.PrintErrln("bisectd: cannot write the step's summary or outputs:", err)
 	}

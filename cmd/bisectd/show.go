@@ -42,7 +42,7 @@ func newShowCommand() *cobra.Command {
 				case err != nil:
 					return err
 				case runs:
-					return showRuns(cmd, b, result.Inquiry(), flags.json)
+					return showRuns(cmd, b, result, flags.json)
 				case flags.json:
 					return printJSON(cmd, result.Document())
 				}
@@ -71,15 +71,15 @@ func showPatch(cmd *cobra.Command, b backend, id int64) error {
 	return err
 }
 
-func showRuns(cmd *cobra.Command, b backend, inquiry api.Inquiry, asJSON bool) error {
-	runs, err := allRuns(cmd.Context(), b, inquiry.ID, "")
+func showRuns(cmd *cobra.Command, b backend, result api.Result, asJSON bool) error {
+	runs, err := allRuns(cmd.Context(), b, result.Inquiry().ID, "")
 	if err != nil {
 		return err
 	}
 	if asJSON {
 		return printJSON(cmd, api.Page[api.Run]{Items: append([]api.Run{}, runs...)})
 	}
-	terminal.On(os.Stdout).Runs(inquiry.Metric, runs)
+	terminal.On(os.Stdout).Runs(result, runs)
 	return nil
 }
 
@@ -100,5 +100,6 @@ func showResult(cmd *cobra.Command, b backend, result api.Result) error {
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), plain.Line(line))
 	}
+	screen.Next(result)
 	return nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
+	"bisectd/internal/render/terminal"
 )
 
 // steering describes the command of one act.
@@ -110,11 +112,12 @@ func (f *commonFlags) steer(cmd *cobra.Command, b backend, id int64, verb record
 	if err != nil {
 		return err
 	}
-	if f.json {
+	if result = post(cmd.Context(), cmd, b, result); f.json {
 		return printJSON(cmd, result.Document())
 	}
 	inquiry := result.Inquiry()
 	fmt.Fprintf(cmd.OutOrStdout(), "Done. %s\n", plain.Line(inquiry.Answer))
+	terminal.On(os.Stdout).Posted(inquiry)
 	if inquiry.State == string(record.Paused) {
 		cmd.PrintErrf("`bisectd resume %d` goes on.\n", id)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -40,6 +41,8 @@ func (f *commonFlags) withPages(cmd *cobra.Command, b backend, id int64, follow 
 		}
 		cmd.PrintErrf("\nThe dashboard stays up until Ctrl-C: %s\n", link)
 		<-cmd.Context().Done()
+		// Its pages may have changed the answer.
+		post(context.WithoutCancel(cmd.Context()), cmd, b, result)
 	}
 	return cmp.Or(stop(), status)
 }

@@ -106,7 +106,12 @@ func foundAnswer(b api.Bisection) string {
 		verb = "fell"
 	}
 	what := fmt.Sprintf("%s %s from %s to %s", article(b.Inquiry), verb, Level(metric, first.Before), Level(metric, first.After))
+	if times := Times(metric, first.Effect); times != "" {
+		what += ", " + times + ","
+	}
 	switch {
+	case Flip(metric, first.Effect) != "":
+		what = Capital(Flip(metric, first.Effect)) + ": it changed"
 	case metric == nil || metric.Spread && !first.TimesOut:
 		what = Capital(what)
 	case first.TimesOut:
@@ -178,19 +183,26 @@ func comparisonAnswer(c api.Comparison) string {
 	if c.Effect == nil {
 		return answer + "."
 	}
+	if Flip(c.Metric, *c.Effect) != "" {
+		return answer + map[bool]string{true: ": A passes, and B fails.", false: ": A fails, and B passes."}[c.Effect.After > c.Effect.Before]
+	}
 	return answer + ": " + strings.Replace(Change(c.Metric, *c.Effect), Quantity(c.Metric), Judged(c.Inquiry), 1) + "."
 }
 
 // Headline is the one figure of a result that has one.
 func Headline(result api.Result) string {
 	var effect *api.Effect
+	metric := result.Inquiry().Metric
 	if b := result.Bisection; b == nil {
 		effect = result.Comparison.Effect
 	} else if len(b.Culprits) > 0 {
-		effect = &b.Culprits[0].Effect
+		effect, metric = &b.Culprits[0].Effect, b.MetricOf(b.Culprits[0])
 	}
 	if effect == nil || effect.Size == nil || effect.TimesOut || effect.TimedOutBefore {
 		return ""
 	}
-	return Size(result.Inquiry().Metric, *effect.Size)
+	if times := Times(metric, *effect); times != "" {
+		return times
+	}
+	return Size(metric, *effect.Size)
 }

@@ -114,6 +114,9 @@ func Size(metric *api.Metric, size float64) string {
 
 // Change says "latency 2.64 s → 3.2 s, +21% (+15% to +27%)".
 func Change(metric *api.Metric, e api.Effect) string {
+	if flip := Flip(metric, e); flip != "" {
+		return flip
+	}
 	text := Quantity(metric) + " " + Before(metric, e) + " → "
 	if e.TimesOut {
 		return text + "timeouts"
@@ -121,6 +124,9 @@ func Change(metric *api.Metric, e api.Effect) string {
 	text += Level(metric, e.After)
 	if e.Size == nil || e.TimedOutBefore {
 		return text
+	}
+	if times := timesWithInterval(metric, e); times != "" {
+		return text + ", " + times
 	}
 	text += ", " + Size(metric, *e.Size)
 	if e.SizeInterval != nil {

@@ -26,6 +26,7 @@ type Daemon struct {
 func (n *Instance) loops(daemon Daemon) []func(context.Context) {
 	return []func(context.Context){
 		n.sendNotifications,
+		n.poster().Run,
 		n.Series.Run,
 		func(ctx context.Context) { n.expireHourly(ctx, daemon.KeepDays) },
 	}

@@ -130,7 +130,9 @@ func (f *Foreground) tidy(inquiry record.Inquiry) error {
 
 // newWorkers passes the caller's environment on to runs. The inquiry's own slots are their only limit.
 func (f *Foreground) newWorkers(spec job.Spec) (*Workers, context.Context, error) {
-	environ := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, spec.RepoToken+"=") })
+	environ := slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, spec.RepoToken+"=") || strings.HasPrefix(v, spec.PostToken+"=")
+	})
 	return f.instance.newWorkers(f.life, Work{Slots: job.MaxSlots, Environ: environ})
 }
 

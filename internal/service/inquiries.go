@@ -6,7 +6,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
-	"bisectd/internal/render/markdown"
 	"bisectd/internal/service/inquiries"
 	"bisectd/internal/store"
 )
@@ -86,29 +85,4 @@ func (s Service) Changes(ctx context.Context, id int64) <-chan struct{} {
 // Artifact returns the content of a file that an attempt kept.
 func (s Service) Artifact(ctx context.Context, run int64, attempt int, path string) ([]byte, error) {
 	return s.instance.Store.Artifact(ctx, run, attempt, path)
-}
-
-// Report returns an inquiry's report in Markdown. It links to pages only on a server, where they last.
-func (s Service) Report(ctx context.Context, id int64) (_ string, err error) {
-	var report markdown.Report
-	if s.instance.Served() {
-		report.PublicURL = s.instance.PublicURL
-	}
-	if report.Result, err = s.Result(ctx, id); err != nil {
-		return "", err
-	}
-	if report.Acts, err = s.Acts(ctx, id); err != nil {
-		return "", err
-	}
-	runs, err := api.All("", func(paging api.Paging) (api.Page[api.Run], error) { return s.Runs(ctx, id, paging) })
-	if err != nil {
-		return "", err
-	}
-	report.Examples = markdown.Examples(report.Result, runs)
-	for i, example := range report.Examples {
-		if report.Examples[i].Log, err = s.Log(ctx, example.Run.ID, example.Run.FailedAttempt, 0); err != nil {
-			return "", err
-		}
-	}
-	return report.Markdown(), nil
 }

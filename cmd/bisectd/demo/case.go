@@ -3,7 +3,13 @@
 // shape of that history and a benchmark that prints the latencies measured then.
 package demo
 
-import "bisectd/internal/job"
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"bisectd/internal/job"
+)
 
 // source is where the case and its measurements were published.
 const source = "https://github.com/kubernetes/kubernetes/issues/60589"
@@ -32,6 +38,12 @@ func Job(repo string) job.Spec {
 	spec := job.Default()
 	spec.Repo, spec.Command, spec.Revert = repo, []string{"sh", "bench.sh"}, []string{known}
 	spec.Metric, spec.MinEffect.Size, spec.Confidence, spec.Fresh = job.Metrics{"latency"}, 0.1, 0.99, true
+	return spec
+}
+
+// Paced returns the job with runs that take some time.
+func Paced(spec job.Spec, each time.Duration) job.Spec {
+	spec.Command = []string{"sh", "-c", fmt.Sprintf("sleep %g && %s", each.Seconds(), strings.Join(spec.Command, " "))}
 	return spec
 }
 

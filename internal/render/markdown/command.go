@@ -39,7 +39,7 @@ func question(result api.Result) string {
 	}
 	c := result.Comparison
 	if c.B.Patched {
-		return fmt.Sprintf("compare %s b.patch", c.A.Commit.Commit)
+		return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, quote("./"+c.B.PatchName))
 	}
 	return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, c.B.Commit.Commit)
 }

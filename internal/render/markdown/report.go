@@ -22,8 +22,12 @@ type Report struct {
 	api.Result
 	Acts     []api.Act
 	Examples []Example
-	// PublicURL is the server's, or empty.
-	PublicURL string
+	// Patch is a comparison's, if it has one.
+	Patch api.Patch
+	// PublicURL is the server's, and CIPage that of the CI run which has no server; either may be empty.
+	PublicURL, CIPage string
+	// DataDir and Home are folders of this machine, which a report does not show.
+	DataDir, Home string
 }
 
 // Example is a run that shows one side of a change.

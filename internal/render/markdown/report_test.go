@@ -15,8 +15,9 @@ func TestUsersTextStaysText(t *testing.T) {
 	for given, want := range map[string]string{
 		"Cache the index (2x)":          "Cache the index (2x)",
 		"2.64 s":                        "2.64 s",
-		"*a* _b_ `c` ~d~ $e$ a|b \\":    "\\*a\\* \\_b\\_ \\`c\\` \\~d\\~ \\$e\\$ a\\|b \\\\",
-		"<img src=x> &amp;":             "&lt;img src=x&gt; &amp;amp;",
+		"*a* _b_ `c` ~d~ $e$ a|b \\":    "\\*a\\* \\_b\\_ \\`c\\` \\~&#8203;d\\~ \\$&#8203;e\\$ a\\|b \\\\",
+		"<img src=x> &amp;":             "&lt;img src=x&gt; &amp;&#8203;amp;",
+		"GH-1 JIRA-2 %3 &4 by 5%.":      "GH-&#8203;1 JIRA-&#8203;2 %&#8203;3 &amp;&#8203;4 by 5%.",
 		"![x](https://example.com)":     "!&#8203;\\[x\\](https:&#8203;//example.com)",
 		"ask @octo/team, fixes #12":     "ask @&#8203;octo/team, fixes \\#&#8203;12",
 		"one\n\n# two\x1b[31m":          "one \\#&#8203; two",
@@ -89,5 +90,25 @@ func TestLongSearchFitsInAComment(t *testing.T) {
 	report := f.Markdown()
 	if len(report) > commentLength || !strings.Contains(report, "`4990000`") || !strings.Contains(report, "420 commits with fewer runs") || !strings.Contains(report, "word \nthe end\n") {
 		t.Errorf("the report has %d bytes, or lacks the commit with the most runs, or the end of a log", len(report))
+	}
+}
+
+func TestAReportHoldsNothingOfItsMachine(t *testing.T) {
+	b := bisection()
+	b.State, b.Repo, b.Forge = "found", "/home/kim/src/app", "https://git.example.com/home/kim"
+	b.Spec.Repo, b.Spec.Command, b.Spec.PostToken, b.Spec.DeployKey = b.Repo, []string{"/home/kim/bin/check", "/home/kim/src/app/data"}, "TOKEN", "/etc/key"
+	b.Notes = []string{"2 runs failed in another way; see `bisectd logs 4`."}
+	b.Culprits = []api.Culprit{{Commit: new("cccccccc"), About: api.About{Subject: "Undo 3f2a91c0", PullRequest: new(7), PullRequestURL: b.Forge + "/pull/7"}, GoodRun: new(int64(1)), BadRun: new(int64(2))}}
+	log := api.Log{Chunks: []api.LogChunk{{Text: "/home/kim/data/local/checkouts/ab-0/files/a.go:3: in /home/kim/data/x\n/close\n"}}}
+	report := Report{Result: api.Result{Bisection: b}, Examples: []Example{{Log: log}}, DataDir: "/home/kim/data", Home: "/home/kim"}.Markdown()
+	for _, want := range []string{b.Forge + "/commit/cccccccc)", "[PR 7](" + b.Forge + "/pull/7)", "\n./a.go:3: in DATA_DIR/x\n /close", "-- ~/bin/check ./data", "see the log of run 4", "in a clone"} {
+		if !strings.Contains(report, want) {
+			t.Errorf("no %q in\n%s", want, report)
+		}
+	}
+	for _, local := range []string{"/home/kim", "/etc/key", "bisectd logs", "bisectd show", "TOKEN", "--repo", "3f2a91c"} {
+		if strings.Contains(strings.ReplaceAll(report, b.Forge, ""), local) {
+			t.Errorf("%q is in\n%s", local, report)
+		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/git"
-	"bisectd/internal/job/jobfile"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
 )
@@ -27,12 +26,13 @@ const (
 type writer struct {
 	document
 	Report
-	inquiry api.Inquiry
+	inquiry  api.Inquiry
+	rewrites []rewrite
 }
 
 // Markdown returns the report of an inquiry at any stage.
 func (f Report) Markdown() string {
-	w := &writer{Report: f, inquiry: f.Inquiry()}
+	w := f.writer()
 	w.standing()
 	if b := f.Bisection; b != nil {
 		w.findings(*b)
@@ -71,7 +71,7 @@ func (w *writer) standing() {
 		w.item("Left", render.Forecast(*i.Forecast))
 	}
 	for _, note := range i.Notes {
-		w.item("Note", clipped(note, longestReason))
+		w.item("Note", clipped(w.public(note), longestReason))
 	}
 	if obstacle := cmp.Or(i.Error, i.Waiting); obstacle != "" {
 		w.paragraph("What holds it up:")
@@ -105,7 +105,7 @@ func (w *writer) findings(b api.Bisection) {
 		w.paragraph("### Also in the range\n")
 	}
 	for _, other := range b.OtherFailures {
-		w.line("- %s", text(render.OtherFailure(b, other)))
+		w.line("- %s", text(w.public(render.OtherFailure(b, other))))
 	}
 	for _, better := range b.Improvements {
 		w.item(render.Opposite(b.Spec.Find), text(render.Culprit(better)+": "+render.Change(b.MetricOf(better), better.Effect)))
@@ -128,8 +128,8 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 		w.item("Suspects", strings.Join(hashes, ", "))
 	} else {
 		w.paragraph("### %s: %s\n", title, w.commit(api.Commit{Commit: *c.Commit, About: c.About}))
-		w.item("Commit", "`"+*c.Commit+"`")
-		w.item("Author", text(c.Author))
+		w.item("Commit", link("`"+*c.Commit+"`", git.CommitURL(w.inquiry.Forge, *c.Commit)))
+		w.item("Author", quoted(c.Author, longestSubject))
 	}
 	if c.PullRequest != nil {
 		w.item("Pull request", link(fmt.Sprint("PR ", *c.PullRequest), c.PullRequestURL))
@@ -147,7 +147,7 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 	w.item("Runs", render.CulpritRuns(b.Metric, c))
 	w.item("Probability", render.Probability(c.Probability))
 	w.item("Check", text(render.RevertCheck(b.MetricOf(c), c, b.Spec.Find)))
-	if c.GoodRun != nil && c.BadRun != nil {
+	if c.GoodRun != nil && c.BadRun != nil && w.PublicURL != "" {
 		w.item("Logs", w.run(*c.GoodRun)+" (good), "+w.run(*c.BadRun)+" (bad)")
 	}
 }
@@ -163,11 +163,11 @@ func (w *writer) evidence(b api.Bisection) {
 		if c.Retries > 0 {
 			runs += fmt.Sprintf(" (%d retried)", c.Retries)
 		}
-		rows = append(rows, []string{w.hash(c.Commit.Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, w.results(c.Failures, c.Values), clipped(c.Subject, longestSubject)})
+		rows = append(rows, []string{w.hash(c.Commit.Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, w.results(c.Failures, c.Values), quoted(c.Subject, longestSubject)})
 	}
 	w.table([]string{"Commit", "Verdict", "P(bad)", "Runs", w.resultsHeading(), "Subject"}, rows)
 	if more := len(b.Commits) - len(rows); more > 0 {
-		w.paragraph("`bisectd show %d` also lists %s with fewer runs.", b.ID, render.Count(more, "commit"))
+		w.paragraph("The table leaves out %s with fewer runs.", render.Count(more, "commit"))
 	}
 	w.line("")
 	for i, stage := range b.Stages {
@@ -190,7 +190,7 @@ func (w *writer) sides(c api.Comparison) {
 	row := func(name string, side api.Side) []string {
 		commit := w.commit(side.Commit)
 		if side.Patched {
-			commit += ", with the patch"
+			commit += ", with " + text(side.PatchName)
 		} else if side.Merged {
 			commit += ", merged onto A"
 		}
@@ -227,8 +227,11 @@ func (w *writer) logs() {
 	for _, e := range w.Examples {
 		w.folded(fmt.Sprintf("%s: run %d of %s", render.Capital(e.Side), e.Run.ID, plain.Short(e.Run.Commit)), func() {
 			result := strings.Join(slices.DeleteFunc([]string{render.Outcome(w.inquiry.Metric, e.Run), render.Changes(e.Run), e.Run.Detail}, func(s string) bool { return s == "" }), ", ")
-			w.paragraph("Result: %s. The whole log: %s.", clipped(result, longestReason), w.run(e.Run.ID))
-			w.code("text", tail(e.Log))
+			w.paragraph("Result: %s.", clipped(w.public(result), longestReason))
+			if w.PublicURL != "" {
+				w.line("The whole log is that of %s.", w.run(e.Run.ID))
+			}
+			w.code("text", w.public(tail(e.Log)))
 		})
 	}
 }
@@ -239,39 +242,15 @@ func (w *writer) history() {
 	}
 	w.paragraph("### What people did\n")
 	if earlier := len(w.Acts) - mostActs; earlier > 0 {
-		w.line("- `bisectd show %d` also lists %s.", w.inquiry.ID, render.Count(earlier, "earlier act"))
+		w.line("- Left out: %s.", render.Count(earlier, "earlier act"))
 	}
 	for _, act := range w.Acts[max(0, len(w.Acts)-mostActs):] {
 		said := act.By + " " + act.Summary
 		if act.Reason != "" {
 			said += ": " + act.Reason
 		}
-		w.item(act.At.UTC().Format("2006-01-02 15:04 UTC"), clipped(said, longestReason))
+		w.item(act.At.UTC().Format("2006-01-02 15:04 UTC"), quoted(w.public(said), longestReason))
 	}
-}
-
-func (w *writer) reproduce() {
-	i := w.inquiry
-	w.paragraph("### Reproduce")
-	line, withoutFlag := command(w.Result)
-	w.code("sh", line)
-	needs := "Run it from a folder that holds any script, overlay or patch that it names."
-	if c := w.Comparison; c != nil && c.B.Merged {
-		needs += " Give the pull request's ref as B to have it merged onto A again."
-	}
-	if len(withoutFlag) > 0 {
-		needs += fmt.Sprintf(" No flag gives `%s`: for that, save the settings below and pass them with `--job FILE`.", strings.Join(withoutFlag, "`, `"))
-	}
-	w.paragraph("%s", needs)
-	if i.Job != nil && w.PublicURL != "" {
-		w.paragraph("On the server, with the job as it is now:")
-		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", question(w.Result), quote(w.PublicURL), quote(*i.Job)))
-	}
-	w.folded("Settings", func() {
-		settings, _ := jobfile.Format(i.Spec) // They were read from JSON.
-		w.paragraph("It asks for %s confidence within %s. The keys that differ from their defaults:", render.Percent(float64(i.Spec.Confidence)), render.Count(i.Spec.MaxRuns, "run"))
-		w.code("yaml", string(settings))
-	})
 }
 
 func (w *writer) hash(hash string) string {
@@ -279,11 +258,11 @@ func (w *writer) hash(hash string) string {
 }
 
 func (w *writer) commit(c api.Commit) string {
-	return w.hash(c.Commit) + " “" + clipped(c.Subject, longestReason) + "”"
+	return w.hash(c.Commit) + " “" + quoted(c.Subject, longestReason) + "”"
 }
 
 func (w *writer) run(id int64) string {
-	return link(fmt.Sprintf("`bisectd logs %d`", id), api.RunLink(w.PublicURL, id))
+	return link(fmt.Sprint("run ", id), api.RunLink(w.PublicURL, id))
 }
 
 // abridged keeps the two ends of a long list.

@@ -34,6 +34,9 @@ type Progress struct {
 	begun   bool
 	stage   string
 	waiting string
+	fold    fold
+	// wrote is when the last line about runs was written.
+	wrote time.Time
 }
 
 // Show writes what is new: the runs that finished since the last call, and the present state.
@@ -52,13 +55,25 @@ func (p *Progress) Show(result api.Result, finished []api.Run, now time.Time) er
 		all = result.Bisection.Stages
 	}
 	for i, run := range finished {
-		p.announce(s, all, slices.IndexFunc(all, func(stage api.Stage) bool {
+		p.announce(s, result, slices.IndexFunc(all, func(stage api.Stage) bool {
 			return slices.ContainsFunc(stage.Points, func(point api.StagePoint) bool { return slices.Contains(point.Runs, run.ID) })
 		}))
+		if p.fold.hold(inquiry.Metric, run) {
+			continue
+		}
+		p.unfold(s, result)
+		if run.BuildSeconds > 0 {
+			s.row(s.paint(faint, pad("build", 8)+" "+pad(plain.Short(run.Commit), 25)+" "+render.Seconds(run.BuildSeconds)))
+		}
 		s.row(s.runLine(result, run, i == len(finished)-1))
+		p.wrote = now
+	}
+	if len(p.fold.held) > 0 && (inquiry.Ended() || now.Sub(p.wrote) >= longestSilence) {
+		p.unfold(s, result)
+		p.wrote = now
 	}
 	if !inquiry.Ended() {
-		p.announce(s, all, len(all)-1)
+		p.announce(s, result, len(all)-1)
 	}
 	// A run that is attempted again stops waiting for a moment, which is no news.
 	if waiting := waitingFor(inquiry); waiting != p.waiting && (waiting != "" || len(finished) > 0) {
@@ -69,6 +84,9 @@ func (p *Progress) Show(result api.Result, finished []api.Run, now time.Time) er
 	if s.Live && !inquiry.Ended() {
 		// What scrolls off the screen could not be erased.
 		rows := s.panel(result, now)
+		if len(p.fold.held) > 0 {
+			rows = slices.Insert(rows, 0, p.fold.summary())
+		}
 		for _, row := range rows[:min(len(rows), s.Height()-1)] {
 			p.panel = append(p.panel, s.row(row))
 		}
@@ -78,11 +96,22 @@ func (p *Progress) Show(result api.Result, finished []api.Run, now time.Time) er
 }
 
 // announce writes the title of a stage after the first, unless it was the last one written.
-func (p *Progress) announce(s Screen, all []api.Stage, at int) {
-	if at > 0 && all[at].Title != p.stage {
-		p.stage = all[at].Title
+func (p *Progress) announce(s Screen, result api.Result, at int) {
+	if at > 0 && result.Bisection.Stages[at].Title != p.stage {
+		p.unfold(s, result)
+		p.stage = result.Bisection.Stages[at].Title
 		s.line("%s", s.paint(bold, plain.Line(p.stage)))
 	}
+}
+
+// unfold writes the runs that were held back, on one line.
+func (p *Progress) unfold(s Screen, result api.Result) {
+	if len(p.fold.held) == 1 {
+		s.row(s.runLine(result, p.fold.held[0], false))
+	} else if len(p.fold.held) > 1 {
+		s.paragraph("", p.fold.summary())
+	}
+	p.fold.held = nil
 }
 
 // Say writes a line above the panel.
@@ -92,7 +121,12 @@ func (p *Progress) Say(text string) {
 }
 
 // Close takes the panel away.
-func (p *Progress) Close() { p.erase(p.Screen) }
+func (p *Progress) Close() {
+	if p.erase(p.Screen); len(p.fold.held) > 0 {
+		p.Screen.paragraph("", p.fold.summary())
+		p.fold.held = nil
+	}
+}
 
 func (p *Progress) erase(s Screen) {
 	if len(p.panel) == 0 {
@@ -135,7 +169,7 @@ func (s Screen) opening(result api.Result) {
 func side(s api.Side) string {
 	switch {
 	case s.Patched:
-		return "A with the patch"
+		return "A with " + plain.Line(s.PatchName)
 	case s.Merged:
 		return plain.Short(s.Commit.Commit) + " merged onto A"
 	}
@@ -147,7 +181,7 @@ func (s Screen) runLine(result api.Result, run api.Run, latest bool) string {
 	inquiry := result.Inquiry()
 	text := fmt.Sprintf("%s %s  %s", s.paint(faint, pad(fmt.Sprint("run ", run.ID), 8)), plain.Short(run.Commit),
 		s.paint(outcomeStyle(run), pad(plain.Line(namedOutcome(inquiry, run)), 10)))
-	text += " " + s.paint(faint, pad(render.Seconds(run.Seconds), 7)) + " " + aboutRun(run)
+	text += " " + pad(s.runSide(result, run), 5) + " " + s.paint(faint, pad(render.Seconds(run.Seconds-run.BuildSeconds), 7)) + " " + aboutRun(run)
 	if b := result.Bisection; b != nil && b.Range != nil && latest && !s.Live {
 		standing := render.Count(b.Range.Commits, "suspect") + " left"
 		if leadsClearly(b.Leader) {
@@ -156,6 +190,15 @@ func (s Screen) runLine(result api.Result, run api.Run, latest bool) string {
 		text = pad(text, 80) + "  [" + standing + "]"
 	}
 	return text
+}
+
+// runSide says good or bad, or A or B; and ? of a value whose side is not yet known.
+func (s Screen) runSide(result api.Result, run api.Run) string {
+	side := render.RunSide(result, run)
+	if side == "" {
+		return map[bool]string{true: "?", false: "-"}[run.Value != nil && result.Bisection != nil]
+	}
+	return s.paint(map[string]style{"good": green, "bad": red}[side], side)
 }
 
 // leadsClearly says that a range would mislead beside the leader: one just

@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/job"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -123,5 +125,72 @@ func show(t *testing.T, progress *Progress, result api.Result, finished []api.Ru
 	t.Helper()
 	if err := progress.Show(result, finished, now); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestRepeatsAreFoldedAndNewsIsNot(t *testing.T) {
+	var out strings.Builder
+	progress, result, now := Progress{Screen: Screen{Out: &out}}, narrowed(), time.Now()
+	for id := range int64(207) {
+		run := api.Run{ID: id + 1, Commit: "3f2a91c", Outcome: outcome.Pass, Seconds: 1}
+		switch run.ID {
+		case 1:
+			run.Seconds, run.BuildSeconds = 13, 12
+		case 207:
+			run.Outcome = outcome.Failure
+		}
+		show(t, &progress, result, []api.Run{run}, now)
+	}
+	want := `(?m)\Abuild +3f2a91c +12 s\nrun 1 +3f2a91c +pass +good +1\.0 s .*\n(run .*\n){2}203 more runs: 203 passed at 3f2a91c\nrun 207 +3f2a91c +failure +bad .*\n\z`
+	if _, lines, _ := strings.Cut(out.String(), "\n"); !regexp.MustCompile(want).MatchString(lines) {
+		t.Errorf("wrote\n%s", out.String())
+	}
+	// A slow run is never held back for long.
+	out.Reset()
+	show(t, &progress, result, []api.Run{{ID: 208, Commit: "3f2a91c", Outcome: outcome.Pass}}, now.Add(time.Hour))
+	if !strings.HasPrefix(out.String(), "run 208") {
+		t.Errorf("wrote %q", out.String())
+	}
+}
+
+func TestEveryEndingGivesANextStep(t *testing.T) {
+	ended := api.Inquiry{ID: 7, FinishedAt: new(time.Now()), Spec: job.Default()}
+	for _, qualifier := range []api.Qualifier{"", api.Gradual, api.OrderDependent, api.AlwaysFails, api.NotReproduced, api.ExitCodeOnly} {
+		for _, state := range []string{"failed", "canceled", "found", "no_regression", "inconclusive", "worse", "better", "same"} {
+			ended.State, ended.Qualifier = state, qualifier
+			if nextStep(api.Result{Bisection: &api.Bisection{Inquiry: ended}}) == "" || nextStep(api.Result{Comparison: &api.Comparison{Inquiry: ended}}) == "" {
+				t.Errorf("%s %s has none", state, qualifier)
+			}
+		}
+	}
+	ended.State, ended.Qualifier, ended.Runs, ended.ActiveSeconds, ended.Spec.MaxTime = "inconclusive", "", 1000, 3601, job.Duration(time.Hour)
+	if got := nextStep(api.Result{Bisection: &api.Bisection{Inquiry: ended}}); !strings.HasPrefix(got, "`bisectd budget 7 --max-runs 2000 --max-time 2h2m") {
+		t.Error(got)
+	}
+}
+
+func TestAListFitsAHundredColumns(t *testing.T) {
+	var out strings.Builder
+	result, long := narrowed(), strings.Repeat("長い", 90)
+	result.Bisection.Job, result.Bisection.State, result.Bisection.Answer = &long, "no_regression", long
+	Screen{Out: &out}.Results([]api.Result{result})
+	for line := range strings.Lines(out.String()) {
+		if ansi.StringWidth(line) > 100 {
+			t.Errorf("%q is too wide", line)
+		}
+	}
+}
+
+func TestTheBoundaryShowsAmongFlakyCommits(t *testing.T) {
+	var out strings.Builder
+	b := api.Bisection{Inquiry: api.Inquiry{Spec: job.Default()}, Culprits: []api.Culprit{{Suspects: []string{"bbbbbbb"}}}}
+	for hash, bad := range map[string]float64{"aaaaaaa": 0.01, "bbbbbbb": 0.98, "ccccccc": 1} {
+		b.Commits = append(b.Commits, api.TestedCommit{Commit: api.Commit{Commit: hash}, Verdict: bisect.Flaky, PBad: bad})
+	}
+	Screen{Out: &out}.Evidence(b)
+	for _, want := range []string{"\n  aaaaaaa  good, flaky", "\n> bbbbbbb  bad, flaky", "\n  ccccccc  bad, flaky"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("no %q in\n%s", want, out.String())
+		}
 	}
 }

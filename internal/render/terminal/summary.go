@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"bisectd/internal/api"
@@ -74,11 +75,6 @@ func selfEvident(result api.Result) bool {
 	}
 	state := compare.State(inquiry.State)
 	return state == compare.Better || state == compare.Worse
-}
-
-// Footer says where to read on.
-func (s Screen) Footer(id int64) {
-	s.line("%s", s.paint(faint, fmt.Sprintf("`bisectd show %d` has the evidence for each commit.", id)))
 }
 
 func (s Screen) field(label, text string) {
@@ -180,10 +176,12 @@ func (s Screen) Evidence(b api.Bisection) {
 	var rows [][]string
 	for _, c := range b.Commits {
 		results := plain.Line(render.Results(b.Metric, c.Failures, c.Values, mostValues))
-		verdict := s.paint(map[bisect.Verdict]style{bisect.Good: green, bisect.Bad: red, bisect.Flaky: yellow}[c.Verdict], string(c.Verdict))
-		rows = append(rows, []string{plain.Short(c.Commit.Commit), verdict, fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Subject)})
+		rows = append(rows, []string{boundary(b, c) + plain.Short(c.Commit.Commit), s.verdict(b, c), fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Subject)})
 	}
-	s.Table([]string{"COMMIT", "VERDICT", "P(BAD)", "RUNS", "RETRIES", "RESULTS", "SUBJECT"}, rows)
+	s.Table([]string{"  COMMIT", "VERDICT", "P(BAD)", "RUNS", "RETRIES", "RESULTS", "SUBJECT"}, rows)
+	if len(b.Culprits) > 0 {
+		s.line("%s", s.paint(faint, "> marks a "+strings.ToLower(render.Sought(b.Spec.Find))+", and ? a commit that may be one."))
+	}
 	if b.JudgedMetrics > 1 {
 		s.line("%s", s.paint(faint, "The results are those of "+plain.Line(b.Metric.Name)+"."))
 	}
@@ -194,8 +192,30 @@ func (s Screen) Evidence(b api.Bisection) {
 	s.line("")
 }
 
+// boundary marks the commits at which a change was found.
+func boundary(b api.Bisection, c api.TestedCommit) string {
+	for _, culprit := range b.Culprits {
+		if slices.Contains(culprit.Suspects, c.Commit.Commit) {
+			return map[bool]string{true: "> ", false: "? "}[len(culprit.Suspects) == 1]
+		}
+	}
+	return "  "
+}
+
+// verdict also says on which side a flaky commit lies, where that is known.
+func (s Screen) verdict(b api.Bisection, c api.TestedCommit) string {
+	switch sure := float64(b.Spec.Confidence); {
+	case c.Verdict == bisect.Flaky && c.PBad >= sure:
+		return s.paint(red, "bad, flaky")
+	case c.Verdict == bisect.Flaky && c.PBad <= 1-sure:
+		return s.paint(green, "good, flaky")
+	}
+	return s.paint(map[bisect.Verdict]style{bisect.Good: green, bisect.Bad: red, bisect.Flaky: yellow}[c.Verdict], string(c.Verdict))
+}
+
 // Runs writes a line for each run.
-func (s Screen) Runs(metric *api.Metric, runs []api.Run) {
+func (s Screen) Runs(result api.Result, runs []api.Run) {
+	metric := result.Inquiry().Metric
 	rows := make([][]string, len(runs))
 	for i, run := range runs {
 		kind := run.Origin
@@ -205,7 +225,14 @@ func (s Screen) Runs(metric *api.Metric, runs []api.Run) {
 		case run.Reused:
 			kind = "reused"
 		}
-		rows[i] = []string{fmt.Sprint(run.ID), plain.Short(run.Commit), s.paint(outcomeStyle(run), plain.Line(render.Outcome(metric, run))), render.Seconds(run.Seconds), kind, aboutRun(run)}
+		rows[i] = []string{fmt.Sprint(run.ID), plain.Short(run.Commit), s.paint(outcomeStyle(run), plain.Line(render.Outcome(metric, run))), s.runSide(result, run), render.Seconds(run.Seconds - run.BuildSeconds), built(run), kind, aboutRun(run)}
 	}
-	s.Table([]string{"RUN", "COMMIT", "RESULT", "TIME", "ORIGIN", "SUBJECT"}, rows)
+	s.Table([]string{"RUN", "COMMIT", "RESULT", "SIDE", "TIME", "BUILD", "ORIGIN", "SUBJECT"}, rows)
+}
+
+func built(run api.Run) string {
+	if run.BuildSeconds == 0 {
+		return "-"
+	}
+	return render.Seconds(run.BuildSeconds)
 }

@@ -51,7 +51,7 @@ func (p Poster) Run(ctx context.Context) {
 	for ctx.Err() == nil {
 		wait := sweepEvery
 		err := p.Store.Patiently(ctx, func() (err error) {
-			if _, err = p.postNext(ctx, store.AllServed); err == nil {
+			if err = p.postNext(ctx, store.AllServed); err == nil {
 				wait, err = p.Store.NextPost(ctx, store.AllServed, sweepEvery)
 			}
 			return err
@@ -76,37 +76,41 @@ func (p Poster) Flush(ctx context.Context, id int64) error {
 	}
 	scope, deadline := store.Scope(id), time.Now().Add(commandPatience)
 	for {
-		hopeless, err := p.postNext(ctx, scope)
-		if err != nil {
+		if err := p.postNext(ctx, scope); err != nil {
 			return err
 		}
 		wait, err := p.Store.NextPost(ctx, scope, time.Hour)
-		if err != nil || hopeless && wait > 0 || time.Now().Add(wait).After(deadline) || !pause.For(ctx, max(wait, leastWait)) {
+		if err != nil {
+			return err
+		}
+		own, err := p.Store.PostsOf(ctx, id)
+		waiting := len(own) > 0 && own[0].State == record.Pending && own[0].Tries < commandTries
+		if err != nil || wait > 0 && !waiting || time.Now().Add(wait).After(deadline) || !pause.For(ctx, min(wait, firstPause)) {
 			return err
 		}
 	}
 }
 
-// postNext makes one try at the next post that is due, if any, and says whether a command should give up on it.
-func (p Poster) postNext(ctx context.Context, scope store.Scope) (hopeless bool, err error) {
+// postNext makes one try at the next post that is due, if there is one.
+func (p Poster) postNext(ctx context.Context, scope store.Scope) error {
 	claimed, err := p.Store.ClaimPost(ctx, scope, postTerm)
 	if err != nil || len(claimed) == 0 {
-		return false, err
+		return err
 	}
 	post, wait := claimed[0], time.Duration(0)
 	post.State, post.Remark = record.Delivered, ""
 	if err := p.try(ctx, &post); err != nil {
-		wait, hopeless = pauseAfterFault(err, post.Tries)
+		var lasting bool
+		wait, lasting = pauseAfterFault(err, post.Tries)
 		post.State, post.Remark = record.Pending, err.Error()
-		if time.Since(post.ChangedAt)+wait > giveUpAfter && post.Tries > 1 || hopeless && scope != store.AllServed {
+		if time.Since(post.ChangedAt)+wait > giveUpAfter && post.Tries > 1 || lasting && scope == store.Scope(post.Inquiry) {
 			post.State = record.Abandoned
 		}
-		hopeless = hopeless || post.Tries >= commandTries
 		p.Log.Warn("cannot post an answer", "inquiry", post.Inquiry, "tries", post.Tries, "state", post.State, "cause", err)
 	}
 	settling, cancel := context.WithTimeout(context.WithoutCancel(ctx), answerTime)
 	defer cancel()
-	return hopeless, p.Store.Patiently(ctx, func() error { return p.Store.SettlePost(settling, post, wait) })
+	return p.Store.Patiently(ctx, func() error { return p.Store.SettlePost(settling, post, wait) })
 }
 
 // pauseAfterFault also says whether only a person can mend the fault.

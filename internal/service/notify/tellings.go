@@ -72,7 +72,7 @@ func (t posting) ofCulprits(ctx context.Context, b api.Bisection) (tellings []te
 		together[thread] = append(together[thread], culprit)
 		told := &tellings[slices.IndexFunc(tellings, func(told telling) bool { return told.thread == thread })]
 		told.comment = t.wording.Comment(together[thread], author)
-		told.statuses[*culprit.Commit] = forge.Status{State: state, Description: plain.Line(render.Sought(b.Spec.Find) + ": " + render.Change(b.Metric, culprit.Effect))}
+		told.statuses[*culprit.Commit] = forge.Status{State: state, Description: plain.Line(render.Sought(b.Spec.Find) + ": " + render.Change(b.MetricOf(culprit), culprit.Effect))}
 	}
 	return tellings, nil
 }
