@@ -45,8 +45,8 @@ func brief(result api.Result) string {
 	switch {
 	case b == nil:
 		c := result.Comparison
-		if size := render.Headline(result); size != "" && c.Qualifier == "" && i.Error == "" {
-			return fmt.Sprintf("%s: %s, %s", side(c.B), size, render.Judged(i))
+		if size := render.Headline(result); size != "" && c.Qualifier == "" && i.Error == "" && i.JudgedMetrics <= 1 {
+			return fmt.Sprintf("%s: %s %s", side(c.B), render.Judged(i), size)
 		}
 		return side(c.B) + ": " + i.Answer
 	case len(b.Culprits) > 0 && b.Culprits[0].Commit != nil:
@@ -54,8 +54,8 @@ func brief(result api.Result) string {
 		if metric := b.MetricOf(c); metric != nil {
 			what = metric.Name
 		}
-		if size := render.Headline(result); render.Flip(b.Metric, c.Effect) == "" {
-			what = size + " " + what
+		if render.Flip(b.Metric, c.Effect) == "" {
+			what = ansi.Truncate(plain.Line(what), widestName, "…") + " " + render.Headline(result)
 		}
 		if len(b.Culprits) > 1 {
 			what += fmt.Sprintf(" (1 of %d)", len(b.Culprits))

@@ -90,7 +90,7 @@ func afterBisection(b api.Bisection) string {
 	case b.Qualifier == api.Gradual:
 		return fmt.Sprintf("`bisectd show %d` has the level at each commit; bisect a steep stretch with a smaller --min-effect.", b.ID)
 	case b.Qualifier == api.NotReproduced:
-		return "make the command and its --env match where it failed. For a rare failure, run it again with a smaller --min-effect, such as 0.5%."
+		return "run it again as it ran where it failed, or for a rare failure with --min-effect 0.5%."
 	case b.Qualifier == api.AlwaysFails:
 		return fmt.Sprintf("`bisectd show %d --runs` lists the runs, and `bisectd logs RUN` says why one failed. If it is the failure that you seek, %s", b.ID, lookBack(b))
 	case b.State == string(bisect.NoRegression) && b.Metric != nil:
