@@ -76,6 +76,7 @@ func (m Monitor) submit(ctx context.Context, watch record.Watch, task record.Tas
 	switch task.Purpose {
 	case regression.Recheck:
 		request.Kind = record.Comparison
+		request.Keys.Set("post_token", "") // Its B is no proposal, and may be innocent.
 	case regression.Bisection:
 		request.Kind = record.Bisection
 	case regression.Tick:
