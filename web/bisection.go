@@ -78,9 +78,6 @@ func (p bisectionPage) Charted() (names []string) {
 	return names
 }
 
-// Side is empty, since only a comparison's runs have one.
-func (p bisectionPage) Side(api.Run) string { return "" }
-
 // Sought is the word for what the bisection looks for.
 func (p bisectionPage) Sought() string { return render.Sought(p.Spec.Find) }
 

@@ -53,14 +53,6 @@ func (s *site) comparison() page {
 // Replayable is false, since a comparison has no search to replay.
 func (comparisonPage) Replayable() bool { return false }
 
-// Side says to which side a run belongs.
-func (p comparisonPage) Side(run api.Run) string {
-	if b := p.Comparison.B; run.Commit == b.Commit.Commit && run.Patched == b.Patched && (len(run.Onto) > 0) == b.Merged {
-		return "B"
-	}
-	return "A"
-}
-
 func (p *comparisonPage) drawSides() {
 	c := p.Comparison
 	verdicts, concluded := map[compare.State][2]bisect.Verdict{
@@ -79,7 +71,7 @@ func (p *comparisonPage) drawSides() {
 	}
 	var pair [2]int64
 	for _, run := range p.runs {
-		at := map[string]int{"A": 0, "B": 1}[p.Side(run)]
+		at := map[side]int{sideA: 0, sideB: 1}[p.Side(run)]
 		switch {
 		case !run.Settled():
 			drawn.InFlight = append(drawn.InFlight, at)

@@ -15,9 +15,6 @@ import (
 	"bisectd/internal/record"
 )
 
-// recentActs is how many acts are shown unasked.
-const recentActs = 20
-
 // inquiryPage is what the pages of a bisection and of a comparison share.
 type inquiryPage struct {
 	api.Inquiry
@@ -26,11 +23,12 @@ type inquiryPage struct {
 	// Tab is the table that is shown.
 	Tab  string
 	Runs sheet[runRow]
-	// Acts holds the newest first.
-	Acts []api.Act
-	// EarlierActs counts those that are left out until they are asked for.
-	EarlierActs int
-	Settings    string
+	// Picked is the run that waits for another to be set beside it, or 0.
+	Picked int64
+	Events []event
+	// EarlierEvents counts those that are left out until they are asked for.
+	EarlierEvents int
+	Settings      string
 
 	runs      []api.Run
 	decisions []api.Decision
@@ -42,6 +40,8 @@ type runRow struct {
 	Why string
 	// Step counts that decision from 1.
 	Step int
+	// Voiding is nil for a run that counts.
+	Voiding *api.Act
 }
 
 func inquiryTopics(r *http.Request) []service.Topic {
@@ -74,14 +74,17 @@ func (s *site) loadInquiry(r *http.Request, inquiry api.Inquiry, runs []api.Run,
 	if err != nil {
 		return p, err
 	}
-	if p.Acts, err = s.use(r).Acts(ctx, inquiry.ID); err != nil {
+	acts, err := s.use(r).Acts(ctx, inquiry.ID)
+	if err != nil {
 		return p, err
 	}
-	slices.Reverse(p.Acts)
-	if r.FormValue("acts") != "all" && len(p.Acts) > recentActs {
-		p.Acts, p.EarlierActs = p.Acts[:recentActs], len(p.Acts)-recentActs
+	if p.Events = activity(acts, p.decisions, runs); r.FormValue("acts") != "all" && len(p.Events) > recentEvents {
+		p.Events, p.EarlierEvents = p.Events[:recentEvents], len(p.Events)-recentEvents
 	}
-	p.Runs = sheetOf(r, runRows(p.runs, p.decisions, r.FormValue("commit")))
+	p.Runs, p.Picked = sheetOf(r, runRows(p.runs, p.decisions, r.FormValue("commit"))), int64(max(0, queryInt(r, "beside", 0)))
+	for i, row := range p.Runs.Rows {
+		p.Runs.Rows[i].Voiding = voiding(acts, row.Run)
+	}
 	settings, err := jobfile.Format(inquiry.Spec)
 	p.Settings = string(settings)
 	return p, err
@@ -107,6 +110,15 @@ func runRows(runs []api.Run, decisions []api.Decision, commit string) []runRow {
 		rows = append(rows, row)
 	}
 	return rows
+}
+
+// Budget holds the fields of the dialog that changes it.
+func (p inquiryPage) Budget() map[string]any {
+	budget := map[string]any{"max_runs": p.Spec.MaxRuns, "max_time": "", "slots": p.Spec.Slots}
+	if p.Spec.MaxTime > 0 {
+		budget["max_time"] = p.Spec.MaxTime
+	}
+	return budget
 }
 
 // RunCount counts all of its runs.

@@ -8,7 +8,6 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/job"
 	"bisectd/internal/job/jobfile"
-	"bisectd/internal/refusal"
 	"bisectd/internal/render"
 )
 
@@ -18,85 +17,58 @@ command: [./bench.sh]
 metric: latency
 `
 
-// jobFormPage is a job as its YAML.
-type jobFormPage struct {
-	Name string
-	// Saved says that the job exists, and Revision which of its versions is being edited.
-	Saved    bool
-	Revision string
-	YAML     string
-	// Newer is what someone else has saved meanwhile.
-	Newer string
-	// History says how much goes if the job is deleted.
-	History string
-	Keys    []job.Key
-	Problem *problem
-}
-
-func (s *site) jobForm(w http.ResponseWriter, r *http.Request) error {
-	p := jobFormPage{Name: r.PathValue("name"), YAML: starterJob, Keys: job.Keys()}
+func (s *site) jobEditor(r *http.Request) editorPage {
+	p := editorPage{Noun: "job", Name: r.PathValue("name"), YAML: starterJob, Home: "/jobs"}
+	p.Keys = each(job.Keys(), func(key job.Key) keyDoc { return keyDoc{key.Name, key.Doc} })
 	if p.Saved = p.Name != ""; p.Saved {
-		saved, err := s.use(r).Job(r.Context(), p.Name)
-		if err != nil {
-			return err
+		history := ""
+		// What was typed must be shown again, even if the job has gone meanwhile.
+		if watch, err := s.use(r).Watch(r.Context(), p.Name); err == nil {
+			history = render.History(watch)
 		}
-		text, err := jobfile.Text(saved.YAML, saved.Spec)
-		if err != nil {
-			return err
-		}
-		p.YAML, p.Revision = text, saved.Revision
+		p.Home, p.Loss = api.JobPath(p.Name), "Its "+cmp.Or(history, "series and regressions")+" go with it, for good. Its bisections and runs stay."
 	}
-	return s.renderJobForm(w, r, http.StatusOK, p)
+	return p
 }
 
-func (s *site) renderJobForm(w http.ResponseWriter, r *http.Request, status int, p jobFormPage) error {
-	// What was typed must be shown again, even if the job has gone meanwhile.
-	if watch, err := s.use(r).Watch(r.Context(), p.Name); err == nil {
-		p.History = render.History(watch)
+func (s *site) savedJob(r *http.Request, name string) (text, revision string, err error) {
+	saved, err := s.use(r).Job(r.Context(), name)
+	if err != nil {
+		return "", "", err
 	}
-	return writePage(w, r, status, "jobform", p)
+	text, err = jobfile.Text(saved.YAML, saved.Spec)
+	return text, saved.Revision, err
+}
+
+func (s *site) jobForm(w http.ResponseWriter, r *http.Request) (err error) {
+	p := s.jobEditor(r)
+	if p.Saved {
+		if p.YAML, p.Revision, err = s.savedJob(r, p.Name); err != nil {
+			return err
+		}
+	}
+	return writePage(w, r, http.StatusOK, "editor", p)
 }
 
 func (s *site) saveJob(w http.ResponseWriter, r *http.Request) error {
-	p := jobFormPage{Name: r.PathValue("name"), Revision: r.FormValue("revision"), YAML: r.FormValue("yaml"), Keys: job.Keys()}
-	if p.Saved = p.Name != ""; !p.Saved {
-		p.Name = typed(r, "name")
-	}
-	if err := s.save(r, &p); err != nil {
-		p.Problem = s.explain(r, err)
-		return s.renderJobForm(w, r, p.Problem.Status, p)
-	}
-	return moved(api.JobPath(p.Name))
-}
-
-func (s *site) save(r *http.Request, p *jobFormPage) error {
+	p := s.jobEditor(r)
+	p.take(r)
 	file, err := jobfile.Read(strings.NewReader(p.YAML))
-	if err != nil {
-		return err
-	}
-	if p.Name = cmp.Or(p.Name, file.Name); file.Name != "" && file.Name != p.Name {
-		return refusal.Invalid("yaml", "the YAML names the job %q, and this is %q; take its name line out", file.Name, p.Name)
-	}
-	edit := api.JobEdit{Name: p.Name, Keys: file.Keys, YAML: file.Text, New: !p.Saved}
-	if p.Saved {
-		edit.Revision = cmp.Or(p.Revision, "unknown")
-	}
-	if _, err = s.use(r).SaveJob(r.Context(), edit); err == nil || !p.Saved {
-		return err
-	}
-	// The page now shows the other version too, so the next save may replace it.
-	if now, unread := s.use(r).Job(r.Context(), p.Name); unread == nil && now.Revision != p.Revision {
-		if p.Newer, unread = jobfile.Text(now.YAML, now.Spec); unread == nil {
-			p.Revision = now.Revision
+	if err = cmp.Or(err, p.settleName(file.Name)); err == nil {
+		edit := api.JobEdit{Name: p.Name, Keys: file.Keys, YAML: file.Text, New: !p.Saved, Revision: p.Revision}
+		if _, err = s.use(r).SaveJob(r.Context(), edit); err == nil {
+			return moved(api.JobPath(p.Name))
 		}
+		p.showNewer(s.savedJob(r, p.Name))
 	}
-	return err
+	p.Problem = s.explain(r, err)
+	return writePage(w, r, p.Problem.Status, "editor", p)
 }
 
 func (s *site) deleteJob(w http.ResponseWriter, r *http.Request) error {
 	name := r.PathValue("name")
-	if typed(r, "name") != name {
-		return refusal.Invalid("name", "type the job's name, %s, to delete it", name)
+	if err := confirmName(r, "job", name); err != nil {
+		return err
 	}
 	if err := s.use(r).DeleteJob(r.Context(), name); err != nil {
 		return err

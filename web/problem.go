@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 
@@ -26,6 +27,8 @@ type problem struct {
 	Message string
 	// Field is the form's field at fault, if one is.
 	Field string
+	// SignIn is the way back to a form whose session has ended.
+	SignIn string
 }
 
 var refusals = map[refusal.Kind]problem{
@@ -40,7 +43,7 @@ var (
 	// errStopping lets a live page go, which then looks for another server.
 	errStopping = errors.New("this server is stopping")
 	// errSignedOut refuses a form in a way that keeps what was typed.
-	errSignedOut = errors.New("your session has ended; sign in again in another tab, then reload this one to send the form again")
+	errSignedOut = errors.New("your session has ended; sign in again, and the form comes back with what you typed")
 )
 
 func problemOf(err error) problem {
@@ -67,6 +70,9 @@ func problemOf(err error) problem {
 // explain returns the problem of an error, and logs one whose cause the page does not show.
 func (s *site) explain(r *http.Request, err error) *problem {
 	p := problemOf(err)
+	if errors.Is(err, errSignedOut) {
+		p.SignIn = SignInPath(cmp.Or(r.Referer(), "/"))
+	}
 	if p.Status == http.StatusInternalServerError && r.Context().Err() == nil {
 		s.instance.Log.Error("cannot answer", "method", r.Method, "path", r.URL.Path, "cause", err)
 	}

@@ -29,6 +29,19 @@ type shownRun struct {
 	Owner  *api.Inquiry
 	Metric *api.Metric
 	URL    string
+	// Side is empty where there is no owner, and Voiding nil for a run that counts.
+	Side    side
+	Voiding *api.Act
+
+	result api.Result
+}
+
+// In is the query that keeps a link to runs within the owner's reading of them.
+func (s shownRun) In() string {
+	if s.Owner == nil {
+		return ""
+	}
+	return fmt.Sprint("?in=", s.Owner.ID)
 }
 
 type runPage struct {
@@ -40,6 +53,8 @@ type runPage struct {
 	// Tests holds the failed ones first.
 	Tests sheet[measure.Test]
 	Tab   string
+	// Peers are the runs that are offered to set beside it.
+	Peers []peer
 }
 
 // phaseRow is a phase on its attempt's timeline, in percent of the whole.
@@ -73,10 +88,11 @@ func (s *site) run() page {
 		metrics := matching(a.Measurements, wanted, func(m measure.Measurement) string { return m.Name })
 		tests := matching(a.Tests, wanted, func(t measure.Test) string { return t.Name })
 		slices.SortStableFunc(tests, func(a, b measure.Test) int { return cmp.Compare(a.Status, b.Status) })
+		peers, err := s.peers(r, shown)
 		return runPage{
 			shownRun: shown, address: address{r.URL}, May: readerOf(r).May, Tab: choice(r, "tab", "metrics", "tests"),
-			Phases: timeline(a.Phases), Metrics: sheetOf(r, metrics), Tests: sheetOf(r, tests),
-		}, nil
+			Phases: timeline(a.Phases), Metrics: sheetOf(r, metrics), Tests: sheetOf(r, tests), Peers: peers,
+		}, err
 	}}
 }
 
@@ -100,21 +116,18 @@ func (s *site) shownRun(r *http.Request, part string) (shown shownRun, err error
 			break
 		}
 	}
-	if shown.Owner, err = s.owner(r, shown.Inquiry); shown.Owner != nil {
-		shown.Metric, shown.URL = shown.Owner.Metric, git.CommitURL(shown.Owner.Forge, shown.Commit)
-	}
-	return shown, err
-}
-
-func (s *site) owner(r *http.Request, id int64) (*api.Inquiry, error) {
-	result, err := s.use(r).Result(r.Context(), id)
+	shown.result, err = s.use(r).Result(r.Context(), shown.Inquiry)
 	if _, none := errors.AsType[*refusal.Error](err); none {
-		return nil, nil
+		return shown, nil
 	}
 	if err != nil {
-		return nil, err
+		return shown, err
 	}
-	return new(result.Inquiry()), nil
+	shown.Owner, shown.Side = new(shown.result.Inquiry()), sideOf(shown.result, shown.Run)
+	shown.Metric, shown.URL = shown.Owner.Metric, git.CommitURL(shown.Owner.Forge, shown.Commit)
+	acts, err := s.use(r).Acts(r.Context(), shown.Inquiry)
+	shown.Voiding = voiding(acts, shown.Run)
+	return shown, err
 }
 
 func timeline(phases []attempt.PhaseResult) []phaseRow {

@@ -57,9 +57,11 @@ func TestBrowserBisectsFromAChart(t *testing.T) {
 
 	b.open("/regressions")
 	b.click("[data-open=accept]")
+	b.see("#accept .subject-of", "Regression 1")
 	b.fill("#accept textarea", "worth it")
-	b.click("#accept .primary")
+	b.press("#accept .primary")
 	b.see(".nothing", "Nothing is waiting")
+	b.focused("main *")
 	b.click("#tab-closed")
 	b.see(".entry", "worth it")
 

@@ -13,6 +13,7 @@ import (
 
 	"bisectd/internal/job"
 	"bisectd/internal/record"
+	"bisectd/internal/refusal"
 )
 
 // commonKeys are the job keys that the form shows unfolded.
@@ -22,7 +23,9 @@ var commonKeys = []string{"metric", "min_effect", "max_runs"}
 type newPage struct {
 	Comparison bool
 	May        permissions
-	Jobs       []string
+	// Jobs holds those that run something. Unfit is a name that was asked for and is none of them.
+	Jobs  []string
+	Unfit string
 	// Typed holds the fields by name.
 	Typed        map[string]string
 	Common, More []keyField
@@ -65,21 +68,17 @@ func typeOf(key job.Key) reflect.Kind { return key.In(&job.Spec{}).Kind() }
 func (s *site) newForm(w http.ResponseWriter, r *http.Request) error { return s.showForm(w, r, nil) }
 
 func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) error {
-	jobs, err := s.use(r).Jobs(r.Context(), api.Paging{Limit: api.MaxPage})
+	jobs, err := api.All("", func(paging api.Paging) (api.Page[api.Job], error) { return s.use(r).Jobs(r.Context(), paging) })
 	if err != nil {
 		return err
 	}
-	p := newPage{
-		Comparison: kindOf(r) == record.Comparison, May: readerOf(r).May, Jobs: each(jobs.Items, func(j api.Job) string { return j.Name }),
-		Typed: map[string]string{}, Once: rand.Text(), Problem: fault,
-	}
+	p := newPage{Comparison: kindOf(r) == record.Comparison, May: readerOf(r).May, Typed: map[string]string{}, Once: rand.Text(), Problem: fault}
 	for field := range r.Form {
 		p.Typed[field] = r.FormValue(field)
 	}
-	if !r.Form.Has("job") && len(p.Jobs) > 0 {
-		p.Typed["job"] = p.Jobs[0]
-	}
-	for _, key := range formKeys(kindOf(r)) {
+	p.chooseJob(jobs, r.Form.Has("job"))
+	// The form holds the fields of both kinds, so that a change of kind loses nothing.
+	for _, key := range formKeys(record.Bisection) {
 		field := fieldOf(key, p.Typed[key.Name])
 		if field.Wrong = p.Wrong(key.Name); slices.Contains(commonKeys, key.Name) {
 			p.Common = append(p.Common, field)
@@ -87,10 +86,29 @@ func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) 
 			p.More = append(p.More, field)
 		}
 	}
-	if fault != nil {
-		return writePage(w, r, fault.Status, "new", p)
+	if p.Problem != nil {
+		return writePage(w, r, p.Problem.Status, "new", p)
 	}
 	return writePage(w, r, http.StatusOK, "new", p)
+}
+
+// chooseJob offers the jobs, and chooses the first only if none was asked for.
+func (p *newPage) chooseJob(jobs []api.Job, asked bool) {
+	name := p.Typed["job"]
+	refused := refusal.NotFound("there is no job %.100q; choose another", name)
+	for _, j := range jobs {
+		if !j.ReceiveOnly {
+			p.Jobs = append(p.Jobs, j.Name)
+		} else if j.Name == name {
+			refused = refusal.Conflict("job %s only receives results, and so runs nothing; choose another, or give it a command and take receive_only out", name)
+		}
+	}
+	if !asked && len(p.Jobs) > 0 {
+		p.Typed["job"] = p.Jobs[0]
+	}
+	if name != "" && !slices.Contains(p.Jobs, name) {
+		p.Unfit, p.Problem = name, new(problemOf(refused))
+	}
 }
 
 func fieldOf(key job.Key, value string) keyField {
@@ -138,7 +156,7 @@ func (s *site) submit(w http.ResponseWriter, r *http.Request) error {
 	request.IdempotencyKey = onceFor(r)
 	submitted, err := s.use(r).Submit(r.Context(), request)
 	if err != nil {
-		return s.showForm(w, r, s.explain(r, err))
+		return s.showForm(w, r, s.explain(r, job.InKeys(err)))
 	}
 	return moved(InquiryPath(string(request.Kind), submitted.ID))
 }
@@ -168,7 +186,7 @@ func (s *site) preview(w http.ResponseWriter, r *http.Request) (err error) {
 		part.Seconds *= float64(part.Forecast.Runs)
 	}
 	if err != nil {
-		part.Problem = s.explain(r, err)
+		part.Problem = s.explain(r, job.InKeys(err))
 	}
 	content, err := execute("new", "preview", part)
 	if err == nil {

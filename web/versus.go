@@ -2,12 +2,16 @@ package web
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
+	"strconv"
+	"strings"
 
 	"bisectd/internal/api"
 	"bisectd/internal/measure"
+	"bisectd/internal/refusal"
 )
 
 // versusPage sets two runs side by side.
@@ -50,6 +54,51 @@ func (s *site) versus() page {
 		p.Tests = testDifferences(p.Left.Attempt, p.Right.Attempt)
 		return p, nil
 	}}
+}
+
+// chooseOther leads from the form on a run's page to the two runs side by side.
+func chooseOther(_ http.ResponseWriter, r *http.Request) error {
+	id, err := pathID(r, "id")
+	if err != nil {
+		return err
+	}
+	other, err := strconv.ParseInt(strings.TrimPrefix(typed(r, "other"), "#"), 10, 64)
+	if err != nil {
+		return refusal.Invalid("other", "%.40q is not the number of a run; give a whole number", typed(r, "other"))
+	}
+	return moved(fmt.Sprintf("/runs/%d/versus/%d?in=%d", id, other, inView(r)))
+}
+
+// peer is a run that is worth setting beside another, and why.
+type peer struct {
+	api.Run
+	Why string
+}
+
+// peers returns the latest finished run of each other side, and of the run's own commit.
+func (s *site) peers(r *http.Request, shown shownRun) (peers []peer, err error) {
+	if shown.Owner == nil {
+		return nil, nil
+	}
+	runs, err := api.All("", func(paging api.Paging) (api.Page[api.Run], error) {
+		return s.use(r).Runs(r.Context(), shown.Owner.ID, paging)
+	})
+	for _, run := range slices.Backward(runs) {
+		if run.ID == shown.ID || run.Outcome == "" || run.Voided {
+			continue
+		}
+		why := "Same commit"
+		if keyOf(run) != keyOf(shown.Run) || run.Patched != shown.Patched {
+			other := sideOf(shown.result, run)
+			if why = other.Label(); other == shown.Side || other == unknownSide {
+				continue
+			}
+		}
+		if !slices.ContainsFunc(peers, func(p peer) bool { return p.Why == why }) {
+			peers = append(peers, peer{run, why})
+		}
+	}
+	return peers, err
 }
 
 // differences lists the metrics that differ most first, and last those that only one run has.

@@ -58,6 +58,7 @@ func (s *site) routes() http.Handler {
 		"GET /runs/{id}/log":                        s.log,
 		"GET /runs/{id}/log.txt":                    s.logFile,
 		"GET /runs/{id}/artifact":                   s.artifact,
+		"GET /runs/{id}/versus":                     chooseOther,
 		"GET /runs/{id}/versus/{other}":             s.show(s.versus()),
 	} {
 		mux.Handle(pattern, s.as(api.Read, handle))
@@ -74,6 +75,11 @@ func (s *site) routes() http.Handler {
 	}
 	for pattern, handle := range map[string]handler{
 		"POST /pools/{pool}/{member}/{verb}": s.steerMember,
+		"GET /pools/new":                     s.poolForm,
+		"POST /pools/new":                    s.savePool,
+		"GET /pools/{pool}/edit":             s.poolForm,
+		"POST /pools/{pool}/edit":            s.savePool,
+		"POST /pools/{pool}/delete":          s.deletePool,
 		"GET /new-job":                       s.jobForm,
 		"POST /new-job":                      s.saveJob,
 		"GET /jobs/{name}/edit":              s.jobForm,

@@ -4,12 +4,22 @@
 import { html } from "./dom.js";
 import { explain, request, send, toast } from "./request.js";
 
-// A button's data-run fills the dialog's field "run"; its data-action says where the form goes.
+// aims holds what each dialog last acted on.
+const aims = new WeakMap();
+
+// A button's data-action says where its dialog's form goes, and its data-fill gives fields their values, as JSON.
+// The nearest data-subject names what it acts on. What was typed for anything else is forgotten.
 function open(button) {
-  const dialog = document.getElementById(button.dataset.open);
+  const { open: id, action, fill = "{}" } = button.dataset;
+  const dialog = document.getElementById(id);
   const form = dialog.querySelector("form");
-  if (button.dataset.run) form.elements.run.value = button.dataset.run;
-  if (button.dataset.action) form.setAttribute("action", button.dataset.action);
+  if (aims.get(form) !== `${action} ${fill}`) form.reset();
+  aims.set(form, `${action} ${fill}`);
+  if (action) form.setAttribute("action", action);
+  for (const [name, value] of Object.entries(JSON.parse(fill))) form.elements[name].value = value;
+  const subject = form.querySelector(".subject-of");
+  subject.textContent = button.closest("[data-subject]")?.dataset.subject ?? "";
+  subject.hidden = !subject.textContent;
   form.querySelector("[role=alert]").hidden = true;
   // Closing a dialog returns the focus, which the item of a closed menu cannot take.
   button.closest(".menu")?.querySelector("summary").focus();
@@ -18,7 +28,9 @@ function open(button) {
 
 async function act(form, button) {
   const alert = form.querySelector("[role=alert]");
-  button.disabled = true;
+  // A button that is disabled outright loses the focus.
+  if (button.ariaDisabled) return;
+  button.ariaDisabled = true;
   try {
     await send(form);
     form.reset();
@@ -30,7 +42,7 @@ async function act(form, button) {
     alert.textContent = explain(error);
     alert.hidden = false;
   } finally {
-    button.disabled = false;
+    button.ariaDisabled = null;
   }
 }
 

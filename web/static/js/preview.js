@@ -7,7 +7,7 @@ const preview = document.getElementById("preview");
 let asking, typing;
 
 async function refresh(form) {
-  if (!form.elements.good.value.trim()) return;
+  if (!form.elements.good.value.trim() || form.elements.kind.value !== "bisection") return;
   asking?.abort();
   const { signal } = (asking = new AbortController());
   preview.ariaBusy = true;
@@ -22,6 +22,9 @@ async function refresh(form) {
 
 if (preview) {
   const form = preview.closest("form");
+  const requireB = () => (form.elements.bad.required = form.elements.kind.value === "comparison");
+  requireB();
+  form.addEventListener("change", requireB);
   // Half of a repository's address is not worth fetching, so that field counts once it is left.
   form.addEventListener("input", ({ target }) => {
     clearTimeout(typing);
