@@ -138,7 +138,7 @@ func TestBrowserFormKeepsWhatWasTyped(t *testing.T) {
 	b.click("aside .primary")
 
 	b.see(".crumbs", "Inconclusive")
-	b.see("#activity .conclusion", "do not settle")
+	b.see("#activity .conclusion", "cannot be tested: the build exited 1")
 	b.see("#notes", "10%\n50%\n100%")
 	b.legible()
 	b.press("#resume button")

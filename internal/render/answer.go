@@ -65,6 +65,8 @@ func bisectionAnswer(b api.Bisection) string {
 		return fmt.Sprintf("No commit is named. If there is a %s, it lies %s, at %s confidence.", sought, rangeOf(*b.Range), Percent(float64(b.Spec.Confidence)))
 	case state == bisect.Inconclusive:
 		return "No commit is named. " + b.Reason
+	case b.RangeCommits == 0:
+		return "No commit has been tested yet."
 	case b.RangeCommits == 1:
 		return fmt.Sprintf("It is not yet known whether the one commit of the range is a %s.", sought)
 	case b.Range == nil || 10*b.Range.Commits > 9*b.RangeCommits:
@@ -173,6 +175,9 @@ func comparisonAnswer(c api.Comparison) string {
 	}[compare.State(c.State)]
 	if answer == "" {
 		answer = "It is not yet known how B stands to A"
+	}
+	if c.Effect == nil && compare.State(c.State) == compare.Inconclusive {
+		return answer + ". " + c.Reason
 	}
 	if c.JudgedMetrics > 1 {
 		return suiteAnswer(c, answer)

@@ -176,22 +176,14 @@ func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown i
 	for _, run := range s.inFlight() {
 		evidence.InFlight = append(evidence.InFlight, run.Candidate.Candidate)
 	}
-	skipped := map[string]bool{}
 	evidence.Hints, evidence.Spent, evidence.Metrics = slices.Clone(hints), s.spent(), s.suite()
 	for _, act := range s.acts {
-		switch act.Verb {
-		case record.Hint:
+		if act.Verb == record.Hint {
 			evidence.Hints = append(evidence.Hints, act.Commits)
-		case record.Skip:
-			for _, commit := range act.Commits {
-				skipped[commit] = true
-			}
-		case record.Unskip:
-			for _, commit := range act.Commits {
-				delete(skipped, commit)
-			}
 		}
 	}
+	skipped := record.Skips(s.acts)
+	maps.DeleteFunc(skipped, func(_ string, still bool) bool { return !still })
 	evidence.Skipped = slices.Sorted(maps.Keys(skipped))
 	return evidence, shown
 }
