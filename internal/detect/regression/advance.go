@@ -20,6 +20,9 @@ func (f *tracked) advance(settings *Settings) Update {
 	} else if f.Status == Suspect {
 		order = f.weighSuspect(settings)
 	}
+	if f.Status == Recovered && f.stillFails() {
+		f.become(Confirmed, "It passed for a while, and still fails at times.")
+	}
 	if f.Status == Confirmed {
 		order = f.weighConfirmed(settings)
 	}
@@ -111,7 +114,7 @@ func (f *tracked) deservesSecondLook() bool {
 }
 
 func (f *tracked) lookAgain(settings *Settings) *Order {
-	if _, rechecked := f.last(Recheck); !rechecked {
+	if recheck, rechecked := f.last(Recheck); !rechecked || recheck.Lasting {
 		f.Status = Suspect
 		return f.weighSuspect(settings)
 	}
@@ -194,6 +197,12 @@ func (f *tracked) aim(lasting bool) {
 		f.Shifts[f.shiftOf(s.ID)] = f.Shifts[0]
 		f.Shifts[0], f.Good, f.Bad = s.shift(), s.span.good, s.span.bad
 	}
+}
+
+// stillFails says that what looked like a recovery was a flaky test's run of luck.
+func (f *tracked) stillFails() bool {
+	s, lasting := f.clearest(true)
+	return lasting && s.Kind != Metric && s.end == len(s.values) && !f.Rewritten && !f.isOver(surely)
 }
 
 // isOver says that the first series and most of the others are back on their old levels.

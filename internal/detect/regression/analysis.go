@@ -27,6 +27,13 @@ type analysis struct {
 	// surprises holds, for each point, how far above its level it lies: a z score
 	// for a metric, and 1 for the failure of a test that seldom fails.
 	surprises []float64
+	// isSteady says that a quick test has spared it the search for changes.
+	isSteady bool
+	// own, if set, is the analysis of the same metric less the noise that it shares with others.
+	// There, shared holds what was taken from each value, as its peers showed it.
+	own    *analysis
+	shared []float64
+	peers  []*analysis
 }
 
 func analyze(s Series) *analysis {
@@ -34,7 +41,8 @@ func analyze(s Series) *analysis {
 	for i, p := range s.Points {
 		c.values[i] = c.turn(p.Value)
 	}
-	if c.measure(); !c.steady() {
+	c.measure()
+	if c.isSteady = c.steady(); !c.isSteady {
 		c.changes = changepoint.Detect(c.values)
 		c.measure()
 	}
@@ -92,14 +100,13 @@ func (c *analysis) level(values []float64) float64 {
 // steady is a quick test that spares most of thousands of series the search for
 // changes: no split of the series comes near a change, nor does its last point.
 func (c *analysis) steady() bool {
-	const near, clip = 2.5, 3
+	const near = 2.5
 	if c.Kind != Metric {
 		return slices.Min(c.values) == slices.Max(c.values)
 	}
 	if c.surprises[len(c.surprises)-1] > near {
 		return false
 	}
-	clipped := func(z float64) float64 { return min(max(z, -clip), clip) }
 	var total, sum float64
 	for _, z := range c.surprises {
 		total += clipped(z)
@@ -117,6 +124,9 @@ func (c *analysis) steady() bool {
 	}
 	return true
 }
+
+// clipped keeps a spike from counting for more than a few values do.
+func clipped(z float64) float64 { return min(max(z, -3), 3) }
 
 // from returns the index of the first point at or after a commit.
 func (c *analysis) from(commit Commit) int {
@@ -139,6 +149,9 @@ var (
 
 // isBack says whether the newest points, all of them at or after an index, are on the old level of a step again.
 func (c *analysis) isBack(index int, before, after float64, wanted certainty) bool {
+	if c.own != nil && c.own.peersStayed(0, index, len(c.values), after-before) && c.own.isBack(index, before, after, wanted) {
+		return true
+	}
 	since := c.values[index:]
 	// A small step takes more points, or noise alone would soon undo it.
 	blur := 8 * c.noise / (after - before)
@@ -146,6 +159,13 @@ func (c *analysis) isBack(index int, before, after float64, wanted certainty) bo
 	if c.Kind != Metric {
 		failures := floats.Sum(since)
 		rise := (after - before) * max(failures, 1) / (max(failures, 1) + 1) // A few failures overstate their rate.
+		if failures > 0 {
+			failing := len(since)
+			for since[failing-1] == 0 {
+				failing--
+			}
+			rise = min(rise, failures/float64(failing+1)) // The passes among them tell of it too.
+		}
 		needed, within = math.Log(wanted.chance)/math.Log(1-rise), before/2+0.01
 	}
 	needed = math.Ceil(max(needed, float64(wanted.points)))
@@ -156,6 +176,7 @@ func (c *analysis) isBack(index int, before, after float64, wanted certainty) bo
 // from a step at an index, if that was within so many points.
 func (c *analysis) firstReturn(index, within int, before, after float64) (end int, ok bool) {
 	then := *c
+	then.own = nil
 	for end = index + 2; end <= min(index+within, len(c.values)); end++ {
 		if then.values = c.values[:end]; then.isBack(index, before, after, likely) {
 			return end, true

@@ -28,36 +28,46 @@ type detection struct {
 	// likeliest is the span between the points beside index, unless they are of one
 	// commit. For a lasting change, span also holds every other place that is plausible.
 	likeliest, span span
+	// twin, if set, is the same change in the metric's other analysis.
+	twin *detection
 }
 
 // detections returns the changes for the worse that a commit may have caused.
 func (c *analysis) detections() []detection {
 	var found []detection
 	for i, change := range c.changes {
-		start, end := 0, len(c.values)
-		if i > 0 {
-			start = c.changes[i-1].Index
-		}
-		if i+1 < len(c.changes) {
-			end = c.changes[i+1].Index
-		}
-		if change.After <= change.Before || change.Index == 0 {
+		if change.After <= change.Before {
 			continue
 		}
-		s := detection{analysis: c, start: start, index: change.Index, end: end, before: change.Before, after: change.After, strength: change.Strength, lasting: change.Confirmed}
-		s.likeliest = c.between(s.index, s.index)
-		if s.span = s.likeliest; s.lasting {
-			s.span = c.between(s.places())
-		}
-		if s.likeliest.empty() {
-			s.likeliest = s.span
-		}
 		// Where one commit gave both levels, the machine changed and not the code.
-		if !s.span.empty() {
+		if s := c.detectionOf(i); !s.span.empty() {
 			found = append(found, s)
 		}
 	}
+	if c.own != nil {
+		return c.withOwn(found)
+	}
 	return found
+}
+
+// detectionOf places one of the changes, in either direction, among the commits.
+func (c *analysis) detectionOf(i int) detection {
+	change := c.changes[i]
+	s := detection{analysis: c, index: change.Index, end: len(c.values), before: change.Before, after: change.After, strength: change.Strength, lasting: change.Confirmed}
+	if i > 0 {
+		s.start = c.changes[i-1].Index
+	}
+	if i+1 < len(c.changes) {
+		s.end = c.changes[i+1].Index
+	}
+	s.likeliest = c.between(s.index, s.index)
+	if s.span = s.likeliest; s.lasting {
+		s.span = c.between(s.places())
+	}
+	if s.likeliest.empty() {
+		s.likeliest = s.span
+	}
+	return s
 }
 
 // between returns the commits that may hold a step whose first point is one of first to last.
@@ -85,7 +95,7 @@ func (s detection) places() (first, last int) {
 func (s detection) favoursAfter(value float64) float64 {
 	if s.Kind != Metric {
 		const seldom = 0.001
-		before, after := max(s.before, seldom), min(s.after, 1-seldom)
+		before, after := min(max(s.before, seldom), 1-seldom), min(max(s.after, seldom), 1-seldom)
 		return value*math.Log(after/before) + (1-value)*math.Log((1-after)/(1-before))
 	}
 	const oneSpike = plausible + 1

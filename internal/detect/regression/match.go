@@ -38,7 +38,7 @@ func (f *tracked) isBisected() bool {
 
 // lookedHard says that it was run knowing that its series had stayed worse, so a refutation is final.
 func (f *tracked) lookedHard() bool {
-	return slices.ContainsFunc(f.Tasks, func(t Task) bool { return t.Purpose == Bisection || t.Lasting })
+	return slices.ContainsFunc(f.Tasks, func(t Task) bool { return t.Purpose == Bisection || t.Lasting && t.Finding != Void })
 }
 
 // clears says that its culprits were found, and did not move a series. What that series shows is then chance, or another regression.

@@ -32,13 +32,9 @@ type Update struct {
 // Review returns what changes, given a job's watched series and the regressions
 // that are known in them. The same evidence never orders the same work twice.
 func Review(settings Settings, series []Series, known []Regression) []Update {
-	analyses := map[int64]*analysis{}
-	var all []*analysis
-	for _, s := range series {
-		if len(s.Points) > 0 {
-			analyses[s.ID] = analyze(s)
-			all = append(all, analyses[s.ID])
-		}
+	all, analyses := analyzeAll(series), map[int64]*analysis{}
+	for _, c := range all {
+		analyses[c.ID] = c
 	}
 	regressions := make([]*tracked, len(known))
 	for i, r := range known {

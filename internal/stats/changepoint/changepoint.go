@@ -47,6 +47,9 @@ func Detect(values []float64) []ChangePoint {
 	}
 	isRate := !slices.ContainsFunc(points, func(v float64) bool { return v != 0 && v != 1 })
 	bounds, strengths := partition(points)
+	if isRate {
+		bounds, strengths = addOnsets(points, bounds, strengths)
+	}
 	latest := bounds[len(bounds)-2]
 	bounds, strengths = dropTrivial(points, bounds, strengths)
 
