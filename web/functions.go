@@ -66,6 +66,8 @@ var functions = template.FuncMap{
 	"shifted":         render.ShiftSentence,
 	"shiftSize":       render.ShiftSize,
 	"bisectable":      bisectable,
+	"measuredAt":      measuredAt,
+	"watched":         render.Watched,
 	"metricOf":        render.SeriesMetric,
 	"spark":           spark,
 	"rate":            func(part, whole int) string { return render.Percent(float64(part) / float64(whole)) },

@@ -5,11 +5,11 @@ import (
 	"net/http"
 	"slices"
 
-	"bisectd/internal/service"
+	"github.com/dustin/go-humanize"
 
 	"bisectd/internal/api"
-	"bisectd/internal/record"
 	"bisectd/internal/render"
+	"bisectd/internal/service"
 )
 
 type homePage struct {
@@ -25,9 +25,17 @@ func (s *site) home() page {
 	}}
 }
 
-// Quarantined returns the members of a pool that failed until they were taken out of service.
-func (homePage) Quarantined(pool api.Pool) []api.Member {
-	return slices.DeleteFunc(slices.Clone(pool.Members), func(m api.Member) bool { return m.State != string(record.Quarantined) })
+// OutOfService returns the members of a pool that only a person can put back.
+func (homePage) OutOfService(pool api.Pool) []api.Member {
+	return slices.DeleteFunc(slices.Clone(pool.Members), func(m api.Member) bool { return !m.NeedsPerson })
+}
+
+// Changed returns the series that lead the page.
+func (p homePage) Changed() []changedSeries { return each(p.Leads, changedOf) }
+
+// Unwatched returns the jobs that have stopped getting their metric, or any result.
+func (p homePage) Unwatched() []api.JobHealth {
+	return slices.DeleteFunc(slices.Clone(p.Jobs), func(h api.JobHealth) bool { return !h.NeedsPerson() })
 }
 
 // Answer says in a sentence how things stand.
@@ -35,6 +43,15 @@ func (p homePage) Answer() string {
 	needs := map[bool]string{true: "1 thing needs a person.", false: render.Count(p.Needs(), "thing") + " need a person."}[p.Needs() == 1]
 	if p.Needs() == 0 {
 		needs = "Nothing needs a person."
+	}
+	worse := 0
+	for _, h := range p.Jobs {
+		worse += h.Worse
+	}
+	if changed := humanize.Comma(int64(worse)) + " series got worse."; worse > 0 && p.Needs() == 0 {
+		needs = changed
+	} else if worse > 0 {
+		needs = changed + " " + needs
 	}
 	switch running := len(p.Running); running {
 	case 0:
@@ -48,9 +65,9 @@ func (p homePage) Answer() string {
 
 // Needs counts what waits for a person.
 func (p homePage) Needs() int {
-	needs := len(p.Stuck) + len(p.Regressions)
+	needs := len(p.Stuck) + len(p.Regressions) + len(p.Unwatched())
 	for _, pool := range p.Pools {
-		needs += len(p.Quarantined(pool))
+		needs += len(p.OutOfService(pool))
 	}
 	return needs
 }

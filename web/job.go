@@ -4,21 +4,26 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
-	"bisectd/internal/render"
-	"bisectd/internal/service"
+	"github.com/dustin/go-humanize"
 
 	"bisectd/internal/api"
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/refusal"
+	"bisectd/internal/render"
+	"bisectd/internal/service"
 )
 
-// mostOpen is how many open regressions a job's page lists.
-const mostOpen = 8
+// How many open regressions a job's page lists, and how many changes it leads with.
+const (
+	mostOpen  = 8
+	mostLeads = 5
+)
 
 // jobPage is a job with one series charted, and the table that Tab names.
 type jobPage struct {
@@ -26,6 +31,7 @@ type jobPage struct {
 	api.Job
 	May   permissions
 	Watch api.Watch
+	Leads []changedSeries
 	// Open holds its newest regressions that are suspect or confirmed.
 	Open     []api.Regression
 	MoreOpen bool
@@ -33,9 +39,38 @@ type jobPage struct {
 	Chart *seriesChart
 
 	Tab        string
-	Series     api.Page[api.Series]
+	Choices    []listChoice
+	Rows       []changedSeries
+	NextRows   *string
 	Results    api.Page[api.RunResult]
 	Bisections api.Page[api.Result]
+}
+
+// Runnable says that the reader may start runs of the job.
+func (p *jobPage) Runnable() bool { return p.May.Operate && !p.ReceiveOnly }
+
+// NewBisection is the form for one, which keeps the series that the reader has chosen.
+func (p *jobPage) NewBisection() string {
+	if p.Chart != nil && p.Asked("series") != "" {
+		return bisectRangePath(p.Job, p.Chart.Series)
+	}
+	return "/new?" + url.Values{"job": {p.Name}}.Encode()
+}
+
+// Answer says in a sentence how the job stands.
+func (p *jobPage) Answer() string {
+	health := p.Watch.Health
+	switch worse := humanize.Comma(int64(health.Worse)) + " series"; {
+	case health.OpenRegressions > 0:
+		return fmt.Sprintf("%s has %s.", p.Name, render.Count(health.OpenRegressions, "open regression"))
+	case health.Worse > 0:
+		return fmt.Sprintf("%s has %s that got worse.", p.Name, worse)
+	case health.NeedsPerson():
+		return p.Name + " needs a person."
+	case p.Watch.Results > 0:
+		return p.Name + " has no open regression."
+	}
+	return p.Name
 }
 
 func jobTopics(r *http.Request) []service.Topic {
@@ -57,6 +92,11 @@ func (s *site) job() page {
 			return nil, err
 		}
 		p.Open, p.MoreOpen = open.Items, open.Next != nil
+		leads, err := s.use(r).Leads(ctx, name, mostLeads)
+		if err != nil {
+			return nil, err
+		}
+		p.Leads = each(leads, p.charting)
 		if err := s.loadTable(r, p); err != nil {
 			return nil, err
 		}
@@ -73,7 +113,7 @@ func (s *site) loadTable(r *http.Request, p *jobPage) (err error) {
 	case "definition":
 		p.YAML, err = jobfile.Text(p.YAML, p.Spec)
 	default:
-		p.Series, err = s.use(r).SeriesList(ctx, p.Name, api.SeriesFilter{Search: r.FormValue("q"), Flaky: p.Tab == "flaky"}, pagingOf(r))
+		err = s.loadSeries(r, p)
 	}
 	return err
 }
@@ -89,10 +129,13 @@ func (s *site) loadChart(r *http.Request, p *jobPage) error {
 	return err
 }
 
-// defaultSeries is the one to chart unasked: that of a regression, or else the job's own metric or test, or else any.
+// defaultSeries is the one to chart unasked: that of a regression, the change that ranks highest, the job's own metric or test, or else any.
 func (s *site) defaultSeries(r *http.Request, p *jobPage) (int64, error) {
 	if len(p.Open) > 0 {
 		return p.Open[0].Series, nil
+	}
+	if len(p.Leads) > 0 {
+		return p.Leads[0].ID, nil
 	}
 	own := p.Test
 	if p.Measures() {

@@ -31,9 +31,9 @@ func (s *site) regressions() page {
 	}}
 }
 
-// bisectable says that no bisection of a regression is under way or has found its culprit.
+// bisectable says that a regression's job can run, and that no bisection of it is under way or has found its culprit.
 func bisectable(g api.Regression) bool {
-	return !slices.ContainsFunc(g.Tasks, func(t api.Task) bool {
+	return !g.ReceiveOnly && !slices.ContainsFunc(g.Tasks, func(t api.Task) bool {
 		return t.Purpose == string(regression.Bisection) && (record.State(t.State).Open() || bisect.State(t.State) == bisect.Found)
 	})
 }

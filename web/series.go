@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -43,11 +42,11 @@ type seriesPlot struct {
 }
 
 type seriesPoint struct {
-	Commit   string    `json:"commit"`
-	Subject  string    `json:"subject"`
-	Position int       `json:"position"`
-	Value    float64   `json:"value"`
-	At       time.Time `json:"at"`
+	Commit   string  `json:"commit"`
+	Subject  string  `json:"subject"`
+	Position int     `json:"position"`
+	Value    float64 `json:"value"`
+	At       string  `json:"at"`
 }
 
 type seriesLevel struct {
@@ -72,6 +71,9 @@ func (s *site) chart(r *http.Request, of api.Job, id int64) (*seriesChart, error
 	return chartOf(detail, of, readerOf(r).May), nil
 }
 
+// Label says what the series holds, where its name does not.
+func (c *seriesChart) Label() string { return render.SeriesLabel(c.Series) }
+
 func chartOf(detail api.SeriesDetail, of api.Job, may permissions) *seriesChart {
 	c := &seriesChart{SeriesDetail: detail, Metric: render.SeriesMetric(detail.Kind, detail.Name, detail.Unit)}
 	c.Newest = slices.Clone(detail.Points[max(0, len(detail.Points)-sheetRows):])
@@ -84,9 +86,9 @@ func chartOf(detail api.SeriesDetail, of api.Job, may permissions) *seriesChart 
 	c.Plot = seriesPlot{
 		ID: detail.ID, Scale: scaleOf(c.Metric, math.Abs(typical)), Levels: levelsOf(values, detail.Changes, c.Metric == nil),
 		Points: each(detail.Points, func(p api.Point) seriesPoint {
-			return seriesPoint{p.Commit.Commit, plain.Line(p.Subject), p.Position, p.Value, p.MeasuredAt}
+			return seriesPoint{p.Commit.Commit, plain.Line(p.Subject), p.Position, p.Value, measuredAt(p.MeasuredAt)}
 		}),
-		Changes: each(detail.Changes, func(change api.Change) seriesFlag { return flagOf(detail.Kind, change) }),
+		Changes: withoutCreepingSteps(detail, each(detail.Changes, func(change api.Change) seriesFlag { return flagOf(detail.Kind, change) })),
 	}
 	c.Plot.Scale.Worse = detail.Worse
 	if may.Operate && !of.ReceiveOnly {

@@ -34,7 +34,7 @@ func newSeriesStatusCommand() *cobra.Command {
 	var flags commonFlags
 	cmd := &cobra.Command{
 		Use:     "status JOB",
-		Short:   "Show a job's ticks, its budget, and what was left out of its series and why",
+		Short:   "Show a job's health, its ticks, its budget, and what was left out of its series and why",
 		Example: "  bisectd series status nightly",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -66,8 +66,8 @@ func newSeriesListCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:     "list JOB [WORD]...",
-		Short:   "List the series whose names hold these words, those in open regressions first",
-		Example: "  bisectd series list nightly latency p99",
+		Short:   "List the series whose names hold these words, those that changed first",
+		Example: "  bisectd series list nightly latency p99\n  bisectd series list nightly --change worse --sort date",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			filter.Search = strings.Join(args[1:], " ")
@@ -76,14 +76,18 @@ func newSeriesListCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return listing[api.Series]{
-					draw: terminal.Screen.Series, cursorFlag: "offset",
-					none: "No such series. `bisectd push`, `bisectd import` and a job's schedule add them.",
-				}.print(cmd, page, flags.json)
+				none := "No such series. `bisectd push`, `bisectd import` and a job's schedule add them."
+				if filter.Flaky || filter.Change != "" {
+					none = "No series fits. Leave out --flaky and --change to list the steady ones too."
+				}
+				return listing[api.Series]{draw: terminal.Screen.Series, cursorFlag: "offset", none: none}.print(cmd, page, flags.json)
 			})
 		},
 	}
-	cmd.Flags().BoolVar(&filter.Flaky, "flaky", false, "List the tests that have lately failed and passed by turns, the highest rate first")
+	cmd.Flags().BoolVar(&filter.Flaky, "flaky", false, "List the tests that have lately failed and passed by turns, the most flips first")
+	cmd.Flags().StringVar((*string)(&filter.Change), "change", "", "List only the series with such a change: `any|worse|better|creep|stopped`")
+	cmd.Flags().StringVar(&filter.Kind, "kind", "", "List only the series of one kind: `metric|test|outcome`")
+	cmd.Flags().StringVar((*string)(&filter.Sort), "sort", "", "Sort by `rank|size|date|flips|name`; by default rank, and flips with --flaky")
 	cmd.Flags().IntVar(&paging.Limit, "limit", api.DefaultPage, "List at most `N`")
 	cmd.Flags().StringVar(&paging.Cursor, "offset", "", "Leave out the first `N`")
 	flags.bind(cmd)

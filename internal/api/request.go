@@ -48,7 +48,10 @@ type SeriesFilter struct {
 	Search string
 	Kind   string
 	// Flaky allows the tests that have lately failed and passed by turns.
-	Flaky bool
+	Flaky  bool
+	Change record.ChangeFilter
+	// Sort is by default by rank, and by flips for flaky tests.
+	Sort record.SeriesOrder
 }
 
 // RegressionFilter chooses among regressions; a zero field allows any.

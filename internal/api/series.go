@@ -23,6 +23,10 @@ type Series struct {
 	Runs      int       `json:"runs" doc:"How many recent runs failures and flips are counted over"`
 	Failures  int       `json:"failures"`
 	Flips     int       `json:"flips" doc:"How often a pass followed a failure, or a failure a pass"`
+
+	TimesTest bool          `json:"times_test,omitempty" doc:"It is the duration of the test of the same name"`
+	Change    *SeriesChange `json:"change" doc:"Null for a steady series"`
+	ToBisect  *Bounds       `json:"to_bisect,omitempty" doc:"The range of a change for the worse, or else a flaky test's recent results up to its last failure"`
 }
 
 // SeriesDetail is a series with its points, in the order of ancestry.
@@ -101,6 +105,7 @@ type Watch struct {
 	NextTicks []time.Time `json:"next_ticks"`
 	Ticks     []Task      `json:"ticks" doc:"The last 10, the newest first"`
 	Problem   string      `json:"problem,omitempty" doc:"What keeps the job from being watched"`
+	Health    Health      `json:"health"`
 
 	Series      int        `json:"series"`
 	Results     int        `json:"results"`
@@ -149,6 +154,8 @@ type Regression struct {
 	Culprits  []RegressionCulprit `json:"culprits" doc:"Those that the bisection named"`
 	Tasks     []Task              `json:"tasks" doc:"The oldest first"`
 	Waiting   string              `json:"waiting,omitempty" doc:"Why the next recheck or the bisection has not started"`
+
+	ReceiveOnly bool `json:"receive_only,omitempty" doc:"Its job runs nothing, so it cannot be bisected"`
 
 	Acts      []Act     `json:"acts" doc:"Who accepted, dismissed or reopened it and why, the oldest first"`
 	DecidedBy string    `json:"decided_by,omitempty" doc:"Who accepted or dismissed it"`

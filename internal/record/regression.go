@@ -13,6 +13,8 @@ type Regression struct {
 	ID          int64
 	Job         string
 	Repo, Forge string
+	// ReceiveOnly says that its job cannot run.
+	ReceiveOnly bool
 	Status      regression.Status
 	Reason      string
 	Waiting     string

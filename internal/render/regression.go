@@ -3,7 +3,6 @@ package render
 import (
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -76,7 +75,7 @@ func History(w api.Watch) string {
 		return ""
 	}
 	return fmt.Sprintf("%s series, %s since %s and %s",
-		humanize.Comma(int64(w.Series)), Count(w.Results, "result"), w.Since.UTC().Format(time.DateOnly), Count(w.Regressions, "regression"))
+		humanize.Comma(int64(w.Series)), Count(w.Results, "result"), Day(*w.Since), Count(w.Regressions, "regression"))
 }
 
 // Regression says what moved, and where.

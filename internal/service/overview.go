@@ -30,12 +30,15 @@ var (
 
 // Overview is what needs a person, what is running, and what was found lately.
 type Overview struct {
+	// Leads holds the series that have changed most, and Jobs the health of each job.
+	Leads []api.Lead
+	Jobs  []api.JobHealth
 	// Stuck holds the inquiries that go on only with a person's help.
 	Stuck, Running, Found []api.Result
 	// Regressions holds those that wait for triage.
 	Regressions []api.Regression
 	Pools       []api.Pool
-	// Empty says that nothing was ever started, and nothing has regressed.
+	// Empty says that nothing was ever started, and no job has a result.
 	Empty bool
 }
 
@@ -55,14 +58,22 @@ func (s Service) Overview(ctx context.Context) (o Overview, err error) {
 			o.Running = append(o.Running, result)
 		}
 	}
-	o.Stuck = append(o.Stuck, slices.DeleteFunc(list(overviewRows, StoppedStates...), func(result api.Result) bool {
-		ended := result.Inquiry().FinishedAt
-		return ended != nil && time.Since(*ended) > stuckFor
-	})...)
+	stopped := list(api.DefaultPage, StoppedStates...)
 	o.Found = list(overviewRows, record.State(bisect.Found))
 	if o.Empty = len(list(1)) == 0; err != nil {
 		return o, err
 	}
+	if stopped, err = s.stillWaiting(ctx, stopped); err != nil {
+		return o, err
+	}
+	o.Stuck = append(o.Stuck, stopped[:min(len(stopped), overviewRows)]...)
+	if o.Leads, err = s.Leads(ctx, "", overviewRows); err != nil {
+		return o, err
+	}
+	if o.Jobs, err = s.Healths(ctx); err != nil {
+		return o, err
+	}
+	o.Empty = o.Empty && !slices.ContainsFunc(o.Jobs, func(h api.JobHealth) bool { return h.State != api.JobEmpty })
 	open, err := s.Regressions(ctx, api.RegressionFilter{Statuses: OpenStatuses}, api.Paging{})
 	if err != nil {
 		return o, err
@@ -72,6 +83,19 @@ func (s Service) Overview(ctx context.Context) (o Overview, err error) {
 		return slices.ContainsFunc(g.Tasks, func(t api.Task) bool { return record.State(t.State).Active() })
 	})
 	pools, err := s.Pools(ctx)
-	o.Pools, o.Empty = pools.Items, o.Empty && len(o.Regressions) == 0
+	o.Pools = pools.Items
 	return o, err
+}
+
+// stillWaiting keeps the stopped inquiries that ended lately, and whose regression, if any, has not gone on without them.
+func (s Service) stillWaiting(ctx context.Context, stopped []api.Result) ([]api.Result, error) {
+	ids := make([]int64, len(stopped))
+	for i, result := range stopped {
+		ids[i] = result.Inquiry().ID
+	}
+	spokenFor, err := s.instance.Store.SpokenFor(ctx, ids)
+	return slices.DeleteFunc(stopped, func(result api.Result) bool {
+		i := result.Inquiry()
+		return i.FinishedAt != nil && time.Since(*i.FinishedAt) > stuckFor || slices.Contains(spokenFor, i.ID)
+	}), err
 }

@@ -44,6 +44,25 @@ func (s Service) place(ctx context.Context, job string) error {
 	return s.instance.Series.Place(ctx, job)
 }
 
+// SeriesList returns those of a job's series that pass a filter.
+func (s Service) SeriesList(ctx context.Context, job string, filter api.SeriesFilter, paging api.Paging) (api.Page[api.Series], error) {
+	s.catchUp(ctx, job)
+	return s.Reader.SeriesList(ctx, job, filter, paging)
+}
+
+// Watch returns what servers do for a job unattended, and its health.
+func (s Service) Watch(ctx context.Context, job string) (api.Watch, error) {
+	s.catchUp(ctx, job)
+	return s.Reader.Watch(ctx, job)
+}
+
+// catchUp surveys a job's newest results, if that is quick or no server would. A database that takes no writes can still be read.
+func (s Service) catchUp(ctx context.Context, job string) {
+	if err := s.instance.Series.CatchUp(ctx, job, !s.instance.Served()); err != nil && ctx.Err() == nil {
+		s.instance.Log.Warn("cannot survey a job's series", "job", job, "cause", err)
+	}
+}
+
 // largeFiles take turns, since reading one takes several times its size in memory.
 type largeFiles chan struct{}
 

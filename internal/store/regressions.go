@@ -46,10 +46,10 @@ func (s *Store) KnownRegressions(ctx context.Context, job int64, from int) ([]re
 func (s *Store) regressions(ctx context.Context, mostShifts int, where string, args ...any) ([]record.Regression, error) {
 	found, err := collect(ctx, s.pool, func(r *record.Regression) []any {
 		return []any{
-			&r.ID, &r.Job, &r.Repo, &r.Forge, &r.Status, &r.Reason, &r.Waiting, &r.Good.Hash, &r.Good.Position, &r.Bad.Hash, &r.Bad.Position,
+			&r.ID, &r.Job, &r.Repo, &r.ReceiveOnly, &r.Forge, &r.Status, &r.Reason, &r.Waiting, &r.Good.Hash, &r.Good.Position, &r.Bad.Hash, &r.Bad.Position,
 			&r.Rewritten, &r.SeriesCount, &r.DecidedBy, &r.CreatedAt, &r.UpdatedAt,
 		}
-	}, `SELECT g.id, j.name, j.spec->>'repo', w.forge, g.status, g.reason, g.waiting, g.good, coalesce(good.position, 0), g.bad, coalesce(bad.position, 0),
+	}, `SELECT g.id, j.name, j.spec->>'repo', coalesce((j.spec->>'receive_only')::bool, false), w.forge, g.status, g.reason, g.waiting, g.good, coalesce(good.position, 0), g.bad, coalesce(bad.position, 0),
 			good.hash IS NULL OR bad.hash IS NULL, (SELECT count(*) FROM shifts WHERE regression_id = g.id), g.decided_by, g.created_at, g.updated_at
 		FROM regressions g JOIN watches w USING (job_id) JOIN jobs j ON j.id = g.job_id
 		LEFT JOIN branch_commits good ON good.job_id = g.job_id AND good.hash = g.good

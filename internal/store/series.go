@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -36,9 +35,13 @@ func allSeries(ctx context.Context, q querier, job int64) ([]record.Series, erro
 func (s *Store) Series(ctx context.Context, job record.Job, id int64) (found record.Series, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT `+seriesColumns+` FROM series s WHERE job_id = $1 AND id = $2`, job.ID, id).Scan(seriesFields(&found)...)
 	if errors.Is(err, pgx.ErrNoRows) {
-		err = refusal.NotFound("job %s has no series %d; `bisectd series list %[1]s` lists them", job.Name, id)
+		err = noSeries(job, id)
 	}
 	return found, err
+}
+
+func noSeries(job record.Job, id int64) error {
+	return refusal.NotFound("job %s has no series %d; `bisectd series list %[1]s` lists them", job.Name, id)
 }
 
 // DeleteSeries deletes a series with its points, and the regressions that it leads.
@@ -63,42 +66,6 @@ func (s *Store) DeleteSeries(ctx context.Context, name string, id int64) error {
 		}
 		return notify(ctx, tx, Regressions)
 	})
-}
-
-// SeriesFilter chooses series; a zero field allows any.
-type SeriesFilter struct {
-	// Search holds words that must all be in the name or the variant, in any case.
-	Search string
-	Kind   string
-	// Flaky allows the tests that have lately failed and passed by turns.
-	Flaky bool
-}
-
-const (
-	// matchingSeries is the condition for job $1, kind $2 and the words in $3.
-	matchingSeries = `s.job_id = $1 AND $2 IN ('', s.kind) AND NOT EXISTS (SELECT FROM unnest($3::text[]) word WHERE strpos(lower(s.name || ' ' || s.variant), lower(word)) = 0)`
-	regressed      = `SELECT series_id FROM shifts JOIN regressions g ON g.id = regression_id WHERE g.job_id = $1 AND g.status IN ('suspect', 'confirmed')`
-)
-
-// ListSeries returns a job's series by name, those in open regressions first.
-func (s *Store) ListSeries(ctx context.Context, job int64, filter SeriesFilter, offset int64, limit int) ([]record.Series, error) {
-	return collect(ctx, s.pool, seriesFields, `
-		SELECT `+seriesColumns+` FROM series s WHERE `+matchingSeries+`
-		ORDER BY s.id IN (`+regressed+`) DESC, s.name, s.variant, s.id OFFSET $4 LIMIT $5`,
-		job, storable(filter.Kind), array(strings.Fields(storable(filter.Search))), offset, limit)
-}
-
-// FailedSeries returns, by name, the tests that failed in some of these results.
-func (s *Store) FailedSeries(ctx context.Context, job int64, filter SeriesFilter, results []record.Result) ([]record.Series, error) {
-	return collect(ctx, s.pool, seriesFields, `
-		SELECT `+seriesColumns+` FROM series s WHERE `+matchingSeries+` AND s.kind <> 'metric'
-			AND s.id IN (SELECT series_id FROM points WHERE value = 1 AND result_id = ANY($4)) ORDER BY s.name, s.variant`,
-		job, storable(filter.Kind), array(strings.Fields(storable(filter.Search))), resultIDs(results))
-}
-
-// RegressedSeries returns the ids of a job's series that are in open regressions.
-func (s *Store) RegressedSeries(ctx context.Context, job int64) ([]int64, error) {
-	return collect(ctx, s.pool, column[int64], regressed, job)
 }
 
 const (
@@ -148,7 +115,7 @@ func (s *Store) CountSeries(ctx context.Context, job int64) (counts SeriesCounts
 
 // The most that is recent: commits with results, and results, of which a commit may have many.
 const (
-	recentCommits = 100
+	RecentCommits = 100
 	recentResults = 5000
 )
 
@@ -158,7 +125,7 @@ func (s *Store) RecentResults(ctx context.Context, job int64) ([]record.Result, 
 		SELECT `+resultColumns+` FROM results r WHERE job_id = $1 AND `+inSeries+` AND position >= (
 			SELECT min(position) FROM (
 				SELECT DISTINCT position FROM results WHERE job_id = $1 AND position IS NOT NULL ORDER BY position DESC LIMIT $2) newest)`+
-		newestFirst+`LIMIT $3`, job, recentCommits, recentResults)
+		newestFirst+`LIMIT $3`, job, RecentCommits, recentResults)
 	slices.Reverse(results)
 	return results, err
 }

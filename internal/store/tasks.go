@@ -121,3 +121,11 @@ func (s *Store) SpentRuns(ctx context.Context, job int64) (runs int, err error) 
 			AND (NOT t.settled OR coalesce(i.finished_at, t.created_at) > now() - interval '7 days')`, job).Scan(&runs)
 	return runs, err
 }
+
+// SpokenFor returns those of some inquiries that no longer matter to the regression they were run for:
+// it is closed, a later task has taken their place, or they are a recheck that ended without an answer.
+func (s *Store) SpokenFor(ctx context.Context, inquiries []int64) ([]int64, error) {
+	return collect(ctx, s.pool, column[int64], `
+		SELECT i.id FROM `+tasksWithInquiries+` WHERE i.id = ANY($1) AND (g.status NOT IN ('suspect', 'confirmed')
+			OR t.purpose = 'recheck' AND i.state = 'inconclusive' OR EXISTS (SELECT FROM tasks WHERE regression_id = g.id AND id > t.id))`, array(inquiries))
+}

@@ -77,6 +77,7 @@ func (s *Store) DueWatches(ctx context.Context, longest time.Duration) (jobs []s
 		FROM (
 			SELECT j.name, least(
 				CASE WHEN w.job_updated_at IS DISTINCT FROM j.updated_at OR w.version > w.reviewed_version THEN now() END,
+				CASE WHEN w.version > w.surveyed_version THEN w.survey_at END,
 				w.review_at, w.fetch_at, tasks.due, CASE WHEN tasks.ticking IS NOT TRUE THEN w.next_tick END) AS due
 			FROM jobs j LEFT JOIN watches w ON w.job_id = j.id, LATERAL (
 				SELECT bool_or(t.purpose = 'tick') AS ticking, min(CASE

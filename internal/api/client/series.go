@@ -45,6 +45,8 @@ func (c *Client) SeriesList(ctx context.Context, job string, filter api.SeriesFi
 	query := pageQuery(paging)
 	query.Set("search", filter.Search)
 	query.Set("kind", filter.Kind)
+	query.Set("change", string(filter.Change))
+	query.Set("sort", string(filter.Sort))
 	query.Set("flaky", fmt.Sprint(filter.Flaky))
 	return Get[api.Page[api.Series]](ctx, c, api.JobPath(job)+"/series", query)
 }

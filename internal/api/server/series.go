@@ -8,6 +8,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/measure/format"
+	"bisectd/internal/record"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -26,9 +27,10 @@ func (s *Server) seriesRoutes() {
 		func(ctx context.Context, in *resultsInput) (*reply[api.Page[api.RunResult]], error) {
 			return answer(s.as(ctx).RunResults(ctx, in.Name, in.LeftOut, in.paging()))
 		})
-	route(s, api.Read, operation("GET /jobs/{name}/series", "list-series", "List a job's series by name, those in open regressions first"),
+	route(s, api.Read, operation("GET /jobs/{name}/series", "list-series", "List a job's series, those that changed first"),
 		func(ctx context.Context, in *seriesListInput) (*reply[api.Page[api.Series]], error) {
-			return answer(s.as(ctx).SeriesList(ctx, in.Name, api.SeriesFilter{Search: in.Search, Kind: in.Kind, Flaky: in.Flaky}, in.paging()))
+			filter := api.SeriesFilter{Search: in.Search, Kind: in.Kind, Flaky: in.Flaky, Change: record.ChangeFilter(in.Change), Sort: record.SeriesOrder(in.Sort)}
+			return answer(s.as(ctx).SeriesList(ctx, in.Name, filter, in.paging()))
 		})
 	route(s, api.Read, operation("GET /jobs/{name}/series/{id}", "get-series", "Read a series' points and changes"),
 		func(ctx context.Context, in *seriesInput) (*reply[api.SeriesDetail], error) {
@@ -39,7 +41,7 @@ func (s *Server) seriesRoutes() {
 		func(ctx context.Context, in *seriesName) (*struct{}, error) {
 			return nil, s.as(ctx).DeleteSeries(ctx, in.Name, in.ID)
 		})
-	route(s, api.Read, operation("GET /jobs/{name}/watch", "get-watch", "Read a job's next and last ticks, its budget and its problems"),
+	route(s, api.Read, operation("GET /jobs/{name}/watch", "get-watch", "Read a job's next and last ticks, its budget and its health"),
 		func(ctx context.Context, in *named) (*reply[api.Watch], error) {
 			return answer(s.as(ctx).Watch(ctx, in.Name))
 		})
@@ -86,7 +88,9 @@ type seriesListInput struct {
 	Name   string `path:"name"`
 	Search string `query:"search" maxLength:"2000" doc:"Words that must all be in the name or the variant"`
 	Kind   string `query:"kind" enum:"metric,test,outcome"`
-	Flaky  bool   `query:"flaky" doc:"Only the tests that have lately failed and passed by turns, the highest rate first"`
+	Flaky  bool   `query:"flaky" doc:"Only the tests that have lately failed and passed by turns"`
+	Change string `query:"change" enum:"any,worse,better,creep,stopped" doc:"Only the series with such a change"`
+	Sort   string `query:"sort" enum:"rank,size,date,flips,name" doc:"By default rank, and flips with flaky"`
 	Paged
 }
 

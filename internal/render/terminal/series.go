@@ -3,12 +3,14 @@ package terminal
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"bisectd/internal/api"
+	"bisectd/internal/detect/regression"
 	"bisectd/internal/measure"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
@@ -78,11 +80,17 @@ func (s Screen) tasks(tasks []api.Task) {
 
 // Series draws a list of series.
 func (s Screen) Series(series []api.Series) {
+	var changeHeads []string
+	if slices.ContainsFunc(series, func(one api.Series) bool { return one.Change != nil }) {
+		changeHeads = []string{"CHANGE", "DATE", "COMMITS"}
+	}
 	rows := make([][]string, len(series))
 	for i, one := range series {
 		lately := "-"
 		if one.Kind != "metric" {
-			lately = fmt.Sprintf("failed %d of %d", one.Failures, one.Runs)
+			if lately = fmt.Sprintf("failed %d of %d", one.Failures, one.Runs); one.Flips > 1 {
+				lately += ", " + render.Count(one.Flips, "flip")
+			}
 		} else if len(one.Recent) > 0 {
 			lately = plain.Line(measure.Human(one.Recent[len(one.Recent)-1], one.Unit))
 		}
@@ -92,14 +100,33 @@ func (s Screen) Series(series []api.Series) {
 		} else if one.Watched {
 			state = "watched"
 		}
-		rows[i] = []string{fmt.Sprint("#", one.ID), one.Kind, state, lately, plain.Line(one.Name + render.OnVariant(one.Variant))}
+		kind := one.Kind
+		if one.TimesTest {
+			kind = render.SeriesLabel(one)
+		}
+		rows[i] = slices.Concat([]string{fmt.Sprint("#", one.ID), kind, state, lately}, changeCells(one)[:len(changeHeads)], []string{plain.Line(one.Name + render.OnVariant(one.Variant))})
 	}
-	s.Table([]string{"ID", "KIND", "STATE", "LATELY", "NAME"}, rows)
+	s.Table(slices.Concat([]string{"ID", "KIND", "STATE", "LATELY"}, changeHeads, []string{"NAME"}), rows)
+}
+
+func changeCells(series api.Series) []string {
+	c := series.Change
+	if c == nil {
+		return []string{"-", "-", "-"}
+	}
+	size := render.SeriesChangeSize(series)
+	if c.Status != string(regression.Confirmed) {
+		size += " " + c.Status
+	}
+	return []string{size, render.Day(c.At), plain.Short(c.From.Commit) + ".." + plain.Short(c.To.Commit)}
 }
 
 // Watch draws what a server does for a job, and the last results of which something was left out.
 func (s Screen) Watch(w api.Watch, leftOut []api.RunResult) {
 	s.line("Job %s has %d series from %s, of which %d are left out.", w.Job, w.Series, render.Count(w.Results, "run"), w.LeftOut)
+	if summary := render.HealthSummary(w.Health, ""); summary != "" && w.Results > 0 {
+		s.line("Health: %s.", summary)
+	}
 	if w.Head != nil {
 		s.line("Branch %s was last at %s.", plain.Line(w.Branch), plain.Line(render.Commit(*w.Head)))
 	}

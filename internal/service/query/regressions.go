@@ -68,7 +68,7 @@ func (v Reader) DescribeRegression(ctx context.Context, r record.Regression) (ap
 		Good: r.Good.Hash, Bad: r.Bad.Hash, GoodAbout: names.Of(r.Good.Hash).About, BadAbout: names.Of(r.Bad.Hash).About,
 		Recheck: lastInquiry(r, regression.Recheck), Bisection: lastInquiry(r, regression.Bisection),
 		Culprits: []api.RegressionCulprit{}, Tasks: convert(r.Tasks, TaskOf), Waiting: r.Waiting,
-		Acts: convert(r.Acts, regressionAct), DecidedBy: r.DecidedBy, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
+		ReceiveOnly: r.ReceiveOnly, Acts: convert(r.Acts, regressionAct), DecidedBy: r.DecidedBy, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
 	}
 	if !r.Rewritten {
 		shown.RangeCommits = r.Bad.Position - r.Good.Position

@@ -17,80 +17,84 @@ import (
 // recentPoints is how many values of a series a list shows.
 const recentPoints = 30
 
-// SeriesList returns a job's series by name, those in open regressions first, or its flaky tests by rate.
+// SeriesList returns those of a job's series that pass a filter.
 func (v Reader) SeriesList(ctx context.Context, job string, filter api.SeriesFilter, paging api.Paging) (page api.Page[api.Series], err error) {
 	offset, limit, err := position(paging)
 	if err != nil {
 		return page, err
 	}
 	offset = max(offset, 0)
+	if filter.Flaky {
+		filter.Sort = cmp.Or(filter.Sort, record.ByFlips)
+	}
+	if filter.Sort = cmp.Or(filter.Sort, record.ByRank); !slices.Contains(record.SeriesOrders, filter.Sort) {
+		return page, refusal.Invalid("sort", "sort cannot be %.40q; give one of %v", filter.Sort, record.SeriesOrders)
+	}
+	if filter.Change != "" && !slices.Contains(record.ChangeFilters, filter.Change) {
+		return page, refusal.Invalid("change", "change cannot be %.40q; give one of %v", filter.Change, record.ChangeFilters)
+	}
+	if kinds := []regression.Kind{regression.Metric, regression.Test, regression.Outcome}; filter.Kind != "" && !slices.Contains(kinds, regression.Kind(filter.Kind)) {
+		return page, refusal.Invalid("kind", "kind cannot be %.40q; give one of %v", filter.Kind, kinds)
+	}
 	found, err := v.db.Job(ctx, job)
 	if err != nil {
 		return page, err
 	}
-	results, err := v.db.RecentResults(ctx, found.ID)
+	series, err := v.db.ListSeries(ctx, found.ID, store.SeriesFilter(filter), offset, limit+1)
 	if err != nil {
 		return page, err
 	}
-	var series []record.Series
-	if filter.Flaky {
-		series, err = v.db.FailedSeries(ctx, found.ID, store.SeriesFilter(filter), results)
-	} else {
-		series, err = v.db.ListSeries(ctx, found.ID, store.SeriesFilter(filter), offset, limit+1)
-	}
-	if err != nil {
-		return page, err
-	}
-	items, err := v.describeSeries(ctx, found, series, results)
-	if filter.Flaky {
-		items = flakiestFirst(items)
-		items = items[min(offset, int64(len(items))):]
-	}
-	page.Items, page.Next = cut(items, limit, func(api.Series) int64 { return offset + int64(limit) })
+	series, page.Next = cut(series, limit, func(record.RankedSeries) int64 { return offset + int64(limit) })
+	page.Items, err = v.describeSeries(ctx, found, series)
 	return page, err
 }
 
-// flakiestFirst keeps the tests that failed, passed and failed again, or failed just once among passes.
-func flakiestFirst(tests []api.Series) []api.Series {
-	tests = slices.DeleteFunc(tests, func(s api.Series) bool {
-		return s.Flips < 2 || s.Flips == 2 && s.Failures > 1 && s.Recent[len(s.Recent)-1] == 0
-	})
-	slices.SortStableFunc(tests, func(a, b api.Series) int { return cmp.Compare(b.Failures*a.Runs, a.Failures*b.Runs) })
-	return tests
-}
-
-func (v Reader) describeSeries(ctx context.Context, job record.Job, series []record.Series, results []record.Result) ([]api.Series, error) {
+// describeSeries describes some series of one job, with their recent values.
+func (v Reader) describeSeries(ctx context.Context, job record.Job, series []record.RankedSeries) ([]api.Series, error) {
 	subject, err := v.subject(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	regressed, err := v.db.RegressedSeries(ctx, job.ID)
+	results, err := v.db.RecentResults(ctx, job.ID)
 	if err != nil {
 		return nil, err
 	}
-	values := map[int64][]float64{}
-	ids := convert(series, func(s record.Series) int64 { return s.ID })
-	err = v.db.EachPoint(ctx, results, ids, func(_ int, id int64, value float64) { values[id] = append(values[id], value) })
-	return convert(series, func(s record.Series) api.Series {
-		own := values[s.ID]
-		shown := api.Series{
-			ID: s.ID, Job: job.Name, Kind: string(s.Kind), Name: s.Name, Unit: s.Unit, Worse: s.Worse, Variant: s.Variant,
-			Watched: subject.Covers(s.Kind, s.Name), Regressed: slices.Contains(regressed, s.ID),
-			Recent: list(own[max(0, len(own)-recentPoints):]), Runs: len(own),
+	described, err := v.withChanges(ctx, series)
+	if err != nil {
+		return nil, err
+	}
+	values, failing := map[int64][]float64{}, map[int64]api.Bounds{}
+	ids := convert(series, func(s record.RankedSeries) int64 { return s.ID })
+	err = v.db.EachPoint(ctx, results, ids, func(result int, id int64, value float64) {
+		bounds, commit := failing[id], results[result].Commit
+		if bounds.Good = cmp.Or(bounds.Good, commit); value == 1 && commit != bounds.Good {
+			bounds.Bad = commit
 		}
-		if shown.Watched {
+		values[id], failing[id] = append(values[id], value), bounds
+	})
+	for i, s := range series {
+		shown, own := &described[i], values[s.ID]
+		shown.Recent, shown.Runs = list(own[max(0, len(own)-recentPoints):]), len(own)
+		if shown.Watched = subject.Covers(s.Kind, s.Name); shown.Watched {
 			shown.Worse = s.WorseFor(job.Spec)
 		}
-		for i := 0; i < len(own) && s.Kind != regression.Metric; i++ {
-			if shown.Failures += int(own[i]); i > 0 && own[i] != own[i-1] {
-				shown.Flips++
+		if s.Kind != regression.Metric {
+			flips := regression.FlipsOf(own)
+			if shown.Failures, shown.Flips = flips.Failures, flips.Count; flips.Flaky && failing[s.ID].Bad != "" {
+				shown.ToBisect = new(failing[s.ID])
 			}
 		}
-		return shown
-	}), err
+		if s.Change.Worse {
+			shown.ToBisect = &api.Bounds{Good: s.Change.From.Hash, Bad: s.Change.To.Hash}
+		}
+	}
+	return described, err
 }
 
 func (v Reader) subject(ctx context.Context, job record.Job) (regression.Subject, error) {
+	if subject, _ := regression.SubjectOf(job.Spec.Search, nil); subject.Kind != regression.Metric && subject.Kind != regression.Test {
+		return subject, nil // It needs no names.
+	}
 	all, err := v.db.AllSeries(ctx, job.ID)
 	subject, _ := regression.SubjectOf(job.Spec.Search, store.SeriesNames(all)) // The job's watch says why none is covered.
 	return subject, err
@@ -105,7 +109,7 @@ func (v Reader) Series(ctx context.Context, job string, id int64, limit int) (de
 	if err != nil {
 		return detail, err
 	}
-	series, err := v.db.Series(ctx, w.Job, id)
+	series, err := v.db.RankedSeries(ctx, w.Job, id)
 	if err != nil {
 		return detail, err
 	}
@@ -116,11 +120,7 @@ func (v Reader) Series(ctx context.Context, job string, id int64, limit int) (de
 	if detail.Earlier = len(points) > limit; detail.Earlier {
 		points = points[1:]
 	}
-	recent, err := v.db.RecentResults(ctx, w.ID)
-	if err != nil {
-		return detail, err
-	}
-	described, err := v.describeSeries(ctx, w.Job, []record.Series{series}, recent)
+	described, err := v.describeSeries(ctx, w.Job, []record.RankedSeries{series})
 	if err != nil {
 		return detail, err
 	}

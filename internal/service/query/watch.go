@@ -37,11 +37,18 @@ func (v Reader) Watch(ctx context.Context, job string) (shown api.Watch, err err
 	if err != nil {
 		return shown, err
 	}
+	healths, err := v.db.Healths(ctx, w.ID)
+	if err != nil {
+		return shown, err
+	}
 	names, err := v.branchNames(ctx, w, []string{w.Head})
 	shown = api.Watch{
 		Job: job, Branch: cmp.Or(w.Spec.Branch, w.Branch), Schedule: w.Spec.Schedule, NextTicks: upcoming(w), Ticks: convert(ticks, TaskOf),
 		Problem: cmp.Or(w.FetchProblem, w.ReviewProblem), Series: counts.Series, Results: counts.Results, LeftOut: counts.LeftOut,
 		Regressions: counts.Regressions, Since: counts.Since, Budget: api.Budget{Runs: w.Spec.AutoRuns, Spent: spent},
+	}
+	for _, own := range healths { // A job that was just deleted has none.
+		shown.Health = healthOf(own)
 	}
 	if w.Head != "" {
 		shown.Head = new(names.Of(w.Head))

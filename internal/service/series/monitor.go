@@ -105,7 +105,7 @@ func (m Monitor) Tend(ctx context.Context, job string) (err error) {
 			err = fmt.Errorf("a fault in bisectd itself; please report it: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	for _, step := range []func(context.Context, record.Watch) error{m.takeIn, m.tick, m.moveTasks, m.fetchIfDue, m.review} {
+	for _, step := range []func(context.Context, record.Watch) error{m.takeIn, m.tick, m.moveTasks, m.fetchIfDue, m.review, m.surveyIfDue} {
 		watch, err := m.Inquiries.Store.WatchOf(ctx, job)
 		if err != nil {
 			return err

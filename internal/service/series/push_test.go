@@ -150,7 +150,7 @@ func TestResultsWaitForTheRepository(t *testing.T) {
 	})
 }
 
-func TestFlakyTestsByRate(t *testing.T) {
+func TestFlakyTestsByFlips(t *testing.T) {
 	p := idle(t, nil)
 	for i, failing := range []string{"", "Often", "Once", "Often", "", "Mended", "Mended", "Mended", "Often", ""} {
 		p.push(p.commits[i], "run=1", junit(failing, "Never", "Once", "Often", "Mended"))

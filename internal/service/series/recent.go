@@ -18,7 +18,7 @@ const (
 	mostReviewed  = 5_000_000
 	longestSeries = 300
 	// silentCommits without a value of the job's own metric or test are a problem.
-	silentCommits = 3
+	silentCommits = regression.SilentCommits
 )
 
 // recent is what a review looks at.
@@ -81,27 +81,36 @@ func (r recent) checkUnit(effect job.Effect) error {
 
 // watchedSeries returns the points that some series, perhaps all of the job's, have in some results.
 func (m Monitor) watchedSeries(ctx context.Context, watch record.Watch, covered []record.Series, all bool, results []record.Result) (series []regression.Series, err error) {
-	ids, index := []int64{}, map[int64]int{}
-	for i, s := range covered {
-		ids, index[s.ID] = append(ids, s.ID), i
+	ids := []int64{}
+	for _, s := range covered {
+		ids = append(ids, s.ID)
 		series = append(series, regression.Series{ID: s.ID, Kind: s.Kind, Worse: s.WorseFor(watch.Spec), Elsewhere: elsewhere(watch, s)})
 	}
 	if all {
 		ids, results = nil, newest(results, mostReviewed)
 	}
-	runs := make([]regression.Run, len(results))
-	for i, r := range results {
-		runs[i] = regression.Run{Commit: regression.Commit{Hash: r.Commit, Position: *r.Position}, Imported: r.Source == record.FromImport}
-	}
-	err = m.Inquiries.Store.EachPoint(ctx, results, ids, func(result int, id int64, value float64) {
-		if at, watched := index[id]; watched {
-			series[at].Points = append(series[at].Points, regression.Point{Run: &runs[result], Value: value})
-		}
-	})
+	err = m.readPoints(ctx, results, ids, series)
 	for i, s := range series {
 		series[i].Points = s.Points[max(0, len(s.Points)-longestSeries):]
 	}
 	return series, err
+}
+
+// readPoints gives series their points in some results. Their ids may be left out if they are all of the job's.
+func (m Monitor) readPoints(ctx context.Context, results []record.Result, ids []int64, series []regression.Series) error {
+	index := make(map[int64]int, len(series))
+	for i, s := range series {
+		index[s.ID] = i
+	}
+	runs := make([]regression.Run, len(results))
+	for i, r := range results {
+		runs[i] = regression.Run{Commit: regression.Commit{Hash: r.Commit, Position: *r.Position}, Imported: r.Source == record.FromImport}
+	}
+	return m.Inquiries.Store.EachPoint(ctx, results, ids, func(result int, id int64, value float64) {
+		if at, watched := index[id]; watched {
+			series[at].Points = append(series[at].Points, regression.Point{Run: &runs[result], Value: value})
+		}
+	})
 }
 
 // elsewhere says why the job's own runs may not show what a series does, if they may not.

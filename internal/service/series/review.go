@@ -79,6 +79,7 @@ func (m Monitor) revise(ctx context.Context, watch record.Watch, update regressi
 		r = known[at]
 	}
 	r.Job, r.Repo, r.Forge, r.UpdatedAt = watch.Name, watch.Spec.Repo, watch.Forge, watch.Now
+	r.ReceiveOnly = watch.Spec.ReceiveOnly
 	r.Status, r.Reason, r.Waiting, r.Good, r.Bad = update.Status, update.Reason, update.Waiting, update.Good, update.Bad
 	r.Shifts, r.SeriesCount = nil, len(update.Shifts)
 	for _, shift := range update.Shifts {

@@ -86,8 +86,17 @@ async function follow() {
 }
 
 // swap shows the same page with another query, and keeps the reader's place.
-function swap(address) {
-  history.replaceState(null, "", address);
+// Each choice is a step in the browser's history, and all that is typed into one search is one.
+function swap(address, searching = false) {
+  const same = new URL(address, location).href === location.href;
+  if (same || (searching && history.state?.searching)) history.replaceState(history.state, "", address);
+  else history.pushState({ searching }, "", address);
+  interruption.abort();
+}
+
+function returned() {
+  const field = region.querySelector("form[data-swap] [name=q]");
+  if (field) field.value = new URLSearchParams(location.search).get("q") ?? "";
   interruption.abort();
 }
 
@@ -96,12 +105,13 @@ function search(form) {
   const query = new URLSearchParams(location.search);
   query.set("q", form.elements.q.value);
   for (const key of ["from", "cursor"]) query.delete(key);
-  swap(`${location.pathname}?${query}`);
+  swap(`${location.pathname}?${query}`, true);
 }
 
 if (version) {
   follow();
   document.addEventListener("visibilitychange", () => interruption.abort());
+  addEventListener("popstate", returned);
   addEventListener("online", () => interruption.abort());
 
   region.addEventListener("click", (event) => {
@@ -110,7 +120,8 @@ if (version) {
     event.preventDefault();
     swap(link.href);
     const revealed = document.getElementById(link.dataset.reveal) ?? link.closest(".pager")?.closest(".card");
-    if (revealed?.getBoundingClientRect().top < 0) revealed.scrollIntoView();
+    const top = revealed?.getBoundingClientRect().top;
+    if (top < 0 || top > innerHeight * 0.75) revealed.scrollIntoView();
   });
 
   let typing;

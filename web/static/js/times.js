@@ -5,7 +5,12 @@ const day = new Intl.DateTimeFormat("en", { dateStyle: "medium" });
 const minute = new Intl.DateTimeFormat("en", { weekday: "short", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const exact = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeStyle: "long", hourCycle: "h23" });
 
-export const dayOf = (time) => day.format(new Date(time));
+const utcDay = new Intl.DateTimeFormat("en", { dateStyle: "medium", timeZone: "UTC" });
+
+// A date without a time is read as midnight in UTC, and is the same day for every reader.
+const isDate = (text) => !text.includes("T");
+
+export const dayOf = (text) => (isDate(text) ? utcDay : day).format(new Date(text));
 
 function ago(time) {
   const seconds = (time - Date.now()) / 1000;
@@ -20,9 +25,10 @@ function ago(time) {
 export function localise(root) {
   for (const element of root.querySelectorAll("time")) {
     const time = new Date(element.dateTime);
-    const text = element.hasAttribute("data-exact") ? minute.format(time) : ago(time);
+    const dated = isDate(element.dateTime);
+    const text = dated ? dayOf(element.dateTime) : element.hasAttribute("data-exact") ? minute.format(time) : ago(time);
     if (element.textContent !== text) element.textContent = text;
-    element.title ||= exact.format(time);
+    if (!dated) element.title ||= exact.format(time);
   }
 }
 
