@@ -57,7 +57,7 @@ func (s *site) saveJob(w http.ResponseWriter, r *http.Request) error {
 	if err = cmp.Or(err, p.settleName(file.Name)); err == nil {
 		edit := api.JobEdit{Name: p.Name, Keys: file.Keys, YAML: file.Text, New: !p.Saved, Revision: p.Revision}
 		if _, err = s.use(r).SaveJob(r.Context(), edit); err == nil {
-			return moved(api.JobPath(p.Name))
+			return taken(w, api.JobPath(p.Name))
 		}
 		p.showNewer(s.savedJob(r, p.Name))
 	}

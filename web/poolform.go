@@ -60,7 +60,7 @@ func (s *site) savePool(w http.ResponseWriter, r *http.Request) error {
 	name, pool, err := jobfile.ReadPool(strings.NewReader(p.YAML))
 	if err = cmp.Or(err, p.settleName(name)); err == nil {
 		if _, err = s.use(r).EditPool(r.Context(), api.PoolEdit{Name: p.Name, Spec: pool, Revision: p.Revision}); err == nil {
-			return moved("/pools#pool-" + p.Name)
+			return taken(w, "/pools#pool-"+p.Name)
 		}
 		p.showNewer(s.savedPool(r, p.Name))
 	}

@@ -76,6 +76,12 @@ func sendJSON(w http.ResponseWriter, r *http.Request, document any) error {
 	return err
 }
 
+// taken leads on from a form that was accepted, and tells draft.js to forget what was typed.
+func taken(w http.ResponseWriter, next string) error {
+	http.SetCookie(w, &http.Cookie{Name: "bisectd_taken", Value: "yes", Path: "/", SameSite: http.SameSiteLaxMode})
+	return moved(next)
+}
+
 // download answers with a file that the browser saves and never shows.
 func download(w http.ResponseWriter, r *http.Request, name, kind string, content []byte) {
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))

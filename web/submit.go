@@ -158,7 +158,7 @@ func (s *site) submit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return s.showForm(w, r, s.explain(r, job.InKeys(err)))
 	}
-	return moved(InquiryPath(string(request.Kind), submitted.ID))
+	return taken(w, InquiryPath(string(request.Kind), submitted.ID))
 }
 
 // onceFor is the same only for the same form with the same content, so that

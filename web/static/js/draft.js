@@ -4,10 +4,10 @@
 const form = document.querySelector("form[data-draft]");
 const key = `draft ${location.pathname}`;
 
-// The server answers a form that it has taken with a redirect.
+// The server says in a cookie that it has taken the form that this tab last sent.
 const sent = sessionStorage.getItem("sent");
 sessionStorage.removeItem("sent");
-if (sent && performance.getEntriesByType("navigation")[0]?.redirectCount) sessionStorage.removeItem(sent);
+if (sent && document.cookie.split("; ").includes("bisectd_taken=yes")) sessionStorage.removeItem(sent);
 document.querySelector(".account form")?.addEventListener("submit", () => sessionStorage.clear());
 
 // "once" belongs to the page, and not to what was typed.
@@ -44,6 +44,7 @@ if (form) {
   form.addEventListener("submit", () => {
     keep();
     sessionStorage.setItem("sent", key);
+    document.cookie = "bisectd_taken=; Path=/; Max-Age=0";
   });
   form.querySelector("[data-discard]")?.addEventListener("click", forget);
 }
