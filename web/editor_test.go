@@ -93,6 +93,7 @@ func TestBrowserTendsAPool(t *testing.T) {
 	b.legible()
 	b.open("/")
 	b.see("#needs", "broken of the pool clusters")
+	b.see("#needs", "hung of the pool clusters")
 	b.open("/pools")
 	b.click("#member-clusters-broken .why a")
 	b.see("run-log", "setting up broken")

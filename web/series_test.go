@@ -57,6 +57,7 @@ func TestBrowserBisectsFromAChart(t *testing.T) {
 
 	b.open("/regressions")
 	b.click("[data-open=accept]")
+	b.see("#accept .subject-of", "Regression 1")
 	b.fill("#accept textarea", "worth it")
 	b.press("#accept .primary")
 	b.see(".nothing", "Nothing is waiting")
