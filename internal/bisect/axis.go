@@ -62,24 +62,23 @@ func newAxis(s Settings, sites []site) axis {
 		a.sign = 0
 	}
 	a.minEffect = a.distance(middleOf(values[:oldest]), s.MinEffect)
+	if s.Kind == Spread {
+		a.minEffect = math.Log1p(s.MinEffect) // Twice as much, or half.
+	}
 	a.placeTimeouts(values)
 	return a
 }
 
 // distance is how far it is from a value to one that is worse by a share of it.
 func (a *axis) distance(from, share float64) float64 {
-	// No share takes a positive value to zero or beyond.
-	const largestFall = 0.99
 	if a.sign*a.worse < 0 {
-		share = min(share, largestFall)
+		share = min(share, 0.99) // No share takes a positive value to zero or beyond.
 	}
 	return min(farthest, a.to(from+a.worse*share*math.Abs(from))-a.to(from))
 }
 
 // placeTimeouts takes the values in the order of their commits.
 func (a *axis) placeTimeouts(values []float64) {
-	// A timeout lies at least this many scales of noise, and this share, beyond the worst value.
-	const scales, share = 10, 0.25
 	a.worst = slices.Max(values)
 	if a.worse < 0 {
 		a.worst = slices.Min(values)
@@ -91,7 +90,8 @@ func (a *axis) placeTimeouts(values []float64) {
 	if len(differences) > 0 {
 		a.scatter = middleOf(differences)
 	}
-	a.timeout = a.to(a.worst) + max(scales*a.scatter, 2*a.minEffect, share)
+	// A timeout lies at least ten scales of noise, and a quarter, beyond the worst value.
+	a.timeout = a.to(a.worst) + max(10*a.scatter, 2*a.minEffect, 0.25)
 }
 
 // place puts the nth sample on the axis.
@@ -109,12 +109,8 @@ func (a *axis) place(s Sample, n int) float64 {
 	return a.to(s.Value)
 }
 
-const (
-	// farthest keeps a ratio of 1e100 and more from overflowing.
-	farthest = 230
-	// grain rounds away the last bits of a position, which depend on the unit.
-	grain = 1.0 / (1 << 36)
-)
+// grain rounds away the last bits of a position, which depend on the unit.
+const grain = 1.0 / (1 << 36)
 
 func (a *axis) to(value float64) float64 {
 	position := math.Asinh(value / a.unit)

@@ -5,14 +5,6 @@ import (
 	"slices"
 )
 
-const (
-	// candidateQuantiles is the number of places, evenly spread over the
-	// culprits' probability, that are weighed for one run.
-	candidateQuantiles = 9
-	// maxQuantiles bounds the work of a decision for very many slots.
-	maxQuantiles = 63
-)
-
 // candidates returns the commits worth weighing, in order: the outermost sites,
 // a fresh commit on each side, the neighbours of likely culprits, and the sites
 // on either side of those.
@@ -28,7 +20,7 @@ func (b *belief) candidates(pending []int) []int {
 		total += open[gap]
 	}
 	reverted := newSpans(b.Reverted)
-	count := min(candidateQuantiles+2*(b.Slots-1), maxQuantiles)
+	count := min(candidateQuantiles+2*(b.Slots-1), manyRuns-1)
 	gap, before := 0, 0.0
 	for q := range count {
 		want := total * (float64(q) + 0.5) / float64(count)

@@ -5,18 +5,19 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"bisectd/internal/stats/bayes"
 )
 
-// A check is runs that are owed before a conclusion may stand.
+// A check is runs that are owed before an answer may stand, for what no posterior
+// can know: whether the runs that it rests on are repeatable, fresh and complete.
 type check struct {
 	commits []int
 	why     Why
 	reason  string
 	// waivable runs are not missed once the budget is spent.
 	waivable bool
+	// open says that more such runs may follow, until a question is settled.
+	open bool
 }
 
 // firstOwed returns the first of some checks that asks for anything.
@@ -29,43 +30,62 @@ func firstOwed(checks ...check) check {
 	return check{}
 }
 
-const (
-	waitingReason = "Waiting for the runs in flight."
-	reusedReason  = "Checking with fresh runs that the earlier ones still hold."
-	minRunsReason = "Repeating commits that have had fewer runs than was asked for."
+// The checks that several places ask for.
+var (
+	waiting      = check{why: Waiting, reason: "Waiting for the runs in flight."}
+	checkingOld  = check{why: CheckingReuse, reason: "Checking with fresh runs that the earlier ones still hold."}
+	repeating    = check{why: Repeating, reason: "Repeating commits that have had fewer runs than was asked for.", waivable: true}
+	nearingEnds  = check{why: TestingEnds, reason: "The tested commits look alike; trying those nearer to the ends."}
+	lookingAside = check{why: Narrowing, reason: "Looking into long untested stretches, where an improvement could hide a further culprit.", waivable: true}
 )
 
-// leastFailures is how often the commits from a culprit on must have failed. In
-// a very short range the prior alone would convict a test that merely flakes.
-const leastFailures = 3
-
-// checksOfCulprits lists what is owed before the gaps are named.
-func (b *belief) checksOfCulprits(gaps []int) check {
-	var sides []int
-	for _, gap := range gaps {
-		pair := []int{b.sites[gap].at, b.sites[gap+1].at}
-		if !b.freshRunsAgree(gap, gap+1, true) {
-			return check{commits: b.leastRunFirst(pair), why: CheckingReuse, reason: reusedReason}
-		}
-		if b.Kind == PassFail && floats.Sum(b.sideOf(gap, +1).values) < leastFailures {
-			return check{commits: pair[1:], why: Confirming, reason: "So few failures may be chance; repeating the leading suspect."}
-		}
-		if commits := b.unconfirmed(gap); len(commits) > 0 {
-			return check{commits: commits, why: Confirming, reason: "Chance may have singled out the leading suspect; repeating it and its parent."}
-		}
-		sides = append(sides, pair...)
+// at returns the check with its commits. Without any, nothing is owed.
+func (c check) at(commits []int) check {
+	if len(commits) == 0 {
+		return check{}
 	}
-	if slices.ContainsFunc(b.InFlight, func(at int) bool { return slices.Contains(sides, at) }) {
-		// Failures often finish first, so what has finished is no fair sample.
-		return check{why: Waiting, reason: "Waiting for the runs at the leading suspect and its parent."}
-	}
-	if commits := b.untestedStretches(); len(commits) > 0 {
-		return check{commits, Narrowing, untestedReason, true}
-	}
-	return b.checkOfMinRuns()
+	c.commits = commits
+	return c
 }
 
-const untestedReason = "Looking into long untested stretches, where an improvement could hide a further culprit."
+// checkOfPair lists what two sites are owed before it is said that things get
+// worse between them, or that they do not.
+func (b *belief) checkOfPair(before, after, least int, worse bool) check {
+	pair, owed := []int{b.sites[before].at, b.sites[after].at}, shortfall(&b.sites[before], &b.sites[after], least)
+	switch {
+	case !b.freshRunsAgree(before, after, worse):
+		return checkingOld.at(b.leastRunFirst(pair))
+	case len(owed) > 0 && worse:
+		return check{commits: owed, why: Confirming, reason: "Chance may have singled out the leading suspect; repeating it and its parent."}
+	case len(owed) > 0:
+		return check{commits: owed, why: TestingEnds, reason: "No single commit stands out; repeating the two ends to be sure."}
+	case slices.ContainsFunc(b.InFlight, func(at int) bool { return slices.Contains(pair, at) }):
+		return waiting // Failures often finish first, so what has finished is no fair sample.
+	}
+	return check{}
+}
+
+// checksOfCulprits lists what is owed before the gaps are named. No commit is named on a single run.
+func (b *belief) checksOfCulprits(gaps []int) check {
+	for _, gap := range gaps {
+		if c := b.checkOfPair(gap, gap+1, 2, true); c.why != "" {
+			return c
+		}
+	}
+	return firstOwed(lookingAside.at(b.untestedStretches()), repeating.at(b.owed()))
+}
+
+// confirmations returns the repeats that likely culprits will be owed. Made
+// early, those runs also count toward the confidence.
+func (b *belief) confirmations() []int {
+	var commits []int
+	for gap, p := range b.Culprit {
+		if p > likely && b.isClosed(gap) {
+			commits = append(commits, shortfall(&b.sites[gap], &b.sites[gap+1], 2)...)
+		}
+	}
+	return commits
+}
 
 // untestedStretches returns the middles of untested stretches that are too long for the
 // confidence. A worsening and an improvement in one gap cancel, so the model
@@ -88,48 +108,6 @@ func (b *belief) untestedStretches() []int {
 	return commits
 }
 
-// endRuns is the least number of runs at each end that can clear a range. Fewer
-// equal values may be a coincidence of rounding.
-const endRuns = 3
-
-// newerEndRuns is the least number of runs that can show a slowdown which
-// strikes every other run. Two modes that were seen are weighed by the model.
-func (b *belief) newerEndRuns() int {
-	// Two runs are added, since one slow run alone passes for a spike.
-	const extra, seenModes = 2, 0.8
-	if b.Kind != Metric || b.Modal() >= seenModes {
-		return endRuns
-	}
-	return max(endRuns, b.tosses()+extra)
-}
-
-// checksOfEnds lists what is owed before the range is cleared.
-func (b *belief) checksOfEnds() check {
-	if commits := b.nearEnds(); len(commits) > 0 {
-		return check{commits: commits, why: TestingEnds, reason: nearEndsReason}
-	}
-	first, last := &b.sites[0], &b.sites[len(b.sites)-1]
-	owed := shortfall(first, last, endRuns, b.newerEndRuns())
-	switch {
-	case !b.freshRunsAgree(0, len(b.sites)-1, false):
-		return check{commits: b.leastRunFirst([]int{first.at, last.at}), why: CheckingReuse, reason: reusedReason}
-	case len(owed) > 0:
-		return check{commits: owed, why: TestingEnds, reason: "The ends look alike; repeating them to be sure."}
-	case slices.Contains(b.InFlight, last.at):
-		return check{why: Waiting, reason: "Waiting for the runs at the bad commit."}
-	}
-	return b.checkOfMinRuns()
-}
-
-const nearEndsReason = "The tested commits look alike; trying those nearer to the ends."
-
-func (v *survey) checkOfMinRuns() check {
-	if owed := v.owed(); len(owed) > 0 {
-		return check{owed, Repeating, minRunsReason, true}
-	}
-	return check{}
-}
-
 // owed lists the commits of this search that have had fewer than MinRuns.
 func (v *survey) owed() []int {
 	var commits []int
@@ -142,14 +120,13 @@ func (v *survey) owed() []int {
 }
 
 // shortfall lists the runs that two sites lack, taking turns from the one that has had fewer.
-func shortfall(older, newer *site, olderRuns, newerRuns int) []int {
+func shortfall(older, newer *site, least int) []int {
 	var commits []int
-	for n := min(len(older.samples), len(newer.samples)); n < max(olderRuns, newerRuns); n++ {
-		if len(older.samples) <= n && n < olderRuns {
-			commits = append(commits, older.at)
-		}
-		if len(newer.samples) <= n && n < newerRuns {
-			commits = append(commits, newer.at)
+	for n := range least {
+		for _, s := range []*site{older, newer} {
+			if len(s.samples) <= n {
+				commits = append(commits, s.at)
+			}
 		}
 	}
 	return commits
@@ -171,16 +148,8 @@ func (b *belief) freshRunsAgree(before, after int, worse bool) bool {
 	if b.sites[before].fresh == 0 || b.sites[after].fresh == 0 {
 		return false
 	}
-	var fresh []bayes.Run
-	for _, r := range b.runs {
-		if !r.Reused && (r.Site == before || r.Site == after) {
-			r.Site = (r.Site - before) / (after - before)
-			fresh = append(fresh, r)
-		}
-	}
-	// With a share of a quarter, the prior odds of a culprit are about even.
-	p := b.infer([]float64{0.25}, fresh, b.axis.minEffect).Culprit[0]
-	return len(fresh) > 2 && p > 0.5 == worse
+	fresh := slices.DeleteFunc(b.between(before, after), func(r bayes.Run) bool { return r.Reused })
+	return len(fresh) >= fewRuns && b.infer(b.newLine(fresh, 1)).Culprit[0] > 0.5 == worse
 }
 
 // proceed says whether a conclusion may stand. If not, it starts what is owed.
@@ -196,6 +165,10 @@ func (v *survey) proceed(d *Decision, c check) bool {
 	}
 	owed := float64(len(c.commits))
 	d.Why, d.Reason, d.Next = c.why, c.reason, v.startable(c.commits)
-	d.Forecast = v.forecastOf(1, owed, owed+2)
+	if d.Forecast = v.forecastOf(1, owed, owed+2); c.open {
+		// A question that has stayed open for long is likely to stay so.
+		made := float64(v.freshRuns())
+		d.Forecast = v.forecastOf(1, owed+made/4, owed+made)
+	}
 	return false
 }

@@ -19,23 +19,21 @@ func Decide(s Settings, e Evidence) Decision {
 	switch {
 	case len(v.sites) < 2:
 		return v.open()
-	case s.Deterministic:
+	case v.Deterministic:
 		return v.trust()
 	}
 	return v.believe(stopHintShare).decide()
 }
 
-// unbounded stands in for an infinite setting.
-const unbounded = 1e12
-
 // WithDefaults fills in what is unsaid, and replaces what is out of range.
 func (s Settings) WithDefaults() Settings {
 	s.Kind = cmp.Or(s.Kind, PassFail)
 	s.Worse = cmp.Or(s.Worse, measure.Higher)
+	s.Deterministic = s.Deterministic && s.Kind != Spread // One run shows no scatter.
 	if !(s.MinEffect > 0) {
 		s.MinEffect = 0
 	}
-	s.MinEffect = min(s.MinEffect, unbounded)
+	s.MinEffect = min(s.MinEffect, 1/tiny)
 	if !(s.Confidence > 0 && s.Confidence < 1) {
 		s.Confidence = DefaultConfidence
 	}
@@ -46,7 +44,7 @@ func (s Settings) WithDefaults() Settings {
 	if !(s.BuildCost > 0) {
 		s.BuildCost = 0
 	}
-	s.BuildCost = min(s.BuildCost, unbounded)
+	s.BuildCost = min(s.BuildCost, 1/tiny)
 	return s
 }
 
@@ -61,35 +59,43 @@ type belief struct {
 
 func (v *survey) believe(hintShare float64) *belief {
 	b := &belief{survey: v, prior: v.newPrior(hintShare)}
-	b.Posterior = v.infer(b.shares(), v.runs, v.axis.minEffect)
+	b.Posterior = v.infer(b.line())
 	b.upTo = b.CulpritUpTo()
 	return b
 }
 
-// shares returns each gap's prior of holding a change.
-func (b *belief) shares() []float64 {
-	shares := make([]float64, len(b.sites)-1)
-	whole := b.prior.mass(Span{b.sites[0].at + 1, b.sites[len(shares)].at})
-	for gap := range shares {
-		shares[gap] = (b.prior.mass(b.gap(gap))/whole + b.revertBoost(gap)) / max(1, b.Among)
+// line returns the evidence and the prior as the model takes them.
+func (b *belief) line() *bayes.Line {
+	line := b.newLine(b.runs, changeOdds/max(1, b.Among))
+	line.Shares = make([]float64, len(b.sites)-1)
+	whole := b.prior.mass(Span{b.sites[0].at + 1, b.sites[len(line.Shares)].at})
+	for gap := range line.Shares {
+		line.Shares[gap] = b.prior.mass(b.gap(gap))/whole + b.revertBoost(gap)
 	}
-	return shares
+	for _, s := range b.sites {
+		line.Places = append(line.Places, s.at)
+	}
+	return line
 }
 
-// negligibleShare is the part of the error rate below which models of the
-// runs are sampled and not all solved.
-const negligibleShare = 0.05
+// newLine has two sites. Models that weigh under a fifth of the risk are sampled, and not all solved.
+func (v *survey) newLine(runs []bayes.Run, odds float64) *bayes.Line {
+	negligible := min(v.allowedRisk(), riskShare*(1-DefaultConfidence)) / 5
+	return &bayes.Line{Shares: []float64{1}, Odds: odds, Runs: runs, MinEffect: v.axis.minEffect, Negligible: negligible}
+}
 
-func (v *survey) infer(shares []float64, runs []bayes.Run, minEffect float64) *bayes.Posterior {
-	line := &bayes.Line{Shares: shares, Runs: runs, MinEffect: minEffect, Negligible: min(1-DefaultConfidence, v.errorRate()) * negligibleShare}
-	if v.Kind == PassFail {
+func (v *survey) infer(line *bayes.Line) *bayes.Posterior {
+	switch v.Kind {
+	case PassFail:
 		return bayes.InferRates(line)
+	case Spread:
+		return bayes.InferSpread(line, v.axis.worse)
 	}
 	return bayes.InferLevels(line)
 }
 
 func (b *belief) decide() Decision {
-	d, stuck := b.describe(), b.stuckAt()
+	d := b.describe()
 	if b.dependsOnOrder() {
 		b.distrust(&d, "The two ends were run in every order, and their results changed with the commit that ran before.")
 		return d
@@ -97,29 +103,37 @@ func (b *belief) decide() Decision {
 	if len(b.runs) >= len(trialOrder) && !b.proceed(&d, b.checkOfOrder(plainScore)) {
 		return d
 	}
-	if gaps := b.culprits(stuck); len(gaps) > 0 {
-		if b.proceed(&d, firstOwed(b.checksOfCulprits(gaps), b.checkOfOrder(namingScore))) {
-			d.State, d.Culprits, d.Forecast = Found, b.changes(gaps, true), Forecast{}
-			d.Why, d.Reason = Placed, foundReason(d.Culprits)
-			if stuck >= 0 {
-				d.Reason += " There is a further change, which no run can place at one commit."
-			}
-		}
-		return d
-	}
-	if b.rulesOutRegression() {
+	stuck := b.stuckAt()
+	gaps, risk := b.answer(stuck)
+	switch settled := risk <= b.allowedRisk(); {
+	case settled && len(gaps) > 0:
+		b.name(&d, gaps, stuck >= 0)
+	case settled:
 		b.judgeEnds(&d)
-		return d
-	}
-	if stuck >= 0 {
+	case stuck >= 0:
 		b.giveUp(&d, stuck)
-		return d
-	}
-	if b.hasBudget(&d) {
+	case b.hasBudget(&d):
 		d.Next = b.plan()
-		d.Reason = b.planReason(&d)
+		d.Why, d.Reason = b.planReason(&d)
 	}
 	return d
+}
+
+// name ends a search with the culprits in some gaps, once nothing more is owed.
+func (b *belief) name(d *Decision, gaps []int, stuck bool) {
+	if !b.proceed(d, firstOwed(b.checksOfCulprits(gaps), b.checkOfOrder(namingScore))) {
+		return
+	}
+	d.State, d.Why, d.Forecast = Found, Placed, Forecast{}
+	d.Culprits, d.CouldMiss = b.changes(gaps, true), b.couldMiss(gaps)
+	d.Reason = foundReason(d.Culprits)
+	if stuck {
+		d.Reason += " There is a further change, which no run can place at one commit."
+	}
+	if b.Creep >= sure {
+		d.Creep = b.describeCreep(d)
+		d.Reason += " The other commits together make it worse too, each by a little."
+	}
 }
 
 func foundReason(culprits []Change) string {

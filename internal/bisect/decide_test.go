@@ -301,32 +301,39 @@ func TestAChangeThatCannotBePlacedDoesNotHideOneThatCan(t *testing.T) {
 
 func TestOwedRunsShareARound(t *testing.T) {
 	runs := []bisect.Run{{At: 0, Sample: bisect.Sample{Value: 100}}, {At: 1, Sample: bisect.Sample{Value: 1000}}}
-	runs = append(runs, runs...)
-	d := bisect.Decide(bisect.Settings{Kind: bisect.Metric, Slots: 8}, bisect.Evidence{Last: 1, Runs: runs, InFlight: []int{0}})
+	d := bisect.Decide(bisect.Settings{Kind: bisect.Metric, Slots: 8}, bisect.Evidence{Last: 1, Runs: runs})
 	if len(d.Next) < 2 || !slices.Contains(d.Next, 0) || !slices.Contains(d.Next, 1) {
 		t.Errorf("next %v: %s", d.Next, d.Reason)
 	}
 }
 
-func TestACleanLargeStepIsConfirmedAtTheSuspectAndItsParent(t *testing.T) {
-	for confidence, least := range map[float64]int{0.8: 5, 0.95: 7, 0.99: 9} {
+func TestTheConfidenceSetsHowSureAnAnswerIs(t *testing.T) {
+	for _, confidence := range []float64{0.8, 0.95, 0.999} {
 		o := playRight(t, measuring(bisect.Settings{Kind: bisect.Metric, Confidence: confidence}, 100, stepAt(40, 100, 200), 40))
-		if pair := runsAt(o, 39) + runsAt(o, 40); pair < least {
-			t.Errorf("at %v the two had %d runs, want %d", confidence, pair, least)
+		if risk := 1 - o.Last.Culprits[0].Probability; risk > 0.4*(1-confidence) || min(runsAt(o, 39), runsAt(o, 40)) < 2 {
+			t.Errorf("at %v the risk is %v, after %d and %d runs of the pair", confidence, risk, runsAt(o, 39), runsAt(o, 40))
 		}
 	}
 }
 
-func TestASuspectNeedsMoreRunsWhereAGoodCommitGaveOneAsBad(t *testing.T) {
-	s := metric
-	s.MinEffect = 0.05
-	w := measuring(s, 200, stepAt(77, 100, 110), 77)
-	if runs := runsAt(playRight(t, w), 77); runs >= 4 {
-		t.Errorf("the culprit of a clean step had %d runs", runs)
+func TestAnAnswerSaysWhatItCouldHaveMissed(t *testing.T) {
+	w := measuring(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.1}, 100, stepAt(40, 100, 130), 40)
+	if d := playRight(t, w).Last; d.CouldMiss < 0.005 || d.CouldMiss > 0.06 {
+		t.Errorf("in 1%% of noise it could have missed %v", d.CouldMiss)
 	}
-	w.Evidence.Runs = []bisect.Run{w.Run(0, 0), {At: 0, Sample: bisect.Sample{Value: 150}}}
-	if runs := runsAt(playRight(t, w), 77); runs < 4 {
-		t.Errorf("the culprit had %d runs, though a good commit gave a worse one", runs)
+}
+
+func TestTheForecastGrowsWhenASearchOverrunsIt(t *testing.T) {
+	w := measuring(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.1}, 100, stepAt(40, 100, 130), 40)
+	left := func(runs int) int {
+		e := bisect.Evidence{Last: 100}
+		for n := range runs {
+			e.Runs = append(e.Runs, w.Run(n%2*100, n))
+		}
+		return bisect.Decide(w.Settings, e).Forecast.Runs
+	}
+	if early, late := left(10), left(100); late < 2*early {
+		t.Errorf("%d runs are left after 10 that placed nothing, and %d after 100", early, late)
 	}
 }
 
@@ -376,6 +383,11 @@ func TestHintsSaveRunsOrCostThem(t *testing.T) {
 		for at := 1; at < 200; at += 2 {
 			odd = append(odd, at)
 		}
+		w.Evidence.Hints, w.Evidence.Leads = nil, []bisect.Lead{{Span: bisect.Span{First: 268, Last: 275}, Weight: 1}}
+		if runs := len(playRight(t, w).Runs); runs >= plain {
+			t.Errorf("%d runs after a right lead, and %d without", runs, plain)
+		}
+		w.Evidence.Leads = nil
 		for _, hint := range [][]int{{1}, {270}, {272}, {400}, odd} {
 			w.Evidence.Hints = [][]int{hint}
 			if runs := len(playRight(t, w).Runs); runs > plain+6 {

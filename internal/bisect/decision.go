@@ -29,7 +29,7 @@ type Decision struct {
 	// Creep is set with Gradual, and with Found if the level also rises between the culprits.
 	Creep *Creep
 	// CouldMiss is set with Found: the largest further step for the worse that the
-	// runs leave room for, in the terms of MinEffect. It is 0 if they set no bound.
+	// runs leave room for, in the terms of MinEffect. It is 0 if there is room for none.
 	CouldMiss float64
 	// Scatter is set with NoRegression if the bad commit's runs plainly scatter more.
 	Scatter *Scatter

@@ -11,23 +11,29 @@ import (
 
 // describe says what is known so far, as a running decision with no plan.
 func (b *belief) describe() Decision {
-	d := Decision{State: Running, Why: Narrowing, PRegression: b.upTo[len(b.sites)-1], Gaps: b.gaps(b.Culprit), Ends: b.describeEnds()}
-	d.Range = b.shortestRange(d.Gaps)
+	d := Decision{State: Running, Why: Narrowing, PRegression: min(1, max(b.Creep, b.upTo[len(b.sites)-1])), Gaps: b.gaps(b.Culprit), Ends: b.describeEnds()}
+	if d.Range = b.shortestRange(d.Gaps); b.Creep > 0.5 && b.upTo[len(b.sites)-1] < b.Confidence {
+		d.Range = b.creepSpan(b.creepShares(nil))
+	}
 	d.Forecast = b.forecast()
 	d.Improvements = b.changes(b.improvements(), false)
 
-	levels := make([]float64, len(b.sites))
-	for i := range b.Draws {
-		draw := &b.Draws[i]
-		for site := range levels {
-			levels[site] += draw.Weight * draw.Segments[draw.SegmentAt(site)].Level
-		}
-	}
-	seen := b.seenOnLevels()
+	levels, seen := b.levels(), b.seenOnLevels()
 	d.Commits = b.tested(func(site int) Tested {
 		return Tested{Verdict: b.verdict(site, levels), PBad: b.upTo[site], Level: seen[site].hold(b.axis.from(levels[site]))}
 	})
 	return d
+}
+
+// levels returns each site's mean level, on the axis.
+func (b *belief) levels() []float64 {
+	levels := make([]float64, len(b.sites))
+	for i := range b.Draws {
+		for site := range levels {
+			levels[site] += b.Draws[i].Weight * b.Draws[i].LevelAt(site)
+		}
+	}
+	return levels
 }
 
 // seenOnLevels returns, for each site, what the runs gave between the likely changes around it.
@@ -78,7 +84,7 @@ func (b *belief) shortestRange(gaps []Gap) Span {
 // improvements returns the gaps in which things certainly got better.
 func (b *belief) improvements() []int {
 	// An improvement blames nobody, and no run is spent on making it more certain.
-	certain := min(b.Confidence, 1-verdictErrorRate)
+	certain := min(b.Confidence, sure)
 	var gaps []int
 	for gap, p := range b.Other {
 		if p < certain {
@@ -127,16 +133,13 @@ func (v *survey) tested(judge func(site int) Tested) []Tested {
 	return commits
 }
 
-// verdictErrorRate is the highest error rate with which a commit is called good or bad.
-const verdictErrorRate = 0.1
-
 func (b *belief) verdict(site int, levels []float64) Verdict {
 	switch {
-	case b.Kind == Metric && b.fellOnBothLevels(site, levels):
+	case b.Kind == Metric && b.Creep < 0.5 && b.fellOnBothLevels(site, levels):
 		return Flaky
-	case b.upTo[site] >= 1-verdictErrorRate:
+	case b.upTo[site] >= sure:
 		return Bad
-	case b.upTo[site] > verdictErrorRate:
+	case b.upTo[site] > 1-sure:
 		return Undecided
 	case b.Kind == PassFail && b.sites[site].values[0] == 1:
 		// It only failed, though no culprit in the range is the cause.
@@ -151,8 +154,7 @@ func (b *belief) verdict(site int, levels []float64) Verdict {
 // fellOnBothLevels says that a site has values clearly at the level of the
 // older end, and others clearly at that of the newer.
 func (b *belief) fellOnBothLevels(site int, levels []float64) bool {
-	// Levels are clearly apart at this many scales of noise; a value is at one within a third of that.
-	const apart = 5
+	// A value is at a level within a third of the step.
 	values := b.sites[site].values
 	lowest, highest := floats.Min(values), floats.Max(values)
 	if lowest == highest || levels[len(levels)-1] <= levels[0] {
@@ -166,7 +168,7 @@ func (b *belief) fellOnBothLevels(site int, levels []float64) bool {
 		if last.Share > first.Share {
 			bad += last.Distance
 		}
-		if step := bad - good; step > apart*first.Scale && lowest < good+step/3 && highest > bad-step/3 {
+		if step := bad - good; step > farOut*first.Scale && lowest < good+step/3 && highest > bad-step/3 {
 			agreeing += draw.Weight
 		}
 	}

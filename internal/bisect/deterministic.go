@@ -75,19 +75,13 @@ func (v *survey) boundary(threshold float64) int {
 
 // trustedChecks lists what is owed before a conclusion that rests on some sites.
 func (v *survey) trustedChecks(nearEnds []int, sites ...int) check {
-	if len(nearEnds) > 0 {
-		return check{commits: nearEnds, why: TestingEnds, reason: nearEndsReason}
-	}
 	var stale []int
 	for _, site := range sites {
 		if v.sites[site].fresh == 0 {
 			stale = append(stale, v.sites[site].at)
 		}
 	}
-	if len(stale) > 0 {
-		return check{commits: stale, why: CheckingReuse, reason: reusedReason}
-	}
-	return v.checkOfMinRuns()
+	return firstOwed(nearingEnds.at(nearEnds), checkingOld.at(stale), repeating.at(v.owed()))
 }
 
 // halve fills the free slots with commits that split the suspects evenly.
@@ -98,7 +92,7 @@ func (v *survey) halve(suspects Span) []int {
 	next = next[:min(len(next), v.room())]
 	pending := slices.Concat(v.InFlight, next)
 
-	commits, parts := v.aroundSkips(suspects), 2*min(v.Slots, maxQuantiles)
+	commits, parts := v.aroundSkips(suspects), 2*min(v.Slots, manyRuns)
 	for q := 1; q < parts; q++ {
 		at := p.quantile(suspects, float64(q)/float64(parts))
 		commits = append(commits, v.blocked.freeFrom(at), v.blocked.freeUpTo(at-1))
@@ -112,7 +106,7 @@ func (v *survey) halve(suspects Span) []int {
 		for _, at := range commits {
 			worth := splitWorth(p, suspects, pending, at) * (1 - v.skipRisk(at))
 			if reverted.holds(at) {
-				worth *= insideRevert
+				worth *= revertShare
 			}
 			if worth > bestWorth {
 				best, bestWorth = at, worth

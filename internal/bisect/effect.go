@@ -11,14 +11,6 @@ import (
 	"bisectd/internal/stats/bayes"
 )
 
-const (
-	// effectDraws is enough for the ends of a 99% interval.
-	effectDraws = 1000
-	// tailShare is the part of the error rate that each end of an interval leaves out.
-	// It is less than half, since a search stops just when the runs look clearest.
-	tailShare = 0.2
-)
-
 // changes describes the culprits or the improvements in some gaps, the largest first.
 func (b *belief) changes(gaps []int, culprits bool) []Change {
 	if len(gaps) == 0 {
@@ -27,8 +19,9 @@ func (b *belief) changes(gaps []int, culprits bool) []Change {
 	draws, probabilities := b.Draws, b.Other
 	if culprits {
 		// The smallest effect that matters says nothing of how large this one is.
-		unbiased := b.infer(b.shares(), b.runs, b.axis.minEffect/4)
-		draws, probabilities = unbiased.Sample(effectDraws), b.Culprit
+		line := b.line()
+		line.MinEffect /= 4
+		draws, probabilities = b.infer(line).Sample(effectDraws), b.Culprit
 	}
 	changes, steps := make([]Change, len(gaps)), map[Span]float64{}
 	for i, gap := range gaps {
@@ -43,24 +36,32 @@ func (b *belief) changes(gaps []int, culprits bool) []Change {
 // effect measures the change in a gap, and also returns it as a step on the axis.
 func (b *belief) effect(draws []bayes.Draw, gap int) (Effect, float64) {
 	from, to := b.sideOf(gap, -1), b.sideOf(gap, +1)
-	if b.Kind == Metric && plainlyApart(from, to) {
+	if b.Kind == Metric && b.Creep < 0.5 && plainlyApart(from, to) {
 		// The runs leave no question, and a reader expects a level among them.
 		from.value, to.value = from.or(b.axis.from(from.middle)), to.or(b.axis.from(to.middle))
 		from.known, to.known = true, true
 	}
+	return b.measure(draws, from, to, func(draw *bayes.Draw) (float64, float64) {
+		before, after := across(draw, gap)
+		return before.Level + draw.CreepAt(gap), after.Level + draw.CreepAt(gap)
+	})
+}
+
+// measure sums up the two levels that each draw gives for a change.
+func (b *belief) measure(draws []bayes.Draw, from, to side, levelsOf func(*bayes.Draw) (before, after float64)) (Effect, float64) {
 	var levels, steps, befores, afters, sizes []stats.Weighted
 	for i := range draws {
-		before, after := across(&draws[i], gap)
+		before, after := levelsOf(&draws[i])
 		weight := draws[i].Weight
 		if before == after {
-			weight *= 1e-9 // The effect is given that the change is here.
+			weight *= tiny // The effect is given that there is a change.
 		}
 		add := func(sample *[]stats.Weighted, value float64) {
 			*sample = append(*sample, stats.Weighted{Value: value, Weight: weight})
 		}
-		x, y := from.level(b.axis.from(before.Level)), to.level(b.axis.from(after.Level))
-		add(&levels, before.Level)
-		add(&steps, after.Level-before.Level)
+		x, y := from.level(b.axis.from(before)), to.level(b.axis.from(after))
+		add(&levels, before)
+		add(&steps, after-before)
 		add(&befores, x)
 		add(&afters, y)
 		if size, ok := b.axis.size(x, y); ok {
@@ -150,7 +151,34 @@ func (v *survey) pool(samples []Sample, values []float64) side {
 
 // interval always holds the estimate.
 func (b *belief) interval(sample []stats.Weighted, estimate float64) Interval {
-	tail := tailShare * b.errorRate()
+	tail := b.allowedRisk() / 2
 	q := stats.Quantiles(sample, tail, 1-tail)
 	return Interval{min(q[0], estimate), max(q[1], estimate)}
+}
+
+// couldMiss bounds a further step in any gap but the named ones, by the runs
+// between that gap and the nearest named ones on either side.
+func (b *belief) couldMiss(named []int) float64 {
+	// The rest of a run is what the fitted levels leave of it.
+	levels, rests := b.levels(), make([][]float64, len(b.sites))
+	for site, s := range b.sites {
+		if rests[site] = slices.Clone(s.values); b.Kind != PassFail {
+			floats.AddConst(-levels[site], rests[site])
+		}
+	}
+	all := slices.Sorted(slices.Values(slices.Concat(rests...)))
+	noise := stats.BlockNoise([]stats.RankBlock{{A: all, B: all}})
+	most, from := 0.0, 0
+	for _, to := range append(slices.Clone(named), len(b.Culprit)) {
+		for gap := from; gap < to; gap++ {
+			before, after := slices.Concat(rests[from:gap+1]...), slices.Concat(rests[gap+1:to+1]...)
+			if b.Kind == PassFail {
+				most = max(most, stats.RiseRuledOut(before, after, b.Confidence))
+			} else {
+				most = max(most, stats.MedianRiseRuledOut(before, after, noise, b.Confidence))
+			}
+		}
+		from = to + 1
+	}
+	return b.effectOfRise(most)
 }

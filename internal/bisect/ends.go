@@ -6,9 +6,9 @@ import (
 	"sort"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"bisectd/internal/stats"
-	"bisectd/internal/stats/bayes"
 )
 
 // The posterior asks whether one commit made things worse. To clear a range is
@@ -33,19 +33,39 @@ func (v *survey) describeEnds() *[2]End {
 	return &[2]End{describe(first), describe(last)}
 }
 
-// mostRise bounds, on the axis, how much worse one site is than another.
-func (v *survey) mostRise(from, to int, confidence float64) float64 {
-	if v.Kind == PassFail {
-		return stats.RiseRuledOut(v.sites[from].values, v.sites[to].values, confidence)
-	}
-	var runs []bayes.Run
-	for _, r := range v.runs {
-		if r.Site == from || r.Site == to {
-			r.Site = (r.Site - from) / (to - from)
-			runs = append(runs, r)
+// A rise is how much worse the newer end is than the older, on the axis: its
+// estimate, and the least and the most that their own runs allow.
+type rise struct{ least, estimate, most float64 }
+
+func (v *survey) riseOfEnds() rise {
+	first, last := v.ends()
+	risk := v.allowedRisk()
+	switch {
+	case v.Kind == PassFail:
+		return rise{
+			-stats.RiseRuledOut(last.values, first.values, 1-risk),
+			stat.Mean(last.values, nil) - stat.Mean(first.values, nil),
+			stats.RiseRuledOut(first.values, last.values, v.rateConfidence()),
 		}
+	case floats.Min(first.values) == floats.Max(first.values) && floats.Min(last.values) == floats.Max(last.values):
+		exact := last.values[0] - first.values[0]
+		return rise{exact, exact, exact}
 	}
-	return bayes.StepRuledOut(runs, confidence)
+	var sample []stats.Weighted
+	for _, draw := range v.infer(v.newLine(v.between(0, len(v.sites)-1), 1).Flat()).Sample(2 * effectDraws) {
+		sample = append(sample, stats.Weighted{Value: draw.LevelAt(1) - draw.LevelAt(0), Weight: draw.Weight})
+	}
+	q := stats.Quantiles(sample, risk, 0.5, 1-risk)
+	return rise{q[0], q[1], q[2]}
+}
+
+// rateConfidence is that of the bound on a failure rate. An unbroken row of
+// passes offers no luckier moment to stop, so it may use the whole error rate.
+func (v *survey) rateConfidence() float64 {
+	if first, last := v.ends(); floats.Max(first.values)+floats.Max(last.values) == 0 {
+		return max(0.5, v.Confidence)
+	}
+	return 1 - v.allowedRisk()
 }
 
 // endsMargin is the rise from end to end that matters, on the axis. Where the
@@ -55,57 +75,66 @@ func (v *survey) endsMargin() float64 {
 	case v.MinEffect > 0:
 		return v.axis.minEffect
 	case v.Kind == PassFail:
-		return RateMargin
+		return rateMargin
 	default:
-		block := stats.RankBlock{A: slices.Sorted(slices.Values(first.values)), B: slices.Sorted(slices.Values(last.values))}
-		return ValueMargin * stats.BlockNoise([]stats.RankBlock{block})
+		return stats.BlockNoise([]stats.RankBlock{{A: slices.Sorted(slices.Values(first.values)), B: slices.Sorted(slices.Values(last.values))}})
 	}
+}
+
+// endsDiffer asks of the ends' fresh runs what a comparison asks of its sides.
+func (v *survey) endsDiffer() bool {
+	var runs []Run
+	first, last := v.ends()
+	for side, end := range []*site{first, last} {
+		for _, sample := range end.samples {
+			if !sample.Reused {
+				runs = append(runs, Run{At: side, Sample: sample})
+			}
+		}
+	}
+	s := v.Settings
+	s.MinEffect, s.Confidence = 0, 1-max(tiny, v.errorRate()/max(1, v.Among))
+	if s.Kind == Spread {
+		s.Kind = Metric // The samples are deviations already.
+	}
+	return Contrast(s, runs).Worse
 }
 
 // judgeEnds decides a search in which no single commit makes things worse.
 func (b *belief) judgeEnds(d *Decision) {
 	first, last := b.ends()
-	if min(len(first.samples), len(last.samples)) < endRuns {
-		b.proceed(d, b.checksOfEnds())
+	owed := firstOwed(nearingEnds.at(b.nearEnds()), b.checkOfPair(0, len(b.sites)-1, fewRuns, false), repeating.at(b.owed()))
+	if min(len(first.samples), len(last.samples)) < fewRuns {
+		b.proceed(d, owed)
 		return
 	}
-	end, margin := len(b.sites)-1, b.endsMargin()
-	leastRise := func(confidence float64) float64 { return -b.mostRise(end, 0, confidence) }
-	looksWorse := leastRise(0.5) >= margin && leastRise(b.Confidence) > 0
-	// The ends are looked at after every run, so a claim that they differ keeps a tenth of the error rate.
-	if looksWorse && min(first.fresh, last.fresh) >= endRuns && leastRise(1-b.errorRate()/10) > margin/2 {
+	rise, margin := b.riseOfEnds(), b.endsMargin()
+	looksWorse := rise.estimate >= margin && rise.least > 0
+	if looksWorse && b.endsDiffer() {
 		if b.proceed(d, b.checkOfOrder(namingScore)) {
-			d.State, d.Forecast, d.Range, d.Gradual = Inconclusive, Forecast{}, Span{first.at + 1, last.at}, last.at-first.at > 1
-			d.Why, d.Reason = Creeping, "The bad commit is worse than the good one, but the runs show no single commit that makes it so."
+			b.endGradual(d)
 		}
 		return
 	}
-	if !b.proceed(d, b.checksOfEnds()) {
-		return
-	}
-	rise := max(0, b.mostRise(0, end, b.boundConfidence()))
-	if looksWorse || math.IsInf(rise, 1) || b.MinEffect > 0 && rise > margin {
-		b.proceed(d, check{commits: b.endsInTurn(), why: TestingEnds, reason: "No single commit stands out; comparing the two ends with each other."})
+	if looksWorse || b.Creep > b.allowedRisk() || b.MinEffect > 0 && rise.most > margin {
+		b.proceed(d, firstOwed(owed, b.comparingEnds("No single commit stands out; comparing the two ends with each other.")))
 		return
 	}
 	again, spoiled := b.checkOfFirstRuns()
+	scatter, suspected := b.scatterOfEnds()
 	switch {
-	case !b.proceed(d, firstOwed(b.checkOfOrder(clearingScore), again, b.checkOfRareFailures(rise))):
+	case !b.proceed(d, firstOwed(owed, b.checkOfOrder(namingScore-1), again, b.checkOfRareFailures(rise.most), suspected)):
 	case spoiled:
 		b.distrust(d, "The older commit gave one result at first, and quite another ever since the newer one had run.")
 	default:
-		b.clear(d, b.effectOfRise(rise))
+		if b.clear(d, b.effectOfRise(max(0, rise.most))); scatter != nil && d.State == NoRegression {
+			d.Scatter, d.Reason = scatter, d.Reason+scatter.sentence()
+		}
 	}
 }
 
-// boundConfidence is that of the bound which clears a range. A search stops when
-// the bound first looks good, so it keeps half of the error rate, unless no run
-// failed: an unbroken row of passes offers no luckier moment to stop.
-func (v *survey) boundConfidence() float64 {
-	if first, last := v.ends(); v.Kind == PassFail && floats.Max(first.values)+floats.Max(last.values) == 0 {
-		return max(0.5, v.Confidence)
-	}
-	return 1 - v.errorRate()/2
+func (v *survey) comparingEnds(reason string) check {
+	return check{commits: v.endsInTurn(), why: TestingEnds, reason: reason, open: true}
 }
 
 // effectOfRise turns a rise on the axis, from the older end, into the terms of MinEffect.
@@ -138,9 +167,6 @@ func (v *survey) endsInTurn() []int {
 	return commits
 }
 
-// rareFailures is the failure rate that quick runs rule out.
-const rareFailures = 0.02
-
 // checkOfRareFailures goes on at a newer end that seems sound, if rare failures
 // can be ruled out within Evidence.QuickRuns. The user did say that it is bad.
 func (v *survey) checkOfRareFailures(ruledOut float64) check {
@@ -148,19 +174,19 @@ func (v *survey) checkOfRareFailures(ruledOut float64) check {
 	if v.Kind != PassFail || v.MinEffect > 0 || ruledOut <= rareFailures || floats.Max(first.values) > 0 {
 		return check{}
 	}
-	spare, made := v.QuickRuns, len(last.values)
-	for _, s := range v.sites {
-		spare -= s.fresh
-	}
+	spare, made := v.QuickRuns-v.freshRuns(), len(last.values)
 	rate := floats.Sum(last.values) / float64(made)
 	enough := func(more int) bool {
 		runs := float64(made + more + 1)
-		_, margin := stats.RateMargin(rate*runs, runs, v.boundConfidence())
+		_, margin := stats.RateMargin(rate*runs, runs, v.rateConfidence())
 		return rate+margin <= rareFailures
 	}
 	needed := sort.Search(max(0, spare), enough) + 1
 	if needed > spare {
 		return check{}
 	}
-	return check{slices.Repeat([]int{last.at}, needed), TestingEnds, "The runs are quick, so the bad commit is repeated until even rare failures are ruled out.", true}
+	return check{
+		commits: slices.Repeat([]int{last.at}, needed), why: TestingEnds, waivable: true,
+		reason: "The runs are quick, so the bad commit is repeated until even rare failures are ruled out.",
+	}
 }

@@ -22,29 +22,6 @@ func count(trials int, build func(*rand.Rand) simulate.World, holds func(bisect.
 
 func cleared(d bisect.Decision) bool { return d.State == bisect.NoRegression }
 
-func creeping(rng *rand.Rand, noise, minEffect float64) simulate.World {
-	w := simulate.Steps(rng, 90, simulate.Normal(rng, noise)).Caring(minEffect)
-	w.Settings.MaxRuns = 70
-	return w.Then(func(r *bisect.Run, _ int) { r.Value *= math.Pow(1.004, float64(r.At)) })
-}
-
-func TestCreepIsNeverCleared(t *testing.T) {
-	gradual := 0
-	for _, noise := range []float64{0, 0.02} {
-		for _, minEffect := range []float64{0, 0.1, 0.3} {
-			gradual += count(1, func(rng *rand.Rand) simulate.World { return creeping(rng, noise, minEffect) }, func(d bisect.Decision) bool {
-				if cleared(d) || d.Gradual && d.State != bisect.Inconclusive {
-					t.Errorf("with noise %v and a smallest effect of %v: %s", noise, minEffect, d.Reason)
-				}
-				return d.Gradual
-			})
-		}
-	}
-	if gradual == 0 {
-		t.Error("no search said that the change is gradual")
-	}
-}
-
 func TestARiseOfTheSmallestEffectIsSeldomRuledOut(t *testing.T) {
 	build := func(rng *rand.Rand) simulate.World { return simulate.Rates(rng, 1, 0.1, 0.5).Caring(0.4) }
 	// At 5%, more than ten come once in a hundred times.

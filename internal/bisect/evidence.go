@@ -2,12 +2,6 @@ package bisect
 
 import "bisectd/internal/measure"
 
-// The defaults that every entry point shares.
-const (
-	DefaultConfidence = 0.95
-	DefaultMaxRuns    = 1000
-)
-
 // Settings are what the user asks of a search. A zero field means its default.
 type Settings struct {
 	Kind  Kind

@@ -7,24 +7,14 @@ import (
 	"bisectd/internal/stats/bayes"
 )
 
-const (
-	// waste is how many runs the search takes for each that a perfect one would.
-	waste = 1.2
-	// luckOfRuns is the standard deviation of the log of the runs left, when the
-	// truth is known and only the runs' luck is not.
-	luckOfRuns = 0.6
-	// leastCapacity keeps a step that no run could see from forecasting endless runs.
-	leastCapacity = 0.002
-)
-
-// forecast asks of each draw how much is still to be learned if it is true,
-// and how much one run can tell.
+// forecast asks of each draw how much is still to be learned if it is true, and how much
+// one run can tell. A search that has overrun what that draw would need has half as much again to go.
 func (b *belief) forecast() Forecast {
-	goal := logOdds(b.Confidence)
+	goal, made := logOdds(b.Confidence), float64(b.freshRuns())
 	var sample []stats.Weighted
 	// A third of the draws is enough for a forecast.
 	for i := 0; i < len(b.Draws); i += 3 {
-		draw, runs := &b.Draws[i], 0.0
+		draw, runs, needed := &b.Draws[i], 0.0, 2.0*fewRuns
 		for j, segment := range draw.Segments {
 			if segment.Culprit {
 				gap := segment.Site - 1
@@ -32,28 +22,30 @@ func (b *belief) forecast() Forecast {
 				if !b.isClosed(gap) {
 					p /= float64(b.gap(gap).size())
 				}
-				capacity := max(leastCapacity, bayes.Capacity(draw.Segments[j-1].Next, segment.Next))
+				capacity := max(2*leastGain, bayes.Capacity(draw.Segments[j-1].Next, segment.Next))
 				// Evidence grows about twice as fast once one suspect leads.
 				runs += (max(0, -logOdds(p)) + max(0, goal-max(0, logOdds(p)))/2) / capacity
+				needed += waste * (math.Log(float64(b.Last)) + goal/2) / capacity
 			}
 		}
 		if runs == 0 {
 			runs = b.runsToClear(goal)
+		} else {
+			runs += max(0, made-needed) / 2
 		}
-		// Five evenly spaced quantiles of the normal distribution.
-		luck := [...]float64{-1.4, -0.55, 0, 0.55, 1.4}[i%5]
-		sample = append(sample, stats.Weighted{Value: waste * runs * math.Exp(luckOfRuns*luck), Weight: draw.Weight})
+		// Even where the truth is known, the runs' luck stretches or shrinks what is left.
+		luck := [...]float64{0.43, 0.72, 1, 1.4, 2.3}[i%5]
+		sample = append(sample, stats.Weighted{Value: waste * runs * luck, Weight: draw.Weight})
 	}
 	q := stats.Quantiles(sample, 0.1, 0.5, 0.9)
 	return b.forecastOf(q[0], q[1], q[2])
 }
 
 // runsToClear forecasts a search in which nothing regressed. The odds of a
-// regression fall about as a power of the number of runs.
+// regression fall about as the number of runs to the power of 3.5.
 func (b *belief) runsToClear(goal float64) float64 {
-	const power = 3.5
 	missing := max(0, goal+logOdds(b.upTo[len(b.sites)-1]))
-	return float64(len(b.runs)+2) * math.Expm1(min(missing, 8)/power)
+	return float64(len(b.runs)+2) * math.Expm1(min(missing, 8)/3.5)
 }
 
 func logOdds(p float64) float64 {

@@ -16,17 +16,6 @@ import (
 // sequence, so each end follows each end equally often, at no fixed period.
 var trialOrder = [...]int{0, 0, 0, 0, 1, 0, 0, 1, 1, 0, 1, 0, 1, 1, 1, 1}
 
-// The scores of an order's effect, in standard errors.
-const (
-	// A trial that scores less than chanceScore ends the suspicion, and plainScore confirms it.
-	chanceScore = 1
-	plainScore  = 5
-	// These call for a trial before a range is cleared, and before a commit is named.
-	// A leak more often hides a change than it feigns one.
-	clearingScore = 2
-	namingScore   = 3
-)
-
 // orderedRuns returns this search's runs, each with the run before it on its member.
 // A first run inherits nothing, so it counts as following its own commit.
 func (v *survey) orderedRuns() []stats.OrderedRun {
@@ -77,21 +66,26 @@ func (v *survey) trialScore(runs []stats.OrderedRun) (score float64, rounds int)
 func (v *survey) dependsOnOrder() bool {
 	// In one round, a flaky test fits an order perfectly about once in a hundred times.
 	score, rounds := v.trialScore(v.orderedRuns())
-	return v.Slots == 1 && rounds >= 2 && score >= plainScore
+	return v.Slots == 1 && rounds >= 2 && score*score >= plainScore*plainScore+2*math.Log(max(1, v.Among))
 }
 
 // checkOfOrder asks for a trial while the order of all runs has at least some score.
 func (v *survey) checkOfOrder(least float64) check {
 	runs := v.orderedRuns()
 	score, rounds := v.trialScore(runs)
-	if v.Slots > 1 || rounds > 0 && score < chanceScore {
+	if v.Slots > 1 || rounds > 0 && score < 1 { // A trial within one standard error ends the suspicion.
 		return check{}
 	}
 	if rounds > 0 {
-		least = clearingScore // A trial that leans toward a leak goes on.
+		least = namingScore - 1 // A trial that leans toward a leak goes on.
 	}
+	bySide := make([]stats.OrderedRun, len(runs))
 	for cut := 1; cut < len(v.sites); cut++ {
-		if v.orderScore(runs, cut) >= least {
+		// A leak shows among the runs of each commit, and among all runs on each side of its culprit.
+		for i, r := range runs {
+			bySide[i] = stats.OrderedRun{Site: min(1, r.Site/cut), After: r.After, Value: r.Value}
+		}
+		if v.orderScore(bySide, cut) >= least && v.orderScore(runs, cut) >= least {
 			return check{
 				commits: []int{v.sites[v.trialSite(len(runs))].at},
 				why:     CheckingOrder,
@@ -108,7 +102,7 @@ func (v *survey) checkOfOrder(least float64) check {
 func (v *survey) spoiledAtOnce() (spoiled bool, since int) {
 	runs := v.orderedRuns()
 	first := slices.IndexFunc(runs, func(r stats.OrderedRun) bool { return r.Site > 0 })
-	if first < 1 || !slices.ContainsFunc(runs[first:], func(r stats.OrderedRun) bool { return r.Site == 0 }) {
+	if v.Kind == Spread || first < 1 || !slices.ContainsFunc(runs[first:], func(r stats.OrderedRun) bool { return r.Site == 0 }) {
 		return false, 0
 	}
 	values := make([]float64, len(runs))
@@ -123,9 +117,8 @@ func (v *survey) spoiledAtOnce() (spoiled bool, since int) {
 // first. Whatever the share of such runs, one comes first and none in the next n
 // less than once in e times n searches.
 func (v *survey) checkOfFirstRuns() (c check, spoiled bool) {
-	const longest = 2 * len(trialOrder)
 	spoiled, since := v.spoiledAtOnce()
-	if spoiled && float64(since) < min(1/v.errorRate(), float64(longest)) {
+	if spoiled && float64(since) < min(max(1, v.Among)/v.errorRate(), float64(2*len(trialOrder))) {
 		return check{commits: []int{v.sites[0].at}, why: CheckingOrder, reason: "The older commit gave another result before any other commit ran; repeating it."}, true
 	}
 	return check{}, spoiled

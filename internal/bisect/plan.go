@@ -11,23 +11,6 @@ import (
 	"bisectd/internal/stats/bayes"
 )
 
-const (
-	// buildWeight is the part of a build that is charged to the runs that place
-	// its commit. The rest is left to later runs, which may return there.
-	buildWeight = 0.85
-	// insideRevert is the worth of a run inside a reverted window, which may
-	// see the reverted commit's effect, against one outside.
-	insideRevert = 0.3
-	// backToBack is the worth of repeating the last run's commit at once.
-	// Neighbours in time may agree for no reason of the commit's. Where a build
-	// costs more than a run, there are too few built commits to take turns.
-	backToBack = 0.95
-	// noInformation is what rounding alone leaves.
-	noInformation = 1e-9
-	// plainRegression is the probability from which the words speak of placing a regression.
-	plainRegression = 0.7
-)
-
 // plan fills the free slots with the runs that tell most for their cost.
 func (b *belief) plan() []int {
 	room := b.room()
@@ -47,7 +30,7 @@ func (b *belief) plan() []int {
 	commits := b.candidates(pending)
 	probes := b.probes(commits)
 	information := b.Information(probes, b.goal())
-	if floats.Max(information) < noInformation {
+	if floats.Max(information) < tiny {
 		// The rivals are too improbable for any draw to tell of them.
 		if pair := b.weakestPair(); len(pair) > 0 {
 			return append(next, slices.Repeat(pair, room)[:room-len(next)]...)
@@ -66,12 +49,12 @@ func (b *belief) plan() []int {
 		}
 		best, bestWorth := 0, -1.0
 		for i, at := range commits {
-			worth := (information[i] + noInformation) * b.yieldPerCost(at, pending, b.buildShare(probes[i], information[i]))
+			worth := (information[i] + tiny) * b.yieldPerCost(at, pending, b.buildShare(probes[i], information[i]))
 			if overlap != nil {
 				worth *= overlap.Fresh(i)
 			}
 			if reverted.holds(at) {
-				worth *= insideRevert
+				worth *= revertShare
 			}
 			if worth > bestWorth*(1+1e-6) {
 				best, bestWorth = at, worth
@@ -115,15 +98,14 @@ func (b *belief) goal() bayes.Goal {
 func (b *belief) buildShare(p bayes.Probe, information float64) float64 {
 	all := b.Culprit[p.Gap] * stat.Entropy([]float64{p.Fraction, 1 - p.Fraction})
 	// A commit away from the suspects tells of the levels alone. It is charged more, but not without bound.
-	const most = 4
-	return buildWeight * min(most, information/(all+1e-12))
+	return buildWeight * min(4, information/(all+tiny))
 }
 
 // yieldPerCost is the chance that a run at a commit gives a sample, over its cost.
 func (v *survey) yieldPerCost(at int, pending []int, buildShare float64) float64 {
 	switch {
 	case v.isSite(at) && v.BuildCost < 1 && v.Runs[len(v.Runs)-1].At == at:
-		return backToBack
+		return backToBack // Where a build costs more than a run, there are too few built commits to take turns.
 	case v.isSite(at):
 		return 1
 	case slices.Contains(pending, at):
@@ -141,7 +123,7 @@ func (b *belief) probes(commits []int) []bayes.Probe {
 	return probes
 }
 
-func (b *belief) planReason(d *Decision) string {
+func (b *belief) planReason(d *Decision) (Why, string) {
 	lead := 0
 	for gap, p := range b.Culprit {
 		if p > b.Culprit[lead] {
@@ -151,17 +133,19 @@ func (b *belief) planReason(d *Decision) string {
 	p := b.Culprit[lead]
 	switch {
 	case len(d.Next) == 0:
-		return waitingReason
+		return waiting.why, waiting.reason
 	case slices.Contains(b.owed(), d.Next[0]):
-		return minRunsReason
-	case d.PRegression < plainRegression:
-		return fmt.Sprintf("A regression is not yet plain (%s likely); comparing older commits with newer ones.", percent(d.PRegression))
+		return repeating.why, repeating.reason
+	case d.PRegression < likely:
+		return TestingEnds, fmt.Sprintf("A regression is not yet plain (%s likely); comparing older commits with newer ones.", percent(d.PRegression))
+	case b.Creep > likely && p < 0.5:
+		return Narrowing, "It seems to get worse gradually; looking for a step along the way."
 	case b.isClosed(lead) && p > b.Confidence:
-		return "One culprit is placed, but it may not explain the whole change; looking for another."
+		return Narrowing, "One culprit is placed, but it may not explain the whole change; looking for another."
 	case b.isClosed(lead) && p > 0.5:
-		return fmt.Sprintf("The leading suspect is %s likely; testing it against its neighbours.", percent(p))
+		return Confirming, fmt.Sprintf("The leading suspect is %s likely; testing it against its neighbours.", percent(p))
 	case b.isSite(d.Next[0]):
-		return fmt.Sprintf("Repeating a commit whose side of the change is uncertain; %s.", commitsHold(d.Range))
+		return Narrowing, fmt.Sprintf("Repeating a commit whose side of the change is uncertain; %s.", commitsHold(d.Range))
 	}
-	return fmt.Sprintf("Splitting the suspects where a run tells most; %s.", commitsHold(d.Range))
+	return Narrowing, fmt.Sprintf("Splitting the suspects where a run tells most; %s.", commitsHold(d.Range))
 }

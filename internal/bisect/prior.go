@@ -6,20 +6,6 @@ import (
 	"sort"
 )
 
-const (
-	// planHintShare is the part of the prior that hinted commits share when runs
-	// are chosen: enough that the next run tests the hint.
-	planHintShare = 0.6
-	// stopHintShare is their part in all that is concluded and reported. A wrong
-	// hint can then be convicted at most a quarter as often as the confidence
-	// allows (share / (1 - share), by Ville's inequality), and every other
-	// commit keeps four fifths of its prior, so that none is cleared.
-	stopHintShare = 0.2
-	// revertOdds are those that a reverted commit, or its revert, changed the
-	// level. People revert commits for a reason.
-	revertOdds = 0.25
-)
-
 // A prior spreads a mass of 1 over the commits 1 to Last.
 type prior struct {
 	// each is what every commit has.
@@ -43,7 +29,7 @@ func (v *survey) leads() []Lead {
 		}
 	}
 	for i, lead := range leads {
-		leads[i] = Lead{Span{max(1, lead.First), min(v.Last, lead.Last)}, min(lead.Weight, unbounded)}
+		leads[i] = Lead{Span{max(1, lead.First), min(v.Last, lead.Last)}, min(lead.Weight, 1/tiny)}
 	}
 	return slices.DeleteFunc(leads, func(lead Lead) bool { return lead.size() < 1 || !(lead.Weight > 0) })
 }
@@ -95,7 +81,7 @@ func (v *survey) revertBoost(gap int) float64 {
 	span := v.gap(gap)
 	for _, window := range v.Reverted {
 		if span.holds(window.First) != span.holds(window.Last+1) {
-			return revertOdds
+			return revertShare
 		}
 	}
 	return 0

@@ -20,7 +20,7 @@ func oneOf[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(
 // anyQuestion mixes plausible evidence with the most awkward values.
 func anyQuestion(rng *rand.Rand) (bisect.Settings, bisect.Evidence) {
 	s := bisect.Settings{
-		Kind: oneOf(rng, bisect.Metric, bisect.Metric, bisect.PassFail), Worse: oneOf(rng, measure.Higher, measure.Lower),
+		Kind: oneOf(rng, bisect.Metric, bisect.Metric, bisect.PassFail, bisect.Spread), Worse: oneOf(rng, measure.Higher, measure.Lower),
 		MinEffect:  oneOf(rng, 0, 0, 1e-12, 0.01, 0.05, 0.5, 1, 1e9, math.Inf(1), math.NaN()),
 		Confidence: oneOf(rng, 0, 0.01, 0.5, 0.8, 0.995, 1-1e-12),
 		MaxRuns:    oneOf(rng, 0, 0, 0, 10), MinRuns: oneOf(rng, 0, 0, 2), Slots: oneOf(rng, 0, 1, 3, 40),

@@ -2,16 +2,6 @@ package bisect
 
 import "slices"
 
-// Commits that cannot be tested come in stretches: a build breaks, and is mended later.
-const (
-	// riskBesideSkip is the chance that a commit next to a skipped one, or
-	// between two, is skipped too.
-	riskBesideSkip = 0.85
-	// usualStretch is the length that a broken stretch is expected to have
-	// beyond what is known of it.
-	usualStretch = 6
-)
-
 // skipsIn returns the stretch from the first to the last skipped commit of a span.
 func (v *survey) skipsIn(span Span) (Span, bool) {
 	from, _ := slices.BinarySearch(v.skipped, span.First)

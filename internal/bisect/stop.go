@@ -2,109 +2,101 @@ package bisect
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"bisectd/internal/stats/bayes"
 )
 
-// overlooked is how many further culprits may be expected when a search ends.
-// One that is missed blames nobody, and reverting the others reveals it.
-const overlooked = 0.09
+// There is one rule: a search ends when the probability that its answer is wrong,
+// its risk, is at most allowedRisk. It holds for the commits that are named, for
+// the claim that there are none, and for the bound on the ends' difference.
 
-// flakeShare returns the part of the error rate that a failing culprit may
-// keep. The search follows any failure, so where good commits flake too, chance
-// fools it more often than the posterior says, and the more so the smaller the rise.
-func (b *belief) flakeShare(gap int) float64 {
-	// Good commits are known to be sound once they have passed that many times,
-	// and never failed. Until then, even a clean break may be a flaky test's luck.
-	const soundRuns, leastShare, mostShare = 80, 0.25, 0.8
-	before, after := b.sideOf(gap, -1), b.sideOf(gap, +1)
-	if before.value == 0 && len(before.values) >= soundRuns {
-		return 1
-	}
-	return max(leastShare, min(mostShare, after.value-before.value))
-}
+func (v *survey) allowedRisk() float64 { return riskShare * v.errorRate() }
 
-// noiseShare is the same for a metric. Two modes mislead the search just as a
-// flaky test does. A faint step is approached in such small gains that the
-// search stops right at the limit, with no margin for the model's own error.
-func (b *belief) noiseShare(gap int) float64 {
-	// One run tells about faintCapacity of a step of 1.3 standard deviations.
-	const modalShare, faintShare, faintCapacity = 0.4, 0.7, 0.17
-	capacity := 0.0
-	for i := range b.Draws {
-		before, after := across(&b.Draws[i], gap)
-		capacity += b.Draws[i].Weight * bayes.Capacity(before.Next, after.Next)
-	}
-	share := 1 - (1-modalShare)*b.Modal()
-	if capacity < faintCapacity {
-		return min(share, faintShare)
-	}
-	return share
-}
-
-// culprits returns the gaps to name, or nothing if it is too early. It passes
-// over the two gaps beside the site at which the search is stuck, if any.
-func (b *belief) culprits(stuck int) []int {
-	var gaps []int
-	var errorRate, elsewhere float64
-	allowed := b.errorRate()
+// answer returns the gaps that would be named now, perhaps none, and the risk of
+// that. It passes over the two gaps beside the site at which the search is stuck.
+func (b *belief) answer(stuck int) (gaps []int, risk float64) {
+	var wrong, weakest, elsewhere float64
 	for gap, p := range b.Culprit {
-		if gap == stuck-1 || gap == stuck {
-			continue
-		}
-		if p <= 0.5 || !b.isClosed(gap) {
+		switch {
+		case gap == stuck-1 || gap == stuck:
+		case p > 0.5 && b.isClosed(gap):
+			gaps, wrong, weakest = append(gaps, gap), wrong+1-p, max(weakest, 1-p)
+		default:
 			elsewhere += p
-			continue
-		}
-		gaps, errorRate = append(gaps, gap), errorRate+1-p
-		if b.Kind == PassFail {
-			allowed = min(allowed, b.flakeShare(gap)*b.errorRate())
-		} else {
-			allowed = min(allowed, b.noiseShare(gap)*b.errorRate())
 		}
 	}
-	if errorRate > allowed || elsewhere > errorRate+overlooked {
-		return nil
+	// What lies elsewhere if the named ones are right is a further culprit.
+	switch further := elsewhere - wrong; {
+	case len(gaps) == 0:
+		// The ends' own runs will be asked too, unless it creeps and they differ anyway.
+		return nil, b.lastingCulprit() * max(riskShare, b.Creep)
+	case further > overlooked:
+		return gaps, 1
+	case b.looksForHidden() && weakest <= b.allowedRisk() && further > riskShare*b.allowedRisk():
+		// The prior has few steps just at MinEffect, so those that hide count more.
+		weakest = max(weakest, further*b.hiddenShare(gaps)/riskShare)
 	}
-	return gaps
+	// Each named commit keeps to the risk, and all of them together to the error rate.
+	return gaps, max(weakest, riskShare*wrong)
 }
 
-// rulesOutRegression says that the newer end is no worse than the older, and
-// that no culprit was seen on the way.
-func (b *belief) rulesOutRegression() bool {
+// lastingCulprit is the probability of a culprit that leaves the newer end worse than the older.
+func (b *belief) lastingCulprit() float64 {
 	var some, lasting float64
+	last := len(b.sites) - 1
 	for i := range b.Draws {
-		if draw := &b.Draws[i]; draw.CulpritsUpTo(len(b.sites)) > 0 {
-			some += draw.Weight
-			if draw.Segments[len(draw.Segments)-1].Level > draw.Segments[0].Level {
+		if draw := &b.Draws[i]; draw.CulpritsUpTo(last) > 0 {
+			if some += draw.Weight; draw.LevelAt(last) > draw.LevelAt(0) {
 				lasting += draw.Weight
 			}
 		}
 	}
-	p := b.upTo[len(b.sites)-1]
-	if some > 0 && p < 0.5 {
-		p *= lasting / some
+	if some > 0 && b.upTo[last] < 0.5 {
+		return b.upTo[last] * lasting / some
 	}
-	if b.Kind == PassFail && b.MinEffect > 0 && floats.Sum(b.sites[0].values) > 0 {
-		// The prior expects twice the smallest effect, but a flaky test can hide the smallest.
-		p *= 2
+	return b.upTo[last]
+}
+
+// looksForHidden says that the user asked for small steps, and that the search has
+// been cheap: under four runs for each halving of the range. CouldMiss tells the rest.
+func (v *survey) looksForHidden() bool {
+	return v.Kind == Metric && v.MinEffect > 0 && float64(v.freshRuns()) < 4*math.Log2(float64(v.Last))
+}
+
+// hiddenShare is the share of further culprits that make an answer wrong: those
+// that a few runs would show, but that reverting the named ones would not, as they
+// have under half of the effect of each. A worsening that is partly undone looks so.
+func (b *belief) hiddenShare(gaps []int) float64 {
+	var further, hidden float64
+	for _, draw := range b.Sample(effectDraws) {
+		if draw.CulpritsUpTo(len(b.sites)) <= len(gaps) {
+			continue
+		}
+		named, other := math.Inf(1), 0.0
+		for j, segment := range draw.Segments[1:] {
+			if step := segment.Level - draw.Segments[j].Level; slices.Contains(gaps, segment.Site-1) {
+				named = min(named, step)
+			} else {
+				other = max(other, step)
+			}
+		}
+		if further += draw.Weight; other < named/2 && other > 1.5*draw.Segments[0].Next.Scale {
+			hidden += draw.Weight
+		}
 	}
-	return p <= b.errorRate()
+	return hidden / max(further, tiny)
 }
 
 // stuckAt returns the site whose many runs lie steadily between good and bad, by
 // its build's own luck, if no run would place the culprit further. Else it returns -1.
 func (b *belief) stuckAt() int {
-	// At leastGain, a thousand runs would not even triple the odds.
-	const manyRuns, leastRival, leastGain = 64, 0.02, 0.001
-	if b.Kind != Metric {
-		return -1
-	}
-	for site := 1; site < len(b.Culprit); site++ {
+	for site := 1; site < len(b.Culprit) && b.Kind == Metric; site++ {
 		before, after := b.Culprit[site-1], b.Culprit[site]
-		if b.sites[site].fresh >= manyRuns && min(before, after) > leastRival && before+after >= b.Confidence &&
+		if b.sites[site].fresh >= manyRuns && min(before, after) > b.allowedRisk() && before+after >= b.Confidence &&
 			floats.Max(b.Information(b.probes(b.candidates(nil)), b.goal())) < leastGain {
 			return site
 		}
@@ -112,10 +104,22 @@ func (b *belief) stuckAt() int {
 	return -1
 }
 
+// between returns the runs of two sites, as sites 0 and 1.
+func (v *survey) between(from, to int) []bayes.Run {
+	var runs []bayes.Run
+	for _, r := range v.runs {
+		if r.Site == from || r.Site == to {
+			r.Site = (r.Site - from) / (to - from)
+			runs = append(runs, r)
+		}
+	}
+	return runs
+}
+
 // giveUp ends a search that is stuck at a site.
 func (v *survey) giveUp(d *Decision, site int) {
 	if len(v.InFlight) > 0 {
-		d.Why, d.Reason = Waiting, waitingReason
+		d.Why, d.Reason = waiting.why, waiting.reason
 		return
 	}
 	d.State, d.Forecast, d.Range = Inconclusive, Forecast{}, Span{v.gap(site - 1).First, v.gap(site).Last}
@@ -163,6 +167,8 @@ func (v *survey) clear(d *Decision, ruledOut float64) {
 	d.Reason = "The bad commit is no worse than the good one."
 	if ruledOut > 0 && v.Kind == PassFail {
 		d.Reason = fmt.Sprintf("The runs rule out that the failure rate rose by %.3g points or more.", 100*ruledOut)
+	} else if ruledOut > 0 && v.Kind == Spread {
+		d.Reason = fmt.Sprintf("The runs rule out that the bad commit's scatter is worse by %.3g%% or more.", 100*ruledOut)
 	} else if ruledOut > 0 {
 		d.Reason = fmt.Sprintf("The runs rule out that the bad commit is worse by %.3g%% or more.", 100*ruledOut)
 	}

@@ -33,10 +33,6 @@ type site struct {
 	fresh  int
 }
 
-// skipsInARow is how often a commit that has given samples must skip before
-// the search gives it up.
-const skipsInARow = 3
-
 func newSurvey(s Settings, e Evidence) *survey {
 	e.Last = max(1, e.Last)
 	v := &survey{Settings: s, Evidence: e, left: s.MaxRuns - len(e.InFlight)}
@@ -74,14 +70,13 @@ func newSurvey(s Settings, e Evidence) *survey {
 	blocked := slices.Clone(e.Untestable)
 	for _, at := range slices.Sorted(maps.Keys(tallies)) {
 		t := tallies[at]
-		if untestable.holds(at) || t.skips >= skipsInARow || t.skips > 0 && t.fresh == 0 {
+		if untestable.holds(at) || t.skips >= fewRuns || t.skips > 0 && t.fresh == 0 {
 			v.skipped, blocked, t.index = append(v.skipped, at), append(blocked, Span{at, at}), -1
 			continue
 		}
 		t.index, v.sites = len(v.sites), append(v.sites, t.site)
 	}
 	v.blocked = newSpans(blocked)
-	v.axis = newAxis(s, v.sites)
 
 	members := map[string]int{}
 	for _, r := range e.Runs {
@@ -89,12 +84,36 @@ func newSurvey(s Settings, e Evidence) *survey {
 			if _, ok := members[r.Member]; !ok {
 				members[r.Member] = len(members)
 			}
-			value := v.axis.place(r.Sample, len(v.runs))
-			v.runs = append(v.runs, bayes.Run{Site: t.index, Value: value, Member: members[r.Member], Reused: r.Reused})
-			v.sites[t.index].values = append(v.sites[t.index].values, value)
+			v.runs = append(v.runs, bayes.Run{Site: t.index, Member: members[r.Member], Reused: r.Reused})
 		}
 	}
+	if s.Kind == Spread && len(v.sites) > 0 {
+		v.placeRuns(Settings{Kind: Metric})
+		v.takeDeviations()
+	}
+	v.placeRuns(s)
 	return v
+}
+
+// placeRuns puts every sample on a new axis.
+func (v *survey) placeRuns(s Settings) {
+	v.axis = newAxis(s, v.sites)
+	for i := range v.sites {
+		v.sites[i].values = nil
+	}
+	for n := range v.runs {
+		own := &v.sites[v.runs[n].Site]
+		v.runs[n].Value = v.axis.place(own.samples[len(own.values)], n)
+		own.values = append(own.values, v.runs[n].Value)
+	}
+}
+
+// freshRuns counts the samples that this search made.
+func (v *survey) freshRuns() (n int) {
+	for _, s := range v.sites {
+		n += s.fresh
+	}
+	return n
 }
 
 // isSample is false for a skip, and for a value that is no number.

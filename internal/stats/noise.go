@@ -9,7 +9,6 @@ import (
 // runs of the same side and block, so that neither a spike nor a real change
 // inflates it. Nor may one side's trouble: it is at most twice the calmer side's.
 func BlockNoise(blocks []RankBlock) float64 {
-	const medianDifference = 0.954 // of two draws from the standard normal
 	var differences [2][]float64
 	for _, block := range blocks {
 		for side, sorted := range [][]float64{block.A, block.B} {
@@ -28,7 +27,7 @@ func BlockNoise(blocks []RankBlock) float64 {
 			return 0
 		}
 		slices.Sort(differences)
-		return Median(differences) / medianDifference
+		return Median(differences) / MedianDeviation / math.Sqrt2
 	}
 	return min(typical(slices.Concat(differences[:]...)), 2*typical(differences[0]), 2*typical(differences[1]))
 }

@@ -6,9 +6,6 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// leastError stands in for the standard error of exact values.
-const leastError = 1e-9
-
 // OrderEffect is how much worse a site's runs are after a run at one group of
 // sites than after a run at another.
 type OrderEffect struct {
@@ -49,5 +46,6 @@ func MeasureOrder(runs []OrderedRun, sites, cut int) OrderEffect {
 	if compared == 0 || freedom == 0 {
 		return OrderEffect{}
 	}
-	return OrderEffect{sum / compared, math.Abs(sum) / max(leastError, math.Sqrt(variance*squares/freedom))}
+	// Exact values have no standard error.
+	return OrderEffect{sum / compared, math.Abs(sum) / max(1e-9, math.Sqrt(variance*squares/freedom))}
 }

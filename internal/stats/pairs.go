@@ -9,6 +9,31 @@ var rateBetRates = []struct{ rate, share float64 }{
 	{0.65, 0.06}, {0.8, 0.06}, {0.9, 0.05}, {0.97, 0.03}, {0.999, 0.22},
 }
 
+// RateFloor keeps a bet off the edge of its range, where its odds are infinite.
+const RateFloor = 1e-6
+
+// Counts are those of one side's runs.
+type Counts struct{ Runs, Failures int }
+
+// Rate is the share that failed.
+func (c Counts) Rate() float64 { return float64(c.Failures) / float64(c.Runs) }
+
+func (c Counts) logLikelihood(rate float64) float64 {
+	return float64(c.Failures)*math.Log(rate) + float64(c.Runs-c.Failures)*math.Log1p(-rate)
+}
+
+// Interval bounds the failure rate at any time, each bound with the error rate alpha.
+func (c Counts) Interval(alpha float64) (low, high float64) {
+	least := func(these, others int) float64 {
+		evidence := func(rate float64) float64 { return RateEvidence(these, others, rate) }
+		if bound, ok := EvidenceBound(evidence, RateFloor, 1, alpha); ok {
+			return bound
+		}
+		return 0
+	}
+	return least(c.Failures, c.Runs-c.Failures), 1 - least(c.Runs-c.Failures, c.Failures)
+}
+
 // PairCounts counts pairs of one run of each side, by which of them failed.
 type PairCounts struct {
 	Neither, OnlyA, OnlyB, Both int
@@ -28,10 +53,9 @@ func PairEvidence(p PairCounts) float64 { return PairEvidenceBeyond(p, 0) }
 // PairEvidenceBeyond is PairEvidence against the claim that B's rate exceeds A's by at
 // most difference, from 0 on. Each bet is against the nearest two rates that the claim allows.
 func PairEvidenceBeyond(p PairCounts, difference float64) float64 {
-	failedA, failedB := float64(p.OnlyA+p.Both), float64(p.OnlyB+p.Both)
-	pairs := float64(p.Neither + p.OnlyA + p.OnlyB + p.Both)
+	pairs := p.Neither + p.OnlyA + p.OnlyB + p.Both
 	likelihood := func(a, b float64) float64 {
-		return failedA*math.Log(a) + (pairs-failedA)*math.Log1p(-a) + failedB*math.Log(b) + (pairs-failedB)*math.Log1p(-b)
+		return Counts{pairs, p.OnlyA + p.Both}.logLikelihood(a) + Counts{pairs, p.OnlyB + p.Both}.logLikelihood(b)
 	}
 	wealth, stake := 0.0, 0.0
 	for i, a := range rateBetRates {
@@ -43,6 +67,19 @@ func PairEvidenceBeyond(p PairCounts, difference float64) float64 {
 			}
 			wealth += a.share * b.share * math.Exp(growth)
 			stake += a.share * b.share
+		}
+	}
+	return wealth / stake
+}
+
+// CountEvidence is PairEvidence for sides of any size, whose common rate does not move.
+func CountEvidence(before, after Counts) float64 {
+	wealth, stake := 0.0, 0.0
+	for i, a := range rateBetRates {
+		for _, b := range rateBetRates[i+1:] {
+			common := a.rate + (b.rate-a.rate)*float64(after.Runs)/float64(before.Runs+after.Runs)
+			growth := before.logLikelihood(a.rate) + after.logLikelihood(b.rate) - before.logLikelihood(common) - after.logLikelihood(common)
+			wealth, stake = wealth+a.share*b.share*math.Exp(growth), stake+a.share*b.share
 		}
 	}
 	return wealth / stake

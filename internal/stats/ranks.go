@@ -62,11 +62,11 @@ func rankTies(block RankBlock, shift float64) []rankTie {
 		if len(b) > 0 {
 			lowest = min(lowest, b[0]-shift)
 		}
-		var tie rankTie
-		for ; len(a) > 0 && a[0] <= lowest; a = a[1:] {
+		var tie rankTie // What is no number ties with everything, so each round takes a value.
+		for ; len(a) > 0 && !(a[0] > lowest); a = a[1:] {
 			tie.favoured++
 		}
-		for ; len(b) > 0 && b[0]-shift <= lowest; b = b[1:] {
+		for ; len(b) > 0 && !(b[0]-shift > lowest); b = b[1:] {
 			tie.other++
 		}
 		ties = append(ties, tie)
@@ -145,8 +145,7 @@ func EvidenceBound(evidence func(x float64) float64, low, high, alpha float64) (
 	if evidence(low) < 1/alpha {
 		return low, false
 	}
-	const halvings = 16
-	for range halvings {
+	for range 16 { // A printed bound has fewer digits.
 		if middle := (low + high) / 2; evidence(middle) >= 1/alpha {
 			low = middle
 		} else {

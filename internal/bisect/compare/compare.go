@@ -5,6 +5,7 @@ package compare
 
 import (
 	"math"
+	"slices"
 
 	"bisectd/internal/bisect"
 )
@@ -69,19 +70,8 @@ type SideCount struct {
 	Failures int `json:"failures"`
 }
 
-// eValues is what the runs say, whatever their kind. Each e-value is
-// evidence for the state that it is named after.
-type eValues struct {
-	worse, better, same float64
-	// matters says that the difference, as best estimated, reaches MinEffect.
-	matters bool
-	// inSomeRuns says that the sides differ in runs far out, and not in the typical one.
-	inSomeRuns bool
-	margin     float64
-	effect     bisect.Effect
-	// timedOutBefore says that A's typical run timed out.
-	timedOutBefore bool
-}
+// A difference is what the runs say, whatever their kind.
+type difference struct{ bisect.Difference }
 
 // Decide says whether B is worse than A, better or the same, and what to run
 // next. It may be asked after every run: equal sides are ever called different,
@@ -96,16 +86,9 @@ func Decide(s bisect.Settings, c Evidence) Decision {
 	result := Decision{A: countSide(s.Kind, samples[0]), B: countSide(s.Kind, samples[1])}
 	fewest := min(result.A.Runs, result.B.Runs)
 
-	var w eValues
-	switch {
-	case fewest == 0:
-	case s.Kind == bisect.PassFail:
-		w = weighRates(s, samples, errorRate)
-	default:
-		w = weighValues(s, samples, errorRate)
-	}
-	result.State, result.Margin, result.TimedOutBefore = w.state(errorRate), w.margin, w.timedOutBefore
-	if result.Effect = w.effect; !s.Deterministic && fewest > 0 {
+	w := difference{bisect.Contrast(s, slices.DeleteFunc(slices.Clone(c.Runs), func(r bisect.Run) bool { return r.Reused }))}
+	result.State, result.Margin, result.TimedOutBefore = w.state(), w.Margin, w.TimedOutBefore
+	if result.Effect = w.Effect; !s.Deterministic && fewest > 0 {
 		result.Effect.SizeInterval = w.interval(result.State)
 		result.RuledOut = result.ruledOut(s)
 	}
@@ -119,7 +102,7 @@ func Decide(s bisect.Settings, c Evidence) Decision {
 	}
 	open := result.State == Running
 	// Timeouts on both sides may hide any difference.
-	hidden := result.State == Same && w.timedOutBefore && w.effect.AtLeast
+	hidden := result.State == Same && w.TimedOutBefore && w.Effect.AtLeast
 	switch {
 	case open && skipped != "":
 		result.State, result.Reason = Inconclusive, skipped+" cannot be tested."
@@ -130,7 +113,7 @@ func Decide(s bisect.Settings, c Evidence) Decision {
 		result.State, result.Reason = Running, "Waiting for the runs in flight."
 		result.Forecast = bisect.Forecast{Runs: len(c.InFlight), Low: len(c.InFlight), High: len(c.InFlight) + max(left, 0)/4}
 	case !open:
-		result.Reason, result.InSomeRuns = w.conclusion(s, result.State), w.inSomeRuns
+		result.Reason, result.InSomeRuns = w.conclusion(s, result.State), w.InSomeRuns
 	case left <= 0:
 		result.State, result.Reason = Inconclusive, "The budget ended before the runs could tell the sides apart, or show them to be the same."
 	default:
@@ -173,46 +156,30 @@ func (c SideCount) mostlyFailed() bool {
 	return c.Runs >= fairNumber && 3*c.Failures > 2*c.Runs
 }
 
-// state splits the error rate between worse and better. Being the same needs no
-// split, since only one of its two bounds can be wrong.
-func (w eValues) state(errorRate float64) State {
+func (w difference) state() State {
 	switch {
-	case w.matters && w.worse >= 2/errorRate:
+	case w.Worse:
 		return Worse
-	case w.matters && w.better >= 2/errorRate:
+	case w.Better:
 		return Better
-	case w.same >= 1/errorRate:
+	case w.Within:
 		return Same
 	}
 	return Running
 }
 
-// trusted replaces the evidence by certainty, given how much worse B looks.
-func (w eValues) trusted(worseBy float64) eValues {
-	w.worse, w.better, w.same = 0, 0, 0
-	switch {
-	case !w.matters || worseBy == 0:
-		w.same = math.Inf(1)
-	case worseBy > 0:
-		w.worse = math.Inf(1)
-	default:
-		w.better = math.Inf(1)
-	}
-	return w
-}
-
 // interval makes the effect's interval agree with the state, whose test is the sharper.
 // Ties and outlying runs can show a difference and not bound its size, which then has none.
-func (w eValues) interval(state State) *bisect.Interval {
-	bounds := w.effect.SizeInterval
-	if w.effect.Size == nil || bounds == nil && state != Same {
+func (w difference) interval(state State) *bisect.Interval {
+	bounds := w.Effect.SizeInterval
+	if w.Effect.Size == nil || bounds == nil && state != Same {
 		return nil
 	}
-	size, within := *w.effect.Size, bisect.Interval{Low: math.Inf(-1), High: math.Inf(1)}
+	size, within := *w.Effect.Size, bisect.Interval{Low: math.Inf(-1), High: math.Inf(1)}
 	switch {
 	case state == Same:
-		within = bisect.Interval{Low: min(-w.margin, size), High: max(w.margin, size)}
-	case state != Running && !w.inSomeRuns && bounds.Low <= 0 && bounds.High >= 0:
+		within = bisect.Interval{Low: min(-w.Margin, size), High: max(w.Margin, size)}
+	case state != Running && !w.InSomeRuns && bounds.Low <= 0 && bounds.High >= 0:
 		return nil
 	}
 	if bounds != nil {
@@ -222,7 +189,7 @@ func (w eValues) interval(state State) *bisect.Interval {
 }
 
 // forecast assumes that the strongest evidence goes on growing as it has.
-func (w eValues) forecast(s bisect.Settings, c Decision, errorRate float64, left int) bisect.Forecast {
+func (w difference) forecast(s bisect.Settings, c Decision, errorRate float64, left int) bisect.Forecast {
 	const (
 		fastest = 0.6  // log evidence for each run, when the sides never overlap
 		unknown = 0.1  // the same, before the runs show a trend
@@ -235,7 +202,7 @@ func (w eValues) forecast(s bisect.Settings, c Decision, errorRate float64, left
 		least = min(max(least, 2-done), left)
 		return bisect.Forecast{Runs: least, Low: least, High: least}
 	}
-	gained := math.Log(max(w.worse, w.better, w.same, 1))
+	gained := math.Log(max(w.Evidence.Worse, w.Evidence.Better, w.Evidence.Within, 1))
 	missing := max(math.Log(2/errorRate)-gained, 0)
 	pace := min(max((gained+guessed*unknown)/float64(done+guessed), slowest), fastest)
 	runs := func(pace float64) int { return min(max(int(math.Ceil(missing/pace)), least), left) }

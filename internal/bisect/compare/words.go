@@ -6,36 +6,41 @@ import (
 	"strconv"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/stats"
 )
 
-func (w eValues) conclusion(s bisect.Settings, state State) string {
+func (w difference) conclusion(s bisect.Settings, state State) string {
 	switch {
-	case state == Same && (s.Deterministic || w.margin == 0):
+	case state == Same && (s.Deterministic || w.Margin == 0):
 		return "B is the same as A."
 	case state == Same && s.Kind == bisect.PassFail:
-		return fmt.Sprintf("B is the same as A: their failure rates differ by less than %s points.", percent(w.margin))
+		return fmt.Sprintf("B is the same as A: their failure rates differ by less than %s points.", percent(w.Margin))
+	case state == Same && s.Kind == bisect.Spread:
+		return fmt.Sprintf("B is the same as A: their scatter differs by less than %s%%.", percent(w.Margin))
 	case state == Same:
-		return fmt.Sprintf("B is the same as A: their typical values differ by less than %s%%.", percent(w.margin))
+		return fmt.Sprintf("B is the same as A: their typical values differ by less than %s%%.", percent(w.Margin))
 	case s.Kind == bisect.PassFail:
-		return fmt.Sprintf("B is %s than A: it fails in %s%% of runs, against %s%%.", state, percent(w.effect.After), percent(w.effect.Before))
-	case w.inSomeRuns:
+		return fmt.Sprintf("B is %s than A: it fails in %s%% of runs, against %s%%.", state, percent(w.Effect.After), percent(w.Effect.Before))
+	case s.Kind == bisect.Spread && w.Effect.Size != nil:
+		return fmt.Sprintf("B is %s than A: its runs scatter %.2g times as much.", state, 1+*w.Effect.Size)
+	case w.InSomeRuns:
 		return fmt.Sprintf("B is %s than A in some runs, though their typical values are close.", state)
-	case w.effect.Size == nil || *w.effect.Size == 0:
+	case w.Effect.Size == nil || *w.Effect.Size == 0:
 		return fmt.Sprintf("B is %s than A.", state)
 	}
-	return fmt.Sprintf("B is %s than A, by %s%%.", state, percent(math.Abs(*w.effect.Size)))
+	return fmt.Sprintf("B is %s than A, by %s%%.", state, percent(math.Abs(*w.Effect.Size)))
 }
 
-func (w eValues) progress(errorRate float64) string {
+func (w difference) progress(errorRate float64) string {
 	const hint = 3 // an e-value that is worth a mention
 	switch {
-	case max(w.worse, w.better) >= 2/errorRate:
+	case max(w.Evidence.Worse, w.Evidence.Better) >= 2/errorRate:
 		return "The sides differ, but perhaps by too little to matter."
-	case w.worse >= hint:
+	case w.Evidence.Worse >= hint:
 		return "B looks worse, but that could still be chance."
-	case w.better >= hint:
+	case w.Evidence.Better >= hint:
 		return "B looks better, but that could still be chance."
-	case w.same >= hint:
+	case w.Evidence.Within >= hint:
 		return "The sides look alike, but a difference that matters is not yet ruled out."
 	}
 	return "Running the two sides in turn."
@@ -62,8 +67,10 @@ func (c Decision) ruledOut(s bisect.Settings) string {
 	switch bounds := c.Effect.SizeInterval; {
 	case s.Kind == bisect.PassFail:
 		return c.B.ruledOut(1 - s.Confidence)
-	case c.State == Same && c.Margin == 0:
+	case c.State == Same && c.Margin == 0 && s.Kind != bisect.Spread:
 		return fmt.Sprintf("In %d runs, the typical values do not differ at all.", c.A.Runs+c.B.Runs)
+	case bounds != nil && s.Kind == bisect.Spread:
+		return fmt.Sprintf("The change in scatter from A to B lies between %+.0f%% and %+.0f%%.", 100*bounds.Low, 100*bounds.High)
 	case bounds != nil:
 		return fmt.Sprintf("The typical change from A to B lies between %s and %s.", signed(bounds.Low), signed(bounds.High))
 	}
@@ -83,4 +90,9 @@ func (c SideCount) ruledOut(errorRate float64) string {
 	}
 	bounds := c.interval(errorRate / 2)
 	return fmt.Sprintf("%s: its failure rate lies between %.0f%% and %.0f%%.", counted, math.Floor(100*bounds.Low), math.Ceil(100*bounds.High))
+}
+
+func (c SideCount) interval(errorRate float64) bisect.Interval {
+	low, high := stats.Counts(c).Interval(errorRate)
+	return bisect.Interval{Low: low, High: high}
 }

@@ -52,7 +52,7 @@ func shift(r *rand.Rand) Noise {
 	}
 }
 
-func creep(r *rand.Rand) Noise {
+func drift(r *rand.Rand) Noise {
 	return func(_, n int) float64 { return sigma * (float64(n)/4 + r.NormFloat64()) }
 }
 

@@ -16,6 +16,8 @@ type World struct {
 	// Evidence is what is known before the first run.
 	Evidence bisect.Evidence
 	Culprits []int
+	// Gradual says that it gets worse, but at no single commit.
+	Gradual bool
 	// Effect is the true size of the only culprit, or 0 where it has no plain one.
 	Effect float64
 	// Run makes the nth run of the search, at a commit.
@@ -35,7 +37,7 @@ const (
 	Blamed
 	// Missed leaves a culprit out.
 	Missed
-	// Open ran out of budget.
+	// Open ends without an answer.
 	Open
 )
 
@@ -82,8 +84,13 @@ func Play(w World) Outcome {
 }
 
 func (w *World) grade(d bisect.Decision) Grade {
-	if d.State == bisect.Inconclusive {
+	switch {
+	case w.Gradual && d.Gradual:
+		return Right
+	case d.State == bisect.Inconclusive:
 		return Open
+	case w.Gradual && d.State == bisect.NoRegression:
+		return Missed
 	}
 	missed := w.Culprits
 	for _, c := range d.Culprits {
@@ -107,7 +114,7 @@ func PlainBisection(w World) (right bool, runs int) {
 	for at := (good + bad) / 2; at > good; runs++ {
 		r := w.Run(at, runs)
 		worse := r.Failed || r.TimedOut
-		if w.Settings.Kind == bisect.Metric && !r.TimedOut {
+		if w.Settings.Kind != bisect.PassFail && !r.TimedOut {
 			worse = math.Signbit(r.Value-w.Threshold) == (w.Settings.Worse == measure.Lower)
 		}
 		switch {

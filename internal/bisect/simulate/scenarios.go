@@ -20,7 +20,7 @@ const (
 
 // Scenarios returns every kind of search that is simulated.
 func Scenarios() []Scenario {
-	return slices.Concat(sizes, noises, machines, failures, circumstances, nothing)
+	return slices.Concat(sizes, creeps, spreads, noises, machines, failures, circumstances, nothing)
 }
 
 func step(rng *rand.Rand, sigmas ...float64) World {
@@ -51,6 +51,40 @@ var sizes = []Scenario{
 	{"up-down-up", "Steps of 6σ, −4σ and 15σ", func(r *rand.Rand) World { return step(r, 6, -4, 15) }},
 	{"three-factors", "2, 1.3 and 1,000 times slower", func(r *rand.Rand) World {
 		return Steps(r, commits, Normal(r, sigma), math.Ln2, math.Log(1.3), math.Log(1000)).Caring(0)
+	}},
+}
+
+func straight(share float64) float64 { return share }
+
+// ramp rises over a part of the range, at a random place.
+func ramp(r *rand.Rand, part float64) func(float64) float64 {
+	from := r.Float64() * (1 - part)
+	return func(share float64) float64 { return max(0, min(1, (share-from)/part)) }
+}
+
+var creeps = []Scenario{
+	{"creep", "10σ over half of the commits; `min_effect` is 3σ", func(r *rand.Rand) World { return step(r).Caring(3*sigma).Creeping(10*sigma, ramp(r, 0.5)) }},
+	{"creep-unsaid", "0.3% at each of 100 commits, where σ is 1%; no `min_effect`", func(r *rand.Rand) World {
+		return Steps(r, 100, Normal(r, 0.01)).Creeping(0.3, straight)
+	}},
+	{"creep-curved", "12σ, ever faster; `min_effect` is 3σ", func(r *rand.Rand) World {
+		return step(r).Caring(3*sigma).Creeping(12*sigma, func(share float64) float64 { return share * share * share })
+	}},
+	{"creep-short", "10σ over 20 commits; `min_effect` is 3σ", func(r *rand.Rand) World { return step(r).Caring(3*sigma).Creeping(10*sigma, ramp(r, 0.1)) }},
+	{"creep-spikes", "10σ, with spikes; `min_effect` is 3σ", func(r *rand.Rand) World { return noisy(r, spikes(r)).Caring(3*sigma).Creeping(10*sigma, straight) }},
+	{"creep-exact", "An exact count grows by 30%, unevenly; `min_effect` is 5%", func(r *rand.Rand) World {
+		return Steps(r, commits, Normal(r, 0)).Caring(0.05).Creeping(0.26, func(share float64) float64 { return share + math.Sin(9*share)/10 })
+	}},
+	{"step-in-creep", "A step of 5σ in a creep of 10σ", func(r *rand.Rand) World { return step(r, 5).Creeping(10*sigma, straight) }},
+}
+
+var spreads = []Scenario{
+	{"spread", "The noise grows fourfold; `min_effect` is twofold", func(r *rand.Rand) World { return Scattering(r, commits, Normal(r, sigma), 4) }},
+	{"spread-spikes", "Tenfold, with spikes", func(r *rand.Rand) World { return Scattering(r, commits, spikes(r), 10).Vague() }},
+	{"none-spread", "The noise stays, and the level rises by 8σ", func(r *rand.Rand) World {
+		w := step(r, 8).Vague()
+		w.Settings, w.Culprits = bisect.Settings{Kind: bisect.Spread, MinEffect: 1}, nil
+		return w
 	}},
 }
 
@@ -102,7 +136,7 @@ var noises = []Scenario{
 
 var machines = []Scenario{
 	{"shift", "3σ; the machine becomes 5σ slower or faster on the way", func(r *rand.Rand) World { return noisy(r, shift(r), 3) }},
-	{"creep", "3σ; the machine slows by σ every 4 runs", func(r *rand.Rand) World { return noisy(r, creep(r), 3) }},
+	{"drift", "3σ; the machine slows by σ every 4 runs", func(r *rand.Rand) World { return noisy(r, drift(r), 3) }},
 	{"load", "3σ; neighbours in time correlate by 0.8", func(r *rand.Rand) World { return noisy(r, load(r), 3) }},
 	{"slow-member", "3σ; one member in three is 10% slower", func(r *rand.Rand) World { return members(step(r, 3), 3, r) }},
 	{"two-members", "3σ; one member in two is 10% slower", func(r *rand.Rand) World { return members(step(r, 3), 2, r) }},
@@ -173,7 +207,7 @@ var nothing = []Scenario{
 	{"none-spikes", "No change, with spikes", func(r *rand.Rand) World { return noisy(r, spikes(r)).Caring(2 * sigma) }},
 	{"none-three-modes", "No change, with three modes", func(r *rand.Rand) World { return noisy(r, modes(r, 0.25, 0.2)).Caring(2 * sigma) }},
 	{"none-luck", "No change; builds differ by σ", func(r *rand.Rand) World { return noisy(r, luck(r, 1, 1)).Caring(4 * sigma) }},
-	{"none-creep", "No change; the machine creeps", func(r *rand.Rand) World { return noisy(r, creep(r)).Caring(2 * sigma) }},
+	{"none-drift", "No change; the machine slows steadily", func(r *rand.Rand) World { return noisy(r, drift(r)).Caring(2 * sigma) }},
 	{"none-load", "No change; load comes and goes", func(r *rand.Rand) World { return noisy(r, load(r)).Caring(2 * sigma) }},
 	{"none-member", "No change; one member in three is 10% slower", func(r *rand.Rand) World { return members(step(r), 3, r).Caring(0.05) }},
 	{"none-passes", "Nothing fails, no `min_effect`", func(r *rand.Rand) World { return Rates(r, commits, 0, 0) }},

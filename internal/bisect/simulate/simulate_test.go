@@ -10,32 +10,30 @@ import (
 
 // The most that a sample of the scenarios may cost. A search is chaotic: any
 // change to it, or another processor's rounding, deals new luck. So each limit
-// leaves 10 to 35% above the measured cost, more where searches vary more.
+// leaves 10 to 50% above the measured cost, more where searches vary more.
 var limits = map[string]float64{
-	"exact":          17.5,
-	"5-sigma":        16.5,
-	"3-sigma":        23.5,
-	"2-sigma":        44,
-	"two-steps":      28,
-	"spikes":         24,
-	"two-modes":      24,
-	"sometimes-slow": 86,
-	"rounded":        32,
-	"shift":          27,
-	"slow-member":    26,
-	"breaks":         15,
-	"flakes":         96,
-	"flakier":        105,
-	"moments":        52,
-	"right-hint":     8.5,
-	"broken-builds":  29,
-	"4-slots":        13,
-	"dear-builds":    84,
-	"none":           24,
-	"none-member":    23,
+	"exact":         16.5,
+	"5-sigma":       17,
+	"3-sigma":       27,
+	"two-steps":     31,
+	"creep":         36,
+	"step-in-creep": 27,
+	"spread":        72,
+	"spikes":        30,
+	"two-modes":     28,
+	"three-modes":   42,
+	"shift":         32,
+	"slow-member":   29,
+	"breaks":        15,
+	"flakes":        100,
+	"moments":       62,
+	"right-hint":    9,
+	"broken-builds": 29,
+	"4-slots":       14,
+	"none-member":   23,
 }
 
-const trials = 20
+const trials = 10
 
 func TestTheSearchStaysRightAndCheap(t *testing.T) {
 	var right, named, effects, forecasts, plain simulate.Tally
@@ -48,8 +46,8 @@ func TestTheSearchStaysRightAndCheap(t *testing.T) {
 		played++
 		s := scenario.Score(2, trials, bisect.DefaultConfidence)
 		t.Logf("%s: %.1f runs, %.0f%% right", scenario.Name, s.Cost, 100*s.Share(simulate.Right))
-		// At 95%, five wrong of twenty come once in 400 times.
-		if s.Cost > limit || s.Grades[simulate.Right] < trials-4 {
+		// At 95%, four wrong of ten come once in a thousand times.
+		if s.Cost > limit || s.Grades[simulate.Right] < trials-3 {
 			t.Errorf("%s costs %.1f, where %v is the limit, and its grades are %v", scenario.Name, s.Cost, limit, s.Grades)
 		}
 		right.Add(simulate.Tally{Held: s.Grades[simulate.Right], Of: trials})

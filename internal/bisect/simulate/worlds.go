@@ -71,6 +71,28 @@ func Rates(rng *rand.Rand, last int, before, after float64) World {
 	return w
 }
 
+// Creeping makes the logarithm of a metric rise by a total as well, along a curve
+// that goes from 0 to 1 as the share of the range does.
+func (w World) Creeping(total float64, curve func(share float64) float64) World {
+	w.Gradual = len(w.Culprits) == 0
+	return w.Then(func(r *bisect.Run, _ int) { r.Value *= math.Exp(total * curve(float64(r.At)/float64(w.Evidence.Last))) })
+}
+
+// Scattering is a metric whose noise grows by a factor at a random commit. The user cares for twice as much.
+func Scattering(rng *rand.Rand, last int, noise Noise, factor float64) World {
+	place := 1 + rng.IntN(last)
+	w := Steps(rng, last, func(at, n int) float64 {
+		if at >= place {
+			return factor * noise(at, n)
+		}
+		return noise(at, n)
+	})
+	if w.Settings = (bisect.Settings{Kind: bisect.Spread, MinEffect: 1}); factor > 1 {
+		w.Culprits, w.Effect = []int{place}, factor-1
+	}
+	return w
+}
+
 // Caring sets the smallest effect that the user cares for; 0 leaves it unsaid.
 func (w World) Caring(minEffect float64) World {
 	w.Settings.MinEffect = minEffect

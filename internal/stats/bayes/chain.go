@@ -7,19 +7,8 @@ import (
 )
 
 // odds are the prior odds of one more change, anywhere on the line: of a first,
-// of a second, and of each later one.
+// which the line gives, of a second, and of each later one.
 type odds struct{ first, second, later float64 }
-
-var (
-	// Someone who starts a search has usually seen a change. One is more common
-	// than two, but a metric that moved twice is one that moves easily.
-	metricOdds = odds{4, 0.4, 0.7}
-	// A failure rate has little room to change twice.
-	rateOdds = odds{4, 0.05, 0.5}
-)
-
-// culpritShare is the share of changes that are a worsening that matters.
-const culpritShare = 0.88
 
 // A pair holds two numbers for one level: one about a line's first change, and
 // one about its later changes.
@@ -40,7 +29,7 @@ type ladder struct {
 	// start is the prior of the first site's level.
 	start          []float64
 	culprit, other kernel
-	odds           *odds
+	further        odds
 }
 
 // A likelihood fills a row with that of a site's runs at each level, and returns
@@ -54,12 +43,19 @@ type likelihood func(site int, row []float64) (logFactor float64)
 // the net effect of its commits.
 type chain struct {
 	*ladder
+	odds       odds
 	shares     []float64
 	likelihood likelihood
 	// segment describes a level for a draw.
 	segment func(level int) Segment
 	luck    *luck
 	weight  float64
+}
+
+func (l *Line) chain(steps *ladder, fits likelihood, segment func(level int) Segment) *chain {
+	c := &chain{ladder: steps, odds: steps.further, shares: l.Shares, likelihood: fits, segment: segment}
+	c.odds.first = l.Odds
+	return c
 }
 
 // A state is the probability of one level, by the changes so far.

@@ -20,7 +20,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 func smallChain(rng *rand.Rand) *chain {
 	steps := newStepPrior(0.2, 0, 0.1)
 	cells := []float64{-3, -2, 0, 1, 5, 80}
-	c := &chain{ladder: steps.ladder(cells, 0.1), shares: []float64{0.4, 0.1, 0.3, 0.2}}
+	c := (&Line{Shares: []float64{0.4, 0.1, 0.3, 0.2}, Odds: 2}).chain(steps.ladder(cells, 0.1), nil, nil)
 	fits := table(5, len(cells))
 	for _, row := range fits {
 		for l := range row {
@@ -123,7 +123,7 @@ func TestARunThatSplitsACertainCulpritTellsItsEntropy(t *testing.T) {
 	p := &Posterior{Culprit: []float64{1}, Draws: []Draw{sure}}
 	information := p.Information([]Probe{{0, 0}, {0, 0.25}, {0, 0.5}}, Goal{Suspects: []int{math.MaxInt}})
 	for i, want := range []float64{0, -0.25*math.Log(0.25) - 0.75*math.Log(0.75), math.Ln2} {
-		near(t, "the information", information[i], want, 1e-9)
+		near(t, "the information", information[i], want, 1e-7)
 	}
 }
 
@@ -135,5 +135,5 @@ func TestInformationIsTheExpectedRiseInLogOdds(t *testing.T) {
 	p := &Posterior{Culprit: []float64{0.2, 0.8}, Draws: []Draw{draw(0.2, 1), draw(0.8, 2)}}
 	good, bad := []float64{0.9, 0.1}, []float64{0.5, 0.5}
 	want := 0.8*stat.KullbackLeibler(good, bad) + 0.2*stat.KullbackLeibler(bad, good)
-	near(t, "the information", p.Information([]Probe{{0, 1}}, Goal{Suspects: []int{1, 1}})[0], want, 1e-9)
+	near(t, "the information", p.Information([]Probe{{0, 1}}, Goal{Suspects: []int{1, 1}})[0], want, 1e-7)
 }

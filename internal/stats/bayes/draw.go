@@ -6,6 +6,8 @@ type Draw struct {
 	Weight float64
 	// Segments cover the sites in order; the first starts at site 0.
 	Segments []Segment
+	// Creep, if the level creeps, holds how far each site lies above its segment.
+	Creep []float64
 	// luck is set where each build has a lasting offset of its own.
 	luck *luck
 }
@@ -22,11 +24,23 @@ type Segment struct {
 	Next Predictive
 }
 
+// stepped returns the segment that follows by a step at a site.
+func (s Segment) stepped(site int, step float64, culprit bool) Segment {
+	return Segment{site, s.Level + step, culprit, s.Next.shifted(step)}
+}
+
 // Predictive is the distribution of a run: bell-shaped around Centre, except that
 // a Share of runs lands a Distance higher. A failure lands 1 higher than a pass.
 type Predictive struct {
 	Centre, Scale   float64
 	Share, Distance float64
+	// Offsets, if any, are those of equally likely bells from the Centre.
+	Offsets []float64
+}
+
+func (o Predictive) shifted(by float64) Predictive {
+	o.Centre += by
+	return o
 }
 
 func (o Predictive) passesOrFails() bool { return o.Scale == 0 }
@@ -38,6 +52,19 @@ func (s *Draw) SegmentAt(site int) int {
 		i--
 	}
 	return i
+}
+
+// CreepAt returns how far the level has crept by a site.
+func (s *Draw) CreepAt(site int) float64 {
+	if s.Creep == nil {
+		return 0
+	}
+	return s.Creep[site]
+}
+
+// LevelAt returns a site's level.
+func (s *Draw) LevelAt(site int) float64 {
+	return s.Segments[s.SegmentAt(site)].Level + s.CreepAt(site)
 }
 
 // CulpritsUpTo counts the culprits at or before a site.

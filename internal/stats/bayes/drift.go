@@ -3,6 +3,7 @@ package bayes
 import (
 	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 )
 
@@ -19,15 +20,6 @@ type drift struct {
 	// byMember gives each member an offset of its own.
 	byMember bool
 }
-
-const (
-	// shiftPrior is that of a lasting change in the machine before any one run.
-	shiftPrior = 0.004
-	// reusedShiftPrior is the same between the reused runs and the fresh ones.
-	reusedShiftPrior = 0.2
-	// membersPrior is that of members differing, where there are several.
-	membersPrior = 0.5
-)
 
 // shiftVariances allow a machine to change by a few scales of noise, or by dozens.
 var shiftVariances = []float64{16, 900}
@@ -46,20 +38,17 @@ func (m *metric) drifts() []drift {
 	for _, variance := range shiftVariances {
 		half := 1 / float64(len(shiftVariances))
 		for _, at := range shifts {
-			drifts = append(drifts, drift{prior: half * shiftPrior, keep: 1, shiftAt: at, shift: variance})
+			drifts = append(drifts, drift{prior: half * machinePriors.shift, keep: 1, shiftAt: at, shift: variance})
 		}
 		if fresh > 0 {
-			drifts = append(drifts, drift{prior: half * reusedShiftPrior, keep: 1, shiftAt: fresh, shift: variance})
+			drifts = append(drifts, drift{prior: half * machinePriors.reused, keep: 1, shiftAt: fresh, shift: variance})
 		}
 		if m.members() > 1 {
-			drifts = append(drifts, drift{prior: half * membersPrior, initial: variance / 4, keep: 1, byMember: true})
+			drifts = append(drifts, drift{prior: half * machinePriors.members, initial: variance / 4, keep: 1, byMember: true})
 		}
 	}
 	return drifts
 }
-
-// shiftsTried is the number of moments that each reading of the runs proposes.
-const shiftsTried = 3
 
 // likelyShifts returns the runs before which a shift fits best: if the values
 // are taken as they are, and if the best single change is taken out of them.
@@ -83,7 +72,7 @@ func (m *metric) likelyShifts() []int {
 			cuts[i] = cut{i + 1, sum * sum / (float64(i+1) * (all.n - float64(i+1)))}
 		}
 		slices.SortStableFunc(cuts, func(a, b cut) int { return cmp.Compare(b.fit, a.fit) })
-		for _, c := range cuts[:min(len(cuts), shiftsTried)] {
+		for _, c := range cuts[:min(len(cuts), proposals)] {
 			shifts = append(shifts, c.at)
 		}
 	}
@@ -121,6 +110,25 @@ func (l *Line) nextMember() int {
 	return slices.Index(lastRun, slices.Min(lastRun))
 }
 
+// drifting gives the model in which the machine drifts.
+func (m *metric) drifting(d *drift) model {
+	origin := m.sorted[len(m.sorted)/2]
+	w := d.whiten(m.Line, origin)
+	r := m.regress(w, m.Odds, m.stepPrior)
+	r.complete = func(site int, step, scale float64, rng *rand.Rand) Draw {
+		level := (w.values[0]-step*w.constant[site])/w.self[0] + rng.NormFloat64()*scale/math.Sqrt(w.self[0])
+		offset := w.nextValue - level*w.nextColumns[0] - step*w.nextColumns[site]
+		next := Predictive{Centre: origin + level + offset, Scale: scale * math.Sqrt(1+w.nextVariance)}
+		// Levels are those of the machine as it is now, or of the average member.
+		first := Segment{Level: next.Centre, Next: next}
+		if d.byMember {
+			first.Level -= offset
+		}
+		return Draw{Segments: []Segment{first}}
+	}
+	return r.weighed(math.Log(d.prior))
+}
+
 // A whitened line has had a drift taken out by a Kalman filter. The filter is
 // linear, so it is applied alike to the values and to each column of a
 // regression: column s is 1 for the runs at site s or later, and column 0 is
@@ -131,6 +139,8 @@ type whitened struct {
 	// squares is that of the values with themselves.
 	squares        float64
 	logDeterminant float64
+	// runs counts those that it holds.
+	runs float64
 	// nextColumns and nextValue are the offset that each foretells for the next run.
 	nextColumns             []float64
 	nextValue, nextVariance float64
@@ -142,7 +152,7 @@ func (d *drift) whiten(line *Line, origin float64) *whitened {
 		groups = line.members()
 	}
 	sums := table(3, sites)
-	w := &whitened{self: sums[0], constant: sums[1], values: sums[2]}
+	w := &whitened{self: sums[0], constant: sums[1], values: sums[2], runs: float64(len(line.Runs))}
 	columns, value, variance := table(groups, sites), make([]float64, groups), slices.Repeat([]float64{d.initial}, groups)
 	for i, r := range line.Runs {
 		g := r.Member % groups

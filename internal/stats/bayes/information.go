@@ -61,7 +61,6 @@ func (p *Posterior) Information(probes []Probe, goal Goal) []float64 {
 // times the probability of its group. The group holds size answers that are
 // alike; row is the joint probability of the group and each outcome.
 func oddsGain(row, overall []float64, size float64) float64 {
-	const tiny = 1e-12 // Keeps the odds of a certain answer finite.
 	mass, gain := floats.Sum(row), 0.0
 	for outcome, joint := range row {
 		if joint > 0 {
@@ -73,7 +72,7 @@ func oddsGain(row, overall []float64, size float64) float64 {
 }
 
 // answerGroups numbers the draws so that those with culprits in the same gaps
-// share a number, and counts the answers in each group. No culprit is group 0.
+// share a number, and counts the answers in each group. No worsening is group 0.
 func (p *Posterior) answerGroups(suspects []int) (groups []int, sizes []float64) {
 	numbers := map[uint64]int{0: 0}
 	groups, sizes = make([]int, len(p.Draws)), []float64{1}
@@ -84,6 +83,9 @@ func (p *Posterior) answerGroups(suspects []int) (groups []int, sizes []float64)
 				key = key*uint64(len(p.Culprit)+1) + uint64(segment.Site) //nolint:gosec // Sites are not negative.
 				size *= float64(suspects[segment.Site-1])
 			}
+		}
+		if key == 0 && p.Draws[i].Creep != nil {
+			key = math.MaxUint64
 		}
 		if _, ok := numbers[key]; !ok {
 			numbers[key], sizes = len(numbers), append(sizes, size)
@@ -108,15 +110,10 @@ func weightedEntropy(masses []float64) float64 {
 	return entropy + sum*math.Log(sum)
 }
 
-// modalWhether replaces Goal.Whether once the runs plainly have two modes. A
-// search that follows such noise builds itself a perfect step out of luck.
-const modalWhether = 40
-
 func (p *Posterior) whetherWeight(usual float64) float64 {
 	if p.Draws[0].Segments[0].Next.passesOrFails() {
 		return 1
 	}
 	// The power leaves out the early runs, when two modes are merely possible.
-	const power = 8
-	return usual + (modalWhether-usual)*math.Pow(p.Modal(), power)
+	return usual + (modalWhether-usual)*math.Pow(p.modal(), 8)
 }

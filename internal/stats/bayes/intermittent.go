@@ -12,43 +12,24 @@ var slowShares = []float64{flukeRate, 0.22, 0.35, 0.5, 0.65, 0.8, 0.92}
 // slowLadder is the prior over slowShares. Most intermittent slowdowns are new,
 // and those in every run belong to the other models.
 var slowLadder = func() *ladder {
-	// Where some runs were slow before, their share is one of the first few, and rises by a clear step.
-	const sharesBefore, leastRise = 3, 0.42
+	// Where some runs were slow before, it was under half of them, and their share rises by over two fifths.
 	n := len(slowShares)
 	start, worse := make([]float64, n), matrix(table(n, n))
 	start[0] = 1 - slowBefore
-	floats.AddConst(slowBefore/sharesBefore, start[1:1+sharesBefore])
+	floats.AddConst(slowBefore/float64(n/2), start[1:1+n/2])
 	for from, share := range slowShares {
 		for to, next := range slowShares {
 			if from == 0 && to > 0 {
 				worse[from][to] = next * (1 - next)
-			} else if next-share > leastRise {
+			} else if next-share > 0.42 {
 				worse[from][to] = 1
 			}
 		}
 		normalize(worse[from])
 		floats.Scale(culpritShare, worse[from])
 	}
-	return &ladder{start, worse, matrix(table(n, n)), &metricOdds}
+	return &ladder{start, worse, matrix(table(n, n)), metricOdds}
 }()
-
-// slowBefore is the prior of a slow mode that came up before its culprit too.
-// Without it, one slow run would prove a commit bad.
-const slowBefore = 0.15
-
-const (
-	// slowApart is the least distance of a slow mode, in scales. A nearer one
-	// overlaps the fast mode, and the other models see it as a step.
-	slowApart = 4.5
-	// slowEffect is the distance, in smallest effects, below which an intermittent
-	// slowdown soon becomes too slight on average to be what the user is after.
-	slowEffect = 3.5
-	// unseenPrior is the share of the prior that is given to a slow mode that no run has shown.
-	unseenPrior = 0.2
-	// roundedMatters is the least weight of a slow mode among tied values. Rounding
-	// turns a small, steady step into a higher value in only some runs.
-	roundedMatters = 0.15
-)
 
 // intermittent gives the models in which two modes stay where they are, and
 // a change makes the slow one come up more often. One has a slow mode that no
@@ -58,7 +39,7 @@ func (m *metric) intermittent(g *grid) []model {
 	width := func(p peak) float64 { return g.scale * math.Sqrt(2*math.Pi/p.count) }
 	low := g.peaks[0]
 	unseen := m.sorted[len(m.sorted)-1] - low.centre + max(2*g.steps.least, 6*g.scale)
-	models := []model{m.slowShare(g, low.centre, unseen, width(low)*unseenPrior)}
+	models := []model{m.slowShare(g, low.centre, unseen, width(low)/2)}
 	if len(g.peaks) == 1 {
 		return models
 	}
@@ -66,7 +47,7 @@ func (m *metric) intermittent(g *grid) []model {
 	if low.centre > high.centre {
 		low, high = high, low
 	}
-	if distance := high.centre - low.centre; distance >= max(g.steps.least, slowApart*g.scale) {
+	if distance := high.centre - low.centre; distance >= max(g.steps.least, (apart+0.5)*g.scale) {
 		models = append(models, m.slowShare(g, low.centre, distance, width(low)*width(high)*m.slowDensity(g, distance)))
 	}
 	return models
@@ -76,11 +57,11 @@ func (m *metric) intermittent(g *grid) []model {
 // about half of the runs, so half of the distance is the step that the user saw.
 func (m *metric) slowDensity(g *grid, distance float64) float64 {
 	density, _ := g.steps.around(max(g.steps.least+2*g.scale, distance/2), g.scale)
-	// Below slowEffect the weight falls steeply. Ties hold the scale near its floor.
-	const steepness, nearFloor = 4, 1.5
-	matters := min(1, math.Pow(distance/g.steps.least/slowEffect, steepness))
-	if g.scale < nearFloor*m.scales.floor {
-		matters = max(matters, roundedMatters)
+	ratio := min(1, distance/g.steps.least/slowEffect)
+	matters := ratio * ratio * ratio * ratio
+	if g.scale < 1.5*m.scales.floor {
+		// Values are tied. Rounding turns a small, steady step into a higher value in only some runs.
+		matters = max(matters, slowBefore)
 	}
 	return matters * density / 2
 }
@@ -92,8 +73,8 @@ func (m *metric) slowShare(g *grid, centre, distance, prior float64) model {
 			row[l] *= fast + share*(slow-fast)
 		}
 	})
-	c := &chain{ladder: slowLadder, shares: m.Shares, likelihood: likelihood, segment: func(l int) Segment {
-		return Segment{Level: centre + slowShares[l]*distance, Next: Predictive{centre, g.scale, slowShares[l], distance}}
-	}}
+	c := m.chain(slowLadder, likelihood, func(l int) Segment {
+		return Segment{Level: centre + slowShares[l]*distance, Next: Predictive{Centre: centre, Scale: g.scale, Share: slowShares[l], Distance: distance}}
+	})
 	return c.weighed(g.logPrior + math.Log(prior))
 }

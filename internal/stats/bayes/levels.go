@@ -7,33 +7,27 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// The prior weight of each kind of noise. Those that can pass for a clean step
-// weigh more than their frequency, since overlooking them blames the innocent.
-const (
-	calmPrior         = 0.55
-	spikyPrior        = 0.35
-	stallingPrior     = 0.15
-	twoModesPrior     = 3.0
-	intermittentPrior = 1.3
-	someLuckPrior     = 0.02
-	mostlyLuckPrior   = 0.02
-)
-
 // InferLevels returns the posterior for a metric.
 func InferLevels(line *Line) *Posterior {
-	m := newMetric(line)
+	m, priors := newMetric(line), &noisePriors
 	// Each kind of noise starts from the scales that suit the kinds most like it.
-	wide := m.overScales(calmPrior, m.shaped(calm), m.scales.starts...)
-	core := m.overScales(spikyPrior, m.shaped(spiky), 0, wide)
-	mode := m.overScales(twoModesPrior, m.twoModes, 0, core, core-1, m.scales.index(m.closest()))
-	m.overScales(intermittentPrior, m.intermittent, core, mode, mode-1)
-	m.overScales(stallingPrior, m.shaped(stalling), core, mode)
-	m.overScales(someLuckPrior, m.withSomeLuck, wide)
-	m.overScales(mostlyLuckPrior, m.withMostlyLuck, wide, m.scales.index(m.betweenSites()))
-	if len(line.Runs) >= 2+leastFreedom {
+	wide := m.overScales(priors.calm, m.shaped(calm), m.scales.starts...)
+	core := m.overScales(priors.spiky, m.shaped(spiky), 0, wide)
+	mode := m.overScales(priors.twoModes, m.twoModes, 0, core, core-1, m.scales.index(m.closest()))
+	m.overScales(priors.stalling, m.shaped(stalling), core, mode)
+	m.overScales(priors.anyShape, m.anyShape, mode)
+	if !line.flat {
+		// Between two sites, these are steps like any other.
+		m.overScales(priors.intermittent, m.intermittent, core, mode, mode-1)
+		m.overScales(priors.luck, m.withSomeLuck, wide)
+		m.overScales(priors.luck, m.withMostlyLuck, wide, m.scales.index(m.betweenSites()))
+	}
+	// A regression fits two levels, and needs as many runs again to fit the scale.
+	if len(line.Runs) >= 2*2 {
 		for _, d := range m.drifts() {
-			m.add(m.regress(&d))
+			m.add(m.drifting(&d))
 		}
+		m.addCreeps(m.scales.at(core))
 	}
 	return weigh(line, m.models)
 }
@@ -50,6 +44,8 @@ type metric struct {
 	rise   float64
 	scales scales
 	grids  map[int]*grid
+	// crossings are rising differences between runs late on the line and early ones.
+	crossings []float64
 
 	models []model
 	best   float64
@@ -58,6 +54,7 @@ type metric struct {
 func newMetric(line *Line) *metric {
 	m := &metric{Line: line, bySite: line.valuesBySite(), grids: map[int]*grid{}, best: math.Inf(-1)}
 	m.sorted = slices.Concat(m.bySite...)
+	m.crossings = crossings(m.sorted)
 	slices.Sort(m.sorted)
 	m.scales = newScales(m.bySite, m.sorted)
 	m.sites = make([]moments, len(m.bySite))
@@ -98,51 +95,42 @@ func (g *grid) segment(level int) Segment {
 	return Segment{Level: g.levels[level], Next: Predictive{Centre: g.levels[level], Scale: g.scale}}
 }
 
-const (
-	// gridMargin is how many scales a level may lie from the nearest value.
-	gridMargin = 2
-	// levelSpacing is the distance between levels, in standard errors of the mean
-	// of all runs. A sum over them is then within a tenth of the integral.
-	levelSpacing = 2.4
-	// maxLevels bounds the work at a scale that is far too small for the values.
-	maxLevels = 400
-)
-
-// Where the user names no smallest effect, a step matters less beside a large
-// rise from end to end. It is dropped if it is under both a share of that rise
-// and a bound: in scales of noise, or, for values that are exact, in itself.
-const (
-	besideRise, besideRiseScales = 1 / slowEffect, 2.5
-	trifleOfRise, trifle         = 0.05, 0.01
-)
-
+// stepPrior drops, where the user names no smallest effect, the steps that are
+// small beside the rise from end to end.
 func (m *metric) stepPrior(scale float64) stepPrior {
-	least := max(min(besideRise*m.rise, besideRiseScales*scale), min(trifleOfRise*m.rise, trifle))
+	if m.flat {
+		return flatSteps
+	}
+	least := max(min(m.rise/slowEffect, besideRise*scale), min(m.rise/20, trifle))
 	return newStepPrior(m.MinEffect, least, scale)
 }
 
 func (m *metric) grid(index int) *grid {
-	if g, ok := m.grids[index]; ok {
-		return g
+	if m.grids[index] == nil {
+		g := m.newGrid(m.scales.at(index))
+		g.logPrior, g.peaks = m.scales.logPrior(index), peaks(m.sorted, g.scale)
+		m.grids[index] = g
 	}
-	g := &grid{scale: m.scales.at(index), logPrior: m.scales.logPrior(index)}
-	spacing := g.scale * min(0.9, max(0.15, levelSpacing/math.Sqrt(float64(len(m.Runs)))))
+	return m.grids[index]
+}
+
+// newGrid has the levels within two scales of an anchor.
+func (m *metric) newGrid(scale float64) *grid {
+	g := &grid{scale: scale, steps: m.stepPrior(scale)}
+	spacing, margin := scale*min(0.9, max(0.15, gridSpacing/math.Sqrt(float64(len(m.Runs))))), 2*scale
+	if m.flat {
+		spacing /= 2 // A bound is read from it.
+	}
 	origin := m.anchors[len(m.anchors)/2]
-	cells := cellsNear(m.anchors, origin, spacing, gridMargin*g.scale)
-	for len(cells) > maxLevels {
+	cells := cellsNear(m.anchors, origin, spacing, margin)
+	for len(cells) > maxLevels && spacing <= margin {
 		spacing *= 1.5
-		cells = cellsNear(m.anchors, origin, spacing, max(spacing/2, gridMargin*g.scale))
-		if spacing > 2*g.scale {
-			break
-		}
+		cells = cellsNear(m.anchors, origin, spacing, max(spacing/2, margin))
 	}
-	g.steps = m.stepPrior(g.scale)
 	g.ladder, g.levels = g.steps.ladder(cells, spacing), make([]float64, len(cells))
 	for l, cell := range cells {
 		g.levels[l] = origin + cell*spacing
 	}
-	g.peaks = peaks(m.sorted, g.scale)
-	m.grids[index] = g
 	return g
 }
 
@@ -210,7 +198,7 @@ func (m *metric) shaped(s *shape) func(g *grid) []model {
 				row[l] *= s.density((value - level) * inverse)
 			}
 		})
-		c := &chain{ladder: g.ladder, shares: m.Shares, likelihood: likelihood, segment: g.segment}
+		c := m.chain(g.ladder, likelihood, g.segment)
 		return []model{c.weighed(g.logPrior)}
 	}
 }
@@ -218,7 +206,6 @@ func (m *metric) shaped(s *shape) func(g *grid) []model {
 // likelihood multiplies a site's runs into its row, with a factor taken out to
 // keep them from underflowing.
 func (m *metric) likelihood(scale float64, multiply func(row []float64, value float64)) likelihood {
-	const rescaleEvery = 6
 	logScale := math.Log(scale)
 	return func(site int, row []float64) (logFactor float64) {
 		for l := range row {

@@ -4,6 +4,10 @@ package bayes
 type Line struct {
 	// Shares holds each gap's prior share of a change. They sum to 1.
 	Shares []float64
+	// Odds are the prior odds of a first change, anywhere on the line.
+	Odds float64
+	// Places holds each site's commit. Without them the level cannot creep.
+	Places []int
 	// Runs are in the order of time. Every site has at least one.
 	Runs []Run
 	// MinEffect is the smallest step that makes a culprit, on the scale of the
@@ -11,6 +15,15 @@ type Line struct {
 	MinEffect float64
 	// Negligible is the probability below which a noise model may be left out.
 	Negligible float64
+	// flat says that no prior favours any size of step.
+	flat bool
+}
+
+// Flat returns the line of two sites with no prior in favour of any size of
+// step, or of none. Its posterior is what the runs alone show.
+func (l Line) Flat() *Line {
+	l.Odds, l.flat = 1/tiny, true
+	return &l
 }
 
 // Run is one observation at a site.

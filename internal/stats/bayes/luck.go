@@ -13,9 +13,6 @@ type luck struct {
 	sites      []moments
 }
 
-// someLuck is the build's share of the variance where it is the lesser part.
-const someLuck = 0.3
-
 // withSomeLuck gives the model in which runs differ more than builds do.
 func (m *metric) withSomeLuck(g *grid) []model {
 	variance := g.scale * g.scale
@@ -55,7 +52,8 @@ func (m *metric) lucky(g *grid, k *luck, logPrior float64) []model {
 		}
 		return -((site.n-1)*logRun + math.Log(site.n) + site.squares/k.run) / 2
 	}
-	c := &chain{ladder: g.ladder, shares: m.Shares, likelihood: likelihood, segment: g.segment, luck: k}
+	c := m.chain(g.ladder, likelihood, g.segment)
+	c.luck = k
 	return []model{c.weighed(g.logPrior + logPrior)}
 }
 

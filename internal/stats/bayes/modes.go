@@ -9,23 +9,13 @@ import (
 // A peak is a cluster of values, whatever their sites.
 type peak struct{ centre, count float64 }
 
-const (
-	// maxPeaks is enough for two modes on each side of a change.
-	maxPeaks = 4
-	// peakWidth is the width of a cluster, in scales of noise.
-	peakWidth = 4
-)
-
-// modesApart is the least distance, in scales, at which two modes are not just one wide bell.
-const modesApart = 3.5
-
 // peaks returns the densest clusters of sorted values, the largest first.
 func peaks(sorted []float64, scale float64) []peak {
 	var found []peak
-	for rest := slices.Clone(sorted); len(rest) > 0 && len(found) < maxPeaks; {
+	for rest := slices.Clone(sorted); len(rest) > 0 && len(found) <= proposals; {
 		from, to, start := 0, 0, 0
 		for end, value := range rest {
-			for value-rest[start] > peakWidth*scale {
+			for value-rest[start] > apart*scale {
 				start++
 			}
 			// Of equally full windows, the tightest is the most like a bell.
@@ -51,7 +41,7 @@ func splits(found []peak, scale float64) []split {
 	for _, low := range found {
 		for _, high := range found {
 			distance := high.centre - low.centre
-			if distance < modesApart*scale {
+			if distance < (apart-0.5)*scale {
 				continue
 			}
 			i := slices.IndexFunc(all, func(s split) bool { return math.Abs(s.distance-distance) < 1.5*scale })
@@ -69,23 +59,19 @@ func splits(found []peak, scale float64) []split {
 }
 
 // logPrior is the prior mass of the distances that fit as well as this one,
-// which was read from the runs. The prior is even in the distance's logarithm,
-// and falls off beyond farModes.
+// which was read from the runs. The prior is even in the distance's logarithm over
+// three and a half powers of e, and falls off beyond a distance of one half.
 func (s split) logPrior(scale float64) float64 {
-	const powersOfE, farModes = 3.5, 0.5
-	width, far := scale*math.Sqrt(2*math.Pi*(1/s.low+1/s.high)), s.distance/farModes
-	return math.Log(width / (powersOfE * s.distance * (1 + far*far)))
+	width, far := scale*math.Sqrt(2*math.Pi*(1/s.low+1/s.high)), 2*s.distance
+	return math.Log(width / (3.5 * s.distance * (1 + far*far)))
 }
-
-// maxSplits is how many distances are tried at one scale.
-const maxSplits = 3
 
 // twoModes gives the models in which a share of all runs, good or bad, lands
 // a fixed distance higher: a slower machine, a collection, a cold cache.
 func (m *metric) twoModes(g *grid) []model {
 	var models []model
 	all := splits(g.peaks, g.scale)
-	for _, s := range all[:min(len(all), maxSplits)] {
+	for _, s := range all[:min(len(all), proposals)] {
 		share := (s.high + 1) / (s.low + s.high + 3)
 		// The share, too, was read from the runs. Its prior density is 2(1-share).
 		sharePrior := min(1, 2*(1-share)*math.Sqrt(2*math.Pi*share*(1-share)/(s.low+s.high+3)))
@@ -95,9 +81,9 @@ func (m *metric) twoModes(g *grid) []model {
 				row[l] *= (1-share)*inMode.density((value-level)*inverse) + share*inMode.density((value-level-s.distance)*inverse)
 			}
 		})
-		c := &chain{ladder: g.ladder, shares: m.Shares, likelihood: likelihood, segment: func(l int) Segment {
-			return Segment{Level: g.levels[l] + share*s.distance, Next: Predictive{g.levels[l], g.scale, share, s.distance}}
-		}}
+		c := m.chain(g.ladder, likelihood, func(l int) Segment {
+			return Segment{Level: g.levels[l] + share*s.distance, Next: Predictive{Centre: g.levels[l], Scale: g.scale, Share: share, Distance: s.distance}}
+		})
 		models = append(models, c.weighed(g.logPrior+s.logPrior(g.scale)+math.Log(sharePrior)))
 	}
 	return models

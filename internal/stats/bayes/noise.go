@@ -14,14 +14,6 @@ type shape struct {
 	near         []float64
 }
 
-const (
-	// A shape is tabulated to shapeReach scales each way, shapeDetail times a scale.
-	shapeReach  = 16
-	shapeDetail = 32
-	// strayKnee is the distance, in scales, beyond which strays thin out.
-	strayKnee = 6
-)
-
 var (
 	// calm noise is nearly normal.
 	calm = newShape(15, 0.004, 0.002)
@@ -33,13 +25,15 @@ var (
 	stalling = newShape(15, 0.4, 0.004)
 	// inMode is the noise around one of two modes. Where there are two, there may be a third.
 	inMode = newShape(15, 0.04, 0.002)
+	// nearRun is how a run lies to an earlier one: beside it, or on a mode that none has shown.
+	nearRun = newShape(15, 0.06, 0.06)
 )
 
 func newShape(freedom, above, below float64) *shape {
-	s := &shape{above: above, below: below, near: make([]float64, 2*shapeReach*shapeDetail+1)}
+	s := &shape{above: above, below: below, near: make([]float64, 4*shapeReach*shapeReach+1)}
 	core := distuv.StudentsT{Sigma: 1, Nu: freedom}
 	for i := range s.near {
-		z := float64(i)/shapeDetail - shapeReach
+		z := float64(i)/(2*shapeReach) - shapeReach
 		s.near[i] = (1-above-below)*core.Prob(z) + s.stray(z)
 	}
 	return s
@@ -57,14 +51,10 @@ func (s *shape) stray(z float64) float64 {
 
 func (s *shape) density(z float64) float64 {
 	if z > -shapeReach && z < shapeReach {
-		return s.near[int((z+shapeReach)*shapeDetail+0.5)]
+		return s.near[int((z+shapeReach)*(2*shapeReach)+0.5)]
 	}
 	return s.stray(z)
 }
-
-// The prior of the noise's scale: a few percent is typical, but its logarithm
-// has heavy tails, since counts can be exact and a loaded machine wild.
-var scalePrior = distuv.StudentsT{Mu: math.Log(0.025), Sigma: 1.2, Nu: 3}
 
 // logScalePrior is scalePrior.LogProb without the cost of its constant.
 func logScalePrior(logScale float64) float64 {

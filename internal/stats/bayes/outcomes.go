@@ -7,9 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// outcomeBins is how finely a metric's outcomes are told apart.
-const outcomeBins = 10
-
 // outcomes holds what each draw expects of the next run, in common bins.
 type outcomes struct {
 	draws []Draw
@@ -56,6 +53,15 @@ func (o *outcomes) add(before, past []float64, i int, probe Probe) {
 			past = before
 		}
 		floats.AddScaled(past, draw.Weight, o.scratch)
+	case draw.Creep != nil:
+		crept, share := draw.Creep[probe.Gap]+probe.Fraction*(draw.Creep[probe.Gap+1]-draw.Creep[probe.Gap]), 1.0
+		if changes {
+			share = probe.Fraction
+			draw.Segments[j-1].Next.shifted(crept).fill(o.scratch, o.edges)
+			floats.AddScaled(before, draw.Weight*(1-share), o.scratch)
+		}
+		segment.Next.shifted(crept).fill(o.scratch, o.edges)
+		floats.AddScaled(past, draw.Weight*share, o.scratch)
 	case changes:
 		floats.AddScaled(before, draw.Weight*(1-probe.Fraction), o.expected[i][j-1])
 		floats.AddScaled(past, draw.Weight*probe.Fraction, o.expected[i][j])
@@ -73,6 +79,11 @@ func outcomeEdges(draws []Draw) []float64 {
 	for i := 0; i < len(draws); i += 2 {
 		for _, segment := range draws[i].Segments {
 			next := segment.Next
+			if offsets := next.Offsets; offsets != nil {
+				next.Centre += offsets[i/8%len(offsets)]
+			} else if creep := draws[i].Creep; creep != nil {
+				next.Centre += creep[i/2%len(creep)]
+			}
 			// Alternate between the flanks of the bell, where neighbours part.
 			flank := next.Scale * [...]float64{-1.5, 1.5, -0.5, 0.5}[i/2%4]
 			marks = append(marks, next.Centre+flank)
@@ -89,24 +100,33 @@ func outcomeEdges(draws []Draw) []float64 {
 	return edges
 }
 
-// plannedStrays is the share of a metric's runs that a plan expects anywhere.
-const plannedStrays = 0.02
-
-// fill gives the probability of each bin.
+// fill gives the probability of each bin. A metric's run may stray into any.
 func (o Predictive) fill(bins, edges []float64) {
 	if o.passesOrFails() {
 		bins[0], bins[1] = 1-o.Share, o.Share
 		return
 	}
-	below, stray := 0.0, plannedStrays/float64(len(bins))
+	below, kept := 0.0, 1-flukeRate*float64(len(bins))
 	for i, edge := range edges {
-		upTo := bellCDF((edge - o.Centre) / o.Scale)
-		if o.Share > 0 {
-			upTo += o.Share * (bellCDF((edge-o.Centre-o.Distance)/o.Scale) - upTo)
-		}
-		bins[i], below = (upTo-below)*(1-plannedStrays)+stray, upTo
+		upTo := o.below(edge)
+		bins[i], below = (upTo-below)*kept+flukeRate, upTo
 	}
-	bins[len(edges)] = (1-below)*(1-plannedStrays) + stray
+	bins[len(edges)] = (1-below)*kept + flukeRate
+}
+
+// below is the probability of a metric's run below a value.
+func (o *Predictive) below(value float64) (p float64) {
+	value -= o.Centre
+	if o.Offsets != nil {
+		for _, offset := range o.Offsets {
+			p += bellCDF((value - offset) / o.Scale)
+		}
+		return p / float64(len(o.Offsets))
+	}
+	if p = bellCDF(value / o.Scale); o.Share > 0 {
+		p += o.Share * (bellCDF((value-o.Distance)/o.Scale) - p)
+	}
+	return p
 }
 
 // bellCDF is within 0.02 of the normal distribution function, and much cheaper.
@@ -122,9 +142,13 @@ func Capacity(a, b Predictive) float64 {
 	if !a.passesOrFails() {
 		middle := (a.Centre + b.Centre + max(a.Distance, b.Distance)*math.Ceil(math.Abs(a.Share-b.Share))) / 2
 		edges = []float64{middle - a.Scale, middle, middle + a.Scale}
+		for _, offset := range a.Offsets {
+			edges = append(edges, middle+offset)
+		}
+		slices.Sort(edges)
 	}
-	var cells [3][4]float64
-	first, second, both := cells[0][:len(edges)+1], cells[1][:len(edges)+1], cells[2][:len(edges)+1]
+	cells := table(3, len(edges)+1)
+	first, second, both := cells[0], cells[1], cells[2]
 	a.fill(first, edges)
 	b.fill(second, edges)
 	floats.AddTo(both, first, second)

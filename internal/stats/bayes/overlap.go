@@ -47,23 +47,17 @@ func (p *Posterior) Overlap(probes []Probe, information []float64) *Overlap {
 		// The entropy of a coin with that variance.
 		q := 0.5 - math.Sqrt(max(0, 0.25-o.variance[a]))
 		entropy := weightedEntropy([]float64{q, 1 - q})
-		o.reliability[a] = min(maxReliability, max(minReliability, information[a]/(entropy+1e-9)))
+		o.reliability[a] = min(1-leastReliability, max(leastReliability, information[a]/(entropy+tiny)))
 	}
 	return o
 }
-
-// No run settles a matter for good, and none is planned without end.
-const (
-	minReliability = 0.1
-	maxReliability = 0.9
-)
 
 // Plan notes a run at a probe.
 func (o *Overlap) Plan(probe int) {
 	with := append([]float64(nil), o.covariance[probe]...)
 	if with[probe] < 1e-12 {
 		// Nothing is left to learn here; make the next run go elsewhere.
-		o.variance[probe] = o.variance[probe]*2 + 1e-9
+		o.variance[probe] = o.variance[probe]*2 + tiny
 		return
 	}
 	for a, row := range o.covariance {

@@ -23,7 +23,8 @@ type solution struct {
 	// lastSegment holds each site's probability of starting the last segment.
 	lastSegment []float64
 	// draw makes a draw whose last segment starts at the given site.
-	draw func(site int, rng *rand.Rand) Draw
+	draw   func(site int, rng *rand.Rand) Draw
+	creeps bool
 }
 
 // Posterior is what the runs say about a line.
@@ -32,6 +33,8 @@ type Posterior struct {
 	Culprit []float64
 	// Other holds each gap's probability of an improvement or a slight change.
 	Other []float64
+	// Creep is the probability that the level rises, by as much as matters, without a step.
+	Creep float64
 	// Draws are a weighted sample of the posterior.
 	Draws []Draw
 
@@ -45,9 +48,6 @@ type branch struct {
 	site        int
 	draw        func(site int, rng *rand.Rand) Draw
 }
-
-// drawCount is enough to rank the next runs; more saved no runs in simulation.
-const drawCount = 192
 
 // weigh applies Bayes' rule across models.
 func weigh(line *Line, models []model) *Posterior {
@@ -80,8 +80,11 @@ func weigh(line *Line, models []model) *Posterior {
 		s := a.solve()
 		floats.AddScaled(p.Culprit, weights[i], s.culprit)
 		floats.AddScaled(p.Other, weights[i], s.other)
+		if s.creeps {
+			p.Creep += weights[i]
+		}
 		for site, share := range s.lastSegment {
-			if share > negligibleBranch {
+			if share > tiny { // The terms of a less likely branch may underflow.
 				p.branches = append(p.branches, branch{weights[i] * share, site, s.draw})
 			}
 		}
@@ -89,9 +92,6 @@ func weigh(line *Line, models []model) *Posterior {
 	p.Draws = p.Sample(drawCount)
 	return p
 }
-
-// negligibleBranch keeps draws away from branches whose terms underflow.
-const negligibleBranch = 1e-12
 
 // Sample returns n weighted draws. The sites at which the last segment may
 // start get draws in proportion to the root of their probability, so that the
@@ -141,12 +141,12 @@ func (p *Posterior) Sample(n int) []Draw {
 	return draws
 }
 
-// Modal returns the probability that a metric's runs at the last site fall on two modes.
-func (p *Posterior) Modal() float64 {
+// modal returns the probability that a metric's runs at the last site fall on several modes.
+func (p *Posterior) modal() float64 {
 	modal := 0.0
 	for i := range p.Draws {
 		draw := &p.Draws[i]
-		if next := draw.Segments[len(draw.Segments)-1].Next; !next.passesOrFails() && next.Share > flukeRate {
+		if next := draw.Segments[len(draw.Segments)-1].Next; next.Share > flukeRate || next.Offsets != nil {
 			modal += draw.Weight
 		}
 	}

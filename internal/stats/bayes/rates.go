@@ -8,40 +8,15 @@ import (
 	"gonum.org/v1/gonum/mathext"
 )
 
-// The prior of failure rates.
-const (
-	// Most tests never fail before their regression, and a few always do.
-	startsNeverFailing  = 0.57
-	startsAlwaysFailing = 0.04
-	// The others flake, most often in about one run of five: their density is
-	// rate * (1-rate)^flakyDecline.
-	flakyDecline = 4.5
-	// Nearly half of all regressions break a sound test outright. A test that
-	// flaked before more often just flakes more.
-	outrightShare      = 0.45
-	flakyOutrightShare = 0.135
-)
-
-const (
-	// rateSteps divides the rates evenly by their arcsine, on which a hundred
-	// runs place a rate to within about one step.
-	rateSteps = 20
-	// flukeRate is how often "never" fails and "always" passes all the same.
-	flukeRate = 0.002
-	// Where the user names no smallest effect, it is this much from a rate of
-	// zero, plus unsaidRateNoise standard deviations of one run.
-	unsaidRateEffect = 0.04
-	unsaidRateNoise  = 0.3
-)
-
 // InferRates returns the posterior for runs that pass or fail.
 func InferRates(line *Line) *Posterior {
 	rates := rateGrid(line.MinEffect)
 	steps := rateLadder(rates, line.MinEffect)
-	models := []model{independent(line, rates, steps, -1)}
-	if members := line.members(); members > 1 && members <= maxMembersApart {
+	models := []model{independent(line, rates, steps, 1, func(Run) bool { return false })}
+	// Among many members, one that is faulty is just a low rate of failure.
+	if members := line.members(); members > 1 && members <= fewValues/2 {
 		for member := range members {
-			models = append(models, independent(line, rates, steps, member))
+			models = append(models, independent(line, rates, steps, ratePriors.faultyMember/float64(members), func(r Run) bool { return r.Member == member }))
 		}
 	}
 	bySite := line.valuesBySite()
@@ -51,30 +26,20 @@ func InferRates(line *Line) *Posterior {
 	return weigh(line, models)
 }
 
-const (
-	// faultyMemberPrior is that of one member failing runs whatever their commit.
-	faultyMemberPrior = 0.1
-	// Among more than maxMembersApart members, one that is faulty is just a low rate of failure.
-	maxMembersApart = 8
-)
-
 // independent is the model in which each run fails at its site's rate. The
-// runs of a faulty member, unless that is -1, have a rate of their own.
-func independent(line *Line, rates []float64, steps *ladder, faulty int) model {
+// faulty runs, if any, have a rate of their own, whatever their commit.
+func independent(line *Line, rates []float64, steps *ladder, prior float64, faulty func(Run) bool) model {
 	counts := make([][2]float64, line.sites())
-	var apart [2]float64
+	var own [2]float64
 	for _, r := range line.Runs {
-		if r.Member == faulty {
-			apart[int(r.Value)]++
+		if faulty(r) {
+			own[int(r.Value)]++
 		} else {
 			counts[r.Site][int(r.Value)]++
 		}
 	}
-	logFactor := 0.0
-	if faulty >= 0 {
-		// Its rate is more likely high than low.
-		logFactor = math.Log(faultyMemberPrior/float64(line.members())) + mathext.Lbeta(apart[0]+0.5, apart[1]+2) - mathext.Lbeta(0.5, 2)
-	}
+	// Their rate is more likely high than low.
+	logFactor := math.Log(prior) + mathext.Lbeta(own[0]+0.5, own[1]+2) - mathext.Lbeta(0.5, 2)
 	logPass, logFail := make([]float64, len(rates)), make([]float64, len(rates))
 	for l, rate := range rates {
 		logPass[l], logFail[l] = math.Log1p(-rate), math.Log(rate)
@@ -86,14 +51,11 @@ func independent(line *Line, rates []float64, steps *ladder, faulty int) model {
 		floats.AddConst(leastLikelihood, row)
 		return logSum
 	}
-	c := &chain{ladder: steps, shares: line.Shares, likelihood: likelihood, segment: func(l int) Segment {
+	c := line.chain(steps, likelihood, func(l int) Segment {
 		return Segment{Level: rates[l], Next: failing(rates[l])}
-	}}
+	})
 	return c.weighed(logFactor)
 }
-
-// leastLikelihood keeps evidence that no level fits from underflowing to zero.
-const leastLikelihood = 1e-100
 
 // failing is the outlook of a run that fails at a rate.
 func failing(rate float64) Predictive { return Predictive{Share: rate, Distance: 1} }
@@ -108,7 +70,7 @@ func rateGrid(minEffect float64) []float64 {
 	}
 	rates[0], rates[rateSteps] = flukeRate, 1-flukeRate
 	if minEffect > 0 && minEffect < rates[2] {
-		rates[0] = min(flukeRate, max(minEffect, 1e-9)/20)
+		rates[0] = min(flukeRate, max(minEffect, tiny)/20)
 		rates = append(rates, rates[0]+minEffect, rates[0]+2*minEffect)
 		slices.Sort(rates)
 	}
@@ -120,26 +82,31 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 	top := len(rates) - 1
 	start := make([]float64, len(rates))
 	for l := 1; l < top; l++ {
-		start[l] = rates[l] * math.Pow(1-rates[l], flakyDecline)
+		// A flaky test most often fails in about one run of five.
+		start[l] = rates[l] * math.Pow(1-rates[l], 4)
 	}
-	floats.Scale((1-startsNeverFailing-startsAlwaysFailing)/floats.Sum(start), start)
-	start[0], start[top] = startsNeverFailing, startsAlwaysFailing
+	floats.Scale((1-ratePriors.never-ratePriors.always)/floats.Sum(start), start)
+	start[0], start[top] = ratePriors.never, ratePriors.always
 
 	worse, better := matrix(table(len(rates), len(rates))), matrix(table(len(rates), len(rates)))
 	for from, rate := range rates {
-		least, outright := min(minEffect, rates[top]-rates[0]), flakyOutrightShare
+		least, outright := min(minEffect, rates[top]-rates[0]), ratePriors.flakyBreaks
 		if least == 0 {
-			least = unsaidRateEffect + unsaidRateNoise*math.Sqrt(rate*(1-rate))
+			least = unsaidRate + unsaidRateNoise*math.Sqrt(rate*(1-rate))
 		}
 		if from == 0 {
-			outright = outrightShare
+			outright = ratePriors.breaks
+			if minEffect > 0 {
+				// Whoever asks after a small rise has seldom seen a clean break.
+				outright *= max(ratePriors.flakyBreaks, min(1, 2*minEffect))
+			}
 		}
-		outright *= outrightGiven(minEffect, 1-rate)
 		for to := 1; to < top; to++ {
-			if width := rates[to+1] - rates[to-1]; rates[to]-rate >= least {
-				worse[from][to] = width * riseGiven(minEffect, rates[to]-rate)
+			// Small rises are more common than large ones, whatever the smallest that matters.
+			if rates[to]-rate >= least {
+				worse[from][to] = 1 / math.Sqrt(max(tiny, rates[to]-rate))
 			} else if to < from {
-				better[from][to] = width
+				better[from][to] = 1
 			}
 		}
 		normalize(worse[from])
@@ -153,32 +120,5 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 			better[from][0] = (1 - culpritShare) * outright
 		}
 	}
-	return &ladder{start, worse, better, &rateOdds}
-}
-
-// People set the smallest effect to about half of the rise that they saw, so it
-// says which rises to expect. They are often wrong, so no rise is ruled out.
-const (
-	// riseSpread is the standard deviation of the log of the rise.
-	riseSpread = 0.35
-	// Any rise, and an outright break, keep at least these shares of their weight.
-	leastRiseWeight, leastOutrightWeight = 0.1, 0.25
-)
-
-// riseGiven weighs a rise that is not outright. With no smallest effect, all weigh the same.
-func riseGiven(minEffect, rise float64) float64 {
-	if minEffect == 0 {
-		return 1
-	}
-	z := math.Log(rise/(2*minEffect)) / riseSpread
-	return math.Exp(-z*z/2) + leastRiseWeight
-}
-
-// outrightGiven scales the share of the regressions that break a test outright.
-func outrightGiven(minEffect, rise float64) float64 {
-	if minEffect == 0 {
-		return 1
-	}
-	expected := min(1, 2*minEffect/rise)
-	return max(leastOutrightWeight, expected*math.Sqrt(expected))
+	return &ladder{start, worse, better, rateOdds}
 }

@@ -8,18 +8,19 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
-// A regression is the model in which the machine drifts and noise is normal.
-// It allows one change, whose size and the first level are integrated exactly;
-// the priors of the size and the scale are taken at their best fit.
+// A regression is a model with normal noise, part of which runs share. It allows
+// one change, whose size and the first level are integrated exactly; the priors
+// of the size and the scale are taken at their best fit.
 type regression struct {
 	*whitened
-	origin   float64
-	byMember bool
 	// fits holds one for each site at which the change may be, and none at 0.
 	fits []fit
-	// weights holds each fit's probability.
+	// weights holds each fit's log weight, and once weighed its probability.
 	weights []float64
 	weight  float64
+	creeps  bool
+	// complete draws all but the step, which it is given.
+	complete func(site int, step, scale float64, rng *rand.Rand) Draw
 }
 
 type fit struct {
@@ -31,34 +32,32 @@ type fit struct {
 	culprit float64
 }
 
-// leastFreedom is the number of runs beyond the fitted levels that a regression
-// needs, if the prior of the scale is to be flat beside its likelihood.
-const leastFreedom = 2
-
-func (m *metric) regress(d *drift) model {
-	origin := m.sorted[len(m.sorted)/2]
-	w := d.whiten(m.Line, origin)
-	r := &regression{whitened: w, origin: origin, byMember: d.byMember, fits: make([]fit, len(w.self)), weights: make([]float64, len(w.self))}
-	freedom := float64(len(m.Runs) - 1)
+// regress fits a change, which has some prior odds, at each site in turn.
+func (m *metric) regress(w *whitened, odds float64, prior func(scale float64) stepPrior) *regression {
+	r := &regression{whitened: w, fits: make([]fit, len(w.self)), weights: make([]float64, len(w.self))}
 	squares := w.squares - w.values[0]*w.values[0]/w.self[0]
-	r.fits[0].scale, r.weights[0] = m.scales.fit(squares, freedom)
+	r.fits[0].scale, r.weights[0] = m.scales.fit(squares, w.runs-1)
 	for site := 1; site < len(r.fits); site++ {
 		step, precision, left := w.change(site)
 		f := &r.fits[site]
 		f.step = step
-		f.scale, r.weights[site] = m.scales.fit(left, freedom-1)
-		f.spread, f.steps = f.scale/math.Sqrt(precision), m.stepPrior(f.scale)
+		f.scale, r.weights[site] = m.scales.fit(left, w.runs-2)
+		f.spread, f.steps = f.scale/math.Sqrt(precision), prior(f.scale)
 		culprit, other := f.steps.around(f.step, f.spread)
 		f.culprit = culprit / (culprit + other)
-		r.weights[site] += math.Log(metricOdds.first * m.Shares[site-1] * (culprit + other) / math.Sqrt(precision))
+		r.weights[site] += math.Log(odds * m.Shares[site-1] * (culprit + other) / math.Sqrt(precision))
 	}
-	r.weight = math.Log(d.prior) + normalizeLogs(r.weights) - (w.logDeterminant+math.Log(w.self[0]))/2
+	return r
+}
+
+func (r *regression) weighed(logPrior float64) *regression {
+	r.weight = logPrior + normalizeLogs(r.weights) - (r.logDeterminant+math.Log(r.self[0]))/2
 	return r
 }
 
 // change fits one step at a site, and returns its precision and the squares that it leaves.
 func (w *whitened) change(site int) (step, precision, squares float64) {
-	precision = max(1e-12, w.self[site]-w.constant[site]*w.constant[site]/w.self[0])
+	precision = max(tiny, w.self[site]-w.constant[site]*w.constant[site]/w.self[0])
 	step = (w.values[site] - w.constant[site]*w.values[0]/w.self[0]) / precision
 	return step, precision, w.squares - w.values[0]*w.values[0]/w.self[0] - step*step*precision
 }
@@ -76,7 +75,7 @@ func (s *scales) fit(squares, freedom float64) (scale, logLikelihood float64) {
 func (r *regression) logWeight() float64 { return r.weight }
 
 func (r *regression) solve() solution {
-	s := solution{culprit: slices.Clone(r.weights[1:]), other: slices.Clone(r.weights[1:]), lastSegment: r.weights, draw: r.draw}
+	s := solution{culprit: slices.Clone(r.weights[1:]), other: slices.Clone(r.weights[1:]), lastSegment: r.weights, draw: r.draw, creeps: r.creeps}
 	for gap, f := range r.fits[1:] {
 		s.culprit[gap] *= f.culprit
 		s.other[gap] *= 1 - f.culprit
@@ -92,19 +91,11 @@ func (r *regression) draw(site int, rng *rand.Rand) Draw {
 	} else if site > 0 {
 		step = f.step - f.spread*normalAbove((f.step-f.steps.slight)/f.spread, rng)
 	}
-	level := (r.values[0]-step*r.constant[site])/r.self[0] + rng.NormFloat64()*f.scale/math.Sqrt(r.self[0])
-	offset := r.nextValue - level*r.nextColumns[0] - step*r.nextColumns[site]
-	next := Predictive{Centre: r.origin + level + offset, Scale: f.scale * math.Sqrt(1+r.nextVariance)}
-	// Levels are those of the machine as it is now, or of the average member.
-	first := Segment{Level: next.Centre, Next: next}
-	if r.byMember {
-		first.Level -= offset
+	draw := r.complete(site, step, f.scale, rng)
+	if site > 0 {
+		draw.Segments = append(draw.Segments, draw.Segments[0].stepped(site, step, culprit))
 	}
-	if site == 0 {
-		return Draw{Segments: []Segment{first}}
-	}
-	next.Centre += step
-	return Draw{Segments: []Segment{first, {site, first.Level + step, culprit, next}}}
+	return draw
 }
 
 // normalAbove draws from the standard normal distribution, above a bound.

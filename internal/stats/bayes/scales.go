@@ -18,19 +18,6 @@ type scales struct {
 	differences []float64
 }
 
-const (
-	// scaleSpacing, over the root of the number of runs, is about as fine as they can place the scale.
-	scaleSpacing = 1.8
-	// finestScale lies well above the error of floating point.
-	finestScale = 1e-9
-	// unvaryingScale stands in while all values are the same.
-	unvaryingScale = 1e-4
-	// Ties show that values are exact or rounded. The scale is then at least this
-	// share of the smallest difference, or each tie would count without bound.
-	exactScale   = 0.08
-	roundedScale = 0.4
-)
-
 func newScales(bySite [][]float64, sorted []float64) scales {
 	floor := scaleFloor(bySite, sorted)
 	// Most neighbours along the line share a level, so their differences are noise.
@@ -48,7 +35,7 @@ func newScales(bySite [][]float64, sorted []float64) scales {
 	noise := max(floor, differences[len(differences)/3]/0.61)
 	spread := max(floor, math.Sqrt(all.squares/all.n))
 
-	s := scales{differences: differences, anchor: noise, floor: floor, stride: min(0.7, max(0.15, scaleSpacing/math.Sqrt(all.n)))}
+	s := scales{differences: differences, anchor: noise, floor: floor, stride: min(0.7, max(0.15, gridSpacing/math.Sqrt(2*all.n)))}
 	typical := max(floor, math.Exp(scalePrior.Mu))
 	s.lowest, s.highest = s.index(max(floor, min(noise/30, typical/8))), s.index(8*max(spread, noise, typical))
 	s.starts = []int{0, max(s.lowest, s.index(spread))}
@@ -65,7 +52,7 @@ func scaleFloor(bySite [][]float64, sorted []float64) float64 {
 	var steps []float64
 	commonest, most, ties := 0, 0, 0
 	for i := 1; i < len(sorted); i++ {
-		if step := sorted[i] - sorted[i-1]; step > finestScale/1000 {
+		if step := sorted[i] - sorted[i-1]; step > tiny/1000 {
 			steps, ties = append(steps, step), 0
 		} else if ties++; ties > most {
 			commonest, most = len(steps), ties
@@ -75,15 +62,15 @@ func scaleFloor(bySite [][]float64, sorted []float64) float64 {
 	case len(steps) == 0:
 		return unvaryingScale
 	case most == 0:
-		return finestScale
+		return tiny
 	}
 	resolution := slices.Min(steps[max(0, commonest-1):min(len(steps), commonest+1)])
 	// One value may repeat, as a cap or a zero does, while the others are not rounded at all.
 	resolution = min(resolution, 2*slices.Sorted(slices.Values(steps))[(len(steps)-1)/2])
 	if looksRounded(bySite, steps) {
-		return max(finestScale, roundedScale*resolution)
+		return max(tiny, roundedScale*resolution)
 	}
-	return max(finestScale, exactScale*resolution)
+	return max(tiny, exactScale*resolution)
 }
 
 // looksRounded says that tied values are noisy all the same: a site disagrees

@@ -72,15 +72,12 @@ type spellModel struct {
 	weight        float64
 }
 
-// maxFlukes is how many failures of commits that never fail a draw may need.
-const maxFlukes = 2
-
 func (s *spell) model(line *Line, bySite [][]float64) model {
 	sites := line.sites()
 	a := &spellModel{spell: s, weights: make([]float64, sites+1), next: make([]float64, sites+1)}
 	var failures float64 // Those before firstBad.
 	for firstBad := range a.weights {
-		if failures > maxFlukes && s.rough[0] == 0 {
+		if failures > 2 && s.rough[0] == 0 { // So many flukes are not worth the work.
 			a.weights[firstBad] = math.Inf(-1)
 			continue
 		}
@@ -89,7 +86,7 @@ func (s *spell) model(line *Line, bySite [][]float64) model {
 		}
 		prior := 0.5
 		if firstBad > 0 && firstBad < sites {
-			prior = rateOdds.first * culpritShare * line.Shares[firstBad-1]
+			prior = line.Odds * culpritShare * line.Shares[firstBad-1]
 		}
 		a.weights[firstBad], a.next[firstBad] = s.follow(line.Runs, firstBad)
 		a.weights[firstBad] += math.Log(prior)

@@ -2,27 +2,26 @@ package bayes
 
 import "math"
 
-// stepTerms is the number of exponentials whose sum is the prior of a step's size.
-const stepTerms = 4
-
-type terms [stepTerms]float64
+// terms hold a number for each of the exponentials whose sum is the prior of a step's size.
+type terms [4]float64
 
 // stepShares weighs the sizes of stepPrior: most steps are a few times the
 // smallest that matters, and a few are many times the value itself.
 var stepShares = terms{0.45, 0.3, 0.17, 0.08}
 
-// A stepPrior is the prior of a metric's steps, for one scale of noise.
+// A stepPrior is the prior of steps. It is highest at the smallest culprit, and thins out from there.
 type stepPrior struct {
 	// least is the smallest culprit, and slight the largest rise that is none.
 	// No step lies between them, so that one near the line does not cost endless runs.
 	least, slight float64
 	// sizes are the means of the exponentials, by which a step exceeds its bound.
 	sizes terms
+	// worse is the share of the culprits.
+	worse float64
 }
 
-// unsaidEffect is the smallest culprit, in scales of noise, where the user names
-// none. Half as much would cost four times the runs to rule out.
-const unsaidEffect = 0.8
+// flatSteps is as good as even over all steps, in either direction.
+var flatSteps = stepPrior{sizes: terms{100, 100, 100, 100}, worse: 0.5}
 
 func newStepPrior(minEffect, leastUnsaid, scale float64) stepPrior {
 	least, unit := minEffect, max(minEffect, scale/2)
@@ -31,24 +30,28 @@ func newStepPrior(minEffect, leastUnsaid, scale float64) stepPrior {
 		unit = 2 * least
 	}
 	// Two sizes follow what matters to the user, and two are about a quarter and a sevenfold slowdown.
-	return stepPrior{least, least / 2, terms{unit, 3 * unit, max(0.25, 10*unit), max(2, 20*unit)}}
+	return stepPrior{least, least / 2, terms{unit, 3 * unit, max(0.25, 10*unit), max(2, 20*unit)}, culpritShare}
 }
+
+// beyond returns the density of an excess over a bound, averaged over a normal error.
+func (p *stepPrior) beyond(excess, spread float64) float64 {
+	mass := normalBelow(excess / spread)
+	if mass < tiny {
+		return leastLikelihood
+	}
+	density := 0.0
+	for k, size := range p.sizes {
+		density += stepShares[k] / (size + spread) * math.Exp(-max(0, excess)/(size+spread))
+	}
+	return mass*density + leastLikelihood
+}
+
+func normalBelow(z float64) float64 { return math.Erfc(-z/math.Sqrt2) / 2 }
 
 // around returns the prior density of culprits, and of other changes, averaged
 // over an estimate of the step with a normal error.
 func (p *stepPrior) around(step, spread float64) (culprit, other float64) {
-	beyond := func(excess float64) float64 {
-		mass := math.Erfc(-excess/spread/math.Sqrt2) / 2
-		if mass < 1e-9 {
-			return leastLikelihood
-		}
-		density := 0.0
-		for k, size := range p.sizes {
-			density += stepShares[k] / (size + spread) * math.Exp(-max(0, excess)/(size+spread))
-		}
-		return mass*density + leastLikelihood
-	}
-	return culpritShare * beyond(step-p.least), (1 - culpritShare) * beyond(p.slight-step)
+	return p.worse * p.beyond(step-p.least, spread), (1 - p.worse) * p.beyond(p.slight-step, spread)
 }
 
 // ladder puts the prior on levels, which are the rising whole numbers in cells times spacing.
@@ -61,11 +64,11 @@ func (p *stepPrior) ladder(cells []float64, spacing float64) *ladder {
 	for l := range start {
 		start[l] = spacing // Flat: a value's unit means nothing.
 	}
-	rise, fall := max(1, math.Round(p.least/spacing+0.5)), 1-math.Floor(p.slight/spacing)
+	rise, fall := max(1, math.Round(p.least/spacing+0.5)), min(0, 1-math.Floor(p.slight/spacing))
 	return &ladder{
 		start:   start,
-		odds:    &metricOdds,
-		culprit: newTail(cells, +1, rise, decay, culpritShare),
-		other:   newTail(cells, -1, fall, decay, 1-culpritShare),
+		further: metricOdds,
+		culprit: newTail(cells, +1, rise, decay, p.worse),
+		other:   newTail(cells, -1, fall, decay, 1-p.worse),
 	}
 }

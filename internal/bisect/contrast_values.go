@@ -1,4 +1,4 @@
-package compare
+package bisect
 
 import (
 	"math"
@@ -6,20 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
 	"bisectd/internal/stats"
-)
-
-const (
-	// tinyShift is a margin too small to matter, for values without noise.
-	tinyShift = 1e-9
-	// tailStake is the part of the stake on a difference in some runs only.
-	tailStake = 0.1
-	// A run is far out at farOut standard deviations. Among fewRuns, a single
-	// one may be a large share.
-	farOut  = 4
-	fewRuns = 24
 )
 
 // scaled holds both sides' values on a scale where a change is a shift:
@@ -32,13 +20,13 @@ type scaled struct {
 	blocks []stats.RankBlock
 }
 
-func newScaled(worse measure.Direction, samples [2][]bisect.Sample) scaled {
-	notPositive := func(s bisect.Sample) bool { return !s.TimedOut && s.Value <= 0 }
+func newScaled(worse measure.Direction, samples [2][]Sample) scaled {
+	notPositive := func(s Sample) bool { return !s.TimedOut && s.Value <= 0 }
 	v := scaled{logarithmic: !slices.ContainsFunc(samples[0], notPositive) && !slices.ContainsFunc(samples[1], notPositive)}
 	members := map[string]int{}
 	for side, list := range samples {
 		for _, sample := range list {
-			value := sample.Value
+			value := max(-math.Exp(farthest), min(math.Exp(farthest), sample.Value))
 			switch {
 			case sample.TimedOut && worse == measure.Lower:
 				value = math.Inf(-1)
@@ -68,40 +56,40 @@ func newScaled(worse measure.Direction, samples [2][]bisect.Sample) scaled {
 }
 
 // weighValues compares a metric by ranks.
-func weighValues(s bisect.Settings, samples [2][]bisect.Sample, errorRate float64) eValues {
+func weighValues(s Settings, samples [2][]Sample, errorRate float64) Difference {
 	v := newScaled(s.Worse, samples)
 	rise := v.rise()
-	w := eValues{effect: v.effect(rise, errorRate), timedOutBefore: math.IsInf(stats.Median(v.sorted[0]), 0)}
-	margin := v.shift(s.MinEffect, w.effect.Before)
-	w.matters = math.Abs(rise) >= margin
+	w := Difference{Effect: v.effect(rise, errorRate), TimedOutBefore: math.IsInf(stats.Median(v.sorted[0]), 0)}
+	margin := v.shift(s.MinEffect, w.Effect.Before)
+	w.Matters = math.Abs(rise) >= margin
 	if s.Deterministic {
 		if s.Worse == measure.Lower {
 			rise = -rise
 		}
-		w.margin = s.MinEffect
+		w.Margin = s.MinEffect
 		return w.trusted(rise)
 	}
 	noise := stats.BlockNoise(v.blocks)
 	if margin == 0 {
-		margin = bisect.ValueMargin * noise
+		margin = noise // Half of it would cost four times the runs.
 	}
-	w.margin, _ = v.size(margin, math.Abs(w.effect.Before))
+	w.Margin, _ = v.size(margin, math.Abs(w.Effect.Before))
 
 	swapped := stats.SwapRankBlocks(v.blocks)
 	above := func(shift float64) float64 { return stats.RankEvidence(v.blocks, shift) }
 	below := func(shift float64) float64 { return stats.RankEvidence(swapped, shift) }
-	w.worse = (1-tailStake)*above(0) + tailStake*stats.TailEvidence(v.blocks)
-	w.better = (1-tailStake)*below(0) + tailStake*stats.TailEvidence(swapped)
+	w.Evidence.Worse = (1-tailStake)*above(0) + tailStake*stats.TailEvidence(v.blocks)
+	w.Evidence.Better = (1-tailStake)*below(0) + tailStake*stats.TailEvidence(swapped)
 	if s.Worse == measure.Lower {
-		w.worse, w.better = w.better, w.worse
+		w.Evidence.Worse, w.Evidence.Better = w.Evidence.Better, w.Evidence.Worse
 	}
-	margin = max(margin, tinyShift*max(1, math.Abs(v.finite(v.sorted[0][0]))))
+	margin = max(margin, tiny*max(1, math.Abs(v.finite(v.sorted[0][0]))))
 	if far := max(farOut*noise, margin); v.lopsided(far) {
-		w.matters, w.inSomeRuns = true, math.Abs(rise) < far/2
+		w.Matters, w.InSomeRuns = true, math.Abs(rise) < far/2
 	} else {
-		w.same = min(above(-margin), below(-margin))
+		w.Evidence.Within = min(above(-margin), below(-margin))
 	}
-	w.effect.SizeInterval = v.sizeInterval(w.effect, above, below, errorRate)
+	w.Effect.SizeInterval = v.sizeInterval(w.Effect, above, below, errorRate)
 	return w
 }
 
@@ -128,8 +116,8 @@ func (v scaled) rise() float64 {
 }
 
 // sizeInterval holds the shifts that neither bet rules out.
-func (v scaled) sizeInterval(effect bisect.Effect, above, below func(shift float64) float64, errorRate float64) *bisect.Interval {
-	reach := (v.finite(math.Inf(1))-v.finite(math.Inf(-1)))*1.01 + tinyShift
+func (v scaled) sizeInterval(effect Effect, above, below func(shift float64) float64, errorRate float64) *Interval {
+	reach := (v.finite(math.Inf(1))-v.finite(math.Inf(-1)))*1.01 + tiny
 	low, lowKnown := stats.EvidenceBound(above, -reach, reach, errorRate/2)
 	high, highKnown := stats.EvidenceBound(below, -reach, reach, errorRate/2)
 	if !lowKnown || !highKnown || effect.Size == nil {
@@ -137,7 +125,7 @@ func (v scaled) sizeInterval(effect bisect.Effect, above, below func(shift float
 	}
 	from, _ := v.size(low, effect.Before)
 	to, _ := v.size(-high, effect.Before)
-	return &bisect.Interval{Low: min(from, to, *effect.Size), High: max(from, to, *effect.Size)}
+	return &Interval{Low: min(from, to, *effect.Size), High: max(from, to, *effect.Size)}
 }
 
 // lopsided reports that the runs far from the other side's median mostly lie one
@@ -162,7 +150,7 @@ func (v scaled) lopsided(far float64) bool {
 			up, down = up+aboveA+belowB, down+belowA+aboveB
 		}
 	}
-	if runs := len(v.sorted[0]) + len(v.sorted[1]); runs < fewRuns {
+	if len(v.sorted[0])+len(v.sorted[1]) < 24 { // A single run may be a large share.
 		return up != down
 	}
 	return math.Abs(up-down) > 1.2*math.Sqrt(up+down) // by chance, one time in four
@@ -205,23 +193,23 @@ func (v scaled) finite(value float64) float64 {
 
 // effect gives each side's median. Where that is a timeout, it gives the worst
 // value seen, and no size.
-func (v scaled) effect(rise, errorRate float64) bisect.Effect {
+func (v scaled) effect(rise, errorRate float64) Effect {
 	plain := func(value float64) float64 {
 		if v.logarithmic {
 			return math.Exp(v.finite(value))
 		}
 		return v.finite(value)
 	}
-	interval := func(sorted []float64) bisect.Interval {
+	interval := func(sorted []float64) Interval {
 		// The order statistics that hold the median, or all that was seen.
 		coins, outside := distuv.Binomial{N: float64(len(sorted)), P: 0.5}, 0
 		for coins.CDF(float64(outside+1)) <= errorRate/2 {
 			outside++
 		}
-		return bisect.Interval{Low: plain(sorted[outside]), High: plain(sorted[len(sorted)-1-outside])}
+		return Interval{Low: plain(sorted[outside]), High: plain(sorted[len(sorted)-1-outside])}
 	}
 	a, b := stats.Median(v.sorted[0]), stats.Median(v.sorted[1])
-	effect := bisect.Effect{Before: plain(a), After: plain(b), BeforeInterval: interval(v.sorted[0]), AfterInterval: interval(v.sorted[1]), AtLeast: math.IsInf(b, 0)}
+	effect := Effect{Before: plain(a), After: plain(b), BeforeInterval: interval(v.sorted[0]), AfterInterval: interval(v.sorted[1]), AtLeast: math.IsInf(b, 0)}
 	if size, ok := v.size(rise, effect.Before); ok && !math.IsInf(rise, 0) && !math.IsInf(a, 0) && !effect.AtLeast {
 		effect.Size = &size
 	}

@@ -1,0 +1,78 @@
+package bisect_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/simulate"
+	"bisectd/internal/measure"
+)
+
+// scattering has a level of 100, and a standard deviation for each commit.
+func scattering(s bisect.Settings, deviation func(at int) float64, culprits ...int) simulate.World {
+	rng := seeded(1)
+	return measuring(s, 30, stepAt(0, 1, 1), culprits...).Then(func(r *bisect.Run, _ int) { r.Value = 100 + deviation(r.At)*rng.NormFloat64() })
+}
+
+func TestSpreadFindsWhereTheScatterChanges(t *testing.T) {
+	for worse, levels := range map[measure.Direction][2]float64{measure.Higher: {0.5, 5}, measure.Lower: {5, 0.5}} {
+		s := bisect.Settings{Kind: bisect.Spread, Worse: worse, MinEffect: 1, Confidence: 0.99}
+		e := playRight(t, scattering(s, stepAt(12, levels[0], levels[1]), 12)).Last.Culprits[0].Effect
+		if math.Abs(math.Log(e.Before/levels[0])) > 0.7 || math.Abs(math.Log(e.After/levels[1])) > 0.7 {
+			t.Errorf("%v is reported as %+v", levels, e)
+		}
+	}
+}
+
+func TestSpreadClearsAStepInTheLevel(t *testing.T) {
+	s := bisect.Settings{Kind: bisect.Spread, MinEffect: 1}
+	for name, w := range map[string]simulate.World{
+		"noisy": measuring(s, 30, stepAt(12, 100, 300)),
+		"exact": breaking(s, 30, 0).Then(func(r *bisect.Run, _ int) { r.Value = stepAt(12, 100, 300)(r.At) }),
+	} {
+		if d := simulate.Play(w).Last; !cleared(d) || d.RuledOut > 1 {
+			t.Errorf("%s: %s", name, d.Reason)
+		}
+	}
+}
+
+func TestANoisierEndIsNotClearedWithoutAWord(t *testing.T) {
+	s := bisect.Settings{Kind: bisect.Metric, MinEffect: 0.2}
+	if d := simulate.Play(scattering(s, stepAt(12, 0.3, 3))).Last; !cleared(d) || d.Scatter == nil || d.Scatter.After < 3*d.Scatter.Before {
+		t.Errorf("ten times the noise: %+v: %s", d.Scatter, d.Reason)
+	}
+	modal := scattering(s, stepAt(0, 0.3, 0.3)).Then(func(r *bisect.Run, n int) { r.Value += stepAt(12, 0, 10)(r.At) * float64(n%2) })
+	if d := simulate.Play(modal).Last; !cleared(d) || d.Scatter == nil || !d.Scatter.SecondMode {
+		t.Errorf("a second mode: %+v: %s", d.Scatter, d.Reason)
+	}
+	steady := func(rng *rand.Rand) simulate.World {
+		return simulate.Steps(rng, 30, simulate.Normal(rng, 0.01)).Caring(0.1)
+	}
+	if n := count(20, steady, func(d bisect.Decision) bool { return d.Scatter != nil }); n > 1 {
+		t.Errorf("%d of 20 steady ranges were called noisier", n)
+	}
+}
+
+func TestContrastJudgesEveryKindAndUnequalSides(t *testing.T) {
+	for name, c := range map[string]struct {
+		world simulate.World
+		runs  [2]int
+	}{
+		"failures": {breaking(passFail, 1, 1), [2]int{3, 8}},
+		"a level":  {measuring(metric, 1, stepAt(1, 100, 120)), [2]int{3, 8}},
+		"scatter":  {scattering(bisect.Settings{Kind: bisect.Spread}, stepAt(1, 0.5, 5)), [2]int{20, 20}},
+	} {
+		var runs, swapped []bisect.Run
+		for side, n := range c.runs {
+			for range n {
+				r := c.world.Run(side, 0)
+				runs, swapped = append(runs, r), append(swapped, bisect.Run{At: 1 - side, Sample: r.Sample})
+			}
+		}
+		if d, back := bisect.Contrast(c.world.Settings, runs), bisect.Contrast(c.world.Settings, swapped); !d.Worse || !back.Better {
+			t.Errorf("%s: %+v, and the other way round %+v", name, d.Evidence, back.Evidence)
+		}
+	}
+}

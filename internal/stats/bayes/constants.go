@@ -1,0 +1,111 @@
+package bayes
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// What is believed before any run. Each model's weight is relative to the others'.
+
+// noisePriors weigh the kinds of a metric's noise. Those that can pass for a clean
+// step weigh more than their frequency, so that the confidence holds for each.
+var noisePriors = struct{ calm, spiky, stalling, twoModes, anyShape, intermittent, luck, creep float64 }{
+	calm: 0.55, spiky: 0.35, stalling: 0.15, twoModes: 1.5, anyShape: 0.4, intermittent: 0.7, luck: 0.02, creep: 0.01,
+}
+
+// machinePriors are those of a lasting shift before any one run, of a shift
+// between the reused runs and the fresh ones, and of members that differ.
+var machinePriors = struct{ shift, reused, members float64 }{shift: 0.004, reused: 0.2, members: 0.5}
+
+// ratePriors say how tests fail. Most never do before their regression, and most
+// regressions break such a test outright. One that flaked before just flakes more.
+var ratePriors = struct{ never, always, breaks, flakyBreaks, faultyMember float64 }{
+	never: 0.57, always: 0.04, breaks: 0.75, flakyBreaks: 0.15, faultyMember: 0.1,
+}
+
+var (
+	// One change is more common than two, but a metric that moved twice moves easily.
+	metricOdds = odds{second: 0.4, later: 0.8}
+	// A failure rate has little room to change twice.
+	rateOdds = odds{second: 0.05, later: 0.5}
+)
+
+// scalePrior is that of the log of the noise's scale: a few percent is typical,
+// but counts can be exact and a loaded machine wild.
+var scalePrior = distuv.StudentsT{Mu: math.Log(0.025), Sigma: 1.2, Nu: 3}
+
+const (
+	// culpritShare of all changes are a worsening that matters: someone is looking for one.
+	culpritShare = 0.88
+	// flukeRate is how often "never" fails and "always" passes all the same.
+	flukeRate = 0.002
+	// slowBefore is the prior of a slow mode that came up before its culprit too.
+	// Without it, one slow run would prove a commit bad.
+	slowBefore = 0.15
+	// slowEffect is the distance, in smallest effects, below which a slowdown of
+	// some runs soon becomes too slight on average to be what the user is after.
+	slowEffect = 3.5
+	// apart is the distance, in scales of noise, at which two modes are not one wide bell.
+	apart = 4
+	// strayKnee is the distance, in scales, beyond which stray runs thin out.
+	strayKnee = 6
+	// someLuck is a build's share of the variance, where code layout adds to the noise.
+	someLuck = 0.3
+	// shortestCreep is the fewest commits that make a slope and not a row of steps.
+	shortestCreep = 8
+)
+
+// The smallest culprit, where the user names none.
+const (
+	// unsaidEffect is in scales of noise. Half as much would cost four times the runs to rule out.
+	unsaidEffect = 0.8
+	// Beside a large rise from end to end, a step must reach besideRise scales, or,
+	// where values are exact, a trifle of the value.
+	besideRise, trifle = 2.5, 0.01
+	// For a failure rate it is unsaidRate, plus unsaidRateNoise standard deviations of a run.
+	unsaidRate, unsaidRateNoise = 0.04, 0.3
+)
+
+// Ties show that values are exact or rounded. The scale is then at least a share
+// of the smallest difference, or each tie would count without bound.
+const (
+	exactScale, roundedScale = 0.08, 0.4
+	// unvaryingScale stands in while all values are the same.
+	unvaryingScale = 1e-4
+)
+
+// How the next run is chosen.
+const (
+	// drawCount is enough to rank the next runs; more saved no runs in simulation.
+	drawCount = 160
+	// outcomeBins tells apart both flanks of several modes.
+	outcomeBins = 10
+	// modalWhether is the worth of learning whether there is a culprit, once the runs plainly
+	// have modes. A search that follows such noise builds itself a step out of luck.
+	modalWhether = 40
+	// leastReliability keeps a planned run from settling nothing, or everything.
+	leastReliability = 0.1
+)
+
+// What bounds the work and the error of arithmetic.
+const (
+	// gridSpacing is in standard errors. A sum over such a grid is within a tenth of the integral.
+	gridSpacing = 2.4
+	// maxLevels bounds the work at a scale that is far too small for the values.
+	maxLevels = 400
+	// rateSteps divides the rates evenly by their arcsine, on which a hundred runs place one to a step.
+	rateSteps = 20
+	// proposals is how many of its best guesses a model tries, where it reads one from the runs.
+	proposals = 3
+	// fewValues are enough to stand for many: as a level's sample, or as the steps to try.
+	fewValues = 16
+	// A shape is tabulated to shapeReach scales each way, and twice as many times a scale.
+	shapeReach = 16
+	// rescaleEvery so many runs, a product of densities cannot underflow.
+	rescaleEvery = 6
+	// tiny lies well above the error of floating point, and below all that matters.
+	tiny = 1e-9
+	// leastLikelihood keeps evidence that no level fits from underflowing to zero.
+	leastLikelihood = 1e-100
+)

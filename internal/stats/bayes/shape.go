@@ -1,0 +1,191 @@
+package bayes
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+)
+
+// A learned model assumes no shape of the noise: each run, less its level, lies
+// near some earlier run less that one's. So it learns any number of modes. It
+// allows one change, which shifts the whole shape.
+type learned struct {
+	*metric
+	scale, spacing float64
+	// steps are the sizes that are tried, each with the probability that it is a culprit.
+	steps, culprit []float64
+	// weights holds, by site, each step's probability of arriving there. At site 0 is that of no change.
+	weights [][]float64
+	weight  float64
+	// shapes holds the first segment of each fit that was drawn.
+	shapes map[[2]int]Segment
+}
+
+// crossings returns the sorted differences between the last and the first few of values along the line.
+func crossings(values []float64) []float64 {
+	n := min(fewValues, (len(values)+1)/2)
+	differences := make([]float64, 0, n*n)
+	for _, late := range values[len(values)-n:] {
+		for _, early := range values[:n] {
+			differences = append(differences, late-early)
+		}
+	}
+	slices.Sort(differences)
+	return differences
+}
+
+// likelySteps returns the multiples of a spacing that most of the crossings lie near.
+func (m *metric) likelySteps(g *grid, spacing float64) []float64 {
+	type vote struct {
+		step  float64
+		count int
+	}
+	var votes []vote
+	for _, cell := range cellsNear(m.crossings, 0, spacing, g.scale) {
+		if step := cell * spacing; m.flat || step > g.steps.least-spacing/2 {
+			votes = append(votes, vote{step, sort.SearchFloat64s(m.crossings, step+g.scale) - sort.SearchFloat64s(m.crossings, step-g.scale)})
+		}
+	}
+	slices.SortStableFunc(votes, func(a, b vote) int { return cmp.Compare(b.count, a.count) })
+	steps := make([]float64, min(len(votes), fewValues))
+	for i := range steps {
+		steps[i] = votes[i].step
+	}
+	return steps
+}
+
+func (m *metric) anyShape(g *grid) []model {
+	a := &learned{metric: m, scale: g.scale, spacing: g.scale / math.Sqrt2, shapes: map[[2]int]Segment{}}
+	near := a.nearness()
+	none := 0.0
+	for _, run := range near {
+		none += math.Log(run.sum * run.inverse / float64(len(run.earlier)))
+	}
+	// Even if its step explained which level each run is on, it could not catch up.
+	if g.logPrior+none+float64(len(m.Runs))*math.Ln2+math.Log(m.Odds+1) < m.best+math.Log(m.Negligible) {
+		return nil
+	}
+	a.steps = m.likelySteps(g, a.spacing)
+	count := max(1, len(a.steps))
+	a.culprit = make([]float64, count)
+	all := slices.Repeat([]float64{math.Inf(-1)}, len(m.sites)*count)
+	a.weights = slices.Collect(slices.Chunk(all, count))
+	all[0] = none
+	for k, step := range a.steps {
+		culprit, other := g.steps.around(step, a.spacing/2)
+		a.culprit[k] = culprit / (culprit + other)
+		for gap, gain := range a.gains(near, step) {
+			a.weights[gap+1][k] = none + gain + math.Log(m.Odds*m.Shares[gap]*(culprit+other)*a.spacing)
+		}
+	}
+	a.weight = g.logPrior + normalizeLogs(all)
+	return []model{a}
+}
+
+// A nearness is how one run fits those before it, if the level never changes.
+type nearness struct {
+	Run
+	earlier []Run
+	// each is the density that an earlier run gives it, in units of 1/inverse.
+	each         []float64
+	sum, inverse float64
+}
+
+// nearness has one for each run but the first.
+func (a *learned) nearness() []nearness {
+	memory := min(len(a.Runs), 3*fewValues)
+	near, each := make([]nearness, len(a.Runs)-1), table(len(a.Runs), memory)
+	for i := range near {
+		n := &near[i]
+		n.Run, n.earlier = a.Runs[i+1], a.Runs[max(0, i+1-memory):i+1]
+		// Two runs differ by the root of 2 scales. With more, the bell narrows by Silverman's rule.
+		n.each, n.inverse = each[i], math.Pow(float64(len(n.earlier)), 0.2)/math.Sqrt2/a.scale
+		for j, r := range n.earlier {
+			n.each[j] = nearRun.density((n.Value - r.Value) * n.inverse)
+			n.sum += n.each[j]
+		}
+	}
+	return near
+}
+
+// gains returns, for each gap, the log of how much better a step there fits than none.
+func (a *learned) gains(near []nearness, step float64) []float64 {
+	gains, changes := slices.Repeat([]float64{1}, len(a.Shares)), make([]float64, len(a.Shares)+1)
+	logFactor := 0.0
+	for i := range near {
+		n := &near[i]
+		// An earlier run counts differently for the gaps between its site and this one's.
+		for j, r := range n.earlier {
+			if r.Site != n.Site {
+				shift := step * float64(cmp.Compare(n.Site, r.Site))
+				change := (nearRun.density((n.Value-r.Value-shift)*n.inverse) - n.each[j]) / n.sum
+				changes[min(n.Site, r.Site)] += change
+				changes[max(n.Site, r.Site)] -= change
+			}
+		}
+		ratio := 1.0
+		for gap := range gains {
+			ratio, changes[gap] = ratio+changes[gap], 0
+			gains[gap] *= max(tiny, ratio)
+		}
+		if i%rescaleEvery == rescaleEvery-1 {
+			logFactor += math.Log(normalize(gains))
+			floats.AddConst(leastLikelihood, gains)
+		}
+	}
+	for gap, gain := range gains {
+		gains[gap] = logFactor + math.Log(gain)
+	}
+	return gains
+}
+
+func (a *learned) logWeight() float64 { return a.weight }
+
+func (a *learned) solve() solution {
+	gaps := len(a.Shares)
+	s := solution{culprit: make([]float64, gaps), other: make([]float64, gaps), lastSegment: make([]float64, gaps+1), draw: a.draw}
+	for site, weights := range a.weights {
+		if s.lastSegment[site] = floats.Sum(weights); site > 0 {
+			s.culprit[site-1] = floats.Dot(weights, a.culprit)
+			s.other[site-1] = s.lastSegment[site] - s.culprit[site-1]
+		}
+	}
+	return s
+}
+
+func (a *learned) draw(site int, rng *rand.Rand) Draw {
+	if site == 0 {
+		return Draw{Segments: []Segment{a.firstSegment(0, 0)}}
+	}
+	k := pick(a.weights[site], rng)
+	first, step := a.firstSegment(site, k), a.steps[k]+a.spacing*(rng.Float64()-0.5)
+	return Draw{Segments: []Segment{first, first.stepped(site, step, rng.Float64() < a.culprit[k])}}
+}
+
+// firstSegment takes a step out of the runs, and describes the rest by evenly spaced quantiles.
+func (a *learned) firstSegment(site, k int) Segment {
+	if segment, ok := a.shapes[[2]int{site, k}]; ok {
+		return segment
+	}
+	rest := make([]float64, len(a.Runs))
+	for i, r := range a.Runs {
+		if rest[i] = r.Value; site > 0 && r.Site >= site {
+			rest[i] -= a.steps[k]
+		}
+	}
+	slices.Sort(rest)
+	offsets := make([]float64, min(len(rest), fewValues/2))
+	for i := range offsets {
+		offsets[i] = rest[(2*i+1)*len(rest)/(2*len(offsets))]
+	}
+	level := stat.Mean(offsets, nil)
+	floats.AddConst(-level, offsets)
+	segment := Segment{Level: level, Next: Predictive{Centre: level, Scale: a.scale, Offsets: offsets}}
+	a.shapes[[2]int{site, k}] = segment
+	return segment
+}
