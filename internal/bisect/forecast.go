@@ -10,7 +10,7 @@ import (
 // forecast asks of each draw how much is still to be learned if it is true, and how much
 // one run can tell. A search that has overrun what that draw would need has half as much again to go.
 func (b *belief) forecast() Forecast {
-	goal, made := logOdds(b.Confidence), float64(b.freshRuns())
+	goal, made := logOdds(1-b.allowedRisk()), float64(b.freshRuns())
 	var sample []stats.Weighted
 	// A third of the draws is enough for a forecast.
 	for i := 0; i < len(b.Draws); i += 3 {
@@ -29,12 +29,12 @@ func (b *belief) forecast() Forecast {
 			}
 		}
 		if runs == 0 {
-			runs = b.runsToClear(goal)
+			runs = b.runsToClear(logOdds(b.Confidence))
 		} else {
 			runs += max(0, made-needed) / 2
 		}
 		// Even where the truth is known, the runs' luck stretches or shrinks what is left.
-		luck := [...]float64{0.43, 0.72, 1, 1.4, 2.3}[i%5]
+		luck := [...]float64{0.3, 0.65, 1, 1.5, 2.8}[i%5]
 		sample = append(sample, stats.Weighted{Value: waste * runs * luck, Weight: draw.Weight})
 	}
 	q := stats.Quantiles(sample, 0.1, 0.5, 0.9)

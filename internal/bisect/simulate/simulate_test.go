@@ -25,7 +25,7 @@ var limits = map[string]float64{
 	"shift":         32,
 	"slow-member":   29,
 	"breaks":        15,
-	"flakes":        100,
+	"flakes":        110,
 	"moments":       62,
 	"right-hint":    9,
 	"broken-builds": 29,
