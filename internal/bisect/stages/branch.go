@@ -8,14 +8,6 @@ import (
 	"bisectd/internal/plain"
 )
 
-// The error rate that a merge leaves over goes to the search of its branch, in whole
-// parts of errorParts, so that a wobble outside does not change the question
-// inside. The branch gets at least branchParts.
-const (
-	errorParts  = 8
-	branchParts = 2
-)
-
 // descend follows a culprit at a position into the branch that it merged, if any.
 func (p *planner) descend(f *finding, l *line, at int) ([]*finding, bool) {
 	commit := l.commit(at)

@@ -1,6 +1,7 @@
 package stages
 
 import (
+	"cmp"
 	"slices"
 
 	"bisectd/internal/bisect"
@@ -44,7 +45,8 @@ func (c check) worded(v orientation) check {
 
 func (p *planner) awaitCheck(c check, f *finding, r reading) bool {
 	p.decision.Leader, p.decision.Range = f.leader(), f.span()
-	next := slices.Repeat([]Candidate{c.candidate}, max(r.wanted-p.record(c.candidate).inFlight, 0))
+	candidate := *cmp.Or(r.instead, &c.candidate)
+	next := slices.Repeat([]Candidate{candidate}, max(r.wanted-p.record(candidate).inFlight, 0))
 	return p.ask(next, c.reason, bisect.Forecast{Runs: r.likely, Low: r.wanted, High: 2*r.likely - r.wanted})
 }
 
@@ -63,9 +65,9 @@ func (p *planner) noteUnchecked(c check) {
 	p.note("The %s was not checked with %s reverted: %s.", p.orientation.newer(), list(c.reverts), why)
 }
 
-// showCheck adds a verification stage.
-func (p *planner) showCheck(c check, r reading) {
-	stage := Stage{Kind: VerifyStage, Title: c.title, State: bisect.Found, Reverts: c.reverts, Span: bisect.Span{Last: 1}, Range: bisect.Span{First: 1, Last: 1}}
+// showCheck adds a verification stage, in the metric of a finding.
+func (p *planner) showCheck(c check, f *finding, r reading) {
+	stage := Stage{Kind: VerifyStage, Title: c.title, State: bisect.Found, Reverts: c.reverts, Metric: f.metric(), Span: bisect.Span{Last: 1}, Range: bisect.Span{First: 1, Last: 1}}
 	switch {
 	case r.wanted > 0 && !p.spent():
 		stage.State = bisect.Running
@@ -81,7 +83,7 @@ func (p *planner) showCheck(c check, r reading) {
 	}
 	for at, candidate := range []Candidate{c.unchanged, c.candidate} {
 		v := visit{at: at, candidate: candidate, record: p.record(candidate)}
-		stage.Points = append(stage.Points, p.point(v, p.orientation.verdict([]bisect.Verdict{bisect.Bad, r.verdict}[at]), p.ownLevel(v.record)))
+		stage.Points = append(stage.Points, p.point(v, p.orientation.verdict([]bisect.Verdict{bisect.Bad, r.verdict}[at]), p.in(f.metric()).ownLevel(v.record)))
 	}
 	p.decision.Stages = append(p.decision.Stages, stage)
 }

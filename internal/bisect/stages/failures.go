@@ -10,9 +10,6 @@ import (
 // The searches count any failure, so that text can never clear a range. Only
 // then is a culprit's failure compared with that of the bad commit.
 
-// telling is how many failures at each of two commits it takes to call them different.
-const telling = 3
-
 // failuresAt returns the failures of a candidate whose output is known.
 func (p *planner) failuresAt(c Candidate) (found failures) {
 	for _, i := range p.record(c).runs {
@@ -58,7 +55,7 @@ func (p *planner) sampleFailures(candidates ...Candidate) (enough, ok bool) {
 		if missing <= 0 {
 			continue
 		}
-		if p.spent() || p.untestable(c, r) || p.skips(r) || p.tally(r).Failures >= 2*telling || len(r.runs) >= telling*classifierPatience {
+		if p.spent() || p.untestable(c, r) || p.skips(r) || p.tally(r).Failures >= 2*telling || len(r.runs) >= telling*checkPatience {
 			return false, true
 		}
 		wanted, next = wanted+missing, append(next, slices.Repeat([]Candidate{c}, max(missing-r.inFlight, 0))...)
@@ -217,10 +214,8 @@ func (p *planner) explains(f *finding, later Candidate) (explains, ok bool) {
 	c := check{unchanged: later, candidate: Candidate{Commit: later.Commit, Reverts: f.Suspects}, reverts: f.Suspects}
 	c.title = "Revert " + f.where() + " on " + plain.Short(later.Commit)
 	c.reason = "Checking whether the failure that first shows at " + plain.Short(later.Commit) + " is that of " + f.where() + " in other words."
-	var base baseline
-	base.good, _ = p.fittedStep(f.measured())
-	r := p.read(p.classifier(f, base), c.candidate)
-	if p.showCheck(c, r); r.wanted > 0 && !p.spent() {
+	r := p.read(p.levels(f, baseline{}), c.candidate)
+	if p.showCheck(c, f, r); r.wanted > 0 && !p.spent() {
 		return false, p.awaitCheck(c, f, r)
 	}
 	if r.verdict == bisect.Good {

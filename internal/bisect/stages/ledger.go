@@ -8,10 +8,6 @@ import (
 	"bisectd/internal/measure"
 )
 
-// silenceByChance is how unlikely a row of silent runs must be before its
-// candidate is skipped. It is small because a skipped culprit cannot be named.
-const silenceByChance = 0.0005
-
 // record is all that is known of one candidate.
 type record struct {
 	// runs and aside index Evidence.Runs: those that count, and the reused ones

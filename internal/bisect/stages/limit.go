@@ -26,7 +26,6 @@ func (p *planner) stepMoved(named []*finding, to reach) bool {
 	for _, f := range named {
 		chain := p.chainTo(f)
 		needed := movesOfFailure
-		// Slowdowns that are independent add up, so one that only takes another's place is suspect.
 		if !p.orientation.passFail && to == anyCommit {
 			needed = movesOfMetric
 		}
@@ -101,8 +100,3 @@ func (s *search) leadPast(reverted []*finding) {
 		}
 	}
 }
-
-const (
-	movesOfMetric  = 1
-	movesOfFailure = 2
-)

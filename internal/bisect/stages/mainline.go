@@ -8,17 +8,6 @@ import (
 	"bisectd/internal/plain"
 )
 
-const (
-	// Each widening multiplies the range by widenFactor, and adds at least
-	// widenLeast commits. A step in vain costs more than the three halvings that
-	// so long a range adds.
-	widenFactor = 8
-	widenLeast  = 64
-	// The bisection widens once levelRuns runs leave a culprit less likely than levelEnough.
-	levelRuns   = 4
-	levelEnough = 0.25
-)
-
 // searchMain searches the main line, further back each time that its ends do
 // not differ. It reports whether it found a culprit.
 func (p *planner) searchMain() (*search, bool) {

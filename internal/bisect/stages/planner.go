@@ -8,10 +8,6 @@ import (
 	"bisectd/internal/plain"
 )
 
-// maxRounds bounds how often a bisection goes on with its culprits reverted. Each round
-// carries one more revert, and few trees still make sense with more.
-const maxRounds = 8
-
 // Decide returns what a bisection should do next. The same evidence always gives the
 // same Decision. While nothing is in flight, a Running decision has a Next.
 func Decide(s Settings, history History, e Evidence) Decision {

@@ -9,19 +9,6 @@ import (
 	"bisectd/internal/stats"
 )
 
-const (
-	// A fresh run is a surprise if it lies surpriseSigmas from the reused runs
-	// of its candidate. One may be a spike; two are a changed machine.
-	surpriseSigmas = 3.5
-	// shiftSigmas is the same for a smaller shift that all candidates share.
-	shiftSigmas = 4
-	// guessedNoise stands in for the relative noise while few runs are known.
-	guessedNoise = 0.03
-	// flakyCoincidence is how unlikely it must be that the fresh and the reused
-	// outcomes of a flaky test fall apart by chance.
-	flakyCoincidence = 0.01
-)
-
 // vetReused sets all reused runs aside if fresh runs contradict them, since the
 // machine or the environment must have changed, and marks the candidates where
 // one more run would tell.

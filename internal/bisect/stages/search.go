@@ -20,7 +20,9 @@ type search struct {
 	errorRate float64
 	// checking says that the next runs are to check reused ones.
 	checking bool
+	// Decision is the search's answer, and latest what it makes of all runs by now; see staysFound.
 	bisect.Decision
+	latest bisect.Decision
 }
 
 // visit is a position with what is known of its candidate.
@@ -143,6 +145,7 @@ func (p *planner) decided(s search, errorRate float64) *search {
 	finished := s.evidence
 	finished.InFlight = nil
 	s.Decision = p.memo.search(settings, finished)
+	s.latest = s.Decision
 	if s.State == bisect.Running && !p.staysFound(&s, settings) {
 		switch {
 		case p.spent():
@@ -181,22 +184,21 @@ func (p *planner) staysFound(s *search, settings bisect.Settings) bool {
 	if earlier.State != bisect.Found {
 		return false
 	}
-	culprits, errorRate := slices.Clone(earlier.Culprits), 0.0
-	for i, culprit := range culprits {
-		culprits[i].Probability = s.probability(culprit.Span)
-		errorRate += 1 - culprits[i].Probability
+	errorRate := 0.0
+	for _, culprit := range earlier.Culprits {
+		errorRate += 1 - s.probability(culprit.Span)
 	}
 	if errorRate > s.errorRate {
 		return false
 	}
-	s.State, s.Culprits, s.Next, s.Forecast = bisect.Found, culprits, nil, bisect.Forecast{}
+	s.Decision = earlier
 	return true
 }
 
 // probability is that of a culprit in the gaps that lie within a span.
 func (s *search) probability(span bisect.Span) float64 {
 	sum := 0.0
-	for _, gap := range s.Gaps {
+	for _, gap := range s.latest.Gaps {
 		if gap.First >= span.First && gap.Last <= span.Last {
 			sum += gap.Probability
 		}

@@ -19,7 +19,7 @@ func (p *planner) show(kind StageKind, title string, s *search) {
 func (p *planner) stage(kind StageKind, title string, s *search) Stage {
 	stage := Stage{
 		Kind: kind, Title: title, Outcome: s.outcome(), State: s.State, Merge: s.mergeCommit(), Reverts: s.reverts(),
-		Span: bisect.Span{First: s.first, Last: s.last}, Range: s.positions(s.Range), Reverted: s.windows(), Metric: s.Metric,
+		Span: bisect.Span{First: s.first, Last: s.last}, Range: s.positions(s.Range), Reverted: s.windows(), Metric: s.latest.Metric,
 	}
 	if s.Creep != nil {
 		stage.Creep = new(s.positions(s.Creep.Span))
@@ -32,7 +32,7 @@ func (p *planner) stage(kind StageKind, title string, s *search) Stage {
 	}
 	for _, v := range s.visits {
 		if len(v.runs) > 0 || v.inFlight > 0 {
-			fitted := p.in(s.Metric).fitted(s, v)
+			fitted := p.in(s.latest.Metric).fitted(s, v)
 			stage.Points = append(stage.Points, p.point(v, fitted.Verdict, fitted.Level))
 		}
 	}
@@ -47,8 +47,8 @@ func (p *planner) point(v visit, verdict bisect.Verdict, level float64) Point {
 func (p *planner) fitted(s *search, v visit) bisect.Tested {
 	index := s.index(v.at)
 	fitted := bisect.Tested{Verdict: bisect.Undecided, Level: p.ownLevel(v.record)}
-	if i, found := slices.BinarySearchFunc(s.Commits, index, func(t bisect.Tested, at int) int { return cmp.Compare(t.At, at) }); found {
-		fitted = s.Commits[i]
+	if i, found := slices.BinarySearchFunc(s.latest.Commits, index, func(t bisect.Tested, at int) int { return cmp.Compare(t.At, at) }); found {
+		fitted = s.latest.Commits[i]
 		fitted.Verdict, fitted.Level = p.orientation.verdict(fitted.Verdict), p.orientation.level(fitted.Level)
 	} else {
 		fitted.PBad = s.probability(bisect.Span{Last: index})

@@ -1,20 +1,12 @@
 package stages
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/stats"
-)
-
-// A culprit is contradicted if its revert did not help, and no further culprit says why.
-const (
-	// contradictedShare is the part of the usual error rate that is left to it. A wrong
-	// culprit always fails that way and a right one about once in ten times, so
-	// the search must be that much surer.
-	contradictedShare = 0.1
-	// contradictedRuns at its parent show a fault of every other run 98 times in 100.
-	contradictedRuns = 6
 )
 
 // verify runs the newer end with every culprit reverted, and reports whether it
@@ -36,7 +28,7 @@ func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool)
 	case len(live) == 0 || p.NoVerify || p.PlainOnly:
 		return false, true
 	}
-	base := baseline{good: p.heightWithout(round, live), began: len(p.runs)}
+	base := baseline{reverted: live, began: len(p.runs)}
 	shows := func(f *finding) bool { return round.newestLevel() >= p.orientation.rise(f.measured().change.Effect)/2 }
 	if p.orientation.passFail && !slices.ContainsFunc(live, shows) {
 		p.note("A revert at the %[4]s cannot check %[1]s: there %[2]s, and on the commits from %[1]s on, %[3]s.",
@@ -58,7 +50,7 @@ func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool)
 		}
 		readings, overall = p.readAll(live, base, c)
 	}
-	p.showCheck(c, overall)
+	p.showCheck(c, live[0], overall)
 	if overall.wanted > 0 && !p.spent() {
 		return false, p.awaitCheck(c, live[0], overall)
 	}
@@ -85,7 +77,6 @@ func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool)
 
 // loneHidden returns the only culprit, if untestable commits hide it and they are few enough to revert.
 func (p *planner) loneHidden() *finding {
-	const mostReverts = 32
 	if len(p.findings) != 1 || len(p.findings[0].Suspects) == 1 || len(p.findings[0].Suspects) > mostReverts {
 		return nil
 	}
@@ -105,9 +96,9 @@ func (p *planner) revertsWork(f *finding, base baseline) (work, ok bool) {
 	c.candidate = c.unchanged
 	c.candidate.Reverts = slices.Concat(f.Suspects, c.unchanged.Reverts)
 	c.reason = "Reverting " + f.where() + " on the " + p.orientation.newer() + " did not help. Checking that a revert reaches what the command tests."
-	base.good, _ = p.fittedStep(s)
-	r := p.read(p.classifier(f, base), c.candidate)
-	if p.showCheck(c, r); r.wanted > 0 && !p.spent() {
+	base.reverted = nil
+	r := p.read(p.levels(f, base), c.candidate)
+	if p.showCheck(c, f, r); r.wanted > 0 && !p.spent() {
 		return false, p.awaitCheck(c, f, r)
 	}
 	if r.verdict != bisect.Bad {
@@ -121,24 +112,15 @@ func (p *planner) revertsWork(f *finding, base baseline) (work, ok bool) {
 	return false, true
 }
 
-// heightWithout is where the newer end should lie with the findings reverted.
-func (p *planner) heightWithout(round *search, findings []*finding) float64 {
-	height := p.orientation.height(round.newestLevel())
-	for _, f := range findings {
-		from, to := p.fittedStep(f.measured())
-		height -= to - from
-	}
-	return height
-}
-
 // readAll reads one candidate against each finding's step. The overall reading
 // is Good only if every one is, and waits for all of them.
 func (p *planner) readAll(findings []*finding, base baseline, c check) (readings []reading, overall reading) {
 	overall.verdict = bisect.Good
 	for _, f := range findings {
-		r := p.read(p.classifier(f, base), c.candidate)
+		r := p.read(p.levels(f, base), c.candidate)
 		readings = append(readings, r)
 		overall.wanted, overall.likely = max(overall.wanted, r.wanted), max(overall.likely, r.likely)
+		overall.instead = cmp.Or(overall.instead, r.instead)
 		if overall.verdict == bisect.Good || r.verdict != bisect.Good && r.verdict != bisect.Bad {
 			overall.verdict = r.verdict
 		}
@@ -151,32 +133,26 @@ func (p *planner) readAll(findings []*finding, base baseline, c check) (readings
 func (p *planner) drift(round *search, c check, f *finding, began int) (drift float64, ok bool) {
 	newer := round.candidate(round.last)
 	r := p.record(newer)
-	if p.orientation.passFail || p.Deterministic || p.untestable(newer, r) || p.skips(r) {
+	if p.Kind != bisect.Metric || p.Deterministic || p.untestable(newer, r) || p.skips(r) {
 		return 0, true
 	}
-	var heights []float64
-	for _, i := range r.runs {
-		if i > began && p.runs[i].speaks() {
-			heights = append(heights, p.orientation.heightOf(p.orientation.sample(p.runs[i])))
-		}
-	}
+	l, since := p.levels(f, baseline{began: began}), r.runs[sort.SearchInts(r.runs, began):]
+	heights := l.of(since)
 	if missing := p.leastChecks() - len(heights); missing > 0 {
-		if p.spent() {
+		if p.spent() || len(since) >= checkPatience {
 			return 0, true
 		}
 		again := reading{verdict: bisect.Undecided, wanted: missing, likely: missing}
-		p.showCheck(c, again)
+		p.showCheck(c, f, again)
 		c.candidate, c.reason = newer, "The revert does not seem to help. Running the "+p.orientation.newer()+" again, in case the machine has changed."
 		return 0, p.awaitCheck(c, f, again)
 	}
-	_, then := p.latestHeights(f.measured(), began)
-	_, fitted := p.fittedStep(f.measured())
 	// The best of the first few runs, so that neither a spike nor a later run moves it.
 	now := slices.Min(heights[:p.leastChecks()])
-	if len(then) == 0 || now == timeoutHeight {
+	if len(l.with) == 0 || now == timeoutHeight {
 		return 0, true
 	}
-	drift = now - stats.Median(then) - (p.orientation.height(round.newestLevel()) - fitted)
+	drift = now - stats.Median(l.with) - p.in(f.metric()).riseAfter(f)
 	return max(drift, 0), true
 }
 
@@ -196,10 +172,10 @@ func (p *planner) verifyEach(round *search, latest []*finding, base baseline) bo
 		c := p.newCheck(round.line, others)
 		c.title += ", leaving " + f.where()
 		c.reason = "Checking that " + f.where() + " has an effect of its own: the " + p.orientation.newer() + " is run with the other culprits reverted."
-		g := p.classifier(f, base)
-		g.acquits = true
-		r := p.read(g, c.candidate)
-		if p.showCheck(c, r); r.wanted > 0 && !p.spent() {
+		l := p.levels(f, base)
+		l.acquits = true
+		r := p.read(l, c.candidate)
+		if p.showCheck(c, f, r); r.wanted > 0 && !p.spent() {
 			return p.awaitCheck(c, f, r)
 		}
 		switch {

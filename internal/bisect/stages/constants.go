@@ -1,0 +1,59 @@
+package stages
+
+// The numbers that the stages go by. Those of the search on one line are in package bisect.
+const (
+	// maxRounds bounds how often a bisection goes on with its culprits reverted. Each round
+	// carries one more revert, and few trees still make sense with more.
+	maxRounds = 8
+	// mostReverts is how many suspects of a hidden culprit are reverted together; more nearly always conflict.
+	mostReverts = 32
+
+	// Each widening multiplies the range by widenFactor, and adds at least widenLeast
+	// commits. A step in vain costs more than the three halvings that so long a range adds.
+	widenFactor = 8
+	widenLeast  = 64
+	// The bisection widens once levelRuns runs leave a culprit less likely than levelEnough.
+	// The wider search covers the first range too, so a mistake only costs runs.
+	levelRuns   = 4
+	levelEnough = 0.25
+
+	// The error rate that a merge leaves over goes to the search of its branch, in whole parts of errorParts,
+	// so that a wobble outside does not change the question inside. The branch gets at least branchParts.
+	errorParts  = 8
+	branchParts = 2
+
+	// revertOdds are the odds, before any run, that reverting a culprit takes its effect away.
+	// leastOdds is the evidence that a check needs at any confidence.
+	revertOdds = 4
+	leastOdds  = 9
+	// checkPatience is the runs after which a check gives up, or half as many as the search took if that is more.
+	checkPatience = 24
+	// checkMemory is how many of a level's last runs a check goes by; older ones saw another machine.
+	checkMemory = 24
+	// contradictedShare is the part of the usual error rate that is left to a culprit whose revert did not help.
+	// A wrong culprit always fails that way and a right one about once in ten times.
+	contradictedShare = 0.1
+	// contradictedRuns at its parent show a fault of every other run 98 times in 100.
+	contradictedRuns = 6
+
+	// A limit is taken to be crossed once reverts have moved a step so often. Slowdowns that are independent
+	// add up, so one that only takes another's place tells at once; failures hide each other.
+	movesOfMetric  = 1
+	movesOfFailure = 2
+
+	// telling is how many failures at each of two commits it takes to call them different, since text varies.
+	telling = 3
+	// silenceByChance is how unlikely a row of silent runs must be before its
+	// candidate is skipped. It is small because a skipped culprit cannot be named.
+	silenceByChance = 0.0005
+
+	// A fresh run is a surprise if it lies surpriseSigmas from the reused runs of its candidate. One
+	// may be a spike; two are a changed machine. shiftSigmas is the same for a smaller shift that all share.
+	surpriseSigmas = 3.5
+	shiftSigmas    = 4
+	// guessedNoise, that of a quiet benchmark, stands in for the relative noise while few runs are known.
+	guessedNoise = 0.03
+	// flakyCoincidence is how unlikely it must be that the fresh and the reused
+	// outcomes of a flaky test fall apart by chance.
+	flakyCoincidence = 0.01
+)

@@ -1,0 +1,186 @@
+package stages
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"gonum.org/v1/gonum/stat"
+
+	"bisectd/internal/bisect"
+	"bisectd/internal/stats"
+)
+
+// levels holds what a finding's search saw on its two sides, moved to where they should
+// lie on the tree that a check runs. Heights rise with the change that is sought.
+type levels struct {
+	without, with []float64
+	// heights holds that of every run, by its index in Evidence.Runs, or no number.
+	heights []float64
+	// parent and culprit give further runs on the two levels.
+	parent, culprit Candidate
+	patience        int
+	// acquits says that Good would let a culprit go, and so takes more evidence.
+	acquits bool
+}
+
+// baseline is what a round's checks measure against.
+type baseline struct {
+	// reverted holds the round's findings that are taken out of the newer end. Without any, a check runs on a finding's own level.
+	reverted []*finding
+	// began is the index in Evidence.Runs of the first check, and drift how much worse the machine has got since.
+	began int
+	drift float64
+}
+
+func (p *planner) levels(f *finding, base baseline) levels {
+	p = p.in(f.metric())
+	s := f.measured()
+	l := levels{heights: p.heightsFor(s), patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs)))/2)}
+	l.parent, l.culprit = s.candidate(s.position(s.change.First-1)), s.candidate(s.position(s.change.Last))
+	shift := base.drift
+	if len(base.reverted) > 0 {
+		without := p.heightWithout(f, base.reverted)
+		if p.orientation.passFail {
+			without = max(without, 0)
+		}
+		shift += without - p.orientation.height(s.change.Effect.Before)
+	}
+	before, after := s.sides(s.change.Span)
+	if s.Creep != nil {
+		// No other commits lie on the same levels.
+		before = slices.DeleteFunc(before, func(i int) bool { return s.evidence.Runs[i].At != s.change.First-1 })
+		after = slices.DeleteFunc(after, func(i int) bool { return s.evidence.Runs[i].At != s.change.Last })
+	}
+	l.without, l.with = p.moved(l.side(s, before, base.began), shift), p.moved(l.side(s, after, base.began), shift)
+	return l
+}
+
+// heightsFor puts every run on the scale on which a change is plainest: without
+// the noise that its metric shares with the suite, if it moved against the suite.
+func (p *planner) heightsFor(s step) []float64 {
+	runs := make([]bisect.Run, len(p.runs))
+	for i, run := range p.runs {
+		runs[i].Sample = p.orientation.sample(run)
+	}
+	if len(s.change.Metrics) > 0 && s.change.Metrics[0].StandsOut {
+		candidates := map[*record]int{}
+		for i, run := range p.runs {
+			if _, known := candidates[p.recordOf[i]]; !known {
+				candidates[p.recordOf[i]] = len(candidates)
+			}
+			runs[i] = bisect.Run{At: candidates[p.recordOf[i]], Skip: !run.speaks(), Sample: p.suite.sample(run)}
+		}
+		metric := slices.IndexFunc(p.suite.metrics, func(m bisect.SuiteMetric) bool { return m.Name == s.metric() })
+		runs = bisect.WithoutSharedNoise(p.suite.metrics[metric], p.suite.metrics, runs)
+	}
+	heights := make([]float64, len(runs))
+	for i, run := range runs {
+		switch {
+		case !p.runs[i].speaks():
+			heights[i] = math.NaN()
+		case p.Kind == bisect.Spread && !run.TimedOut:
+			heights[i] = run.Value // The test takes their scatter.
+		default:
+			heights[i] = p.orientation.heightOf(run.Sample)
+		}
+	}
+	return heights
+}
+
+// of returns the heights of some runs.
+func (l levels) of(runs []int) (heights []float64) {
+	for _, i := range runs {
+		if !math.IsNaN(l.heights[i]) {
+			heights = append(heights, l.heights[i])
+		}
+	}
+	return heights
+}
+
+// side returns the heights on one side of a change: those from before the checks began, and later ones beside it.
+func (l levels) side(s step, side []int, began int) []float64 {
+	var runs []int
+	for _, i := range side {
+		if at := s.evidence.Runs[i].At; s.origins[side[0]] >= began || s.origins[i] < began || at == s.change.First-1 || at == s.change.Last {
+			runs = append(runs, s.origins[i])
+		}
+	}
+	return l.of(runs)
+}
+
+// moved returns what a level's runs would have given so much higher up.
+func (p *planner) moved(heights []float64, by float64) []float64 {
+	switch {
+	case p.Kind == bisect.Metric:
+		heights = heights[max(len(heights)-checkMemory, 0):]
+		for i := range heights {
+			heights[i] += by
+		}
+	case p.Kind == bisect.PassFail && by != 0:
+		// So many failures, spread evenly.
+		rate := min(max(p.middle(heights)+by, 0), 1)
+		for i := range heights {
+			heights[i] = math.Round(rate*float64(i+1)) - math.Round(rate*float64(i))
+		}
+	}
+	return heights
+}
+
+// middle is the failure rate of some heights, or else their median.
+func (p *planner) middle(heights []float64) float64 {
+	if p.orientation.passFail {
+		return stat.Mean(heights, nil)
+	}
+	return stats.Median(heights)
+}
+
+// heightWithout is where the newer end should lie in a finding's metric, with a round's findings reverted.
+func (p *planner) heightWithout(f *finding, reverted []*finding) float64 {
+	// The round's own search knows best. One of an earlier round has seen less, but may be alone in its metric.
+	if !slices.Contains(reverted, f) {
+		i := slices.IndexFunc(reverted, func(other *finding) bool { return other.metric() == f.metric() })
+		if i >= 0 {
+			return p.heightWithout(reverted[i], reverted)
+		}
+	}
+	height := p.orientation.height(f.measured().change.Effect.Before) + p.riseAfter(f)
+	for _, other := range reverted {
+		if other != f && slices.Contains(reverted, f) {
+			height -= p.riseAt(other.measured().change)
+		}
+	}
+	return height
+}
+
+// riseAfter is how far the level rises from a finding to the newer end.
+func (p *planner) riseAfter(f *finding) (rise float64) {
+	for _, s := range f.trail {
+		if s.Creep != nil && p.in(s.Metric).orientation.metric == p.orientation.metric {
+			if here := slices.IndexFunc(s.Creep.Levels, func(l bisect.Point) bool { return l.At >= s.change.Last }); here >= 0 {
+				rise += p.orientation.rise(bisect.Effect{Before: s.Creep.Levels[here].Level, After: s.Creep.Levels[len(s.Creep.Levels)-1].Level})
+				continue
+			}
+		}
+		for _, change := range slices.Concat(s.Culprits, s.Improvements) {
+			if change.First > s.change.Last {
+				rise += p.riseAt(change)
+			}
+		}
+	}
+	return rise
+}
+
+// riseAt is the height of a change in the planner's metric.
+func (p *planner) riseAt(change bisect.Change) float64 {
+	if len(change.Metrics) == 0 {
+		return p.orientation.rise(change.Effect)
+	}
+	for _, m := range change.Metrics {
+		if m.Name == p.orientation.metric {
+			return p.orientation.rise(m.Effect)
+		}
+	}
+	return 0
+}
