@@ -47,7 +47,9 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, 
 		// Bars are scaled to the highest, so they would accuse a commit where there is no culprit.
 		if stage.Creep != nil && metric == stage.Metric {
 			p.Creep = new(shift(*stage.Creep))
-			p.Flags = append(p.Flags, m.creepFlag(*p.Creep)...)
+			if len(p.Flags) == 0 {
+				p.Flags = m.creepFlag(*p.Creep)
+			}
 		}
 		if stage.State != bisect.NoRegression && (stage.Creep == nil || stage.State != bisect.Inconclusive) {
 			p.Gaps = each(stage.Gaps, func(g bisect.Gap) bisect.Gap { return bisect.Gap{Span: shift(g.Span), Probability: g.Probability} })
@@ -221,7 +223,7 @@ func (m moment) flags(l service.Line, stage api.Stage) []marker {
 			f.Size = render.Size(m.Metric, *c.Effect.Size)
 		}
 		if len(m.Named) > 0 && len(c.Metrics) > 0 {
-			f.Size = m.sizeAmong(c.Metrics)
+			f.Size, f.Elsewhere = m.sizeAmong(c.Metrics)
 		}
 		flags = append(flags, f)
 	}

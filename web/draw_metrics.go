@@ -26,14 +26,15 @@ func (m moment) in(metric string) moment {
 }
 
 // sizeAmong labels a change with the metric that is drawn, or else with the one that moved most.
-func (m moment) sizeAmong(moved []bisect.MetricChange) string {
+func (m moment) sizeAmong(moved []bisect.MetricChange) (label string, elsewhere bool) {
 	const longestName = 24
-	change := moved[max(0, slices.IndexFunc(moved, func(c bisect.MetricChange) bool { return m.Metric != nil && c.Name == m.Metric.Name }))]
-	label := ansi.Truncate(plain.Line(change.Name), longestName, "…")
+	drawn := slices.IndexFunc(moved, func(c bisect.MetricChange) bool { return m.Metric != nil && c.Name == m.Metric.Name })
+	change := moved[max(0, drawn)]
+	label = ansi.Truncate(plain.Line(change.Name), longestName, "…")
 	if size := change.Effect.Size; size != nil && !change.Effect.AtLeast {
 		label += " " + render.Size(&api.Metric{}, *size)
 	}
-	return label
+	return label, drawn < 0
 }
 
 // creepFlag marks the middle of a creep with its total.
@@ -51,7 +52,7 @@ func (p *picture) levelByRuns(fittedSpread bool) {
 			return at
 		}
 		for _, f := range p.Flags {
-			if f.Kind != "creep" && f.Last <= at {
+			if f.Kind != "creep" && !f.Elsewhere && f.Last <= at {
 				flagsBefore++
 			}
 		}

@@ -86,4 +86,6 @@ type marker struct {
 	Kind  string `json:"kind"`
 	Label string `json:"label"`
 	Size  string `json:"size,omitempty"`
+	// Elsewhere says that the change is in other metrics than the one that is drawn.
+	Elsewhere bool `json:"elsewhere,omitempty"`
 }

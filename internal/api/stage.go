@@ -67,7 +67,8 @@ type Counts struct {
 	Runs     int `json:"runs"`
 	Failures int `json:"failures" doc:"For a metric, the runs that timed out"`
 	// Median is nil for passes and failures, and where no run gave a value.
-	Median *float64 `json:"median,omitempty"`
+	Median    *float64 `json:"median,omitempty"`
+	Deviation *float64 `json:"deviation,omitempty" doc:"Their standard deviation, where the spread is judged"`
 }
 
 // Verification is what the newer of the ends gave with a culprit reverted, and with it in place.

@@ -62,6 +62,8 @@ func counts(metric *api.Metric, c api.Counts) string {
 		return fmt.Sprintf("%d of %s failed", c.Failures, runs)
 	case c.Median == nil || 2*c.Failures >= c.Runs:
 		return fmt.Sprintf("%d of %s timed out", c.Failures, runs)
+	case c.Deviation != nil:
+		return fmt.Sprintf("%s had a standard deviation of %s", runs, Level(metric, *c.Deviation))
 	case c.Runs == 1:
 		return "1 run gave " + Level(metric, *c.Median)
 	}

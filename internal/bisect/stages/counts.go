@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"bisectd/internal/bisect"
@@ -18,6 +19,8 @@ type Counts struct {
 	Failures int `json:"failures"`
 	// Median is nil for passes and failures, and where no run gave a value.
 	Median *float64 `json:"median,omitempty"`
+	// Deviation is their standard deviation, where the spread is judged.
+	Deviation *float64 `json:"deviation,omitempty"`
 }
 
 // Verification is what the newer end gave with a culprit reverted, and with it in place.
@@ -40,6 +43,9 @@ func (p *planner) counted(c Candidate) Counts {
 	counts := Counts{Runs: fresh + reused, Failures: tally.Failures}
 	if len(tally.Values) > 0 {
 		counts.Median = new(stats.Median(tally.Values))
+	}
+	if p.Kind == bisect.Spread && len(tally.Values) > 1 {
+		counts.Deviation = new(stat.StdDev(tally.Values, nil))
 	}
 	return counts
 }

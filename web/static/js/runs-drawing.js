@@ -28,7 +28,7 @@ function levelRange(scale, points) {
   return padded(near.reduce((a, b) => Math.min(a, b), low), near.reduce((a, b) => Math.max(a, b), high));
 }
 
-const named = (picture) => picture.flags?.find(({ kind }) => kind === "culprit");
+const named = (picture) => picture.flags?.find(({ kind, elsewhere }) => kind === "culprit" && !elsewhere);
 
 // focusOf is the stretch that matters most: the culprit, or else the suspects.
 export const focusOf = (picture) => named(picture) ?? picture.range;
@@ -90,8 +90,9 @@ function levels(picture, p, y) {
     if (!p.touches({ first: from.at, last: to.at })) return undefined;
     const [x1, y1, x2, y2] = [p.x(from.at), y(from.level), p.x(to.at), y(to.level)];
     const stepped = picture.flags?.some(({ kind, first, last }) => kind !== "creep" && first > from.at && last <= to.at);
-    if (picture.creep && !stepped && to.at >= picture.creep.first && from.at < picture.creep.last) {
-      return [svg("path", { class: "excess", d: `M${x1} ${y1}L${x2} ${y2}V${base}H${x1}z` }), path("slope", `M${x1} ${y1}L${x2} ${y2}`)];
+    if (picture.creep && to.at >= picture.creep.first && from.at < picture.creep.last) {
+      const line = stepped ? `M${x1} ${y1}H${x2}V${y2}` : `M${x1} ${y1}L${x2} ${y2}`;
+      return [svg("path", { class: "excess", d: `${line}V${base}H${x1}z` }), path("slope", line)];
     }
     if (Math.abs(y1 - y2) >= AGREE || (side(from) === "good" && side(to) === "bad")) {
       return to.at - from.at > 1 ? path("unsure", `M${x1} ${y1}L${x2} ${y2}`) : [path(side(from), `M${x1} ${y1}H${x2}`), path("bad", `M${x2} ${y1}V${y2}`)];
