@@ -104,3 +104,8 @@ func (s step) metric() string {
 	}
 	return s.change.Metrics[0].Name
 }
+
+// moves says that a finding has, or may have, an effect on a metric.
+func (f *finding) moves(metric string) bool {
+	return len(f.Metrics) == 0 || slices.ContainsFunc(f.Metrics, func(m bisect.MetricChange) bool { return m.Name == metric })
+}

@@ -44,7 +44,7 @@ func TestEachCulpritIsCheckedInItsOwnMetric(t *testing.T) {
 	}{
 		"two culprits": {
 			newWorld(100).reports("*", moves{"m31": {"c": 1.2, "j": 1.1}, "m50": {"f": 0.8}, "m77": {"h": 1.15}}), metric(),
-			"m31 verified and m77 verified: [c j] [h]", 14,
+			"m31 verified and m77 verified: [c j] [h]", 6,
 		},
 		"a step as small as the shared noise": {newWorld(60).reports("d", moves{"m23": {"d": 1.03}}), metric(), "m23 verified: [d]", 6},
 		"in a branch":                         {topic(true).reports("*", moves{"b5": {"e": 1.3}}), metric(), "b5 in m21 verified: [e]", 6},

@@ -159,7 +159,8 @@ func (p *planner) drift(round *search, c check, f *finding, began int) (drift fl
 // verifyEach follows a newer end that is good with all culprits reverted. That
 // does not show that each of several has a part in it: one may be a fluke, or
 // have been mended since. Leaving it in place alone tells. A culprit that was
-// found by itself with the others reverted has passed that test already.
+// found by itself with the others reverted has passed that test already, and so
+// has one that was checked in a metric which no other moves.
 func (p *planner) verifyEach(round *search, latest []*finding, base baseline) bool {
 	for _, f := range p.undoable() {
 		if !f.live() || f.other || len(latest) == 1 && f == latest[0] {
@@ -167,6 +168,9 @@ func (p *planner) verifyEach(round *search, latest []*finding, base baseline) bo
 		}
 		others := slices.DeleteFunc(p.undoable(), func(other *finding) bool { return other == f })
 		if !slices.ContainsFunc(others, (*finding).live) {
+			continue
+		}
+		if slices.Contains(latest, f) && !slices.ContainsFunc(others, func(other *finding) bool { return other.moves(f.metric()) }) {
 			continue
 		}
 		c := p.newCheck(round.line, others)
