@@ -43,23 +43,61 @@ func (q *suite) confirm(p place) Decision {
 // repeat asks for runs on the two sides of a place, so that the sites around it
 // have as many on each. It takes a forecast of the runs that are needed.
 func (q *suite) repeat(p place, around panel.Stretch, low, runs, high float64) answer {
-	a, inFlight := q.answerOf(p.by), q.evidence.InFlight
-	a.State, a.Why, a.Culprits, a.Creep, a.CouldMiss, a.Range = Running, Confirming, nil, nil, 0, p.Span
-	left := q.runsLeft()
-	if left == 0 && len(inFlight) == 0 {
-		a.State, a.Why = Inconclusive, BudgetSpent
-		return a
-	}
 	sides, started := [2]int{p.First - 1, p.Last}, q.runsAround(p, around)
-	for _, at := range inFlight {
+	for _, at := range q.evidence.InFlight {
 		if side := slices.Index(sides[:], at); side >= 0 {
 			started[side]++
 		}
 	}
-	for _, side := range InTurn(q.Settings, started, max(0, min(left, q.Slots-len(inFlight)))) {
-		a.Next = append(a.Next, sides[side])
+	next := InTurn(q.Settings, started, q.Slots)
+	for i, side := range next {
+		next[i] = sides[side]
 	}
-	if len(a.Next) == 0 {
+	a := q.answerOf(p.by)
+	a.Why, a.Range = Confirming, p.Span
+	return q.reopen(a, next, low, runs, high)
+}
+
+// repeatEnds gives a slowdown of only some runs its chance to show, before a
+// range is cleared. In one metric of many, a search of the main one cannot weigh that.
+func (q *suite) repeatEnds() (Decision, bool) {
+	if len(q.judged) == 1 || len(q.cuts(false)) > 0 || q.unplaced() >= 0 || q.runsLeft()+len(q.evidence.InFlight) == 0 {
+		return Decision{}, false
+	}
+	// So many runs miss one that strikes every other run at half of the error rate.
+	last, least := q.Sites()-1, int(math.Ceil(-math.Log2(q.errorRate()/2)))
+	wanted := [2]int{0, least}
+	for _, c := range q.judged {
+		// One slow run passes for a spike, and several for a mode that the older end has too, until both have had more.
+		v := view{column: c, quiet: c.quiet != nil}
+		switch slow := v.series().SpikesAt(last, furtherStep*q.leastStep(v)); {
+		case slow == 1:
+			wanted[1] = 2 * least
+		case slow > 1:
+			wanted = [2]int{2 * least, 2 * least}
+		}
+	}
+	var next []int
+	for side, site := range [2]int{0, last} {
+		next = append(next, slices.Repeat([]int{q.commits[site]}, max(0, wanted[side]-len(q.RunsAt(site))))...)
+	}
+	a, owed := q.answerOf(q.mainView()), float64(len(next))
+	if a.State != NoRegression || owed == 0 {
+		return Decision{}, false
+	}
+	a.Why, a.Reason = TestingEnds, "The ends look alike; repeating them, in case some metric is worse in only some runs."
+	return q.reopen(a, next[min(len(next), len(q.evidence.InFlight)):], 1, owed, owed+float64(least)).Decision, true
+}
+
+// reopen turns a view's answer back into a running one, with as many of some runs as may start.
+func (q *suite) reopen(a answer, next []int, low, runs, high float64) answer {
+	left, inFlight := q.runsLeft(), q.evidence.InFlight
+	a.State, a.Culprits, a.Creep, a.Scatter, a.CouldMiss, a.RuledOut = Running, nil, nil, nil, 0, 0
+	if left == 0 && len(inFlight) == 0 {
+		a.State, a.Why = Inconclusive, BudgetSpent
+		return a
+	}
+	if a.Next = next[:max(0, min(len(next), left, q.Slots-len(inFlight)))]; len(a.Next) == 0 {
 		a.Why = Waiting
 	}
 	whole := func(runs float64) int {

@@ -2,9 +2,7 @@ package bisect
 
 // The constants of a suite's search. docs/suites.md says what each is for.
 const (
-	// firstOdds are those of a change in a range that someone bisects, and
-	// furtherAmong is how much lower they are once a culprit explains the visit.
-	firstOdds    = 4
+	// furtherAmong is how much lower the odds of a change are once a culprit explains the search.
 	furtherAmong = 10
 	// togetherAmong is how much rarer it is that a metric worsens together with
 	// the rest of its suite than against it.

@@ -73,6 +73,9 @@ func decideSuite(s Settings, e Evidence) Decision {
 		if d, ok := q.sortOutMetrics(); ok {
 			return d
 		}
+		if d, ok := q.repeatEnds(); ok {
+			return d
+		}
 		return q.conclude()
 	}
 }

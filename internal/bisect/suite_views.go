@@ -101,13 +101,33 @@ func (q *suite) leads() []Lead {
 	}
 	probabilities := panel.StepsTogether(series, q.shares)
 	var leads []Lead
-	total := max(1, floats.Sum(probabilities))
+	total, open := max(1, floats.Sum(probabilities)), q.openGaps(probabilities)
 	for gap, p := range probabilities {
-		if p > q.errorRate() {
+		if p > q.errorRate() && open[gap] {
 			leads = append(leads, Lead{q.gap(gap), leadsWorth * p / total})
 		}
 	}
 	return leads
+}
+
+// openGaps says where a lead may still hold the one judged metric's step. Where the
+// runs have excluded that, it would only raise the suspicion of a second culprit.
+func (q *suite) openGaps(leads []float64) []bool {
+	open := slices.Repeat([]bool{len(q.judged) > 1}, len(leads))
+	for _, v := range []view{{column: q.main}, {column: q.main, quiet: true}} {
+		if v.series() == nil {
+			continue
+		}
+		odds, least := make([]float64, len(leads)), q.leastStep(v)
+		for gap, step := range v.series().Steps(nil) {
+			odds[gap] = step.LogFactor(least) + math.Log(q.shares[gap]+leads[gap])
+		}
+		bar := floats.LogSumExp(odds) + math.Log(acquitting*q.errorRate())
+		for gap := range open {
+			open[gap] = open[gap] || odds[gap] >= bar
+		}
+	}
+	return open
 }
 
 // among is how many times less likely a view's metric is to change, on the
@@ -164,10 +184,10 @@ func (q *suite) screen() []prospect {
 			if v.series() == nil {
 				continue
 			}
-			steps, least, prior := v.series().Steps(cuts), q.leastStep(v), math.Log(firstOdds/q.among(v))
+			steps, least, prior := v.series().Steps(cuts), q.leastStep(v), math.Log(changeOdds/q.among(v))
 			for _, v.Stretch = range cuts.Stretches(q.Sites()) {
 				p := prospect{view: v, logOdds: prior + q.logFactor(steps, v.Stretch, least), owed: v == q.mainView()}
-				promising := p.logOdds > math.Log(worthFollowing/2) || v.From < v.To && v.series().SpikesAt(v.To, furtherStep*least)
+				promising := p.logOdds > math.Log(worthFollowing/2) || v.From < v.To && v.series().SpikesAt(v.To, furtherStep*least) > 1
 				if (p.owed || promising && !q.misleads(v)) && !q.searched(v) {
 					prospects = append(prospects, p)
 				}

@@ -75,9 +75,9 @@ type spike struct {
 	distance float64
 }
 
-// SpikesAt says that a site has several runs that lie some distance above its
-// others, and that runs elsewhere seldom stray so far. A change in only some runs looks so.
-func (s *Series) SpikesAt(site int, distance float64) bool {
+// SpikesAt counts the runs of a site that lie some distance above its others, if
+// runs elsewhere seldom stray so far. A change in only some runs looks so.
+func (s *Series) SpikesAt(site int, distance float64) int {
 	var here, elsewhere float64
 	for _, spike := range s.spikes {
 		if spike.site == site && spike.distance >= distance {
@@ -87,7 +87,10 @@ func (s *Series) SpikesAt(site int, distance float64) bool {
 		}
 	}
 	runs := float64(len(s.design.bySite[site]))
-	return here > 1 && here/runs > outlier*elsewhere/(float64(len(s.values))-runs)
+	if here/runs <= outlier*elsewhere/max(1, float64(len(s.values))-runs) {
+		return 0
+	}
+	return int(here)
 }
 
 func middleOfThree(a, b, c float64) float64 { return max(min(a, b), min(max(a, b), c)) }
