@@ -26,7 +26,7 @@ const (
 	// leastOdds is the evidence that a check needs at any confidence.
 	revertOdds = 4
 	leastOdds  = 9
-	// checkPatience is the runs after which a check gives up, or half as many as the search took if that is more.
+	// checkPatience is the runs after which a check gives up, or as many as the search took if that is more: a rare failure needs them.
 	checkPatience = 24
 	// checkMemory is how many of a level's last runs a check goes by; older ones saw another machine.
 	checkMemory = 24

@@ -37,7 +37,7 @@ type baseline struct {
 func (p *planner) levels(f *finding, base baseline) levels {
 	p = p.in(f.metric())
 	s := f.measured()
-	l := levels{heights: p.heightsFor(s), patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs)))/2)}
+	l := levels{heights: p.heightsFor(s), patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
 	l.parent, l.culprit = s.candidate(s.position(s.change.First-1)), s.candidate(s.position(s.change.Last))
 	shift := base.drift
 	if len(base.reverted) > 0 {
