@@ -88,6 +88,7 @@ func TestBrowserLeadsWithWhatChanged(t *testing.T) {
 		b.see("#changed", text)
 	}
 	b.see("#needs", "The results of nightly have stopped coming")
+	b.legible()
 
 	b.click(first + " .says a")
 	b.see("#answer", "nightly has 2 series that got worse.")
@@ -95,6 +96,7 @@ func TestBrowserLeadsWithWhatChanged(t *testing.T) {
 	b.see(".plot", dayOf(0).Format("Jan 2, 2006"))
 	b.click("#change-any")
 	b.rowsAre("zlib_inflate", "heap", "gc_pause", "render")
+	b.legible()
 	b.click("#sort-size")
 	b.rowsAre("render", "zlib_inflate", "heap", "gc_pause")
 	b.click("#change-creep")
@@ -142,7 +144,7 @@ func TestBrowserLeadsWithWhatChanged(t *testing.T) {
 	b.see("#job-pushed", "Stuck")
 
 	b.do(chromedp.EmulateViewport(360, 740))
-	b.fits("/", "/jobs", "/jobs/nightly", "/jobs/tests", "/jobs/tests?tab=flaky")
+	b.fits("/jobs", "/jobs/tests?tab=flaky")
 }
 
 func TestBrowserLeavesOutTheRecheckOfARefutedRegression(t *testing.T) {

@@ -31,6 +31,13 @@ func allSeries(ctx context.Context, q querier, job int64) ([]record.Series, erro
 	return collect(ctx, q, seriesFields, `SELECT `+seriesColumns+` FROM series s WHERE job_id = $1 ORDER BY id`, job)
 }
 
+// NamesOf returns the names of a job's series of one kind, each once.
+func (s *Store) NamesOf(ctx context.Context, job int64, kind regression.Kind) (names []string, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT array_agg(name) FROM series WHERE job_id = $1 AND kind = $2`, job, kind).Scan(&names)
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
 // Series returns one series of a job.
 func (s *Store) Series(ctx context.Context, job record.Job, id int64) (found record.Series, err error) {
 	err = s.pool.QueryRow(ctx, `SELECT `+seriesColumns+` FROM series s WHERE job_id = $1 AND id = $2`, job.ID, id).Scan(seriesFields(&found)...)

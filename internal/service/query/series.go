@@ -92,11 +92,12 @@ func (v Reader) describeSeries(ctx context.Context, job record.Job, series []rec
 }
 
 func (v Reader) subject(ctx context.Context, job record.Job) (regression.Subject, error) {
-	if subject, _ := regression.SubjectOf(job.Spec.Search, nil); subject.Kind != regression.Metric && subject.Kind != regression.Test {
-		return subject, nil // It needs no names.
+	subject, _ := regression.SubjectOf(job.Spec.Search, nil) // The job's watch says why none is covered.
+	if subject.Kind != regression.Metric && subject.Kind != regression.Test {
+		return subject, nil
 	}
-	all, err := v.db.AllSeries(ctx, job.ID)
-	subject, _ := regression.SubjectOf(job.Spec.Search, store.SeriesNames(all)) // The job's watch says why none is covered.
+	names, err := v.db.NamesOf(ctx, job.ID, subject.Kind)
+	subject, _ = regression.SubjectOf(job.Spec.Search, map[regression.Kind][]string{subject.Kind: names})
 	return subject, err
 }
 
