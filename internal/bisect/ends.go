@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/combin"
 
 	"bisectd/internal/stats"
 )
@@ -116,7 +117,9 @@ func (b *belief) judgeEnds(d *Decision) {
 		}
 		return
 	}
-	if looksWorse || b.Creep > b.allowedRisk() || b.MinEffect > 0 && rise.most > margin {
+	// Among too few runs, some shape of noise puts all of one end's below the other's by chance.
+	tooFew := combin.LogGeneralizedBinomial(float64(len(first.values)+len(last.values)), float64(len(first.values))) < -math.Log(b.allowedRisk())
+	if looksWorse || tooFew && b.Kind != PassFail || b.Creep > b.allowedRisk() || b.MinEffect > 0 && rise.most > margin {
 		b.proceed(d, firstOwed(owed, b.comparingEnds("No single commit stands out; comparing the two ends with each other.")))
 		return
 	}

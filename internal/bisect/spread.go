@@ -106,7 +106,7 @@ func (v *survey) scatterOfEnds() (*Scatter, check) {
 		}
 	}
 	ends := newSurvey(Settings{Kind: Spread, Worse: measure.Higher, MinEffect: 1, Confidence: v.Confidence}, e)
-	switch p := ends.infer(ends.newLine(ends.runs, 1/max(1, v.Among))).Culprit[0]; {
+	switch p := ends.infer(ends.newLine(ends.runs, 0.5/max(1, v.Among))).Culprit[0]; {
 	case p >= max(sure, v.Confidence):
 		typical := func(s site) float64 { return ends.axis.from(middleOf(s.values)) }
 		return &Scatter{Before: typical(ends.sites[0]), After: typical(ends.sites[1]), SecondMode: fallsInTwo(last.values)}, check{}

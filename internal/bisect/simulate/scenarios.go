@@ -116,6 +116,9 @@ var noises = []Scenario{
 		unit := 2 * sigma * w.Threshold * (1 + r.Float64()/10)
 		return w.Then(func(run *bisect.Run, _ int) { run.Value = math.Round(run.Value/unit) * unit })
 	}},
+	{"five-modes", "4σ; runs fall on five modes, 9σ apart", func(r *rand.Rand) World {
+		return noisy(r, func(int, int) float64 { return sigma * (9*float64(r.IntN(5)) + r.NormFloat64()) }, 4)
+	}},
 	{"counts", "A Poisson count goes from 0.5 to 5", func(r *rand.Rand) World {
 		w := step(r, 1).Caring(0).Vague()
 		w.Threshold = 1.5

@@ -3,6 +3,8 @@ package simulate
 import (
 	"hash/fnv"
 	"math/rand/v2"
+
+	"bisectd/internal/bisect"
 )
 
 // Scenario builds worlds of one kind.
@@ -22,6 +24,8 @@ type Score struct {
 	// of their intervals, those that hold the true size. Forecasts is of the
 	// forecasts' ranges, those that hold the runs left.
 	Named, Effects, Forecasts Tally
+	// Cleared is of the searches with a real regression, those that said there is none.
+	Cleared Tally
 	// Plain is of plain bisections, those that are right; PlainRuns is their mean cost.
 	Plain     Tally
 	PlainRuns float64
@@ -64,6 +68,9 @@ func (s Scenario) Score(seed uint64, trials int, confidence float64) Score {
 		score.Forecasts.Add(Tally{o.Foreseen, o.Forecasts})
 		if len(o.Last.Culprits) > 0 {
 			score.Named.count(o.Grade != Blamed)
+		}
+		if len(w.Culprits) > 0 || w.Gradual {
+			score.Cleared.count(o.Last.State == bisect.NoRegression)
 		}
 		if o.Grade == Right && w.Effect != 0 {
 			interval := o.Last.Culprits[0].Effect.SizeInterval

@@ -11,7 +11,7 @@ import (
 // noisePriors weigh the kinds of a metric's noise. Those that can pass for a clean
 // step weigh more than their frequency, so that the confidence holds for each.
 var noisePriors = struct{ calm, spiky, stalling, twoModes, anyShape, intermittent, luck, creep float64 }{
-	calm: 0.55, spiky: 0.35, stalling: 0.15, twoModes: 1.5, anyShape: 0.4, intermittent: 0.7, luck: 0.02, creep: 0.01,
+	calm: 0.55, spiky: 0.35, stalling: 0.15, twoModes: 1.5, anyShape: 0.4, intermittent: 1.1, luck: 0.02, creep: 0.01,
 }
 
 // machinePriors are those of a lasting shift before any one run, of a shift

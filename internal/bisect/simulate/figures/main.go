@@ -17,7 +17,7 @@ import (
 )
 
 func main() {
-	trials := flag.Int("trials", 200, "searches for each scenario; the other confidences get a quarter as many")
+	trials := flag.Int("trials", 200, "searches for each scenario; the other confidences get a tenth as many")
 	seed := flag.Uint64("seed", 1, "the same seed gives the same figures")
 	only := flag.String("only", "", "names of scenarios, separated by commas; default all")
 	suites := flag.Bool("suites", false, "print the table of docs/suites.md instead")
@@ -38,8 +38,8 @@ func main() {
 			s.Cost, 100*s.Share(simulate.Right), 100*s.Share(simulate.Blamed), 100*s.Plain.Share(), s.PlainRuns)
 	}
 
-	fmt.Println("\n| Confidence | Named culprits that are right | Intervals that hold the effect | 80% forecasts that hold |\n|--:|--:|--:|--:|")
-	fewer := max(1, *trials/4)
+	fmt.Println("\n| Confidence | Named culprits that are right | Real regressions that are cleared | Intervals that hold the effect | 80% forecasts that hold |\n|--:|--:|--:|--:|--:|")
+	fewer := max(1, *trials/10)
 	printCalibration(0.8, scoreAll(scenarios, *seed, fewer, 0.8))
 	printCalibration(bisect.DefaultConfidence, usual)
 	printCalibration(0.99, scoreAll(scenarios, *seed, fewer, 0.99))
@@ -60,12 +60,13 @@ func scoreAll(scenarios []simulate.Scenario, seed uint64, trials int, confidence
 }
 
 func printCalibration(confidence float64, scores []simulate.Score) {
-	var named, effects, forecasts simulate.Tally
+	var named, cleared, effects, forecasts simulate.Tally
 	for _, s := range scores {
 		named.Add(s.Named)
+		cleared.Add(s.Cleared)
 		effects.Add(s.Effects)
 		forecasts.Add(s.Forecasts)
 	}
-	fmt.Printf("| %v | %.1f%% of %d | %.1f%% of %d | %.0f%% |\n",
-		confidence, 100*named.Share(), named.Of, 100*effects.Share(), effects.Of, 100*forecasts.Share())
+	fmt.Printf("| %v | %.1f%% of %d | %.1f%% of %d | %.1f%% of %d | %.0f%% |\n",
+		confidence, 100*named.Share(), named.Of, 100*cleared.Share(), cleared.Of, 100*effects.Share(), effects.Of, 100*forecasts.Share())
 }
