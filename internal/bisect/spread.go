@@ -106,14 +106,13 @@ func (v *survey) scatterOfEnds() (*Scatter, check) {
 		}
 	}
 	ends := newSurvey(Settings{Kind: Spread, Worse: measure.Higher, MinEffect: 1, Confidence: v.Confidence}, e)
-	switch p := ends.infer(ends.newLine(ends.runs, 0.5/max(1, v.Among))).Culprit[0]; {
-	case p >= max(sure, v.Confidence):
+	patient := first.fresh+last.fresh < manyRuns/2 && v.left > 0
+	switch p := ends.infer(ends.newLine(ends.runs, 1/max(1, v.Among))).Culprit[0]; {
+	case p >= max(sure, 1-v.allowedRisk()) || p >= sure && !patient:
 		typical := func(s site) float64 { return ends.axis.from(middleOf(s.values)) }
 		return &Scatter{Before: typical(ends.sites[0]), After: typical(ends.sites[1]), SecondMode: fallsInTwo(last.values)}, check{}
-	case p > likely && first.fresh+last.fresh < manyRuns/2:
-		c := v.comparingEnds("The bad commit's runs seem to scatter more; comparing the two ends with each other.")
-		c.waivable = true
-		return nil, c
+	case p > likely && patient:
+		return nil, v.comparingEnds("The bad commit's runs seem to scatter more; comparing the two ends with each other.")
 	}
 	return nil, check{}
 }
