@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/combin"
 
 	"bisectd/internal/stats"
 )
@@ -82,17 +81,20 @@ func (v *survey) endsMargin() float64 {
 	}
 }
 
-// endsDiffer asks of the ends' fresh runs what a comparison asks of its sides.
-func (v *survey) endsDiffer() bool {
-	var runs []Run
+// runsOfEnds returns the runs of the outermost sites, at 0 and 1.
+func (v *survey) runsOfEnds() (runs []Run) {
 	first, last := v.ends()
 	for side, end := range []*site{first, last} {
 		for _, sample := range end.samples {
-			if !sample.Reused {
-				runs = append(runs, Run{At: side, Sample: sample})
-			}
+			runs = append(runs, Run{At: side, Sample: sample})
 		}
 	}
+	return runs
+}
+
+// endsDiffer asks of the ends' fresh runs what a comparison asks of its sides.
+func (v *survey) endsDiffer() bool {
+	runs := slices.DeleteFunc(v.runsOfEnds(), func(r Run) bool { return r.Reused })
 	s := v.Settings
 	s.MinEffect, s.Confidence = 0, 1-max(tiny, v.errorRate()/max(1, v.Among))
 	if s.Kind == Spread {
@@ -118,7 +120,7 @@ func (b *belief) judgeEnds(d *Decision) {
 		return
 	}
 	// Among too few runs, some shape of noise puts all of one end's below the other's by chance.
-	tooFew := combin.LogGeneralizedBinomial(float64(len(first.values)+len(last.values)), float64(len(first.values))) < -math.Log(b.allowedRisk())
+	tooFew := allAtOneEnd(len(last.values), first, last) > b.allowedRisk()
 	if looksWorse || tooFew && b.Kind != PassFail || b.Creep > b.allowedRisk() || b.MinEffect > 0 && rise.most > margin {
 		b.proceed(d, firstOwed(owed, b.comparingEnds("No single commit stands out; comparing the two ends with each other.")))
 		return

@@ -4,9 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
-
-	"bisectd/internal/measure"
 	"bisectd/internal/stats"
 )
 
@@ -90,49 +87,6 @@ func (v *survey) splitLevels(levelOf []int, from, to int) {
 		v.splitLevels(levelOf, from, best)
 		v.splitLevels(levelOf, best, to)
 	}
-}
-
-// scatterOfEnds describes a bad commit whose runs scatter twice as much as the good
-// one's, or more. While that is only likely, it asks for some more runs.
-func (v *survey) scatterOfEnds() (*Scatter, check) {
-	if v.Kind != Metric {
-		return nil, check{}
-	}
-	e := Evidence{Last: 1}
-	first, last := v.ends()
-	for side, end := range []*site{first, last} {
-		for _, sample := range end.samples {
-			e.Runs = append(e.Runs, Run{At: side, Sample: sample})
-		}
-	}
-	ends := newSurvey(Settings{Kind: Spread, Worse: measure.Higher, MinEffect: 1, Confidence: v.Confidence}, e)
-	patient := first.fresh+last.fresh < manyRuns/2 && v.left > 0
-	switch p := ends.infer(ends.newLine(ends.runs, 1/max(1, v.Among))).Culprit[0]; {
-	case p >= max(sure, 1-v.allowedRisk()) || p >= sure && !patient:
-		typical := func(s site) float64 { return ends.axis.from(middleOf(s.values)) }
-		return &Scatter{Before: typical(ends.sites[0]), After: typical(ends.sites[1]), SecondMode: fallsInTwo(last.values)}, check{}
-	case p > likely && patient:
-		return nil, v.comparingEnds("The bad commit's runs seem to scatter more; comparing the two ends with each other.")
-	}
-	return nil, check{}
-}
-
-// fallsInTwo says that some values form two groups, far apart for their own scatter.
-func fallsInTwo(values []float64) bool {
-	sorted := slices.Sorted(slices.Values(values))
-	for cut := 1; cut < len(sorted); cut++ {
-		if sorted[cut]-sorted[cut-1] > farOut*max(stat.PopStdDev(sorted[:cut], nil), stat.PopStdDev(sorted[cut:], nil)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *Scatter) sentence() string {
-	if s.SecondMode {
-		return " But its runs fall in two groups, and the good commit's do not."
-	}
-	return " But its runs scatter far more than the good commit's."
 }
 
 // runningDeviations replaces a side's values by their deviations from those before them on

@@ -43,9 +43,13 @@ func TestANoisierEndIsNotClearedWithoutAWord(t *testing.T) {
 	if d := simulate.Play(scattering(s, stepAt(12, 0.3, 3))).Last; !cleared(d) || d.Scatter == nil || d.Scatter.After < 3*d.Scatter.Before {
 		t.Errorf("ten times the noise: %+v: %s", d.Scatter, d.Reason)
 	}
-	modal := scattering(s, stepAt(0, 0.3, 0.3)).Then(func(r *bisect.Run, n int) { r.Value += stepAt(12, 0, 10)(r.At) * float64(n%2) })
-	if d := simulate.Play(modal).Last; !cleared(d) || d.Scatter == nil || !d.Scatter.SecondMode {
-		t.Errorf("a second mode: %+v: %s", d.Scatter, d.Reason)
+	modal := func(rng *rand.Rand) simulate.World {
+		return simulate.Steps(rng, 30, simulate.Normal(rng, 0.003)).Caring(0.2).Then(func(r *bisect.Run, _ int) {
+			r.Value *= 1 + stepAt(12, 0, 0.1)(r.At)*float64(rng.IntN(2))
+		})
+	}
+	if n := count(20, modal, func(d bisect.Decision) bool { return d.Scatter != nil && d.Scatter.SecondMode }); n < 13 {
+		t.Errorf("%d of 20 second modes were noted", n)
 	}
 	steady := func(rng *rand.Rand) simulate.World {
 		return simulate.Steps(rng, 30, simulate.Normal(rng, 0.01)).Caring(0.1)

@@ -98,7 +98,7 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 			outright = ratePriors.breaks
 			if minEffect > 0 {
 				// Whoever asks after a small rise has seldom seen a clean break.
-				outright *= max(ratePriors.flakyBreaks, min(1, 2*minEffect))
+				outright *= max(ratePriors.flakyBreaks, min(1, 4*minEffect*minEffect))
 			}
 		}
 		for to := 1; to < top; to++ {
