@@ -56,7 +56,7 @@ const (
 )
 
 // What the order of runs must score, in standard errors, to call for a trial before a commit is
-// named, and to end a search. Clearing takes one less, since a leak more often hides a change.
+// named, and to end a search. Clearing takes a little less, since a leak more often hides a change.
 const namingScore, plainScore = 3, 5
 
 // How two sides are contrasted.

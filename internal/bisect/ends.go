@@ -128,7 +128,7 @@ func (b *belief) judgeEnds(d *Decision) {
 	again, spoiled := b.checkOfFirstRuns()
 	scatter, suspected := b.scatterOfEnds()
 	switch {
-	case !b.proceed(d, firstOwed(owed, b.checkOfOrder(namingScore-1), again, b.checkOfRareFailures(rise.most), suspected)):
+	case !b.proceed(d, firstOwed(owed, b.checkOfOrder(namingScore-0.5), again, b.checkOfRareFailures(rise.most), suspected)):
 	case spoiled:
 		b.distrust(d, "The older commit gave one result at first, and quite another ever since the newer one had run.")
 	default:

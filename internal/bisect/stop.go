@@ -32,8 +32,7 @@ func (b *belief) answer(stuck int) (gaps []int, risk float64) {
 	// What lies elsewhere if the named ones are right is a further culprit.
 	switch further := elsewhere - wrong; {
 	case len(gaps) == 0:
-		// The ends' own runs will be asked too, unless it creeps and they differ anyway.
-		return nil, b.lastingCulprit() * max(riskShare, b.Creep)
+		return nil, b.lastingCulprit() * b.passesEnds()
 	case further > overlooked:
 		return gaps, 1
 	case b.looksForHidden() && weakest <= b.allowedRisk() && further > riskShare*b.allowedRisk():
@@ -42,6 +41,15 @@ func (b *belief) answer(stuck int) (gaps []int, risk float64) {
 	}
 	// Each named commit keeps to the risk, and all of them together to the error rate.
 	return gaps, max(weakest, riskShare*wrong)
+}
+
+// passesEnds is at most how often an overlooked culprit also gets past the ends' own runs,
+// which are asked next. They bound a metric's step if MinEffect is given, and tell nothing in a creep.
+func (b *belief) passesEnds() float64 {
+	if b.Kind != PassFail && b.MinEffect > 0 {
+		return max(riskShare/2, b.Creep)
+	}
+	return max(riskShare, b.Creep)
 }
 
 // lastingCulprit is the probability of a culprit that leaves the newer end worse than the older.

@@ -39,7 +39,7 @@ func (m *metric) intermittent(g *grid) []model {
 	width := func(p peak) float64 { return g.scale * math.Sqrt(2*math.Pi/p.count) }
 	low := g.peaks[0]
 	unseen := m.sorted[len(m.sorted)-1] - low.centre + max(2*g.steps.least, 6*g.scale)
-	models := []model{m.slowShare(g, low.centre, unseen, width(low)/4)}
+	models := []model{m.slowShare(g, low.centre, unseen, width(low)/2)}
 	if len(g.peaks) == 1 {
 		return models
 	}
