@@ -235,7 +235,7 @@ func TestJobIsEditedAsYAML(t *testing.T) {
 
 func TestPoolMemberIsDrainedAndReleased(t *testing.T) {
 	s := start(t, servertest.Options{Idle: true})
-	err := s.Instance.Inquiries.SavePool(t.Context(), "clusters", job.Pool{Members: []job.Member{{Name: "east"}, {Name: "west"}}}, inquiries.Caller{Name: "the test"})
+	err := s.Instance.Inquiries.SavePool(t.Context(), "clusters", job.Pool{Members: []job.Member{{Name: "east"}, {Name: "west"}}}, inquiries.Caller{Name: "the test"}, nil)
 	check(t, err)
 	v := signedIn(t, s, admin)
 	v.expect(v.get("/pools"), http.StatusOK, "Healthy", `data-action="/pools/clusters/east/drain"`)

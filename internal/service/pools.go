@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"time"
 
 	"bisectd/internal/api"
 	"bisectd/internal/job"
@@ -14,7 +15,11 @@ func (s Service) SavePool(ctx context.Context, name string, pool job.Pool) (api.
 	if err := s.caller.Require(api.Administer); err != nil {
 		return api.Pool{}, err
 	}
-	if err := s.instance.Inquiries.SavePool(ctx, name, pool, s.actor()); err != nil {
+	return s.savePool(ctx, name, pool, nil)
+}
+
+func (s Service) savePool(ctx context.Context, name string, pool job.Pool, seen *time.Time) (api.Pool, error) {
+	if err := s.instance.Inquiries.SavePool(ctx, name, pool, s.actor(), seen); err != nil {
 		return api.Pool{}, err
 	}
 	return s.Pool(ctx, name)
@@ -37,7 +42,7 @@ func (s Service) EditPool(ctx context.Context, edit api.PoolEdit) (api.Pool, err
 	case !none && edit.Revision != now.Revision():
 		return api.Pool{}, refusal.Conflict("%s saved this pool while you were editing it; make your changes to that version", now.UpdatedBy)
 	}
-	return s.SavePool(ctx, edit.Name, edit.Spec)
+	return s.savePool(ctx, edit.Name, edit.Spec, &now.UpdatedAt)
 }
 
 // DeletePool removes a pool that nothing uses.

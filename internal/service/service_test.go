@@ -130,3 +130,26 @@ func TestAnEditOfAnOlderRevisionIsRefused(t *testing.T) {
 		}
 	})
 }
+
+func TestOfOverlappingEditsOfAPoolOneIsSaved(t *testing.T) {
+	server, _ := start(t, nil)
+	s, pool := as(server, api.Administer), job.Pool{Members: []job.Member{{Name: "east"}}}
+	saved, err := s.EditPool(t.Context(), api.PoolEdit{Name: "clusters", Spec: pool})
+	check(t, err)
+	const editors = 8
+	errs := make(chan error)
+	for range editors {
+		go func() {
+			errs <- errorOf(s.EditPool(t.Context(), api.PoolEdit{Name: "clusters", Spec: pool, Revision: saved.Revision()}))
+		}()
+	}
+	refused := 0
+	for range editors {
+		if refusedAs(refusal.KindConflict, <-errs) {
+			refused++
+		}
+	}
+	if refused != editors-1 {
+		t.Errorf("%d of %d edits were refused", refused, editors)
+	}
+}

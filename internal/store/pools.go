@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -86,10 +87,14 @@ func (s *Store) PoolQueue(ctx context.Context, pool string, limit int) ([]record
 }
 
 // SavePool adds or replaces a pool. The members that stay keep their state.
-func (s *Store) SavePool(ctx context.Context, name string, pool job.Pool, actor string) error {
+// If seen is given, the pool must have been saved last at that time, or for the zero time not exist.
+func (s *Store) SavePool(ctx context.Context, name string, pool job.Pool, actor string, seen *time.Time) error {
 	members, names := pool.Members, make([]string, len(pool.Members))
 	pool.Members = nil
 	return s.transact(ctx, func(tx pgx.Tx) error {
+		if err := lockPool(ctx, tx, name, seen); err != nil {
+			return err
+		}
 		batch := &pgx.Batch{}
 		batch.Queue(`
 			INSERT INTO pools (name, spec, cleans, quarantine_after, updated_by) VALUES ($1, $2, $3, $4, $5)
@@ -109,6 +114,21 @@ func (s *Store) SavePool(ctx context.Context, name string, pool job.Pool, actor 
 		}
 		return notify(ctx, tx, Pools, Queue)
 	})
+}
+
+// lockPool takes a lock on the name, since there may be no row yet.
+func lockPool(ctx context.Context, tx pgx.Tx, name string, seen *time.Time) error {
+	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock(hashtextextended('pool ' || $1, 0))`, name); err != nil || seen == nil {
+		return err
+	}
+	var saved time.Time
+	if err := tx.QueryRow(ctx, `SELECT updated_at FROM pools WHERE name = $1 FOR NO KEY UPDATE`, name).Scan(&saved); err != nil && !errors.Is(err, pgx.ErrNoRows) {
+		return err
+	}
+	if !saved.Equal(*seen) {
+		return refusal.Conflict("pool %q changed while it was being saved; make your changes to it as it is now", name)
+	}
+	return nil
 }
 
 func removeMembers(ctx context.Context, tx pgx.Tx, pool string, kept []string) error {

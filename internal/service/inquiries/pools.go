@@ -19,7 +19,7 @@ import (
 const maxMemberReason = 2000
 
 // SavePool checks a pool and saves it. Secrets that were shown masked are kept.
-func (e *Coordinator) SavePool(ctx context.Context, name string, pool job.Pool, caller Caller) error {
+func (e *Coordinator) SavePool(ctx context.Context, name string, pool job.Pool, caller Caller, seen *time.Time) error {
 	if err := job.ValidateName("name", name); err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (e *Coordinator) SavePool(ctx context.Context, name string, pool job.Pool, 
 	if err := pool.Validate(); err != nil {
 		return err
 	}
-	return e.Store.SavePool(ctx, name, pool.WithDefaults(), caller.Name)
+	return e.Store.SavePool(ctx, name, pool.WithDefaults(), caller.Name, seen)
 }
 
 // SteerMember drains, reserves or releases a member of a pool.
