@@ -50,8 +50,8 @@ func (c check) at(commits []int) check {
 
 // checkOfPair lists what two sites are owed before it is said that things get
 // worse between them, or that they do not.
-func (b *belief) checkOfPair(before, after, least int, worse bool) check {
-	pair, owed := []int{b.sites[before].at, b.sites[after].at}, shortfall(&b.sites[before], &b.sites[after], least)
+func (b *belief) checkOfPair(before, after int, owed []int, worse bool) check {
+	pair := []int{b.sites[before].at, b.sites[after].at}
 	switch {
 	case !b.freshRunsAgree(before, after, worse):
 		return checkingOld.at(b.leastRunFirst(pair))
@@ -65,10 +65,20 @@ func (b *belief) checkOfPair(before, after, least int, worse bool) check {
 	return check{}
 }
 
-// checksOfCulprits lists what is owed before the gaps are named. No commit is named on a single run.
+// unconfirmed lists the runs that a suspect and its parent lack. No commit is named on a single
+// run, and a regression often widens the noise, so that a bad parent may well give two good values.
+func (b *belief) unconfirmed(gap int) []int {
+	parent := 2
+	if b.Kind == Metric && !plainlyApart(b.sideOf(gap, -1), b.sideOf(gap, +1)) {
+		parent = fewRuns
+	}
+	return shortfall(&b.sites[gap], &b.sites[gap+1], parent, 2)
+}
+
+// checksOfCulprits lists what is owed before the gaps are named.
 func (b *belief) checksOfCulprits(gaps []int) check {
 	for _, gap := range gaps {
-		if c := b.checkOfPair(gap, gap+1, 2, true); c.why != "" {
+		if c := b.checkOfPair(gap, gap+1, b.unconfirmed(gap), true); c.why != "" {
 			return c
 		}
 	}
@@ -81,7 +91,7 @@ func (b *belief) confirmations() []int {
 	var commits []int
 	for gap, p := range b.Culprit {
 		if p > likely && b.isClosed(gap) {
-			commits = append(commits, shortfall(&b.sites[gap], &b.sites[gap+1], 2)...)
+			commits = append(commits, b.unconfirmed(gap)...)
 		}
 	}
 	return commits
@@ -120,13 +130,14 @@ func (v *survey) owed() []int {
 }
 
 // shortfall lists the runs that two sites lack, taking turns from the one that has had fewer.
-func shortfall(older, newer *site, least int) []int {
+func shortfall(older, newer *site, olderRuns, newerRuns int) []int {
 	var commits []int
-	for n := range least {
-		for _, s := range []*site{older, newer} {
-			if len(s.samples) <= n {
-				commits = append(commits, s.at)
-			}
+	for n := range max(olderRuns, newerRuns) {
+		if len(older.samples) <= n && n < olderRuns {
+			commits = append(commits, older.at)
+		}
+		if len(newer.samples) <= n && n < newerRuns {
+			commits = append(commits, newer.at)
 		}
 	}
 	return commits

@@ -106,7 +106,7 @@ func (v *survey) endsDiffer() bool {
 // judgeEnds decides a search in which no single commit makes things worse.
 func (b *belief) judgeEnds(d *Decision) {
 	first, last := b.ends()
-	owed := firstOwed(nearingEnds.at(b.nearEnds()), b.checkOfPair(0, len(b.sites)-1, fewRuns, false), repeating.at(b.owed()))
+	owed := firstOwed(nearingEnds.at(b.nearEnds()), b.checkOfPair(0, len(b.sites)-1, shortfall(first, last, fewRuns, fewRuns), false), repeating.at(b.owed()))
 	if min(len(first.samples), len(last.samples)) < fewRuns {
 		b.proceed(d, owed)
 		return

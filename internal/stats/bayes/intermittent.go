@@ -47,7 +47,7 @@ func (m *metric) intermittent(g *grid) []model {
 	if low.centre > high.centre {
 		low, high = high, low
 	}
-	if distance := high.centre - low.centre; distance >= max(g.steps.least, (apart+0.5)*g.scale) {
+	if distance := high.centre - low.centre; distance >= max(g.steps.least, (apart-0.5)*g.scale) {
 		models = append(models, m.slowShare(g, low.centre, distance, width(low)*width(high)*m.slowDensity(g, distance)))
 	}
 	return models
@@ -58,7 +58,7 @@ func (m *metric) intermittent(g *grid) []model {
 func (m *metric) slowDensity(g *grid, distance float64) float64 {
 	density, _ := g.steps.around(max(g.steps.least+2*g.scale, distance/2), g.scale)
 	ratio := min(1, distance/g.steps.least/slowEffect)
-	matters := ratio * ratio * ratio * ratio
+	matters := ratio * ratio * ratio
 	if g.scale < 1.5*m.scales.floor {
 		// Values are tied. Rounding turns a small, steady step into a higher value in only some runs.
 		matters = max(matters, slowBefore)
