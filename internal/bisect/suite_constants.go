@@ -14,10 +14,10 @@ const (
 	mostDismissed = 3
 
 	// A step against the suite is the metric's own at a likelihood ratio of
-	// convicting over the error rate: 1 by Ville's inequality, and a little more
-	// since the size and the noise are estimates. It is the others' at acquitting
-	// times the error rate, since that may lose a culprit.
-	convicting = 1.25
+	// convicting over the error rate: 1 by Ville's inequality, and more since the
+	// size and the noise are estimates, and the commit was chosen on the same runs.
+	// It is the others' at acquitting times the error rate, since that may lose a culprit.
+	convicting = 2.5
 	acquitting = 0.25
 
 	// With MinEffect unsaid, a step matters from unsaidStep standard deviations of
