@@ -24,7 +24,7 @@ func (e *Effect) Set(text string) error {
 	q, ok := measure.ParseQuantity(text)
 	size := q.Unit.Convert(q.Value(measure.DecimalPoint))
 	switch {
-	case q.Doubt == measure.DecimalComma:
+	case q.Unsettled == measure.DecimalComma:
 		return q.Ambiguity()
 	case q.Unit.Base == "" || q.Unit.Base == "%":
 		var share Share

@@ -113,7 +113,7 @@ func Unquoted(raw json.RawMessage, kind reflect.Kind) json.RawMessage {
 		case "false", "no", "off":
 			return json.RawMessage("false")
 		}
-	} else if q, ok := measure.ParseQuantity(text); ok && kind == reflect.Int && q.Unit.Base == "" && q.Doubt != measure.DecimalPoint {
+	} else if q, ok := measure.ParseQuantity(text); ok && kind == reflect.Int && q.Unit.Base == "" && q.Unsettled != measure.DecimalPoint {
 		if whole, err := json.Marshal(q.Value(measure.DecimalPoint)); err == nil {
 			return whole
 		}

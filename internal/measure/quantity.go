@@ -24,15 +24,15 @@ type Quantity struct {
 	Unit Unit
 	// Proves is the decimal mark that the writer must use, or 0 if it could be either.
 	Proves DecimalMark
-	// Doubt is the mark in a number such as 1,234, which is either decimal or
+	// Unsettled is the mark in a number such as 1,234, which is either decimal or
 	// groups the digits. It is 0 where there is one reading.
-	Doubt DecimalMark
-	value float64
+	Unsettled DecimalMark
+	value     float64
 }
 
 // Value returns the number in its written unit, for a writer with this decimal mark.
 func (q Quantity) Value(decimal DecimalMark) float64 {
-	if q.Doubt != 0 && q.Doubt != decimal {
+	if q.Unsettled != 0 && q.Unsettled != decimal {
 		return math.Round(q.value * 1000)
 	}
 	return q.value
@@ -127,7 +127,7 @@ func parseNumber(number string) (Quantity, bool) {
 			q.Proves = mark
 			whole, fraction = unsigned[:at], unsigned[at+1:]
 			if at >= 1 && at <= 3 && whole[0] != '0' && len(fraction) == 3 && strings.Trim(fraction, "0123456789") == "" {
-				q.Proves, q.Doubt = 0, mark
+				q.Proves, q.Unsettled = 0, mark
 			}
 			fraction = "." + fraction
 		}
@@ -154,8 +154,8 @@ func ungroup(whole string) (string, bool) {
 	return strings.Join(groups, ""), len(groups) > 1
 }
 
-// Ambiguity explains a number that has a Doubt.
+// Ambiguity explains a number that has an Unsettled mark.
 func (q Quantity) Ambiguity() error {
-	written := strings.Replace(strconv.FormatFloat(q.value, 'f', 3, 64), ".", string(rune(q.Doubt)), 1)
+	written := strings.Replace(strconv.FormatFloat(q.value, 'f', 3, 64), ".", string(rune(q.Unsettled)), 1)
 	return fmt.Errorf("%s may mean %.4f or %.0f, and no other number shows the decimal mark; write it in one of those ways", written, q.value, q.Value(0))
 }

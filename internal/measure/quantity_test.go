@@ -51,7 +51,7 @@ func TestParseLeavesWhatIsNoQuantity(t *testing.T) {
 
 func TestThreeDigitsAfterOneMarkHaveTwoReadings(t *testing.T) {
 	q, _ := ParseQuantity("1,234")
-	if q.Doubt != DecimalComma || q.Value(DecimalComma) != 1.234 || q.Value(DecimalPoint) != 1234 {
+	if q.Unsettled != DecimalComma || q.Value(DecimalComma) != 1.234 || q.Value(DecimalPoint) != 1234 {
 		t.Errorf("got %+v", q)
 	}
 }
@@ -106,8 +106,8 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		UnitFromName(text)
 		q, ok := ParseQuantity(text)
-		if ok && q.Doubt == 0 && math.Float64bits(q.Value(DecimalPoint)) != math.Float64bits(q.Value(DecimalComma)) {
-			t.Errorf("%q has two readings and no doubt", text)
+		if ok && q.Unsettled == 0 && math.Float64bits(q.Value(DecimalPoint)) != math.Float64bits(q.Value(DecimalComma)) {
+			t.Errorf("%q has two readings and no unsettled mark", text)
 		}
 	})
 }

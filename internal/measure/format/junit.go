@@ -107,7 +107,7 @@ func (t *junitCase) seconds() []float64 {
 	if !ok {
 		return nil
 	}
-	return []float64{q.Unit.Convert(q.Value(q.Doubt))}
+	return []float64{q.Unit.Convert(q.Value(q.Unsettled))}
 }
 
 func attribute(tag xml.StartElement, name string) string {

@@ -28,7 +28,7 @@ func (n *numberQueue) add(name string, q measure.Quantity, line int) {
 	const longestWait = 10_000
 	n.decimal = cmp.Or(n.decimal, q.Proves)
 	n.waiting = append(n.waiting, namedQuantity{q, name, line})
-	if n.decimal != 0 || n.waiting[0].Doubt == 0 || len(n.waiting) >= longestWait {
+	if n.decimal != 0 || n.waiting[0].Unsettled == 0 || len(n.waiting) >= longestWait {
 		n.flush()
 	}
 }
@@ -36,10 +36,10 @@ func (n *numberQueue) add(name string, q measure.Quantity, line int) {
 func (n *numberQueue) flush() {
 	for _, q := range n.waiting {
 		decimal := cmp.Or(n.decimal, measure.DecimalPoint)
-		if q.Doubt == measure.DecimalPoint && !n.oneWriter {
+		if q.Unsettled == measure.DecimalPoint && !n.oneWriter {
 			decimal = measure.DecimalPoint
 		}
-		if q.Doubt == measure.DecimalComma && n.decimal == 0 && n.guessed == nil {
+		if q.Unsettled == measure.DecimalComma && n.decimal == 0 && n.guessed == nil {
 			n.guessed = new(q)
 		}
 		n.into.add(q.name, q.Unit, q.Value(decimal))

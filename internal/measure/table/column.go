@@ -189,7 +189,7 @@ func isHundreds(text string) bool { return len(text) == 3 && strings.Trim(text, 
 func isNearHundredsIfGrouped(text string) bool {
 	const halfway = 32 // From 1 to 1,000, in ratios.
 	q, _ := measure.ParseQuantity(text)
-	return q.Doubt == measure.DecimalPoint && q.Value(measure.DecimalPoint) < halfway
+	return q.Unsettled == measure.DecimalPoint && q.Value(measure.DecimalPoint) < halfway
 }
 
 func hasComma(text string) bool { return strings.Contains(text, ",") }

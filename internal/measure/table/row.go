@@ -85,7 +85,7 @@ func (c *column) cell(text, label string, rowUnit measure.Unit) (Cell, error) {
 	case !isNumber:
 		return Cell{}, fmt.Errorf("%.40q is not a number; where a run gave none, leave the cell empty", text)
 	}
-	if c.decimal == 0 && (q.Doubt == measure.DecimalComma || q.Doubt == measure.DecimalPoint && c.hasHundreds) {
+	if c.decimal == 0 && (q.Unsettled == measure.DecimalComma || q.Unsettled == measure.DecimalPoint && c.hasHundreds) {
 		return Cell{}, q.Ambiguity()
 	}
 	value := q.Value(cmp.Or(c.decimal, measure.DecimalPoint))

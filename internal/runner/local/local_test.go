@@ -115,11 +115,11 @@ func (b *bench) complete(launch runner.Launch) *attempttest.Recorder {
 }
 
 // expect runs a launch, and compares how it went and what it printed.
-func (b *bench) expect(launch runner.Launch, story, output string) {
+func (b *bench) expect(launch runner.Launch, summary, output string) {
 	b.Helper()
 	log := b.complete(launch)
-	if got := attempttest.Summary(log.Result()); got != story || log.Text(attempt.Stdout) != output {
-		b.Errorf("got %q, want %q and the output %q; the log:\n%s", got, story, output, log.Text())
+	if got := attempttest.Summary(log.Result()); got != summary || log.Text(attempt.Stdout) != output {
+		b.Errorf("got %q, want %q and the output %q; the log:\n%s", got, summary, output, log.Text())
 	}
 }
 

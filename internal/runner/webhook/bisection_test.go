@@ -103,16 +103,16 @@ func TestBisectionWithResultsThatComeTwiceLateAndNever(t *testing.T) {
 	if len(found.Culprits) != 1 || found.Culprits[0].Suspects[0] != commits[6] || found.Culprits[0].Verified == nil {
 		t.Fatalf("want %s, got %+v", commits[6], found)
 	}
-	var story []string
+	var summary []string
 	for _, a := range attemptsOf(s, 1) {
-		story = append(story, a.Ending+": "+a.Detail)
+		summary = append(summary, a.Ending+": "+a.Detail)
 	}
 	want := []string{
 		"infrastructure: the attempt did not start within 3s", "infrastructure: the attempt did not start within 3s",
 		"infrastructure: nothing was heard of the attempt for 3s", "result: ",
 	}
-	if fmt.Sprint(story) != fmt.Sprint(want) {
-		t.Errorf("the first run went %q", story)
+	if fmt.Sprint(summary) != fmt.Sprint(want) {
+		t.Errorf("the first run went %q", summary)
 	}
 }
 
