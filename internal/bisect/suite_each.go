@@ -11,9 +11,9 @@ func decideEach(s Settings, e Evidence) Decision {
 	judged := Judged(e.Metrics)
 	decisions := make([]Decision, len(judged))
 	for i, metric := range judged {
-		alone, own := e, s
-		own, alone.Runs = metric.Alone(s, e.Runs)
-		alone.Among = max(1, e.Among) * float64(len(judged))
+		own, runs := metric.Alone(s, e.Runs)
+		alone := e
+		alone.Runs, alone.Among = runs, max(1, e.Among)*float64(len(judged))
 		decisions[i] = decideMetric(own, alone, metric.Name)
 	}
 	found := slices.ContainsFunc(decisions, func(d Decision) bool { return d.State == Found })

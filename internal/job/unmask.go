@@ -21,7 +21,7 @@ func (s Spec) Unmasked(earlier Spec) (Spec, error) {
 		variables, ofPod = unmaskVariables("pod_template", variables, known)
 		return variables
 	})
-	s.Webhook, ofWebhook = s.Webhook.unmasked(earlier.Webhook)
+	s.Webhook, ofWebhook = s.unmaskedWebhook(earlier.Webhook)
 	s.Audience, ofNotify = s.unmaskedHooks(earlier.Audience)
 	if s.DeployKey == Masked {
 		if s.DeployKey = earlier.DeployKey; s.DeployKey == "" {
@@ -139,7 +139,7 @@ func (w Work) unmaskRepo(earlier string) (string, error) {
 var requestField = regexp.MustCompile(urlPassword.String() + `|[\w-]*` + secretField.String())
 
 // unmasked puts back each secret by itself, since the rest may have been edited. All of them go to the URL's host.
-func (w Webhook) unmasked(earlier Webhook) (_ Webhook, err error) {
+func (w Webhook) unmaskedWebhook(earlier Webhook) (_ Webhook, err error) {
 	moved := !sameHosts(urlHost.FindString(w.WebhookURL), urlHost.FindString(earlier.WebhookURL))
 	// restorer returns a function that gives a masked part the secret of the first unused earlier part of its name.
 	restorer := func(key string, parts []string, secrets func(string) []string) func(string) string {

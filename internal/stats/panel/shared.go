@@ -118,7 +118,7 @@ func (d *Design) fitShares(members []*member, l level) {
 		return
 	}
 	typical := stats.Quantiles(slopes, 0.5)[0]
-	prior := math.Pow(shareSpread*typical, 2)
+	prior := (shareSpread * typical) * (shareSpread * typical)
 	for _, m := range members {
 		if m.variance == 0 {
 			continue

@@ -19,7 +19,8 @@ import (
 const (
 	// Token is that of the account Self.
 	Token = "token-of-the-mock-forge"
-	Self  = int64(41)
+	// Self is the id of the account that posts.
+	Self = int64(41)
 	// project is the repository's path.
 	project = "team/app"
 )
