@@ -138,7 +138,7 @@ func (w Work) unmaskRepo(earlier string) (string, error) {
 // requestField matches a field or a URL's password that maskRequest hides, from the start of its name.
 var requestField = regexp.MustCompile(urlPassword.String() + `|[\w-]*` + secretField.String())
 
-// unmasked puts back each secret by itself, since the rest may have been edited. All of them go to the URL's host.
+// unmaskedWebhook puts back each secret by itself, since the rest may have been edited. All of them go to the URL's host.
 func (w Webhook) unmaskedWebhook(earlier Webhook) (_ Webhook, err error) {
 	moved := !sameHosts(urlHost.FindString(w.WebhookURL), urlHost.FindString(earlier.WebhookURL))
 	// restorer returns a function that gives a masked part the secret of the first unused earlier part of its name.
