@@ -23,6 +23,7 @@ type Conditions struct {
 	Results  []string `json:"results,omitempty"`
 	Timeout  Duration `json:"timeout,omitempty"`
 	Reverts  []string `json:"reverts,omitempty"`
+	Keep     []string `json:"keep,omitempty"`
 	// Files holds the role, mode, path and digest of each carried file.
 	Files []string `json:"files,omitempty"`
 	// Outside holds the digest of each file that is named by an absolute path.
@@ -37,7 +38,7 @@ func (s Spec) Conditions(host string, outside map[string]string) Conditions {
 		Version: 1, Repo: git.Redact(s.Repo),
 		Command: s.Command, Build: s.Build, Setup: s.Setup, Teardown: s.Teardown,
 		Results: slices.Sorted(slices.Values(s.Results)), Timeout: s.Timeout, Reverts: s.Revert,
-		Outside: outside, Place: s.identity(), Host: host,
+		Keep: slices.Sorted(slices.Values(s.KeptGlobs())), Outside: outside, Place: s.identity(), Host: host,
 	}
 	variables := map[string]string{}
 	for _, variable := range s.Env {
@@ -58,6 +59,14 @@ func (s Spec) Conditions(host string, outside map[string]string) Conditions {
 // PushedConditions returns those of the results that CI pushes, of which only the repository is known.
 func (s Spec) PushedConditions() Conditions {
 	return Conditions{Version: 1, Repo: git.Redact(s.Repo), Place: "pushed"}
+}
+
+// OfBuild leaves out what no build depends on, and what is part of the tree that it builds.
+func (c Conditions) OfBuild() Conditions {
+	c.Command, c.Setup, c.Teardown, c.Results, c.Timeout, c.Keep = nil, "", "", nil, 0, nil
+	c.Reverts, c.Files, c.Outside = nil, nil, maps.Clone(c.Outside)
+	maps.DeleteFunc(c.Outside, func(path, _ string) bool { return !strings.Contains(c.Build, path) })
+	return c
 }
 
 // Scripts returns the paths of the carried scripts.

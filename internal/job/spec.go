@@ -4,6 +4,7 @@
 package job
 
 import (
+	"path"
 	"time"
 
 	"bisectd/internal/git"
@@ -25,7 +26,8 @@ type Spec struct {
 type Work struct {
 	Repo          string   `json:"repo" flag:"PATH|URL" doc:"The repository"`
 	Command       []string `json:"command" doc:"The test or benchmark, run at the root of a checkout"`
-	Build         string   `json:"build,omitempty" flag:"CMD" doc:"Shell command, once for each checkout; a commit that fails it is skipped"`
+	Build         string   `json:"build,omitempty" flag:"CMD" doc:"Shell command, once for each tree; a commit that fails it is skipped"`
+	Keep          []string `json:"keep,omitempty" flag:"GLOB" doc:"Untracked files and folders that pass from one commit to the next, for incremental builds"`
 	Setup         string   `json:"setup,omitempty" flag:"CMD" doc:"Shell command before every run; its failure is an infrastructure error"`
 	Teardown      string   `json:"teardown,omitempty" flag:"CMD" doc:"Shell command after every run, whatever happened"`
 	Env           []string `json:"env,omitempty" flag:"NAME[=VALUE]" doc:"Variable for every phase"`
@@ -72,7 +74,7 @@ type Search struct {
 	Path           []string          `json:"path,omitempty" flag:"GLOB" only:"bisection" doc:"Hint: test the commits that touch these files early"`
 	Widen          int               `json:"widen,omitempty" flag:"N" only:"bisection" doc:"If the ends do not differ, look up to this many commits further back"`
 	NoVerify       bool              `json:"no_verify,omitempty" flag:"" only:"bisection" doc:"Do not check the culprit by reverting it on the bad commit (with --find fix, the good one)"`
-	Fresh          bool              `json:"fresh,omitempty" flag:"" doc:"Start anew and use no earlier runs"`
+	Fresh          bool              `json:"fresh,omitempty" flag:"" doc:"Start anew and use no earlier runs or builds"`
 }
 
 // OnTimeout says what a run that timed out counts as.
@@ -119,6 +121,14 @@ func (s Spec) Patterns() []string {
 		}
 	}
 	return patterns
+}
+
+// KeptGlobs returns those of Keep in their plain form, so that ./target/ is target.
+func (w Work) KeptGlobs() (globs []string) {
+	for _, glob := range w.Keep {
+		globs = append(globs, path.Clean(glob))
+	}
+	return globs
 }
 
 // ChangesTrees says that the job's runs test other trees than their commits' own.

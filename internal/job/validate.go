@@ -98,6 +98,7 @@ func (w Work) validate(runsNothing bool) error {
 		validRevisions("revert", w.Revert...),
 		belowRoot("overlay", w.Overlay), belowRoot("results", w.Results), belowRoot("artifacts", w.Artifacts),
 		validGlobs("results", w.Results), validGlobs("artifacts", w.Artifacts), validGlobs("refs", w.Refs),
+		validGlobs("keep", w.Keep), belowRoot("keep", w.Keep),
 		w.validateFiles(),
 	)
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -21,6 +22,8 @@ type Step struct {
 	Delay time.Duration
 	// OwnCaches gives each of them a cache that no other tree has used.
 	OwnCaches bool
+	// Incremental holds the keys of those that may build on kept files.
+	Incremental []string
 	// Due, if set, asks for another decision after this time at the latest.
 	Due time.Duration
 	// Error says why the inquiry failed, and Waiting why it cannot go on for now.
@@ -109,10 +112,10 @@ func planRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, step Step)
 		}
 		err = tx.QueryRow(ctx, `
 			WITH run AS (
-				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache)
-				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5) RETURNING id)
+				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache, incremental)
+				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5, $6) RETURNING id)
 			INSERT INTO inquiry_runs (inquiry_id, run_id, reused) SELECT $2, id, false FROM run RETURNING run_id`,
-			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches).Scan(&runs[i])
+			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches, slices.Contains(step.Incremental, next.Key())).Scan(&runs[i])
 		if err != nil {
 			return nil, err
 		}

@@ -34,28 +34,34 @@ type Assignment struct {
 	Name   string
 	Number int
 	// Member is the zero value outside a pool.
-	Member    job.Member
-	Run       int64
-	Seed      int64
-	OwnCache  bool
-	Faults    int
-	Inquiry   int64
-	Spec      job.Spec
-	Candidate record.CandidateTree
-	// ConditionsID and ConditionsHash name the same conditions.
+	Member   job.Member
+	Run      int64
+	Seed     int64
+	OwnCache bool
+	// Incremental lets it build on the files that its job keeps.
+	Incremental bool
+	Faults      int
+	Inquiry     int64
+	Spec        job.Spec
+	Candidate   record.CandidateTree
+	// Asked is when its inquiry was submitted.
+	Asked time.Time
+	// ConditionsID and ConditionsHash name these Conditions.
+	Conditions     job.Conditions
 	ConditionsID   int64
 	ConditionsHash string
 }
 
 // selectAssignments reads from a table or a result that is named a.
 const selectAssignments = `
-	SELECT a.id, a.epoch, 'bisectd-' || a.name, a.number, coalesce(a.member_spec, '{}'), r.id, r.seed, r.own_cache, r.faults, i.id, i.spec, k.id, k.hash, ` + candidateColumns + `
+	SELECT a.id, a.epoch, 'bisectd-' || a.name, a.number, coalesce(a.member_spec, '{}'), r.id, r.seed, r.own_cache, r.incremental, r.faults, i.id, i.spec, i.created_at, k.document, k.id, k.hash, ` + candidateColumns + `
 	FROM a JOIN runs r ON r.id = a.run_id JOIN inquiries i ON i.id = r.inquiry_id
 	JOIN candidates c ON c.id = r.candidate_id JOIN conditions k ON k.id = c.conditions_id`
 
 func (a *Assignment) fields() []any {
 	return append([]any{
-		&a.Attempt, &a.Epoch, &a.Name, &a.Number, &a.Member, &a.Run, &a.Seed, &a.OwnCache, &a.Faults, &a.Inquiry, specScanner{&a.Spec}, &a.ConditionsID, &a.ConditionsHash,
+		&a.Attempt, &a.Epoch, &a.Name, &a.Number, &a.Member, &a.Run, &a.Seed, &a.OwnCache, &a.Incremental, &a.Faults, &a.Inquiry, specScanner{&a.Spec},
+		&a.Asked, &a.Conditions, &a.ConditionsID, &a.ConditionsHash,
 	}, candidateFields(&a.Candidate)...)
 }
 

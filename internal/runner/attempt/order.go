@@ -21,7 +21,14 @@ type Order struct {
 	Teardown string   `json:"teardown,omitempty"`
 	// Timeouts holds each phase's deadline; a phase without one may take any time.
 	Timeouts map[Phase]time.Duration `json:"timeouts,omitempty"`
-	// OwnCache asks for a BISECTD_CACHE that no other tree has used.
+	// Builder is a digest of all that a build depends on besides its commit and tree.
+	Builder string `json:"builder,omitempty"`
+	// Fresh, if set, asks for no build that an order with another Fresh has made. A later inquiry has a higher one.
+	Fresh int64 `json:"fresh,omitempty"`
+	// Keep holds the globs of the untracked files that may pass from another tree's build.
+	// Without any, the build is a clean one.
+	Keep []string `json:"keep,omitempty"`
+	// OwnCache asks for a BISECTD_CACHE that no other tree has used, and for a build on that.
 	OwnCache bool `json:"own_cache,omitempty"`
 
 	// Env holds NAME=VALUE for every phase.

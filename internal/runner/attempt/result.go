@@ -28,6 +28,10 @@ type Result struct {
 	WorkTree *WorkTreeUse `json:"work_tree,omitempty"`
 	// InheritedCache says that BISECTD_CACHE held files of another tree's run, and that this one left them as they were.
 	InheritedCache bool `json:"inherited_cache,omitempty"`
+	// Incremental says that it tested a build which may hold files of another tree's.
+	Incremental bool `json:"incremental,omitempty"`
+	// Unkept, after a build that left nothing which the order keeps, holds globs for most of what it did leave.
+	Unkept []string `json:"unkept,omitempty"`
 	// StaleCopy, if set, is where the job names a copy of another tree's file, which this run left as it was.
 	StaleCopy string `json:"stale_copy,omitempty"`
 	// Warnings are sentences about what could not be read or kept.

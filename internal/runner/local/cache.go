@@ -13,6 +13,7 @@ import (
 	"bisectd/internal/git"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/confine"
+	"bisectd/internal/runner/outside"
 )
 
 var (
@@ -34,9 +35,9 @@ func cacheKey(launch runner.Launch) string {
 }
 
 // cachedFiles returns what the job has put into its cache.
-func (s *sharing) cachedFiles() []file {
+func (s *sharing) cachedFiles() []outside.File {
 	cache := s.cache.join(contentDir)
-	return slices.DeleteFunc(filesIn(cache), func(f file) bool { return within(f.path, filepath.Join(cache, confine.HomeDir)) })
+	return slices.DeleteFunc(outside.FilesIn(cache), func(f outside.File) bool { return outside.Within(f.Path, filepath.Join(cache, confine.HomeDir)) })
 }
 
 func (s *sharing) noteFounder() error {
@@ -54,7 +55,7 @@ func (s *sharing) inheritsCache() bool {
 		return false
 	}
 	handedOver := modified(s.cache.join(lastFile))
-	return slices.ContainsFunc(s.cachedFiles(), func(f file) bool { return !f.modified.After(handedOver) })
+	return slices.ContainsFunc(s.cachedFiles(), func(f outside.File) bool { return !f.Modified.After(handedOver) })
 }
 
 // handOver readies a cache that another checkout has used for the one of that name.
@@ -63,14 +64,14 @@ func (s *sharing) inheritsCache() bool {
 // even to a tool that reads whole seconds.
 func handOver(cache, checkout string) error {
 	past := time.Now().Add(-clockTick).Truncate(time.Second).Add(-time.Nanosecond)
-	for _, f := range filesIn(cache) {
+	for _, f := range outside.FilesIn(cache) {
 		var stale []string
-		switch folder := filepath.Dir(f.path); {
-		case filepath.Ext(f.path) == ".d" && namesAnother(f.path, checkout):
-			stale = []string{f.path}
-		case !slices.Contains(configured, filepath.Base(f.path)) || !namesAnother(f.path, checkout):
+		switch folder := filepath.Dir(f.Path); {
+		case filepath.Ext(f.Path) == ".d" && namesAnother(f.Path, checkout):
+			stale = []string{f.Path}
+		case !slices.Contains(configured, filepath.Base(f.Path)) || !namesAnother(f.Path, checkout):
 		case folder == cache:
-			stale = children(cache)
+			stale = outside.Children(cache)
 		default:
 			stale = []string{folder}
 		}
@@ -79,8 +80,8 @@ func handOver(cache, checkout string) error {
 				return err
 			}
 		}
-		if at := unix.NsecToTimeval(past.UnixNano() - past.UnixNano()%1000); f.modified.After(past) {
-			_ = unix.Lutimes(f.path, []unix.Timeval{at, at}) // It may be gone, or a container's.
+		if at := unix.NsecToTimeval(past.UnixNano() - past.UnixNano()%1000); f.Modified.After(past) {
+			_ = unix.Lutimes(f.Path, []unix.Timeval{at, at}) // It may be gone, or a container's.
 		}
 	}
 	return nil
@@ -101,14 +102,14 @@ func toolTick() time.Duration {
 }
 
 // untilNewer returns how long it is until a new file counts as newer than all of these.
-func untilNewer(files []file) (wait time.Duration) {
+func untilNewer(files []outside.File) (wait time.Duration) {
 	for _, f := range files {
 		tick := toolTick()
-		if f.coarse() {
-			tick = coarseTick
+		if f.Coarse() {
+			tick = outside.CoarseTick
 		}
 		// A file that is dated far ahead is not waited for.
-		if until := time.Until(f.modified.Add(tick)); until <= tick {
+		if until := time.Until(f.Modified.Add(tick)); until <= tick {
 			wait = max(wait, until)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"bisectd/internal/git"
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/outside"
 )
 
 // copiesFile holds, for a job and by its path, each copy of a tracked file that its runs have put outside.
@@ -42,14 +43,14 @@ func (c *checkout) inspect(ctx context.Context, start time.Time, result *attempt
 	known := maps.Clone(copies)
 	if !alone || c.followsAnother {
 		for f, below := range c.writtenSince(start) {
-			blob := c.blobOf(f.path)
+			blob := c.blobOf(f.Path)
 			tracked := blob != "" && c.launch.Mirror.HasBlob(ctx, blob)
-			if !alone && (tracked || f.executable) {
+			if !alone && (tracked || f.Executable) {
 				return cmp.Or(os.WriteFile(filepath.Join(s.jobFolder(), sharedFile), nil, 0o666),
-					fmt.Errorf("two slots ran at once, and both use %s; from now on they take turns", f.path))
+					fmt.Errorf("two slots ran at once, and both use %s; from now on they take turns", f.Path))
 			}
-			if delete(copies, f.path); tracked && c.has(below) {
-				copies[f.path] = copied{blob, below}
+			if delete(copies, f.Path); tracked && c.has(below) {
+				copies[f.Path] = copied{blob, below}
 			}
 		}
 	}
@@ -65,14 +66,14 @@ func (c *checkout) inspect(ctx context.Context, start time.Time, result *attempt
 func (c *checkout) has(below string) bool { return exists(filepath.Join(c.join(contentDir), below)) }
 
 // writtenSince returns the files that changed at the places outside the cache, each with its path below the nearest.
-func (c *checkout) writtenSince(start time.Time) map[file]string {
-	written := map[file]string{}
+func (c *checkout) writtenSince(start time.Time) map[outside.File]string {
+	written := map[outside.File]string{}
 	for _, place := range c.places {
-		if within(place, c.sharing.cache.path) {
+		if outside.Within(place, c.sharing.cache.path) {
 			continue
 		}
-		for _, f := range filesIn(place) {
-			if below := strings.TrimPrefix(f.path, place); f.changedAfter(start) && !hashInName.MatchString(below) {
+		for _, f := range outside.FilesIn(place) {
+			if below := strings.TrimPrefix(f.Path, place); f.ChangedAfter(start) && !hashInName.MatchString(below) {
 				written[f] = below // The places are sorted.
 			}
 		}
@@ -99,7 +100,7 @@ func (c *checkout) staleCopy(ctx context.Context, copies map[string]copied) stri
 
 // blobOf is empty for a file that is empty or large.
 func (c *checkout) blobOf(path string) string {
-	if content, _ := readSmall(path); len(content) > 0 {
+	if content, _ := outside.ReadSmall(path); len(content) > 0 {
 		return git.BlobID(content, c.launch.Order.Commit)
 	}
 	return ""

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"bisectd/internal/git"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
 
@@ -31,15 +31,6 @@ const (
 
 // process tells this process from earlier ones, between which the user may have built anything.
 var process = rand.Text()
-
-var (
-	imageBuild = regexp.MustCompile(`\b(docker|podman|buildah|nerdctl)\b[^\n;&|]*\s(build|bake|bud)\b`)
-	// mavenInstall publishes to the user's repository, where a run that starts such a tool finds it.
-	mavenInstall = regexp.MustCompile(`\bmvnw?\b[^\n;&|]*\sinstall\b|\bpublishToMavenLocal\b|\bpublishLocal\b`)
-	mavenRun     = regexp.MustCompile(`\b(mvnw?|gradlew?|sbt)\b`)
-	// namedByCommit matches a path or a tag that no other commit shares.
-	namedByCommit = regexp.MustCompile(`[\w}][:/_.-]\$[{(]?BISECTD_(COMMIT|TREE)`)
-)
 
 // sharing is what an attempt has in common with those at other trees: its cache, the
 // places outside the checkout that its job names, and the rest of the machine.
@@ -61,16 +52,7 @@ func (r *Runner) sharing(launch runner.Launch, cache *lease) *sharing {
 // places returns the cache and what the job names outside the checkout, less
 // folders so wide that everything writes there.
 func (s *sharing) places(checkout string, more ...string) []string {
-	cache := s.cache.join(contentDir)
-	places := []string{cache}
-	for _, path := range append(namedPaths(s.launch.Order, checkout, s.env), more...) {
-		path = filepath.Clean(path)
-		wide := systemPath.MatchString(path) || within(s.dir, path) || path == filepath.Clean(s.env.Get("HOME")) || path == filepath.Clean(s.env.Get("TMPDIR"))
-		if filepath.IsAbs(path) && !wide && (within(path, cache) || !within(path, s.dir)) {
-			places = append(places, path)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(places)))
+	return outside.Places(s.launch.Order, checkout, s.cache.join(contentDir), s.dir, s.env, more...)
 }
 
 // folder is where attempts meet that have something in common.
@@ -109,32 +91,31 @@ type products struct {
 // The build has made these paths in the checkout.
 func (s *sharing) findProducts(checkout string, start time.Time, exported, made []string) (products, error) {
 	order, cache := s.launch.Order, s.cache.join(contentDir)
-	build, leftSomething := script.Whole(checkout, order.Build), slices.ContainsFunc(made, mayBeProduct)
-	unique := namedByCommit.MatchString(build)
-	stored := !unique && (imageBuild.MatchString(build) || mavenInstall.MatchString(build) && mavenRun.MatchString(runText(order, checkout)))
+	unique, leftSomething := outside.NamesByCommit(order, checkout), slices.ContainsFunc(made, outside.MayBeProduct)
+	stored := !unique && outside.Publishes(order, checkout)
 	found := products{Files: map[string]string{}, Unseen: stored || !leftSomething && !unique, Places: key(s.places(checkout)...)}
 
-	files := filesIn(cache)
+	files := outside.FilesIn(cache)
 	if s.aloneSince(start) {
-		places := s.places(checkout, values(exported)...)
-		files = append(filesIn(places...), installedFiles(s.env, places)...)
+		places := s.places(checkout, outside.Values(exported)...)
+		files = append(outside.FilesIn(places...), outside.Installed(s.env, places)...)
 	}
 	listed, _ := os.ReadFile(s.cache.join(productsFile))
 	paths, shared := strings.Split(string(listed), "\x00"), stored
 	for _, f := range files {
-		if f.changedAfter(start) {
-			paths = append(paths, f.path)
-			shared = shared || !within(f.path, cache) && !strings.Contains(f.path, order.Commit[:7]) && !strings.Contains(f.path, order.Tree[:7])
+		if f.ChangedAfter(start) {
+			paths = append(paths, f.Path)
+			shared = shared || !outside.Within(f.Path, cache) && !strings.Contains(f.Path, order.Commit[:7]) && !strings.Contains(f.Path, order.Tree[:7])
 		}
 	}
 	paths = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool {
-		if mark := fingerprint(path); mark != "" {
+		if mark := outside.Fingerprint(path); mark != "" {
 			found.Files[path] = mark
 		}
 		return found.Files[path] == ""
 	})
 	if len(found.Files) > 0 && s.runsWithoutCache(checkout, exported, made) {
-		maps.DeleteFunc(found.Files, func(path, _ string) bool { return within(path, cache) })
+		maps.DeleteFunc(found.Files, func(path, _ string) bool { return outside.Within(path, cache) })
 	}
 	verdict := privateFile
 	if shared {
@@ -159,7 +140,7 @@ func (s *sharing) runsWithoutCache(checkout string, exported, made []string) boo
 	leads := func(text string) bool {
 		return strings.Contains(text, "BISECTD_CACHE") || strings.Contains(text, cache)
 	}
-	run := runText(order, checkout)
+	run := outside.RunText(order, checkout)
 	if slices.ContainsFunc(slices.Concat([]string{run}, exported, order.Env), leads) {
 		return false
 	}
@@ -168,20 +149,20 @@ func (s *sharing) runsWithoutCache(checkout string, exported, made []string) boo
 		named[filepath.Join(checkout, word.Text)] = true
 	}
 	for _, name := range made {
-		for _, f := range filesIn(filepath.Join(checkout, name)) {
-			if target, _ := os.Readlink(f.path); leads(target) {
+		for _, f := range outside.FilesIn(filepath.Join(checkout, name)) {
+			if target, _ := os.Readlink(f.Path); leads(target) {
 				return false
 			}
-			if !named[f.path] {
+			if !named[f.Path] {
 				continue
 			}
-			if f.size > largestProgram || f.links > 1 {
+			if f.Size > largestProgram || f.Links > 1 {
 				return false
 			}
-			if content, err := os.ReadFile(f.path); err != nil || leads(string(content)) {
+			if content, err := os.ReadFile(f.Path); err != nil || leads(string(content)) {
 				return false
 			}
-			startsOne = startsOne || f.executable || git.IsBinary(f.path)
+			startsOne = startsOne || f.Executable || git.IsBinary(f.Path)
 		}
 	}
 	return startsOne
@@ -197,7 +178,7 @@ func (s *sharing) replaced(p products, checkout string, otherBuilt, otherInSlot 
 		return true
 	}
 	for path, mark := range p.Files {
-		if fingerprint(path) != mark {
+		if outside.Fingerprint(path) != mark {
 			return true
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bisectd/internal/git"
+	"bisectd/internal/runner/outside"
 )
 
 // renewTimes makes the tracked files newer than all that other trees have built outside the
@@ -15,21 +16,21 @@ import (
 // It spares a checkout that holds its own build while nothing outside has changed, since that
 // would be compiled again for nothing.
 func (c *checkout) renewTimes(ctx context.Context, places []string, kept, otherInSlot bool) error {
-	files := filesIn(places...)
+	files := outside.FilesIn(places...)
 	since := modified(c.join(usedFile))
 	if used, _ := os.ReadFile(c.join(usedFile)); !kept {
 		since = modified(c.join(holderFile)).Add(-toolTick())
 	} else if string(used) != key(places...) {
 		since = time.Time{}
 	}
-	cached := slices.ContainsFunc(files, func(f file) bool { return within(f.path, c.sharing.cache.path) })
+	cached := slices.ContainsFunc(files, func(f outside.File) bool { return outside.Within(f.Path, c.sharing.cache.path) })
 	if !kept {
 		// New files are new enough, unless another tree built while this one waited, or just before.
-		files = slices.DeleteFunc(files, func(f file) bool { return within(f.path, c.sharing.cache.path) })
+		files = slices.DeleteFunc(files, func(f outside.File) bool { return outside.Within(f.Path, c.sharing.cache.path) })
 	}
-	stale := slices.ContainsFunc(files, func(f file) bool {
-		built, known := c.state.Outside.Files[f.path]
-		return f.changedAfter(since) && (!known || built != fingerprint(f.path))
+	stale := slices.ContainsFunc(files, func(f outside.File) bool {
+		built, known := c.state.Outside.Files[f.Path]
+		return f.ChangedAfter(since) && (!known || built != outside.Fingerprint(f.Path))
 	})
 	// What the job does not name may hold a cache too.
 	if !stale && (!kept || cached && !otherInSlot || c.holdsBuild(ctx)) {
@@ -50,11 +51,6 @@ func (c *checkout) justBefore() time.Time {
 	return now.Add(-clockTick)
 }
 
-// mayBeProduct tells what a build makes from the lock files and caches that it leaves on its way.
-func mayBeProduct(name string) bool {
-	return !bookkeeping.MatchString(filepath.Base(name)) && filepath.Base(name) != "__pycache__"
-}
-
 // holdsBuild says that the build's product lies in the checkout, or that a run has compiled something there.
 func (c *checkout) holdsBuild(ctx context.Context) bool {
 	if c.state.Built && !c.state.Outside.Unseen {
@@ -62,6 +58,6 @@ func (c *checkout) holdsBuild(ctx context.Context) bool {
 	}
 	untracked, _ := c.launch.Mirror.Untracked(ctx, c.join(contentDir), true)
 	return slices.ContainsFunc(untracked, func(name string) bool {
-		return slices.ContainsFunc(filesIn(filepath.Join(c.join(contentDir), name)), func(f file) bool { return git.IsBinary(f.path) })
+		return slices.ContainsFunc(outside.FilesIn(filepath.Join(c.join(contentDir), name)), func(f outside.File) bool { return git.IsBinary(f.Path) })
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"bisectd/internal/pause"
+	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
 
@@ -72,9 +73,9 @@ func (s *sharing) private() bool {
 // awaitCargoTurn waits until no other attempt uses Cargo's target folder. Cargo's own
 // lock is not enough, since it is given up before the tests run.
 func (s *sharing) awaitCargoTurn(ctx context.Context, checkout string) error {
-	order, target := s.launch.Order, cargoTarget(checkout, s.env)
+	order, target := s.launch.Order, outside.CargoTarget(checkout, s.env)
 	if target == "" || !exists(filepath.Join(checkout, "Cargo.toml")) &&
-		!strings.Contains(strings.ToLower(script.Whole(checkout, order.Build)+runText(order, checkout)), "cargo") {
+		!strings.Contains(strings.ToLower(script.Whole(checkout, order.Build)+outside.RunText(order, checkout)), "cargo") {
 		return nil
 	}
 	return s.cargoTurn.await(ctx, s.folder("cargo", target), func() bool { return true })

@@ -1,10 +1,14 @@
 package dispatch
 
 import (
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"bisectd/internal/job"
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/store"
 )
 
 // orderOf returns what every attempt of a job does; the caller adds the run and its tree.
@@ -23,4 +27,24 @@ func orderOf(s job.Spec) attempt.Order {
 		}
 	}
 	return order
+}
+
+// setBuild says which builds may serve an order, whose Env must by then hold all but its member's variables.
+// A pool's members share builds, unless the build names one of those.
+func setBuild(order *attempt.Order, assignment store.Assignment) {
+	spec := assignment.Spec
+	parts := slices.Concat([]string{assignment.Conditions.OfBuild().Hash(), strconv.FormatBool(spec.Unconfined)}, order.Env, slices.Sorted(slices.Values(spec.Secret)))
+	if spec.Pool != "" {
+		parts = append(parts, slices.DeleteFunc(assignment.Member.Variables(spec.Pool, spec.Runner), func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			return !strings.Contains(spec.Build, name)
+		})...)
+	}
+	order.Builder = job.Digest([]byte(strings.Join(parts, "\x00")))
+	if spec.Fresh {
+		order.Fresh = assignment.Asked.UnixMicro()
+	}
+	if assignment.Incremental && !order.OwnCache {
+		order.Keep = spec.KeptGlobs()
+	}
 }

@@ -68,6 +68,7 @@ func Order(assignment store.Assignment) attempt.Order {
 	order := orderOf(assignment.Spec)
 	order.Run, order.Seed, order.OwnCache = assignment.Run, assignment.Seed, assignment.OwnCache
 	order.Commit, order.Tree = assignment.Candidate.Commit, assignment.Candidate.Tree
+	setBuild(&order, assignment)
 	if spec, member := assignment.Spec, assignment.Member; spec.Pool != "" {
 		order.Env, order.Mask = slices.Concat(order.Env, member.Variables(spec.Pool, spec.Runner)), slices.Concat(order.Mask, member.Secrets())
 	}

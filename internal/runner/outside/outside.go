@@ -1,4 +1,5 @@
-package local
+// Package outside finds what a build leaves outside its checkout, where another tree's build may replace it.
+package outside
 
 import (
 	"cmp"
@@ -38,7 +39,13 @@ var (
 
 	cargoTargetKey = regexp.MustCompile(`(?m)^\s*(?:build\.)?target-dir\s*=\s*["'](/[^"']+)`)
 	systemPath     = regexp.MustCompile(`^(/(dev|proc|sys|run|var/run|var/log)(/.*)?|/|/tmp|/usr|/var|/var/tmp)$`)
-	hashFolder     = regexp.MustCompile(`^[0-9a-f]{1,2}$`)
+	imageBuild     = regexp.MustCompile(`\b(docker|podman|buildah|nerdctl)\b[^\n;&|]*\s(build|bake|bud)\b`)
+	// mavenInstall publishes to the user's repository, where a run that starts such a tool finds it.
+	mavenInstall = regexp.MustCompile(`\bmvnw?\b[^\n;&|]*\sinstall\b|\bpublishToMavenLocal\b|\bpublishLocal\b`)
+	mavenRun     = regexp.MustCompile(`\b(mvnw?|gradlew?|sbt)\b`)
+	// namedByCommit matches a path or a tag that no other commit shares.
+	namedByCommit = regexp.MustCompile(`[\w}][:/_.-]\$[{(]?BISECTD_(COMMIT|TREE)`)
+	hashFolder    = regexp.MustCompile(`^[0-9a-f]{1,2}$`)
 	// bookkeeping matches the files that tools and tests rewrite without building anything.
 	bookkeeping = regexp.MustCompile(`(\.(log|jsonl|lock|pid|pyc)|-lock(\.json|\.yaml)?|^(README|trim\.txt|CACHEDIR\.TAG|go\.sum|\.git))$`)
 )
@@ -61,12 +68,13 @@ func expand(v attempt.Variables, word string) string {
 	return filepath.Clean(path)
 }
 
-// runText is the whole of the setup and the command.
-func runText(order attempt.Order, checkout string) string {
+// RunText is the whole of the setup and the command.
+func RunText(order attempt.Order, checkout string) string {
 	return script.Whole(checkout, append([]string{order.Setup}, order.Command...)...)
 }
 
-func readSmall(path string) ([]byte, bool) {
+// ReadSmall returns the content of a regular file that is not large.
+func ReadSmall(path string) ([]byte, bool) {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > largestRead {
 		return nil, false
 	}
@@ -77,18 +85,18 @@ func readSmall(path string) ([]byte, bool) {
 // namedPaths returns the paths that an order's phases and variables name, less their logs:
 // what a run appends to, and what the build names only as where its output goes.
 func namedPaths(order attempt.Order, checkout string, env attempt.Variables) []string {
-	paths := append(slices.Clone(order.Command), cargoTarget(checkout, env))
+	paths := append(slices.Clone(order.Command), CargoTarget(checkout, env))
 	for _, name := range outputVariables {
 		paths = append(paths, env.Get(name))
 	}
-	paths = append(paths, values(order.Env)...)
+	paths = append(paths, Values(order.Env)...)
 	var logs []string
 	for _, word := range script.Words(script.Whole(checkout, order.Build)) {
 		if word.Redirection == "" {
 			paths = append(paths, expand(env, word.Text))
 		}
 	}
-	for _, word := range script.Words(runText(order, checkout)) {
+	for _, word := range script.Words(RunText(order, checkout)) {
 		if word.Redirection == ">>" {
 			logs = append(logs, expand(env, word.Text))
 		}
@@ -97,11 +105,11 @@ func namedPaths(order attempt.Order, checkout string, env attempt.Variables) []s
 	return slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(logs, path) })
 }
 
-// cargoTarget returns the folder that Cargo builds into for every checkout, if there is one.
-func cargoTarget(checkout string, env attempt.Variables) string {
+// CargoTarget returns the folder that Cargo builds into for every checkout, if there is one.
+func CargoTarget(checkout string, env attempt.Variables) string {
 	target := cmp.Or(env.Get("CARGO_TARGET_DIR"), env.Get("CARGO_BUILD_TARGET_DIR"))
 	for _, folder := range []string{filepath.Join(checkout, ".cargo"), cmp.Or(env.Get("CARGO_HOME"), expand(env, "~/.cargo"))} {
-		config, _ := readSmall(filepath.Join(folder, "config.toml"))
+		config, _ := ReadSmall(filepath.Join(folder, "config.toml"))
 		if found := cargoTargetKey.FindSubmatch(config); found != nil {
 			target = cmp.Or(target, string(found[1]))
 		}
@@ -112,7 +120,8 @@ func cargoTarget(checkout string, env attempt.Variables) string {
 	return filepath.Clean(target)
 }
 
-func values(env []string) (values []string) {
+// Values returns those of some variables.
+func Values(env []string) (values []string) {
 	for _, variable := range env {
 		_, value, _ := strings.Cut(variable, "=")
 		values = append(values, value)
@@ -120,9 +129,9 @@ func values(env []string) (values []string) {
 	return values
 }
 
-// installedFiles returns the files that a build may replace by installing its product: those
+// Installed returns the files that a build may replace by installing its product: those
 // along the search paths, in the user's own prefix, and beside the programs that the job names.
-func installedFiles(env attempt.Variables, named []string) (files []file) {
+func Installed(env attempt.Variables, named []string) (files []File) {
 	folders := slices.Concat(filepath.SplitList(env.Get("PATH")), filepath.SplitList(env.Get("LD_LIBRARY_PATH")), []string{expand(env, "~/.local/bin")})
 	for _, path := range named {
 		if folder := filepath.Dir(path); filepath.Base(folder) == "bin" {
@@ -145,42 +154,44 @@ func installedFiles(env attempt.Variables, named []string) (files []file) {
 	return files
 }
 
-func within(path, folder string) bool {
+// Within says that a path is a folder or lies below it.
+func Within(path, folder string) bool {
 	below, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(below)
 }
 
-// file is a file outside the checkout.
-type file struct {
-	path string
-	// changed is the time of the inode, which no cp -p can set back.
-	modified, changed time.Time
-	size, links       int64
-	executable        bool
+// File is a file outside the checkout.
+type File struct {
+	Path string
+	// Changed is the time of the inode, which no cp -p can set back.
+	Modified, Changed time.Time
+	Size, Links       int64
+	Executable        bool
 }
 
 // statFile fails for all but regular files and links.
-func statFile(path string) (file, bool) {
+func statFile(path string) (File, bool) {
 	var stat unix.Stat_t
 	if unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG && stat.Mode&unix.S_IFMT != unix.S_IFLNK {
-		return file{}, false
+		return File{}, false
 	}
-	return file{path, time.Unix(stat.Mtim.Unix()), time.Unix(stat.Ctim.Unix()), stat.Size, int64(stat.Nlink), stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Mode&unix.S_IXUSR != 0}, true
+	return File{path, time.Unix(stat.Mtim.Unix()), time.Unix(stat.Ctim.Unix()), stat.Size, int64(stat.Nlink), stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Mode&unix.S_IXUSR != 0}, true
 }
 
-// coarseTick is the step of file systems that keep no parts of a second.
-const coarseTick = 2 * time.Second
+// CoarseTick is the step of file systems that keep no parts of a second.
+const CoarseTick = 2 * time.Second
 
-func (f file) coarse() bool { return f.changed.Nanosecond() == 0 }
+// Coarse says that the file lies on such a system.
+func (f File) Coarse() bool { return f.Changed.Nanosecond() == 0 }
 
-// changedAfter errs towards yes where the file system's times are too coarse to tell.
-func (f file) changedAfter(t time.Time) bool {
-	return f.changed.After(t) || f.coarse() && f.changed.Add(coarseTick).After(t)
+// ChangedAfter errs towards yes where the file system's times are too coarse to tell.
+func (f File) ChangedAfter(t time.Time) bool {
+	return f.Changed.After(t) || f.Coarse() && f.Changed.Add(CoarseTick).After(t)
 }
 
-// filesIn returns the files at or below some places, the topmost first. It leaves out
+// FilesIn returns the files at or below some places, the topmost first. It leaves out
 // bookkeeping, and caches that go by content, such as Go's and ccache's, which serve no stale build.
-func filesIn(places ...string) (files []file) {
+func FilesIn(places ...string) (files []File) {
 	for _, place := range places {
 		queue := []string{place}
 		for i := 0; i < min(len(queue), mostWalked); i++ {
@@ -192,14 +203,15 @@ func filesIn(places ...string) (files []file) {
 				files = append(files, found)
 			}
 			if !isFile || i == 0 { // The place itself may be a link to a folder.
-				queue = append(queue, children(queue[i])...)
+				queue = append(queue, Children(queue[i])...)
 			}
 		}
 	}
 	return files
 }
 
-func children(folder string) (paths []string) {
+// Children lists a folder, less the folders of a cache that goes by content.
+func Children(folder string) (paths []string) {
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
 		return nil
 	}
@@ -214,16 +226,46 @@ func children(folder string) (paths []string) {
 	return paths
 }
 
-// fingerprint differs when a file does, and is empty for one that is absent.
-func fingerprint(path string) string {
+// Fingerprint differs when a file does, and is empty for one that is absent.
+func Fingerprint(path string) string {
 	if target, err := os.Readlink(path); err == nil {
 		return "link " + target
 	}
-	if content, ok := readSmall(path); ok {
+	if content, ok := ReadSmall(path); ok {
 		return fmt.Sprintf("%.10x", sha256.Sum256(content))
 	}
 	if found, ok := statFile(path); ok {
-		return fmt.Sprint(found.changed.UnixNano())
+		return fmt.Sprint(found.Changed.UnixNano())
 	}
 	return ""
+}
+
+// Places returns what an order names outside its checkout, and the further paths, less folders so wide
+// that everything writes there. Of bisectd's own folder only the cache counts, and it always does.
+func Places(order attempt.Order, checkout, cache, own string, env attempt.Variables, further ...string) []string {
+	places := []string{cache}
+	for _, path := range append(namedPaths(order, checkout, env), further...) {
+		path = filepath.Clean(path)
+		wide := systemPath.MatchString(path) || Within(own, path) || path == filepath.Clean(env.Get("HOME")) || path == filepath.Clean(env.Get("TMPDIR"))
+		if filepath.IsAbs(path) && !wide && (Within(path, cache) || !Within(path, own)) {
+			places = append(places, path)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(places)))
+}
+
+// NamesByCommit says that the build gives its product a path or a tag that no other commit shares.
+func NamesByCommit(order attempt.Order, checkout string) bool {
+	return namedByCommit.MatchString(script.Whole(checkout, order.Build))
+}
+
+// Publishes says that the build makes an image, or installs into Maven's repository for the run to find.
+func Publishes(order attempt.Order, checkout string) bool {
+	build := script.Whole(checkout, order.Build)
+	return imageBuild.MatchString(build) || mavenInstall.MatchString(build) && mavenRun.MatchString(RunText(order, checkout))
+}
+
+// MayBeProduct tells what a build makes from the lock files and caches that it leaves on its way.
+func MayBeProduct(name string) bool {
+	return !bookkeeping.MatchString(filepath.Base(name)) && filepath.Base(name) != "__pycache__"
 }
