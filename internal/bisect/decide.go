@@ -105,7 +105,7 @@ func (b *belief) decide() Decision {
 	}
 	stuck := b.stuckAt()
 	gaps, risk := b.answer(stuck)
-	switch settled := risk <= b.allowedRisk(); {
+	switch settled := risk <= b.affordableRisk(); {
 	case settled && len(gaps) > 0:
 		b.name(&d, gaps, stuck >= 0)
 	case settled:

@@ -93,6 +93,10 @@ func (v *survey) halve(suspects Span) []int {
 	pending := slices.Concat(v.InFlight, next)
 
 	commits, parts := v.aroundSkips(suspects), 2*min(v.Slots, manyRuns)
+	costs := v.costsOfSides(func(site int) bool { return v.sites[site].at >= suspects.Last })
+	if costs != evenCosts {
+		parts = max(parts, manyRuns)
+	}
 	for q := 1; q < parts; q++ {
 		at := p.quantile(suspects, float64(q)/float64(parts))
 		commits = append(commits, v.blocked.freeFrom(at), v.blocked.freeUpTo(at-1))
@@ -104,7 +108,7 @@ func (v *survey) halve(suspects Span) []int {
 	for len(next) < v.room() {
 		best, bestWorth := 0, 0.0
 		for _, at := range commits {
-			worth := splitWorth(p, suspects, pending, at) * (1 - v.skipRisk(at))
+			worth := splitWorth(p, suspects, pending, at) * (1 - v.skipRisk(at)) / (costs.at(p.fraction(suspects, at)) + v.BuildCost)
 			if reverted.holds(at) {
 				worth *= revertShare
 			}

@@ -33,6 +33,11 @@ type Sample struct {
 	Failed bool
 	// TimedOut, for a metric, says only that it is worse than any value seen.
 	TimedOut bool
+	// Seconds is how long the run took, without its build, or 0 if that is not known.
+	Seconds float64
+	// AtLeast, if set, takes the place of a duration's Value: the run was cut short
+	// after so many seconds. A search must be shown what [Cuts] makes of such a run.
+	AtLeast float64
 	// Member names the pool member that ran it; members may differ in speed.
 	Member string
 	// Reused marks a run made before this search, perhaps on a machine that

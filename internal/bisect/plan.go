@@ -40,7 +40,7 @@ func (b *belief) plan() []int {
 	if b.Slots > 1 {
 		overlap = b.Overlap(probes, information)
 	}
-	reverted := newSpans(b.Reverted)
+	reverted, costs := newSpans(b.Reverted), b.runCosts(commits)
 	for noted := 0; len(next) < room; {
 		for ; overlap != nil && noted < len(pending); noted++ {
 			if i, ok := slices.BinarySearch(commits, pending[noted]); ok {
@@ -49,7 +49,7 @@ func (b *belief) plan() []int {
 		}
 		best, bestWorth := 0, -1.0
 		for i, at := range commits {
-			worth := (information[i] + tiny) * b.yieldPerCost(at, pending, b.buildShare(probes[i], information[i]))
+			worth := (information[i] + tiny) * b.yieldPerCost(at, pending, b.buildShare(probes[i], information[i])/costs[i]) / costs[i]
 			if overlap != nil {
 				worth *= overlap.Fresh(i)
 			}

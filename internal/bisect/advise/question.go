@@ -49,6 +49,7 @@ type run struct {
 	Failed   *bool               `json:"failed"`
 	Skip     bool                `json:"skip"`
 	TimedOut bool                `json:"timed_out"`
+	Seconds  float64             `json:"seconds"`
 	Member   string              `json:"member"`
 	Reused   bool                `json:"reused"`
 }
@@ -145,7 +146,7 @@ func (q *question) evidence() (bisect.Evidence, error) {
 			return e, refusal.Invalid(field, "%s must %s", field, must)
 		}
 		e.Runs = append(e.Runs, bisect.Run{At: *r.At, Skip: r.Skip, Sample: bisect.Sample{
-			Value: or(r.Value, 0), Values: r.values(), Failed: or(r.Failed, false), TimedOut: r.TimedOut, Member: r.Member, Reused: r.Reused,
+			Value: or(r.Value, 0), Values: r.values(), Failed: or(r.Failed, false), TimedOut: r.TimedOut, Seconds: r.Seconds, Member: r.Member, Reused: r.Reused,
 		}})
 	}
 	for _, list := range []struct {
@@ -166,6 +167,8 @@ func (q *question) fault(r run) (key, must string) {
 	switch {
 	case r.At == nil || *r.At < 0 || *r.At > q.Last:
 		return "at", fmt.Sprintf("be a commit from 0 to %d", q.Last)
+	case r.Seconds < 0:
+		return "seconds", "not be negative"
 	case q.Metrics == nil && r.Values != nil:
 		return "values", `come with "metrics", which gives each name its worse direction`
 	case r.Skip || r.TimedOut:

@@ -10,6 +10,21 @@ import (
 	"bisectd/internal/stats"
 )
 
+// ownSeconds is about what bisectd itself takes for each run, however quick the command.
+const ownSeconds = 0.06
+
+// secondsOf returns what a run cost, without a build that others share, or 0 if bisectd did not watch it.
+func (s *snapshot) secondsOf(run record.Run) float64 {
+	switch {
+	case run.Reading.Seconds == 0:
+		return 0
+	case s.Spec.Runner.Remote() && run.StartedAt != nil && run.FinishedAt != nil:
+		// Every run there waits for a machine, which makes the sides more alike.
+		return max(run.Reading.Seconds, run.FinishedAt.Sub(*run.StartedAt).Seconds()-run.Reading.BuildSeconds)
+	}
+	return run.Reading.Seconds + ownSeconds
+}
+
 // quickRuns returns how many runs fit into that time.
 func (s *snapshot) quickRuns() int {
 	var seconds []float64

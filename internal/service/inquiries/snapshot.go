@@ -110,7 +110,7 @@ func (s *snapshot) settings(shown int) bisect.Settings {
 		settings.Worse = s.Standing.Metric.Worse
 	}
 	if run, build, _ := s.costs(); s.Spec.Runner == job.Local && run > 0 {
-		settings.BuildCost = build / run // Elsewhere every attempt builds.
+		settings.BuildCost = build / (run + ownSeconds) // Elsewhere every attempt builds.
 	}
 	return settings
 }
@@ -138,7 +138,7 @@ func (s *snapshot) costs() (run, build, both float64) {
 
 func (s *snapshot) sample(run record.Run) bisect.Sample {
 	reading := run.Reading
-	sample := bisect.Sample{Member: run.Member, Reused: run.Reused}
+	sample := bisect.Sample{Member: run.Member, Reused: run.Reused, Seconds: s.secondsOf(run)}
 	if run.Member == "" && s.Served && s.Spec.Runner == job.Local && run.Origin == record.Planned {
 		sample.Member = run.Host // Servers may differ, as a pool's members do.
 	}

@@ -21,7 +21,12 @@ func main() {
 	seed := flag.Uint64("seed", 1, "the same seed gives the same figures")
 	only := flag.String("only", "", "names of scenarios, separated by commas; default all")
 	suites := flag.Bool("suites", false, "print the table of docs/suites.md instead")
+	timed := flag.Bool("timed", false, "print the table of docs/time.md instead")
 	flag.Parse()
+	if *timed {
+		printTimed(*seed, max(1, *trials))
+		return
+	}
 	unwanted := func(s simulate.Scenario) bool {
 		return *only != "" && !slices.Contains(strings.Split(*only, ","), s.Name)
 	}
