@@ -78,6 +78,9 @@ func (p bisectionPage) Charted() (names []string) {
 	return names
 }
 
+// Noun is the word for what the bisection chooses among.
+func (p bisectionPage) Noun() string { return render.SuspectNoun(*p.Bisection) }
+
 // Sought is the word for what the bisection looks for.
 func (p bisectionPage) Sought() string { return render.Sought(p.Spec.Find) }
 
@@ -119,7 +122,7 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage, m moment) (err erro
 			return err
 		}
 		p.Picture, p.Levels = &drawn, endLevels(p.Bisection)
-		p.Suspects = suspects(drawn.Gaps, m.Line(drawn.Merge))
+		p.Suspects = suspects(drawn.Gaps, m.Line(m.Stages[p.Stage]))
 	}
 	for _, row := range p.Suspects {
 		mentioned = append(mentioned, row.First.Commit, row.Last.Commit)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -29,9 +30,12 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, 
 	if _, named := m.Named[metric]; named {
 		m, title = m.in(metric), title+": "+plain.Line(metric)
 	}
-	p := picture{Title: title, Fix: m.Find == job.Fix, Merge: stage.Merge, Columns: m.columns(stage)}
+	p := picture{Title: title, Fix: m.Find == job.Fix, Line: cmp.Or(stage.Line, stage.Merge), Noun: cmp.Or(stage.Noun, "commit"), Columns: m.columns(stage)}
+	if stage.Suspects != nil {
+		p.Line = stage.Title
+	}
 	zero := m.Start
-	if stage.Merge != "" || p.Columns != nil {
+	if p.Line != "" || p.Columns != nil {
 		zero = 0
 	}
 	shift := func(s bisect.Span) bisect.Span { return bisect.Span{First: s.First - zero, Last: s.Last - zero} }
@@ -41,7 +45,7 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, 
 	var l service.Line
 	labelled := map[int]string{}
 	if p.Columns == nil {
-		l = m.Line(stage.Merge)
+		l = m.Line(stage)
 		p.Points = m.withVoided(p.Points, stage, l)
 		p.Untestable, p.Reverted, p.Flags = each(stage.Untestable, shift), each(stage.Reverted, shift), m.flags(l, stage)
 		// Bars are scaled to the highest, so they would accuse a commit where there is no culprit.
@@ -57,13 +61,15 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, 
 				p.Range = new(shift(stage.Range))
 			}
 		}
-		labelled = p.labelled(l)
+		if labelled = p.labelled(l); stage.Suspects != nil {
+			labelled = l.Within(p.Span)
+		}
 	}
 	if spread := m.Metric != nil && m.Metric.Spread; spread || metric != stage.Metric {
 		p.levelByRuns(spread && metric == stage.Metric && stage.Kind != api.VerifyStage)
 	}
 	for _, tested := range stage.Points {
-		labelled[tested.At-zero] = tested.Candidate.Commit
+		labelled[tested.At-zero] = cmp.Or(l.At(tested.At-zero), tested.Candidate.Commit)
 	}
 	if stage.State == bisect.Running {
 		for _, run := range m.Runs {
@@ -71,7 +77,7 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, 
 				continue
 			}
 			if at, here := place(run, stage, zero, l); here {
-				p.InFlight, labelled[at] = append(p.InFlight, at), run.Commit
+				p.InFlight, labelled[at] = append(p.InFlight, at), cmp.Or(l.At(at), run.Commit)
 			}
 		}
 	}
@@ -80,9 +86,10 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, 
 	return p, err
 }
 
-func keyOf(run api.Run) string {
-	return api.Revision{Commit: run.Commit, Onto: run.Onto, Reverts: run.Reverts}.Key()
-}
+func keyOf(run api.Run) string { return run.Revision().Key() }
+
+// suspectOf names a run's position on the main line or a branch.
+func suspectOf(run api.Run) string { return stages.Candidate(run.Revision()).Suspect() }
 
 // place finds a run's position. One that was just planned has no point yet.
 func place(run api.Run, stage api.Stage, zero int, l service.Line) (int, bool) {
@@ -92,12 +99,14 @@ func place(run api.Run, stage api.Stage, zero int, l service.Line) (int, bool) {
 			return tested.At - zero, true
 		}
 	}
-	return l.Position(run.Commit)
+	return l.Position(suspectOf(run))
 }
 
 // columns names the two candidates of a stage that has no line.
 func (m moment) columns(stage api.Stage) []string {
 	switch {
+	case stage.Columns != nil:
+		return stage.Columns
 	case stage.Kind == api.VerifyStage:
 		return []string{"As it is", "With the revert"}
 	case stage.Kind == api.OlderStage && m.Find == job.Fix:
@@ -146,7 +155,7 @@ func (m moment) points(stage api.Stage, zero int) []point {
 	return each(stage.Points, func(tested api.StagePoint) point {
 		c := tested.Candidate
 		p := point{At: tested.At - zero, Verdict: tested.Verdict, Runs: dots[c.Key()]}
-		p.Changes = render.Changes(api.Run{Onto: c.Onto, Reverts: c.Reverts})
+		p.Changes = render.Changes(api.Run{Onto: c.Onto, Reverts: c.Reverts, Variation: c.Variation})
 		if tested.Verdict != bisect.Skipped && slices.ContainsFunc(p.Runs, m.bearsOnLevel) {
 			p.Level = &tested.Level
 		}
@@ -160,7 +169,7 @@ func (m moment) withVoided(points []point, stage api.Stage, l service.Line) []po
 		if !run.Voided || !m.Finished(run) || len(run.Reverts)+len(stage.Reverts) > 0 {
 			continue
 		}
-		at, on := l.Position(run.Commit)
+		at, on := l.Position(suspectOf(run))
 		i, known := slices.BinarySearchFunc(points, at, func(p point, at int) int { return p.At - at })
 		if on && !known {
 			points = slices.Insert(points, i, point{At: at, Verdict: bisect.Undecided})
@@ -206,7 +215,7 @@ func (m moment) flags(l service.Line, stage api.Stage) []marker {
 		first, on := l.Position(c.Suspects[0])
 		last, label := first+len(c.Suspects)-1, plain.Short(c.Suspects[0])
 		if len(c.Suspects) > 1 {
-			label = "one of " + render.Count(len(c.Suspects), "commit")
+			label = "one of " + render.Count(len(c.Suspects), cmp.Or(stage.Noun, "commit"))
 		}
 		if !on && c.Merge != "" {
 			first, on = l.Position(c.Merge)

@@ -15,8 +15,9 @@ type picture struct {
 	Title string `json:"title"`
 	// Fix says that the bisection is for a change for the better.
 	Fix bool `json:"fix,omitempty"`
-	// Merge is set where the line is that commit's branch.
-	Merge string `json:"merge,omitempty"`
+	// Line names any line but the main one, and Noun says what stands on it.
+	Line string `json:"line,omitempty"`
+	Noun string `json:"noun"`
 	// Columns, if set, names two candidates that stand side by side, in place of a line.
 	Columns []string    `json:"columns,omitempty"`
 	Scale   scale       `json:"scale"`

@@ -50,7 +50,7 @@ func (s *site) commits(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	line, err := s.use(r).Line(r.Context(), id, r.FormValue("merge"))
+	line, err := s.use(r).Line(r.Context(), id, r.FormValue("line"))
 	if err != nil {
 		return err
 	}

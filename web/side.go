@@ -34,16 +34,14 @@ func (p comparisonPage) Side(run api.Run) side {
 
 func sideOf(result api.Result, run api.Run) side {
 	if c := result.Comparison; c != nil {
-		if b := c.B; run.Commit == b.Commit.Commit && run.Patched == b.Patched && (len(run.Onto) > 0) == b.Merged {
+		if c.B.Has(run) {
 			return sideB
 		}
 		return sideA
 	}
-	if len(run.Reverts) == 0 {
-		for _, tested := range result.Bisection.Commits {
-			if tested.Commit.Commit == run.Commit {
-				return sideOfCommit(tested)
-			}
+	for _, tested := range result.Bisection.Commits {
+		if tested.Has(run) {
+			return sideOfCommit(tested)
 		}
 	}
 	key := keyOf(run)

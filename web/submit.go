@@ -56,10 +56,10 @@ func kindOf(r *http.Request) record.Kind {
 	return record.Kind(choice(r, "kind", string(record.Bisection), string(record.Comparison)))
 }
 
-// formKeys returns the settings that mean something to this kind of inquiry.
-func formKeys(kind record.Kind) []job.Key {
+// formKeys returns the settings that the reader may set and that mean something to this kind of inquiry, or with none to any.
+func formKeys(kind record.Kind, administrator bool) []job.Key {
 	return slices.DeleteFunc(slices.Clone(job.Keys()), func(key job.Key) bool {
-		return !key.Operable || key.BisectionOnly && kind != record.Bisection
+		return !key.Operable && (key.Part != "Causes" || !administrator) || kind != "" && !key.Serves(string(kind))
 	})
 }
 
@@ -78,7 +78,7 @@ func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) 
 	}
 	p.chooseJob(jobs, r.Form.Has("job"))
 	// The form holds the fields of both kinds, so that a change of kind loses nothing.
-	for _, key := range formKeys(record.Bisection) {
+	for _, key := range formKeys("", p.May.Administer) {
 		field := fieldOf(key, p.Typed[key.Name])
 		if field.Wrong = p.Wrong(key.Name); slices.Contains(commonKeys, key.Name) {
 			p.Common = append(p.Common, field)
@@ -127,7 +127,7 @@ func readRequest(r *http.Request) api.Request {
 		Kind: kindOf(r), Job: typed(r, "job"), Good: typed(r, "good"), Bad: typed(r, "bad"),
 		Keys: job.Overrides{},
 	}
-	for _, key := range formKeys(request.Kind) {
+	for _, key := range formKeys(request.Kind, readerOf(r).May.Administer) {
 		switch text, kind := typed(r, key.Name), typeOf(key); {
 		case text == "":
 		case text == unset:

@@ -59,7 +59,7 @@ otherwise exits 6.`,
 		},
 	}
 	cmd.Flags().StringSliceVar(&expect, "expect", nil, "Exit 0 on these `ANSWERS` only: better, same or worse")
-	keys.bind(cmd, false)
+	keys.bind(cmd, record.Comparison)
 	flags.bindDetach(cmd)
 	flags.bindUI(cmd)
 	flags.bindListen(cmd)

@@ -20,6 +20,7 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/plain"
+	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 )
 
@@ -29,13 +30,13 @@ type jobFlags struct {
 	spec job.Spec
 }
 
-func (f *jobFlags) bind(cmd *cobra.Command, bisection bool) {
+func (f *jobFlags) bind(cmd *cobra.Command, kind record.Kind) {
 	f.spec = job.Default()
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.job, "job", "", "Take the other flags from a job, by its `NAME|FILE`")
 	for _, key := range job.Keys() {
-		if key.Flag == "" || key.BisectionOnly && !bisection {
+		if key.Flag == "" || !key.Serves(string(kind)) {
 			continue
 		}
 		field, doc := key.In(&f.spec), key.Doc
@@ -59,7 +60,8 @@ func printUsage(cmd *cobra.Command) error {
 	}
 	usage := fmt.Sprintf("Usage:\n  %s\n\nExamples:\n%s\n", cmd.UseLine(), cmd.Example)
 	for _, section := range []struct{ part, heading string }{
-		{"", "Flags"}, {"Work", "What runs"}, {"Search", "What is judged, and how it is sought"}, {"Place", "Where it runs"}, {"Watch", "On a server"},
+		{"", "Flags"}, {"Work", "What runs"}, {"Search", "What is judged, and how it is sought"}, {"Causes", "Beyond the commit"},
+		{"Place", "Where it runs"}, {"Watch", "On a server"},
 		{"Posting", "Telling the author"},
 	} {
 		var flags pflag.FlagSet
@@ -142,7 +144,7 @@ func (f *jobFlags) request(cmd *cobra.Command, command []string) (request api.Re
 	}
 	collected := spec.Overrides()
 	for name, value := range collected {
-		if _, ok := given[name]; ok || name == "files" {
+		if _, ok := given[name]; ok || name == "files" || name == "over_values" {
 			given[name] = value
 		}
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -78,25 +79,27 @@ Run exits 0 with a culprit, 3 if nothing regressed, 4 if its budget ran out,
 			if err != nil {
 				return err
 			}
-			if keys.spec.Find == job.Fix && bad != "" {
+			hasSettings := slices.ContainsFunc([]string{"good_env", "bad_env", "over"}, func(key string) bool { return request.Keys[key] != nil })
+			if keys.spec.Find == job.Fix && bad != "" && !hasSettings {
 				good = cmp.Or(good, "HEAD")
 			}
-			if good == "" {
-				marked, markedBad, bisecting := git.BisectEnds(cmd.Context(), cmp.Or(keys.spec.Repo, "."))
-				if !bisecting {
+			if good == "" && !hasSettings {
+				switch marked, markedBad, bisecting := git.BisectEnds(cmd.Context(), cmp.Or(keys.spec.Repo, ".")); {
+				case bisecting:
+					good, bad = marked, cmp.Or(bad, markedBad)
+					cmd.PrintErrln("Taking the ends from the git bisect in progress.")
+				case request.Job == "": // A saved job may hold settings.
 					return refusal.Invalid("good", "--good is missing; give a commit that was still fine, as in --good v1.4.0")
 				}
-				good, bad = marked, cmp.Or(bad, markedBad)
-				cmd.PrintErrln("Taking the ends from the git bisect in progress.")
 			}
 			request.Kind, request.Good, request.Bad = record.Bisection, good, bad
 			return flags.start(cmd, request)
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
-	cmd.Flags().StringVar(&good, "good", "", "A `REV` that is fine (default: that of a git bisect in progress, or HEAD with --find fix)")
+	cmd.Flags().StringVar(&good, "good", "", "A `REV` that is fine (default: that of a git bisect in progress, --bad where settings differ, or HEAD with --find fix)")
 	cmd.Flags().StringVar(&bad, "bad", "", "A `REV` that is not (default HEAD, or the job's branch)")
-	keys.bind(cmd, true)
+	keys.bind(cmd, record.Bisection)
 	flags.bindDetach(cmd)
 	flags.bindUI(cmd)
 	flags.bindListen(cmd)

@@ -53,6 +53,7 @@ type Preview struct {
 	Good     string          `json:"good"`
 	Bad      string          `json:"bad"`
 	Commits  int             `json:"range_commits" doc:"The first-parent commits after the older of the ends"`
+	Settings int             `json:"range_settings,omitempty" doc:"The settings or values that are suspects too"`
 	Merges   int             `json:"merges"`
 	Reverts  int             `json:"reverts"`
 	Forecast bisect.Forecast `json:"forecast"`

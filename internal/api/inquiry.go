@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
 )
@@ -69,10 +70,11 @@ type Forecast struct {
 // Bisection is one search between a good and a bad commit, at any stage.
 type Bisection struct {
 	Inquiry
-	Good         string `json:"good"`
-	Bad          string `json:"bad"`
-	RangeCommits int    `json:"range_commits" doc:"The first-parent commits after the older of the ends"`
-	ReusedRuns   int    `json:"reused_runs"`
+	Good          string `json:"good"`
+	Bad           string `json:"bad"`
+	RangeCommits  int    `json:"range_commits" doc:"The first-parent commits after the older of the ends"`
+	RangeSettings int    `json:"range_settings,omitempty" doc:"The settings or values that are suspects too"`
+	ReusedRuns    int    `json:"reused_runs"`
 
 	Gradual   bool     `json:"gradual" doc:"With inconclusive: the ends differ, but no single commit does it"`
 	Creep     *Creep   `json:"creep,omitempty" doc:"A change that is spread over many commits: with gradual, or beside the culprits"`
@@ -111,8 +113,9 @@ type About struct {
 
 // Culprit is a commit at which things changed.
 type Culprit struct {
-	Commit *string `json:"commit" doc:"Null where untestable commits hide it among the suspects"`
+	Commit *string `json:"commit" doc:"Null where it is a setting, or where untestable commits hide it among the suspects"`
 	About
+	Setting     *Setting `json:"setting,omitempty" doc:"The variable whose change is the culprit"`
 	Suspects    []string `json:"suspects"`
 	Merge       *string  `json:"merge" doc:"The first-parent commit that brought it in from a branch"`
 	Probability float64  `json:"probability"`
@@ -127,6 +130,13 @@ type Culprit struct {
 	Verified     *bool          `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
 	GoodRun      *int64         `json:"good_run" doc:"A typical run on its good side"`
 	BadRun       *int64         `json:"bad_run" doc:"A typical run on its bad side"`
+}
+
+// Setting is a variable with its values on the two sides of a change.
+type Setting struct {
+	Name string  `json:"name"`
+	Good *string `json:"good" doc:"Null where it is unset"`
+	Bad  *string `json:"bad"`
 }
 
 // Effect is the size of a change, with intervals at the asked confidence.
@@ -163,12 +173,27 @@ type Revert struct {
 // TestedCommit is what the runs say of one commit.
 type TestedCommit struct {
 	Commit
+	Setting  string         `json:"setting,omitempty" doc:"The last of the settings that were changed on it, which the rest is then about"`
 	Verdict  bisect.Verdict `json:"verdict" enum:"good,bad,flaky,skipped,undecided"`
 	PBad     float64        `json:"p_bad" doc:"The probability that it lies at or after a culprit"`
 	Runs     int            `json:"runs"`
 	Failures int            `json:"failures"`
 	Retries  int            `json:"retries"`
 	Values   []float64      `json:"values"`
+}
+
+// Suspect returns its setting, or else its commit.
+func (t TestedCommit) Suspect() Commit {
+	if t.Setting != "" {
+		return Commit{Commit: t.Setting}
+	}
+	return t.Commit
+}
+
+// Has says that a run tested just this, with nothing reverted.
+func (t TestedCommit) Has(run Run) bool {
+	tested := stages.Candidate{Commit: run.Commit, Reverts: run.Reverts, Variation: run.Variation}
+	return run.Commit == t.Commit.Commit && tested.OnMainLine() && tested.Suspect() == t.Suspect().Commit
 }
 
 // Comparison asks whether B is worse than A, better or the same.
@@ -186,12 +211,19 @@ type Comparison struct {
 // Side is one side of a comparison.
 type Side struct {
 	Commit
-	Merged    bool      `json:"merged" doc:"It is tested as merged onto A"`
-	Patched   bool      `json:"patched" doc:"It is A with a patch"`
-	PatchName string    `json:"patch_name,omitempty" doc:"The name of that patch, which GET /comparisons/{id}/patch gives"`
-	Runs      int       `json:"runs"`
-	Failures  int       `json:"failures"`
-	Values    []float64 `json:"values"`
+	Merged    bool   `json:"merged" doc:"It is tested as merged onto A"`
+	Patched   bool   `json:"patched" doc:"It is A with a patch"`
+	PatchName string `json:"patch_name,omitempty" doc:"The name of that patch, which GET /comparisons/{id}/patch gives"`
+	stages.Variation
+	Runs     int       `json:"runs"`
+	Failures int       `json:"failures"`
+	Values   []float64 `json:"values"`
+}
+
+// Has says that a run is one of the side's.
+func (s Side) Has(run Run) bool {
+	return run.Commit == s.Commit.Commit && run.Patched == s.Patched && (len(run.Onto) > 0) == s.Merged &&
+		run.Twin == s.Twin && len(run.Settings) == len(s.Settings)
 }
 
 // Patch makes a comparison's B from its A.

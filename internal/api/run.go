@@ -3,6 +3,7 @@ package api
 import (
 	"time"
 
+	"bisectd/internal/bisect/stages"
 	"bisectd/internal/measure"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outcome"
@@ -15,9 +16,10 @@ type Run struct {
 	Commit  string `json:"commit"`
 	Subject string `json:"subject"`
 	// Onto, Reverts and Patched say how the commit was changed to give Tree.
-	Onto             []string `json:"onto,omitempty"`
-	Reverts          []string `json:"reverts,omitempty"`
-	Patched          bool     `json:"patched,omitempty"`
+	Onto    []string `json:"onto,omitempty"`
+	Reverts []string `json:"reverts,omitempty"`
+	Patched bool     `json:"patched,omitempty"`
+	stages.Variation
 	UnappliedPatches []string `json:"unapplied_patches,omitempty"`
 	Tree             string   `json:"tree"`
 	Seed             int64    `json:"seed"`
@@ -42,6 +44,11 @@ type Run struct {
 	CreatedAt  time.Time  `json:"created_at"`
 	StartedAt  *time.Time `json:"started_at"`
 	FinishedAt *time.Time `json:"finished_at"`
+}
+
+// Revision returns what the run tests.
+func (r Run) Revision() Revision {
+	return Revision{Commit: r.Commit, Onto: r.Onto, Reverts: r.Reverts, Variation: r.Variation}
 }
 
 // Settled says that the run will not change, unless it is voided.

@@ -25,13 +25,17 @@ const (
 type Stage struct {
 	Kind StageKind `json:"kind"`
 	// Title says in a few words what the stage asks, and Outcome what it found.
-	Title   string       `json:"title"`
-	Outcome string       `json:"outcome,omitempty"`
-	State   bisect.State `json:"state"`
-	Merge   string       `json:"merge,omitempty"`
-	Reverts []string     `json:"reverts,omitempty"`
-	Metric  string       `json:"metric,omitempty" doc:"Where runs report several, the metric that its levels are in"`
-	Creep   *bisect.Span `json:"creep,omitempty" doc:"The stretch over which the level changes gradually"`
+	Title    string       `json:"title"`
+	Outcome  string       `json:"outcome,omitempty"`
+	State    bisect.State `json:"state"`
+	Merge    string       `json:"merge,omitempty"`
+	Reverts  []string     `json:"reverts,omitempty"`
+	Line     string       `json:"line,omitempty" doc:"The name of the line inside a culprit that it searches"`
+	Suspects []string     `json:"suspects,omitempty" doc:"What stands at each position, on a short line inside a culprit"`
+	Noun     string       `json:"noun,omitempty" doc:"What its suspects are, unless they are commits"`
+	Columns  []string     `json:"columns,omitempty" doc:"The names of the two points of a check that is no revert"`
+	Metric   string       `json:"metric,omitempty" doc:"Where runs report several, the metric that its levels are in"`
+	Creep    *bisect.Span `json:"creep,omitempty" doc:"The stretch over which the level changes gradually"`
 	// Span is the stretch searched, ends included; Range is where its culprit lies.
 	Span       bisect.Span   `json:"span"`
 	Range      bisect.Span   `json:"range"`
@@ -57,6 +61,7 @@ type Revision struct {
 	Commit  string   `json:"commit"`
 	Onto    []string `json:"onto,omitempty"`
 	Reverts []string `json:"reverts,omitempty"`
+	stages.Variation
 }
 
 // Key is equal for equal revisions.
@@ -93,6 +98,7 @@ func StagesOf(all []stages.Stage) []Stage {
 		wire[i] = Stage{
 			Kind: StageKind(s.Kind), Title: s.Title, Outcome: s.Outcome, State: s.State, Merge: s.Merge, Reverts: s.Reverts,
 			Span: s.Span, Range: s.Range, Gaps: s.Gaps, Untestable: s.Untestable, Reverted: s.Reverted, Metric: s.Metric, Creep: s.Creep,
+			Line: s.Line, Suspects: s.Suspects, Noun: s.Noun, Columns: s.Columns,
 		}
 		for _, p := range s.Points {
 			wire[i].Points = append(wire[i].Points, StagePoint{

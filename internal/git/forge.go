@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"bisectd/internal/plain"
 )
 
 var scpLike = regexp.MustCompile(`^(?:[^@/]+@)?([\w.-]+):/?([^/:].*)$`)
@@ -70,7 +72,7 @@ func isWeb(u *url.URL) bool {
 
 // CommitURL returns the page of a commit, or "" without a forge.
 func CommitURL(forge, hash string) string {
-	if path := pathsOf(forge).commit; path != "" && hash != "" {
+	if path := pathsOf(forge).commit; path != "" && hash != "" && plain.IsHash(hash) {
 		return forge + path + url.PathEscape(hash)
 	}
 	return ""

@@ -24,6 +24,8 @@ type Conditions struct {
 	Timeout  Duration `json:"timeout,omitempty"`
 	Reverts  []string `json:"reverts,omitempty"`
 	Keep     []string `json:"keep,omitempty"`
+	// Settings holds those of the older end. A candidate holds those in which it differs from them.
+	Settings []string `json:"settings,omitempty"`
 	// Files holds the role, mode, path and digest of each carried file.
 	Files []string `json:"files,omitempty"`
 	// Outside holds the digest of each file that is named by an absolute path.
@@ -38,7 +40,7 @@ func (s Spec) Conditions(host string, outside map[string]string) Conditions {
 		Version: 1, Repo: git.Redact(s.Repo),
 		Command: s.Command, Build: s.Build, Setup: s.Setup, Teardown: s.Teardown,
 		Results: slices.Sorted(slices.Values(s.Results)), Timeout: s.Timeout, Reverts: s.Revert,
-		Keep: slices.Sorted(slices.Values(s.KeptGlobs())), Outside: outside, Place: s.identity(), Host: host,
+		Keep: slices.Sorted(slices.Values(s.KeptGlobs())), Outside: outside, Place: s.identity(), Host: host, Settings: s.settingConditions(),
 	}
 	variables := map[string]string{}
 	for _, variable := range s.Env {

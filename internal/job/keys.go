@@ -27,9 +27,9 @@ type Key struct {
 	Part string
 	// Operable marks the search's settings, which an operator may set.
 	Operable bool
-	// BisectionOnly marks a key that means nothing to a comparison.
-	BisectionOnly bool
-	index         []int
+	// Only, if set, is the one kind of inquiry to which it means something.
+	Only  string
+	index []int
 }
 
 // Keys lists every key, in the order of Spec.
@@ -42,12 +42,12 @@ var Keys = sync.OnceValue(func() []Key {
 		}
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		key := Key{
-			Name:          name,
-			Doc:           field.Tag.Get("doc"),
-			Part:          spec.Field(field.Index[0]).Name,
-			Operable:      spec.Field(field.Index[0]).Type == reflect.TypeFor[Search](),
-			BisectionOnly: field.Tag.Get("only") == "bisection",
-			index:         field.Index,
+			Name:     name,
+			Doc:      field.Tag.Get("doc"),
+			Part:     spec.Field(field.Index[0]).Name,
+			Operable: spec.Field(field.Index[0]).Type == reflect.TypeFor[Search](),
+			Only:     field.Tag.Get("only"),
+			index:    field.Index,
 		}
 		if argument, ok := field.Tag.Lookup("flag"); ok {
 			key.Flag, key.Argument = strings.ReplaceAll(name, "_", "-"), argument
@@ -56,6 +56,9 @@ var Keys = sync.OnceValue(func() []Key {
 	}
 	return keys
 })
+
+// Serves says that the key means something to a kind of inquiry.
+func (k Key) Serves(kind string) bool { return k.Only == "" || k.Only == kind }
 
 // In returns the key's field in a spec, which can be set.
 func (k Key) In(spec *Spec) reflect.Value {

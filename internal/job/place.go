@@ -93,7 +93,7 @@ func (p Place) Patience() time.Duration {
 
 // PlainOnly says that the place can test commits, but no changed trees.
 func (p Place) PlainOnly() bool {
-	return p.Runner == OnKubernetes && placeholder.MatchString(p.runImage())
+	return p.Runner == OnKubernetes && slices.ContainsFunc(Placeholders(p.runImage()), namesCommit)
 }
 
 // On returns the place with what a pool's member changes of it.

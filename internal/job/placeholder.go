@@ -35,10 +35,12 @@ func Fill(text string, value func(name string) string) string {
 	})
 }
 
+func namesCommit(name string) bool { return name == "commit" || abbreviated.MatchString(name) }
+
 // validPlaceholders refuses a name that is neither the commit nor matched by others.
 func validPlaceholders(key, text string, others *regexp.Regexp, choices string) error {
 	for _, name := range Placeholders(text) {
-		if name != "commit" && !abbreviated.MatchString(name) && (others == nil || !others.MatchString(name)) {
+		if !namesCommit(name) && !others.MatchString(name) {
 			return refusal.Invalid(key, "%s holds {{%.60s}}, which stands for nothing; write %s", key, name, choices)
 		}
 	}

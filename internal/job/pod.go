@@ -23,7 +23,7 @@ import (
 
 // Pod holds the keys of the Kubernetes runner.
 type Pod struct {
-	Image          string      `json:"image,omitempty" flag:"IMAGE" doc:"Kubernetes: the image to run in; with {{commit}} or {{commit:7}}, one for each commit that holds its code"`
+	Image          string      `json:"image,omitempty" flag:"IMAGE" doc:"Kubernetes: the image to run in; with {{commit}} or {{commit:7}}, one for each commit that holds its code; {{NAME}} is a setting's value"`
 	PodTemplate    PodTemplate `json:"pod_template,omitempty" flag:"FILE" doc:"Kubernetes: a pod's metadata and spec; the run takes its first container"`
 	Resource       []string    `json:"resource,omitempty" flag:"NAME=AMOUNT" doc:"Kubernetes: request and limit, such as memory=4Gi"`
 	NodeSelector   []string    `json:"node_selector,omitempty" flag:"KEY=VALUE" doc:"Kubernetes: label that the node must have"`
@@ -61,7 +61,6 @@ func (p Pod) validate() error {
 		return refusal.Invalid("init_image", "init_image %q is not an image's name; write one such as busybox:1.37", p.InitImage)
 	}
 	return cmp.Or(
-		validPlaceholders("image", image, nil, choices),
 		validPairs("resource", p.Resource, "memory=4Gi"),
 		validPairs("node_selector", p.NodeSelector, "kubernetes.io/arch=amd64"),
 		validPairs("label", p.Label, "kueue.x-k8s.io/queue-name=perf"),

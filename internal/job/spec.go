@@ -16,6 +16,7 @@ import (
 type Spec struct {
 	Work
 	Search
+	Causes
 	Place
 	Watch
 	Audience

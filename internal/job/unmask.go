@@ -13,9 +13,10 @@ import (
 // Unmasked returns the spec with what was hidden of an earlier one put back, so that a job
 // can be read, edited and saved. It refuses an edit that would lose a secret, or send it to another host.
 func (s Spec) Unmasked(earlier Spec) (Spec, error) {
-	var ofRepo, ofEnv, ofPod, ofWebhook, ofNotify, ofKey error
+	var ofRepo, ofEnv, ofPod, ofWebhook, ofNotify, ofKey, ofSettings error
 	s.Repo, ofRepo = s.unmaskRepo(earlier.Repo)
 	s.Env, ofEnv = unmaskVariables("env", s.Env, earlier.Env)
+	s.Causes, ofSettings = s.unmaskedSettings(earlier)
 	known, _ := earlier.PodTemplate.variables()
 	s.PodTemplate = s.PodTemplate.withVariables(func(variables []string) []string {
 		variables, ofPod = unmaskVariables("pod_template", variables, known)
@@ -28,7 +29,7 @@ func (s Spec) Unmasked(earlier Spec) (Spec, error) {
 			ofKey = unknownSecret("deploy_key", "deploy_key")
 		}
 	}
-	return s, cmp.Or(ofRepo, ofEnv, ofPod, ofWebhook, ofNotify, ofKey)
+	return s, cmp.Or(ofRepo, ofEnv, ofPod, ofWebhook, ofNotify, ofKey, ofSettings)
 }
 
 // Unmasked is as for a Spec.

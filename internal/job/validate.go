@@ -42,7 +42,7 @@ func ValidateName(field, name string) error {
 
 // Validate refuses the first key whose value is not allowed. It does no I/O.
 func (s Spec) Validate() error {
-	return cmp.Or(s.validateText(), s.Work.validate(s.ReceiveOnly), s.Search.validate(), s.Place.validate(), s.Watch.validate(), s.Audience.validate(), s.Posting.validate(s.Work), s.validateChanges())
+	return cmp.Or(s.validateText(), s.Work.validate(s.ReceiveOnly), s.Search.validate(), s.Place.validate(), s.Watch.validate(), s.Audience.validate(), s.Posting.validate(s.Work), s.validateChanges(), s.validateSettings())
 }
 
 func (s Spec) validateText() error {
@@ -55,8 +55,8 @@ func (s Spec) validateText() error {
 		if field.Kind() == reflect.String {
 			texts = []string{field.String()}
 		}
-		if len(texts) > maxList {
-			return refusal.TooLarge(key.Name, "%s has %d items; at most %d are allowed", key.Name, len(texts), maxList)
+		if most := map[bool]int{false: maxList, true: MaxValues}[key.Name == "over_values"]; len(texts) > most {
+			return refusal.TooLarge(key.Name, "%s has %d items; at most %d are allowed", key.Name, len(texts), most)
 		}
 		for _, text := range texts {
 			if len(text) > maxText {

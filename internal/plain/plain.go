@@ -27,7 +27,18 @@ func Line(s string) string {
 	return strings.Join(strings.Fields(Text(s)), " ")
 }
 
-// Short abbreviates a commit's hash.
-func Short(hash string) string {
-	return hash[:min(len(hash), 7)]
+// IsHash tells a commit's hash from the name of another suspect, such as a setting.
+func IsHash(suspect string) bool { return strings.Trim(suspect, "0123456789abcdef") == "" }
+
+// Short abbreviates a suspect: a commit's hash to its start, and any other name to what a sentence can carry.
+func Short(suspect string) string {
+	if IsHash(suspect) {
+		return suspect[:min(len(suspect), 7)]
+	}
+	const start, end = 24, 40 // Images and paths differ in their last part.
+	name := Line(suspect)
+	if width := ansi.StringWidth(name); width > start+end {
+		return ansi.Truncate(name, start, "…") + ansi.TruncateLeft(name, width-end, "")
+	}
+	return name
 }

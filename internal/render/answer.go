@@ -51,7 +51,7 @@ func standing(result api.Result) string {
 }
 
 func bisectionAnswer(b api.Bisection) string {
-	sought := strings.ToLower(Sought(b.Spec.Find))
+	sought, noun, suspects := strings.ToLower(Sought(b.Spec.Find)), SuspectNoun(b), b.RangeCommits+b.RangeSettings
 	switch state := bisect.State(b.State); {
 	case state == bisect.Found:
 		return foundAnswer(b)
@@ -62,17 +62,17 @@ func bisectionAnswer(b api.Bisection) string {
 	case b.Qualifier == api.OrderDependent:
 		return "No commit is named or cleared: a run's result depends on which commit ran before it. " + b.Reason
 	case state == bisect.Inconclusive && b.Range != nil:
-		return fmt.Sprintf("No commit is named. If there is a %s, it lies %s, at %s confidence.", sought, rangeOf(*b.Range), Percent(float64(b.Spec.Confidence)))
+		return fmt.Sprintf("No %s is named. If there is a %s, it lies %s, at %s confidence.", noun, sought, rangeOf(*b.Range, noun), Percent(float64(b.Spec.Confidence)))
 	case state == bisect.Inconclusive:
-		return "No commit is named. " + b.Reason
-	case b.RangeCommits == 0:
+		return "No " + noun + " is named. " + b.Reason
+	case suspects == 0:
 		return "No commit has been tested yet."
-	case b.RangeCommits == 1:
-		return fmt.Sprintf("It is not yet known whether the one commit of the range is a %s.", sought)
-	case b.Range == nil || 10*b.Range.Commits > 9*b.RangeCommits:
-		return fmt.Sprintf("The %s may still be any of %s.", sought, Count(b.RangeCommits, "commit"))
+	case suspects == 1:
+		return fmt.Sprintf("It is not yet known whether the one %s of the range is a %s.", noun, sought)
+	case b.Range == nil || 10*b.Range.Commits > 9*suspects:
+		return fmt.Sprintf("The %s may still be any of %s.", sought, Extent(b.RangeCommits, b.RangeSettings))
 	}
-	return fmt.Sprintf("The bisection has narrowed from %s to %s.", Count(b.RangeCommits, "commit"), strings.TrimPrefix(strings.TrimPrefix(rangeOf(*b.Range), "in "), "at "))
+	return fmt.Sprintf("The bisection has narrowed from %s to %s.", Extent(b.RangeCommits, b.RangeSettings), strings.TrimPrefix(strings.TrimPrefix(rangeOf(*b.Range, noun), "in "), "at "))
 }
 
 // Sought is the heading for what a bisection looks for.
@@ -92,11 +92,11 @@ func Opposite(find job.Find) string {
 }
 
 // rangeOf says "at 3f2a91c" or "in the 12 commits from 3f2a91c to 77ab282".
-func rangeOf(r api.Range) string {
+func rangeOf(r api.Range, noun string) string {
 	if r.Commits == 1 {
 		return "at " + plain.Short(r.First.Commit)
 	}
-	return fmt.Sprintf("in the %s from %s to %s", Count(r.Commits, "commit"), plain.Short(r.First.Commit), plain.Short(r.Last.Commit))
+	return fmt.Sprintf("in the %s from %s to %s", Count(r.Commits, noun), plain.Short(r.First.Commit), plain.Short(r.Last.Commit))
 }
 
 func foundAnswer(b api.Bisection) string {
@@ -138,18 +138,26 @@ func foundAnswer(b api.Bisection) string {
 		}
 	}
 	if more > 0 {
-		answer += fmt.Sprintf(" The bisection also named %s.", Count(more, "other commit"))
+		answer += fmt.Sprintf(" The bisection also named %s.", Count(more, "other "+SuspectNoun(b)))
 	}
 	return answer
 }
 
 // Culprit names a culprit, or the commits that hide it.
 func Culprit(c api.Culprit) string {
+	if c.Setting != nil {
+		return "the setting " + Setting(*c.Setting)
+	}
 	if c.Commit == nil {
 		return fmt.Sprintf("one of the %s from %s to %s, which could not be told apart",
-			Count(len(c.Suspects), "commit"), plain.Short(c.Suspects[0]), plain.Short(c.Suspects[len(c.Suspects)-1]))
+			Hidden(c), plain.Short(c.Suspects[0]), plain.Short(c.Suspects[len(c.Suspects)-1]))
 	}
 	return Commit(api.Commit{Commit: *c.Commit, About: c.About})
+}
+
+// Hidden counts the suspects among which a culprit hides.
+func Hidden(c api.Culprit) string {
+	return Count(len(c.Suspects), map[bool]string{true: "commit", false: "suspect"}[plain.IsHash(c.Suspects[len(c.Suspects)-1])])
 }
 
 // Subject cuts a commit's subject to what a sentence or a row can carry.
@@ -157,6 +165,9 @@ func Subject(subject string) string { return ansi.Truncate(plain.Line(subject), 
 
 // Commit says `3f2a91c "Cache the index" (PR 12)`.
 func Commit(c api.Commit) string {
+	if !plain.IsHash(c.Commit) {
+		return plain.Short(c.Commit)
+	}
 	subject := Subject(c.Subject)
 	text := fmt.Sprintf("%s “%s”", plain.Short(c.Commit), subject)
 	if c.PullRequest != nil && !strings.Contains(subject, fmt.Sprint(*c.PullRequest)) {

@@ -32,12 +32,13 @@ func RevertCheck(metric *api.Metric, c api.Culprit, find job.Find) string {
 	if find == job.Fix {
 		end = "good"
 	}
+	end += map[bool]string{true: " commit", false: " end"}[c.Setting == nil]
 	if !*c.Verified {
 		verdict = "not verified"
 	}
 	v := c.Verification
 	if v == nil {
-		return fmt.Sprintf("%s by reverting %s on the %s commit", verdict, it, end)
+		return fmt.Sprintf("%s by reverting %s on the %s", verdict, it, end)
 	}
 	reverted, inPlace := it, "without the revert"
 	if len(v.With) > 0 {
@@ -48,7 +49,7 @@ func RevertCheck(metric *api.Metric, c api.Culprit, find job.Find) string {
 		reverted, inPlace = it+" and "+strings.Join(others, ", "), "with only "+strings.Join(others, ", ")+" reverted"
 		verdict += " together"
 	}
-	text := fmt.Sprintf("%s: with %s reverted on the %s commit, %s", verdict, reverted, end, counts(metric, v.Reverted))
+	text := fmt.Sprintf("%s: with %s reverted on the %s, %s", verdict, reverted, end, counts(metric, v.Reverted))
 	if v.InPlace.Runs > 0 {
 		text += fmt.Sprintf("; %s, %s", inPlace, counts(metric, v.InPlace))
 	}

@@ -33,7 +33,12 @@ func nothingAnswer(b api.Bisection) string {
 	if b.Widened != nil && b.Widened.Commits > 0 {
 		older = b.Widened.Commit
 	}
-	answer += fmt.Sprintf(" between %s and %s", plain.Short(older), plain.Short(newer))
+	if older != newer {
+		answer += fmt.Sprintf(" between %s and %s", plain.Short(older), plain.Short(newer))
+	}
+	if b.RangeSettings > 0 {
+		answer += map[bool]string{true: " from ", false: ", nor from "}[older == newer] + Count(b.RangeSettings, "setting")
+	}
 	judged := article(b.Inquiry)
 	if b.JudgedMetrics > 1 {
 		judged = article(api.Inquiry{Metric: &api.Metric{Name: "any of the " + Count(b.JudgedMetrics, "metric"), Spread: b.Spec.Judge == job.Spread}})

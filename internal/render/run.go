@@ -60,6 +60,9 @@ func Changes(run api.Run) string {
 	for _, revert := range run.Reverts {
 		changes = append(changes, "with "+plain.Short(revert)+" reverted")
 	}
+	if len(run.Settings) > 0 {
+		changes = append(changes, withSettings(run.Settings))
+	}
 	if run.Patched {
 		changes = append(changes, "with the patch")
 	}

@@ -17,7 +17,7 @@ func creeping(b api.Bisection) string {
 	if c.Size != nil {
 		size = " (" + Size(b.Metric, *c.Size) + ")"
 	}
-	return fmt.Sprintf("%s went from %s to %s%s %s", article(b.Inquiry), Level(b.Metric, c.Before), Level(b.Metric, c.After), size, rangeOf(c.Range))
+	return fmt.Sprintf("%s went from %s to %s%s %s", article(b.Inquiry), Level(b.Metric, c.Before), Level(b.Metric, c.After), size, rangeOf(c.Range, SuspectNoun(b)))
 }
 
 // CreepNote tells of a creep beside the culprits, or what to make of one that has none.

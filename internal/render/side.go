@@ -13,10 +13,7 @@ import (
 // bisection. It is empty for a run that shows neither, and while a metric's levels are not known.
 func RunSide(result api.Result, run api.Run) string {
 	if c := result.Comparison; c != nil {
-		is := func(s api.Side) bool {
-			return run.Commit == s.Commit.Commit && run.Patched == s.Patched && (len(run.Onto) > 0) == s.Merged
-		}
-		return map[[2]bool]string{{true, false}: "A", {false, true}: "B"}[[2]bool{is(c.A), is(c.B)}]
+		return map[[2]bool]string{{true, false}: "A", {false, true}: "B"}[[2]bool{c.A.Has(run), c.B.Has(run)}]
 	}
 	b := result.Bisection
 	switch {
@@ -52,7 +49,7 @@ func levelsOf(b api.Bisection) (good, bad *float64) {
 
 func verdictAt(b api.Bisection, run api.Run) string {
 	for _, c := range b.Commits {
-		if c.Commit.Commit == run.Commit && len(run.Reverts) == 0 && (c.Verdict == bisect.Good || c.Verdict == bisect.Bad) {
+		if c.Has(run) && (c.Verdict == bisect.Good || c.Verdict == bisect.Bad) {
 			return string(c.Verdict)
 		}
 	}

@@ -9,17 +9,17 @@ import (
 	"bisectd/internal/record"
 )
 
-// Line is the commits that a stage searches, in order. On the main line, position 0 is the older of the ends.
+// Line is the commits or other suspects that a stage searches, in order. On the main line, position 0 is the older of the ends.
 type Line struct {
 	Commits []string
 	// Zero indexes the commit at position 0.
 	Zero int
 }
 
-// Line returns a bisection's main line, or the branch that a commit merged.
-func (s Service) Line(ctx context.Context, id int64, merge string) (Line, error) {
+// Line returns a bisection's main line, the branch that a commit merged, or a line inside a culprit.
+func (s Service) Line(ctx context.Context, id int64, name string) (Line, error) {
 	_, history, err := s.bisection(ctx, id)
-	return lineOf(history, merge), err
+	return lineOf(history, name), err
 }
 
 // Commits describes some commits of an inquiry's repository, by hash.
@@ -36,15 +36,18 @@ func (s Service) Commits(ctx context.Context, id int64, hashes []string) (map[st
 	return commits, err
 }
 
-func lineOf(history record.History, merge string) Line {
-	main := Line{history.Main.Commits, history.Start}
-	branch, known := history.Branches[merge]
+func lineOf(history record.History, name string) Line {
+	if inner, known := history.Lines[name]; known {
+		return Line{Commits: inner.Commits}
+	}
+	main := Line{history.Suspects(), history.Start}
+	branch, known := history.Branches[name]
 	if !known {
 		return main
 	}
-	commits := slices.Concat([]string{before(history, merge)}, branch.Commits)
+	commits := slices.Concat([]string{before(history, name)}, branch.Commits)
 	if !branch.Clean {
-		commits = append(commits, merge)
+		commits = append(commits, name)
 	}
 	return Line{Commits: commits}
 }

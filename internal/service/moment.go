@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -107,8 +108,13 @@ func (s Service) rewind(ctx context.Context, m *Moment, decision int64) error {
 	return err
 }
 
-// Line returns the main line, or the branch that a commit merged.
-func (m Moment) Line(merge string) Line { return lineOf(m.history, merge) }
+// Line returns the line that a stage searches.
+func (m Moment) Line(stage api.Stage) Line {
+	if stage.Suspects != nil {
+		return Line{Commits: stage.Suspects}
+	}
+	return lineOf(m.history, cmp.Or(stage.Line, stage.Merge))
+}
 
 // Finished says that a run had its outcome at this moment.
 func (m Moment) Finished(run api.Run) bool {

@@ -8,10 +8,10 @@ import (
 	"bisectd/internal/record"
 )
 
-const candidateColumns = `c.id, c.commit_hash, c.onto, c.reverts, c.patch, c.tree, c.unapplied, c.conflict`
+const candidateColumns = `c.id, c.commit_hash, c.onto, c.reverts, c.patch, c.tree, c.unapplied, c.conflict, c.variation`
 
 func candidateFields(c *record.CandidateTree) []any {
-	return []any{&c.ID, &c.Commit, &c.Onto, &c.Reverts, &c.Patch, &c.Tree, &c.Unapplied, &c.Conflict}
+	return []any{&c.ID, &c.Commit, &c.Onto, &c.Reverts, &c.Patch, &c.Tree, &c.Unapplied, &c.Conflict, &c.Variation}
 }
 
 // saveConditions returns the id of these conditions, which it adds if they are new.
@@ -46,10 +46,10 @@ func saveCandidate(ctx context.Context, q querier, conditions int64, c record.Ca
 	// differently never share a candidate.
 	key := job.Digest(slices.Concat([]byte(c.Key()+" "+c.Tree+" "), c.Patch))
 	err = q.QueryRow(ctx, `
-		INSERT INTO candidates (conditions_id, key, commit_hash, onto, reverts, patch, tree, unapplied, conflict)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+		INSERT INTO candidates (conditions_id, key, commit_hash, onto, reverts, patch, tree, unapplied, conflict, variation)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 		ON CONFLICT (conditions_id, key) DO UPDATE SET key = excluded.key RETURNING id`,
-		conditions, key, c.Commit, array(c.Onto), array(c.Reverts), c.Patch, c.Tree, array(c.Unapplied), storable(c.Conflict)).Scan(&id)
+		conditions, key, c.Commit, array(c.Onto), array(c.Reverts), c.Patch, c.Tree, array(c.Unapplied), storable(c.Conflict), c.Variation).Scan(&id)
 	return id, err
 }
 

@@ -17,7 +17,7 @@ type question interface {
 
 type bisectionEnds struct {
 	Job  string `json:"job,omitempty" doc:"A saved job, whose keys the others override; without one, give at least repo and command"`
-	Good string `json:"good" doc:"A revision that is fine"`
+	Good string `json:"good,omitempty" doc:"A revision that is fine; needed unless the ends differ in settings"`
 	Bad  string `json:"bad,omitempty" doc:"A revision that is not; by default the job's branch"`
 }
 

@@ -13,6 +13,8 @@ type check struct {
 	candidate, unchanged Candidate
 	reverts              []string
 	title, reason        string
+	// columns names the unchanged candidate and the other, where that is no revert.
+	columns []string
 	// on is the line whose newer end is run, if it is that.
 	on *line
 }
@@ -20,7 +22,7 @@ type check struct {
 // newCheck reverts culprits on the newer end.
 func (p *planner) newCheck(main *line, undone []*finding) check {
 	l := p.mainLine(main.first, undone)
-	c := check{on: l, candidate: l.candidate(l.last), unchanged: Candidate{Commit: l.commit(l.last)}}
+	c := check{on: l, candidate: l.candidate(l.last), unchanged: p.settings.candidate(l.commit(l.last))}
 	for _, f := range l.undone {
 		if f.inEffectAt(l.placeOf(l.last)) {
 			c.reverts = append(c.reverts, f.Suspects[0])
@@ -33,7 +35,7 @@ func (p *planner) newCheck(main *line, undone []*finding) check {
 func (c check) undoingAll(hidden *finding, v orientation) check {
 	c.reverts = slices.Clone(hidden.Suspects)
 	slices.Reverse(c.reverts)
-	c.candidate.Reverts = c.reverts
+	c.candidate = c.on.settings.reverting(c.unchanged, c.reverts...)
 	return c.worded(v)
 }
 
@@ -67,7 +69,7 @@ func (p *planner) noteUnchecked(c check) {
 
 // showCheck adds a verification stage, in the metric of a finding.
 func (p *planner) showCheck(c check, f *finding, r reading) {
-	stage := Stage{Kind: VerifyStage, Title: c.title, State: bisect.Found, Reverts: c.reverts, Metric: f.metric(), Span: bisect.Span{Last: 1}, Range: bisect.Span{First: 1, Last: 1}}
+	stage := Stage{Kind: VerifyStage, Title: c.title, Columns: c.columns, State: bisect.Found, Reverts: c.reverts, Metric: f.metric(), Span: bisect.Span{Last: 1}, Range: bisect.Span{First: 1, Last: 1}}
 	switch {
 	case r.wanted > 0 && !p.spent():
 		stage.State = bisect.Running

@@ -56,6 +56,8 @@ type Culprit struct {
 	// Suspects holds the commit alone or, where untestable commits hide it,
 	// them and the first bad commit after them.
 	Suspects []string `json:"suspects"`
+	// Setting is set where the suspects are values of one variable, and no commits.
+	Setting *Setting `json:"setting,omitempty"`
 	// Merge is the commit of the main line that brought it in from a branch.
 	Merge       string        `json:"merge,omitempty"`
 	Probability float64       `json:"probability"`
@@ -122,6 +124,13 @@ type Stage struct {
 	State   bisect.State `json:"state"`
 	Merge   string       `json:"merge,omitempty"`
 	Reverts []string     `json:"reverts,omitempty"`
+	// Inside a culprit, positions index the one of History.Lines that Line names, or else Suspects.
+	Line     string   `json:"line,omitempty"`
+	Suspects []string `json:"suspects,omitempty"`
+	// Noun says what the suspects are, unless they are commits.
+	Noun string `json:"noun,omitempty"`
+	// Columns names the two points of a check that is no revert.
+	Columns []string `json:"columns,omitempty"`
 	// Metric names the metric of a suite that the levels of Points are in.
 	Metric string `json:"metric,omitempty"`
 	// Creep is the stretch over which the level rises gradually, if there is one.
@@ -151,6 +160,8 @@ type Point struct {
 // Tested is what is known of a commit, from the first stage that ran it.
 type Tested struct {
 	Commit string `json:"commit"`
+	// Setting, if set, is the last of those that were changed on the commit.
+	Setting string `json:"setting,omitempty"`
 	// Reverts holds the culprits that were undone in its runs, which the verdict
 	// is then about. PBad is about the commit's place in history.
 	Reverts  []string       `json:"reverts,omitempty"`

@@ -4,11 +4,7 @@
 // anywhere. It does no I/O and reads no clock.
 package stages
 
-import (
-	"strings"
-
-	"bisectd/internal/bisect"
-)
+import "bisectd/internal/bisect"
 
 // Settings are those of the search on each line, and those of the stages.
 // MaxRuns and Slots hold for the bisection as a whole.
@@ -25,21 +21,8 @@ type Settings struct {
 	QuickRuns int
 }
 
-// Candidate is a commit, and how the bisection changes it before it is tested.
-type Candidate struct {
-	Commit string `json:"commit"`
-	// Onto holds the commits that it is merged onto, the innermost merge first.
-	Onto []string `json:"onto,omitempty"`
-	// Reverts holds the commits that are then undone, in this order.
-	Reverts []string `json:"reverts,omitempty"`
-}
-
-// Key is equal for equal candidates.
-func (c Candidate) Key() string {
-	return c.Commit + "+" + strings.Join(c.Onto, ",") + "-" + strings.Join(c.Reverts, ",")
-}
-
-// Line is a first-parent chain of commits, the oldest first.
+// Line is a chain of suspects, the oldest first. They are first-parent commits, or the names of
+// other things, such as settings.
 type Line struct {
 	Commits []string `json:"commits"`
 	// Merges holds the positions of the commits that have several parents.
@@ -77,6 +60,10 @@ type History struct {
 	Older string `json:"older"`
 	// Branches holds, by merge commit, the branches that the bisection asked for.
 	Branches map[string]Branch `json:"branches,omitempty"`
+	// Settings are suspects too. They follow the newer end's commit, each in addition to those before it.
+	Settings []Setting `json:"settings,omitempty"`
+	// Lines holds, by name, the lines inside culprits that the bisection asked for.
+	Lines map[string]Line `json:"lines,omitempty"`
 }
 
 // Run is one finished run.

@@ -23,7 +23,7 @@ func (p *planner) failuresAt(c Candidate) (found failures) {
 // ends returns the good and the bad commit.
 func (p *planner) ends() (good, bad Candidate) {
 	commits := p.history.Main.Commits
-	good, bad = Candidate{Commit: commits[p.history.Start]}, Candidate{Commit: commits[len(commits)-1]}
+	good, bad = Candidate{Commit: commits[p.history.Start]}, p.settings.candidate(commits[len(commits)-1])
 	if p.FindFix {
 		return bad, good
 	}
@@ -82,7 +82,7 @@ func (p *planner) variesByCommit(sought marks) bool {
 	var others []failures
 	showing := 0
 	for commit := range p.locateOn(p.mainLine(0, nil)) {
-		switch own := p.failuresAt(Candidate{Commit: commit}); {
+		switch own := p.failuresAt(p.settings.candidate(commit)); {
 		case len(own) == 0:
 		case slices.ContainsFunc(own, func(messages []string) bool { return 2*sought.in(messages) > len(sought) }):
 			showing++
@@ -143,7 +143,7 @@ func (p *planner) overlookOldFailure() bool {
 // If all of them fail in another way than it does, they leave it unexplained.
 func (p *planner) lookPastOther(round *search, named []*finding) (unexplained, ok bool) {
 	if slices.ContainsFunc(p.findings, func(f *finding) bool {
-		return f.live() && !f.other && (f.Verified != nil || len(f.Suspects) > 1 || !p.looksOther(f))
+		return f.live() && !f.other && (f.Verified != nil || !p.revertible(f) || !p.looksOther(f))
 	}) {
 		return false, true
 	}
@@ -211,7 +211,7 @@ func (p *planner) explains(f *finding, later Candidate) (explains, ok bool) {
 	if p.PlainOnly {
 		return false, true
 	}
-	c := check{unchanged: later, candidate: Candidate{Commit: later.Commit, Reverts: f.Suspects}, reverts: f.Suspects}
+	c := check{unchanged: later, candidate: p.settings.reverting(later, f.Suspects...), reverts: f.Suspects}
 	c.title = "Revert " + f.where() + " on " + plain.Short(later.Commit)
 	c.reason = "Checking whether the failure that first shows at " + plain.Short(later.Commit) + " is that of " + f.where() + " in other words."
 	r := p.read(p.levels(f, baseline{}), c.candidate)

@@ -83,7 +83,8 @@ func (p *planner) describe(s *search, change bisect.Change) Culprit {
 	for index := change.First; index <= change.Last; index++ {
 		culprit.Suspects = append(culprit.Suspects, s.commit(s.position(index)))
 	}
-	culprit.Merge, culprit.HiddenBy = s.mainMerge(), s.candidate(s.position(change.Last)).Reverts
+	culprit.Merge, culprit.HiddenBy = s.mainMerge(), s.undoneAt(s.position(change.Last))
+	culprit.Setting = s.settings.across(culprit.Suspects)
 	before, after := s.sides(change.Span)
 	culprit.BeforeRuns, culprit.AfterRuns = p.countedSide(s, before), p.countedSide(s, after)
 	if p.orientation.passFail && !p.Deterministic && len(before) > 0 && len(after) > 0 {

@@ -41,7 +41,7 @@ func newLedger(s Settings, e Evidence) *ledger {
 	g.left = s.MaxRuns - g.inFlight
 	for i, run := range e.Runs {
 		r := g.enter(run.Candidate.Key())
-		r.runs = append(r.runs, i)
+		r.runs, g.mentioned[run.Candidate.Suspect()] = append(r.runs, i), true
 		g.recordOf = append(g.recordOf, r)
 		if !run.Reused {
 			g.left--
@@ -49,6 +49,7 @@ func newLedger(s Settings, e Evidence) *ledger {
 	}
 	for _, candidate := range e.InFlight {
 		g.enter(candidate.Key()).inFlight++
+		g.mentioned[candidate.Suspect()] = true
 	}
 	for key, why := range e.Conflicts {
 		g.enter(key).conflict = cmp.Or(why, "it conflicts")

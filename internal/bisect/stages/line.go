@@ -37,10 +37,19 @@ type line struct {
 	holes  []int
 	// plain forbids reverts, so the commits that need one cannot be tested.
 	plain bool
+	// settings end the main line.
+	settings settingLine
+	// vary, if set, gives the candidates of a line inside a culprit.
+	vary func(at int) Candidate
+	// noun says what the suspects are, unless they are commits.
+	noun string
 }
 
 func (p *planner) mainLine(first int, undone []*finding) *line {
-	l := &line{source: &p.history.Main, first: first, last: len(p.history.Main.Commits) - 1, plain: p.PlainOnly}
+	l := &line{source: &p.history.Main, first: first, last: len(p.history.Main.Commits) - 1, plain: p.PlainOnly, settings: p.settings}
+	if settings := len(p.settings.settings); settings > 0 {
+		l.noun = map[bool]string{true: "setting", false: "suspect"}[settings == l.last-l.first]
+	}
 	l.undone = slices.SortedFunc(slices.Values(undone), func(a, b *finding) int { return b.place.compare(a.place) })
 	l.findHoles()
 	return l
@@ -49,7 +58,7 @@ func (p *planner) mainLine(first int, undone []*finding) *line {
 // branchLine runs from the merge's first parent to the merge, which stands for
 // the branch's tip if it is clean.
 func (l *line) branchLine(merge int, branch Branch) *line {
-	inner := &line{source: &branch.Line, last: len(branch.Commits), outer: l, merge: merge, undone: l.undone}
+	inner := &line{source: &branch.Line, last: len(branch.Commits), outer: l, merge: merge, undone: l.undone, settings: l.settings}
 	if !branch.Clean {
 		inner.last++
 	}
@@ -130,20 +139,28 @@ func (l *line) onto() []string {
 // candidate is the tree to test at a position. Positions with equal trees give
 // equal candidates, so every stage shares their runs.
 func (l *line) candidate(at int) Candidate {
+	if l.vary != nil {
+		return l.vary(at)
+	}
 	for slices.Contains(l.holes, at) {
 		at--
 	}
 	if l.outer != nil && (at == 0 || at == l.last) {
 		return l.outer.candidate(l.outerPosition(at))
 	}
-	candidate := Candidate{Commit: l.commit(at), Onto: l.onto()}
-	here := l.placeOf(at)
+	candidate := l.settings.candidate(l.commit(at))
+	candidate.Onto = l.onto()
+	return l.settings.reverting(candidate, l.undoneAt(at)...)
+}
+
+// undoneAt lists the culprits that are reverted at a position.
+func (l *line) undoneAt(at int) (undone []string) {
 	for _, f := range l.undone {
-		if !l.plain && f.inEffectAt(here) {
-			candidate.Reverts = append(candidate.Reverts, f.Suspects[0])
+		if !l.plain && f.inEffectAt(l.placeOf(at)) {
+			undone = append(undone, f.Suspects[0])
 		}
 	}
-	return candidate
+	return undone
 }
 
 // reverts lists the commits that the line undoes somewhere.

@@ -41,7 +41,7 @@ func (s *search) looksLevel() bool {
 func (p *planner) oldestStarted() int {
 	oldest := p.history.Start
 	for commit, at := range p.locateOn(p.mainLine(0, nil)) {
-		r := p.record(Candidate{Commit: commit})
+		r := p.record(p.settings.candidate(commit))
 		if r.inFlight > 0 || slices.ContainsFunc(r.runs, func(i int) bool { return !p.runs[i].Reused }) {
 			oldest = min(oldest, at)
 		}
@@ -101,7 +101,7 @@ func (p *planner) tryOlderEnd(main *search) {
 	for _, i := range level {
 		pooled[main.origins[i]] = 1
 	}
-	ends := &line{source: &Line{Commits: []string{older, main.commit(main.last)}}, last: 1}
+	ends := &line{source: &Line{Commits: []string{older, main.commit(main.last)}}, last: 1, settings: p.settings}
 	s := p.decided(*p.gather(ends, pooled), p.errorRate())
 	stage := p.stage(OlderStage, "Run the "+p.orientation.older()+", which is on another branch", s)
 	stage.Outcome, stage.Gaps = "", nil

@@ -19,8 +19,10 @@ func Decide(s Settings, history History, e Evidence) Decision {
 type planner struct {
 	Settings
 	*ledger
-	history History
-	hints   [][]string
+	// history has the settings on its main line.
+	history  History
+	settings settingLine
+	hints    [][]string
 	// orientation is that of the one metric, or else of the one that leads the main line's search.
 	orientation orientation
 	suite       *suite
@@ -41,6 +43,7 @@ func newPlanner(s Settings, history History, e Evidence, memo *Memo) *planner {
 		Settings: s, ledger: newLedger(s, e), history: history, hints: e.Hints,
 		suite: newSuite(s, e), memo: memo, located: map[*Line]map[string]int{},
 	}
+	p.settings, p.history.Main.Commits = history.settingLine(), history.Suspects()
 	p.orientation = p.suite.orientation(p.suite.first())
 	return p
 }
@@ -48,7 +51,7 @@ func newPlanner(s Settings, history History, e Evidence, memo *Memo) *planner {
 func (p *planner) decide() Decision {
 	p.vetReused()
 	if p.overlookOldFailure() {
-		if main, found := p.searchMain(); found && p.pursue(main) && p.setOthersApart() && p.reconsider() {
+		if main, found := p.searchMain(); found && p.pursue(main) && p.setOthersApart() && p.reconsider() && p.lookInside() {
 			p.conclude()
 		}
 	}
@@ -109,10 +112,15 @@ func (p *planner) pursue(round *search) bool {
 	return true
 }
 
+// revertible says that a finding is one suspect, which can be undone alone.
+func (p *planner) revertible(f *finding) bool {
+	return len(f.Suspects) == 1 && !p.settings.replaced(f.Suspects[0])
+}
+
 // undoable lists the culprits that a revert can take out.
 func (p *planner) undoable() []*finding {
 	return slices.DeleteFunc(slices.Clone(p.findings), func(f *finding) bool {
-		return len(f.Suspects) > 1 || p.PlainOnly && f.until == nil
+		return !p.revertible(f) || p.PlainOnly && f.until == nil
 	})
 }
 
@@ -142,17 +150,20 @@ func (p *planner) whereLeft(s *search) string {
 
 // await stops the bisection at a search that needs more runs.
 func (p *planner) await(s *search) bool {
-	var next []Candidate
-	for _, index := range s.Next {
-		next = append(next, s.candidate(s.position(index)))
-	}
 	forecast := s.Forecast
 	if !p.NoVerify && !p.PlainOnly {
 		runs := p.leastChecks()
 		forecast = bisect.Forecast{Runs: forecast.Runs + runs, Low: forecast.Low + runs, High: forecast.High + runs}
 	}
 	p.locateCulprit(s)
-	return p.ask(next, p.reason(s), forecast)
+	return p.ask(s.nextCandidates(), p.reason(s), forecast)
+}
+
+func (s *search) nextCandidates() (next []Candidate) {
+	for _, index := range s.Next {
+		next = append(next, s.candidate(s.position(index)))
+	}
+	return next
 }
 
 // ask stops the bisection to run as many of the candidates as there is room for.

@@ -134,7 +134,7 @@ func (p *planner) reusedNoise() float64 {
 	slices.SortFunc(commits, func(a, b string) int { return cmp.Compare(located[a], located[b]) })
 	var heights, differences []float64
 	for _, commit := range commits {
-		_, reused := p.heights(p.record(Candidate{Commit: commit}))
+		_, reused := p.heights(p.record(p.settings.candidate(commit)))
 		heights = append(heights, reused...)
 	}
 	for i := 1; i < len(heights); i++ {

@@ -42,7 +42,7 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 	for _, at := range l.known(located) {
 		candidate := l.candidate(at)
 		v := visit{at: at, candidate: candidate, record: p.record(candidate)}
-		if p.untestable(candidate, v.record) {
+		if p.untestable(candidate, v.record) || p.skipped[l.commit(at)] {
 			s.evidence.Untestable = joinSpan(s.evidence.Untestable, l.index(at))
 		}
 		if p.records[candidate.Key()] == nil {
@@ -64,6 +64,7 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 		}
 	}
 	s.addWindows()
+	s.leadToSettings()
 	s.addHints(p.hints, located)
 	return s
 }
@@ -76,9 +77,14 @@ func (p *planner) locateOn(l *line) map[string]int {
 	return p.located[l.source]
 }
 
-// known lists in order the ends, and the positions of the located commits.
+// known lists in order the positions that may have runs: the ends and the located suspects, or all of a line inside a culprit.
 func (l *line) known(located map[string]int) []int {
 	positions := []int{l.first, l.position(l.index(l.last))}
+	if l.vary != nil {
+		for at := range l.last {
+			positions = append(positions, at)
+		}
+	}
 	for _, i := range located {
 		if at := i + l.offset(); at > l.first && !slices.Contains(l.holes, at) {
 			positions = append(positions, at)
@@ -169,7 +175,7 @@ func (p *planner) decided(s search, errorRate float64) *search {
 func (p *planner) staysFound(s *search, settings bisect.Settings) bool {
 	movedOn := -1
 	for i, r := range p.recordOf {
-		if candidate := p.runs[i].Candidate; !r.claimed && !p.runs[i].Reused && len(candidate.Onto)+len(candidate.Reverts) > 0 {
+		if candidate := p.runs[i].Candidate; !r.claimed && !p.runs[i].Reused && (len(candidate.Onto)+len(candidate.Reverts) > 0 || candidate.Varies()) {
 			movedOn = i
 			break
 		}

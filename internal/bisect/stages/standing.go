@@ -19,7 +19,7 @@ func (p *planner) show(kind StageKind, title string, s *search) {
 func (p *planner) stage(kind StageKind, title string, s *search) Stage {
 	stage := Stage{
 		Kind: kind, Title: title, Outcome: s.outcome(), State: s.State, Merge: s.mergeCommit(), Reverts: s.reverts(),
-		Span: bisect.Span{First: s.first, Last: s.last}, Range: s.positions(s.Range), Reverted: s.windows(), Metric: s.latest.Metric,
+		Span: bisect.Span{First: s.first, Last: s.last}, Range: s.positions(s.Range), Reverted: s.windows(), Metric: s.latest.Metric, Noun: s.noun,
 	}
 	if s.Creep != nil {
 		stage.Creep = new(s.positions(s.Creep.Span))
@@ -71,15 +71,17 @@ type placed struct {
 func (p *planner) addTested(s *search) {
 	listed := map[string]bool{}
 	for _, t := range p.tested {
-		listed[t.Commit] = true
+		listed[cmp.Or(t.Setting, t.Commit)] = true
 	}
 	for _, v := range s.visits {
-		if listed[v.candidate.Commit] || len(v.runs) == 0 && v.conflict == "" {
+		if listed[v.candidate.Suspect()] || len(v.runs) == 0 && v.conflict == "" {
 			continue
 		}
 		tested, fitted := p.tally(v.record), p.fitted(s, v)
 		tested.Commit, tested.Verdict, tested.PBad = v.candidate.Commit, fitted.Verdict, fitted.PBad
-		tested.Reverts = v.candidate.Reverts
+		if tested.Reverts = s.undoneAt(v.at); len(v.candidate.Settings) > 0 {
+			tested.Setting = v.candidate.Suspect()
+		}
 		for _, f := range s.undone {
 			if past := slices.Contains(tested.Reverts, f.Suspects[0]); past && p.FindFix {
 				tested.PBad = min(tested.PBad, 1-f.Probability)

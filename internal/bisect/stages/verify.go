@@ -14,7 +14,7 @@ import (
 func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool) {
 	var live []*finding
 	for _, f := range named {
-		if f.live() && len(f.Suspects) == 1 {
+		if f.live() && p.revertible(f) {
 			live = append(live, f)
 		}
 	}
@@ -77,7 +77,7 @@ func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool)
 
 // loneHidden returns the only culprit, if untestable commits hide it and they are few enough to revert.
 func (p *planner) loneHidden() *finding {
-	if len(p.findings) != 1 || len(p.findings[0].Suspects) == 1 || len(p.findings[0].Suspects) > mostReverts {
+	if len(p.findings) != 1 || len(p.findings[0].Suspects) == 1 || len(p.findings[0].Suspects) > mostReverts || slices.ContainsFunc(p.findings[0].Suspects, p.settings.replaced) {
 		return nil
 	}
 	return p.findings[0]
@@ -88,8 +88,8 @@ func (p *planner) loneHidden() *finding {
 // goes by something else, such as an image built for the commit, and a search
 // with the culprit reverted would blame each following commit in turn.
 func (p *planner) revertsWork(f *finding, base baseline) (work, ok bool) {
-	if len(f.HiddenBy) > 0 {
-		return true, true // it was found by means of one
+	if len(f.HiddenBy) > 0 || f.Setting != nil {
+		return true, true // it was found by means of one, or is not in the checkout
 	}
 	s := f.measured()
 	c := check{unchanged: s.candidate(s.position(s.change.Last)), reverts: f.Suspects, title: "Revert " + f.where() + " on itself, to check that the command tests its checkout"}

@@ -15,6 +15,13 @@ import (
 // reason explains a search's decision. The search's own words are for a
 // regression, so they would be the wrong way round for a fix.
 func (p *planner) reason(s *search) string {
+	if s.noun == "" {
+		return p.reasonAmongCommits(s)
+	}
+	return strings.NewReplacer("bad commit", "bad end", "good commit", "good end", "older commit", "older end", " commit", " "+s.noun).Replace(p.reasonAmongCommits(s))
+}
+
+func (p *planner) reasonAmongCommits(s *search) string {
 	switch {
 	case s.checking:
 		return "Checking the earlier runs against fresh ones, since the machine may have changed."

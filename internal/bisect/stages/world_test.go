@@ -136,6 +136,9 @@ func (w *world) tree(t testing.TB, c Candidate) tree {
 		}
 		toggle(commit, w.byCommit)
 	}
+	for _, setting := range c.Settings {
+		held[setting] = true
+	}
 	return held
 }
 

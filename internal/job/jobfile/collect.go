@@ -26,6 +26,9 @@ func Collect(ctx context.Context, spec job.Spec, folder string) (job.Spec, error
 			spec.Env[i] += "=" + value
 		}
 	}
+	if err := c.readValues(&spec.Causes); err != nil {
+		return spec, err
+	}
 	for _, patch := range spec.Patch {
 		if err := c.add(job.Patch, patch, c.locate(patch)); err != nil {
 			return spec, unreadable("patch", patch, err)

@@ -24,7 +24,7 @@ func command(result api.Result) (line string, withoutFlag []string) {
 			continue
 		}
 		delete(given, key.Name)
-		if !key.BisectionOnly || result.Bisection != nil {
+		if key.Serves(result.Inquiry().Kind) {
 			parts = append(parts, flags(key, spec)...)
 		}
 	}

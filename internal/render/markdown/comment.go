@@ -38,7 +38,7 @@ func (f Report) Comment(culprits []api.Culprit, author string) string {
 			culprit.PullRequest, culprit.Author = nil, ""
 			w.culprit(render.Sought(b.Spec.Find), *b, culprit)
 		}
-		w.paragraph("It searched %s, between good %s and bad %s.", render.Count(b.RangeCommits, "commit"), w.hash(b.Good), w.hash(b.Bad))
+		w.paragraph("It searched %s.", render.Searched(*b, w.hash))
 		if b.Spec.Test != "" {
 			w.paragraph("The test is %s.", quoted(b.Spec.Test, longestReason))
 		}

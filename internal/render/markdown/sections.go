@@ -57,7 +57,7 @@ func (w *writer) standing() {
 	w.item("Repository", link(text(i.Repo), i.Forge))
 	spent := render.Count(i.Runs, "run")
 	if b := w.Bisection; b != nil {
-		w.item("Range", fmt.Sprintf("good %s, bad %s, %s", w.hash(b.Good), w.hash(b.Bad), render.Count(b.RangeCommits, "commit")))
+		w.item("Range", fmt.Sprintf("good %s, bad %s, %s", w.hash(b.Good), w.hash(b.Bad), render.Extent(b.RangeCommits, b.RangeSettings)))
 		if b.ReusedRuns > 0 {
 			spent += fmt.Sprintf(" and %d reused", b.ReusedRuns)
 		}
@@ -94,7 +94,7 @@ func (w *writer) findings(b api.Bisection) {
 	}
 	if b.Range != nil {
 		w.paragraph("### Present range\n")
-		w.item("Size", render.Count(b.Range.Commits, "commit"))
+		w.item("Size", render.Count(b.Range.Commits, render.SuspectNoun(b)))
 		w.item("First", w.commit(b.Range.First))
 		w.item("Last", w.commit(b.Range.Last))
 		if b.Leader != nil {
@@ -116,8 +116,14 @@ func (w *writer) findings(b api.Bisection) {
 }
 
 func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
-	if c.Commit == nil {
-		w.paragraph("### %s: one of %s, hidden by those that cannot be tested\n", title, render.Count(len(c.Suspects), "commit"))
+	switch {
+	case c.Setting != nil:
+		w.paragraph("### %s: the setting %s\n", title, text(c.Setting.Name))
+		w.item("Good", quoted(render.SettingValue(c.Setting.Good), longestReason))
+		w.item("Bad", quoted(render.SettingValue(c.Setting.Bad), longestReason))
+		w.item("Between them", render.Untested(c))
+	case c.Commit == nil:
+		w.paragraph("### %s: one of %s, hidden by those that cannot be tested\n", title, render.Hidden(c))
 		var hashes []string
 		for _, suspect := range abridged(c.Suspects, mostListed) {
 			hashes = append(hashes, w.hash(suspect))
@@ -126,7 +132,7 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 			hashes = slices.Insert(hashes, mostListed/2, "…")
 		}
 		w.item("Suspects", strings.Join(hashes, ", "))
-	} else {
+	default:
 		w.paragraph("### %s: %s\n", title, w.commit(api.Commit{Commit: *c.Commit, About: c.About}))
 		w.item("Commit", link("`"+*c.Commit+"`", git.CommitURL(w.inquiry.Forge, *c.Commit)))
 		w.item("Author", quoted(c.Author, longestSubject))
@@ -163,9 +169,9 @@ func (w *writer) evidence(b api.Bisection) {
 		if c.Retries > 0 {
 			runs += fmt.Sprintf(" (%d retried)", c.Retries)
 		}
-		rows = append(rows, []string{w.hash(c.Commit.Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, w.results(c.Failures, c.Values), quoted(c.Subject, longestSubject)})
+		rows = append(rows, []string{w.hash(c.Suspect().Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, w.results(c.Failures, c.Values), quoted(c.Suspect().Subject, longestSubject)})
 	}
-	w.table([]string{"Commit", "Verdict", "P(bad)", "Runs", w.resultsHeading(), "Subject"}, rows)
+	w.table([]string{render.Capital(render.SuspectNoun(b)), "Verdict", "P(bad)", "Runs", w.resultsHeading(), "Subject"}, rows)
 	if more := len(b.Commits) - len(rows); more > 0 {
 		w.paragraph("The table leaves out %s with fewer runs.", render.Count(more, "commit"))
 	}
@@ -181,9 +187,9 @@ func mostRun(commits []api.TestedCommit) []api.TestedCommit {
 	slices.SortStableFunc(ranked, func(a, b api.TestedCommit) int { return b.Runs - a.Runs })
 	dropped := map[string]bool{}
 	for _, c := range ranked[min(len(ranked), mostCommits):] {
-		dropped[c.Commit.Commit] = true
+		dropped[c.Suspect().Commit] = true
 	}
-	return slices.DeleteFunc(slices.Clone(commits), func(c api.TestedCommit) bool { return dropped[c.Commit.Commit] })
+	return slices.DeleteFunc(slices.Clone(commits), func(c api.TestedCommit) bool { return dropped[c.Suspect().Commit] })
 }
 
 func (w *writer) sides(c api.Comparison) {
@@ -193,6 +199,9 @@ func (w *writer) sides(c api.Comparison) {
 			commit += ", with " + text(side.PatchName)
 		} else if side.Merged {
 			commit += ", merged onto A"
+		}
+		if settings := render.SideSettings(side); settings != "" {
+			commit += ", " + quoted(settings, longestReason)
 		}
 		return []string{name, commit, fmt.Sprint(side.Runs), w.results(side.Failures, side.Values)}
 	}
@@ -254,10 +263,16 @@ func (w *writer) history() {
 }
 
 func (w *writer) hash(hash string) string {
+	if !plain.IsHash(hash) {
+		return quoted(hash, longestSubject)
+	}
 	return link("`"+plain.Short(hash)+"`", git.CommitURL(w.inquiry.Forge, hash))
 }
 
 func (w *writer) commit(c api.Commit) string {
+	if !plain.IsHash(c.Commit) {
+		return w.hash(c.Commit)
+	}
 	return w.hash(c.Commit) + " “" + quoted(c.Subject, longestReason) + "”"
 }
 

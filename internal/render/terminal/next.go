@@ -83,7 +83,7 @@ func moreBudget(i api.Inquiry) string {
 
 func afterBisection(b api.Bisection) string {
 	switch {
-	case len(b.Culprits) > 0 && len(b.Culprits[0].Suspects) > 1:
+	case len(b.Culprits) > 0 && len(b.Culprits[0].Suspects) > 1 && b.Culprits[0].Setting == nil:
 		return "to tell these commits apart, make them testable with --patch or --overlay, and run it again."
 	case len(b.Culprits) > 0:
 		return fmt.Sprintf("`bisectd show %d` has the evidence, and `bisectd report %[1]d` a report to send. If it is wrong, `bisectd reopen %[1]d --reason WHY` rejects it.", b.ID)
@@ -118,6 +118,8 @@ func afterComparison(c api.Comparison) string {
 		return fmt.Sprintf("`bisectd show %d --runs` lists the runs, and `bisectd logs RUN` says why one failed or timed out.", c.ID)
 	case state == compare.Same:
 		return fmt.Sprintf("for a smaller difference, run it again with a lower --min-effect. `bisectd report %d` prints a report to send.", c.ID)
+	case state == compare.Worse && len(c.B.Settings) > 0 && (len(c.B.Settings) > 1 || a != b):
+		return fmt.Sprintf("`bisectd run`, with these settings as --good-env and --bad-env, finds the cause. `bisectd report %d` prints a report to send.", c.ID)
 	case state == compare.Worse && !c.B.Patched && a != b:
 		return fmt.Sprintf("`bisectd run --good %s --bad %s`, with the same job, finds the commit. `bisectd report %d` prints a report to send.", a, b, c.ID)
 	case c.B.Patched:

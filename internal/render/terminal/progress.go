@@ -159,7 +159,7 @@ func (s Screen) opening(result api.Result) {
 		return
 	}
 	b := result.Bisection
-	opening := fmt.Sprintf("%s, %s between good %s and bad %s", plain.Line(render.AllJudged(b.Inquiry)), render.Count(b.RangeCommits, "commit"), plain.Short(b.Good), plain.Short(b.Bad))
+	opening := plain.Line(render.AllJudged(b.Inquiry)) + ", " + render.Searched(*b, plain.Short)
 	if b.ReusedRuns > 0 {
 		opening += ", with " + render.Count(b.ReusedRuns, "earlier run")
 	}
@@ -167,13 +167,13 @@ func (s Screen) opening(result api.Result) {
 }
 
 func side(s api.Side) string {
-	switch {
-	case s.Patched:
-		return "A with " + plain.Line(s.PatchName)
-	case s.Merged:
-		return plain.Short(s.Commit.Commit) + " merged onto A"
+	name := plain.Short(s.Commit.Commit)
+	if s.Patched {
+		name = "A with " + plain.Line(s.PatchName)
+	} else if s.Merged {
+		name += " merged onto A"
 	}
-	return plain.Short(s.Commit.Commit)
+	return strings.TrimSpace(name + " " + render.SideSettings(s))
 }
 
 // runLine says what a run gave. In a log, the latest also says where the search stands.

@@ -96,10 +96,16 @@ func (s Screen) culprits(b api.Bisection) {
 		if i > 0 {
 			s.line("")
 		}
-		if c.Commit == nil {
-			s.line("%s", s.paint(bold, fmt.Sprintf("%s: one of %s; those that cannot be tested hide it", title, render.Count(len(c.Suspects), "commit"))))
+		switch {
+		case c.Setting != nil:
+			s.line("%s the setting %s", s.paint(bold, title+":"), s.paint(yellow, c.Setting.Name))
+			s.field("good", render.SettingValue(c.Setting.Good))
+			s.field("bad", render.SettingValue(c.Setting.Bad))
+			s.field("between", render.Untested(c))
+		case c.Commit == nil:
+			s.line("%s", s.paint(bold, fmt.Sprintf("%s: one of %s; those that cannot be tested hide it", title, render.Hidden(c))))
 			s.suspects(b, c.Suspects)
-		} else {
+		default:
 			s.line("%s %s", s.paint(bold, title+":"), s.paint(yellow, *c.Commit))
 			s.field("subject", c.Subject)
 			s.field("author", c.Author)
@@ -176,9 +182,9 @@ func (s Screen) Evidence(b api.Bisection) {
 	var rows [][]string
 	for _, c := range b.Commits {
 		results := plain.Line(render.Results(b.Metric, c.Failures, c.Values, mostValues))
-		rows = append(rows, []string{boundary(b, c) + plain.Short(c.Commit.Commit), s.verdict(b, c), fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Subject)})
+		rows = append(rows, []string{boundary(b, c) + plain.Short(c.Suspect().Commit), s.verdict(b, c), fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Suspect().Subject)})
 	}
-	s.Table([]string{"  COMMIT", "VERDICT", "P(BAD)", "RUNS", "RETRIES", "RESULTS", "SUBJECT"}, rows)
+	s.Table([]string{"  " + strings.ToUpper(render.SuspectNoun(b)), "VERDICT", "P(BAD)", "RUNS", "RETRIES", "RESULTS", "SUBJECT"}, rows)
 	if len(b.Culprits) > 0 {
 		s.line("%s", s.paint(faint, "> marks a "+strings.ToLower(render.Sought(b.Spec.Find))+", and ? a commit that may be one."))
 	}
@@ -195,7 +201,7 @@ func (s Screen) Evidence(b api.Bisection) {
 // boundary marks the commits at which a change was found.
 func boundary(b api.Bisection, c api.TestedCommit) string {
 	for _, culprit := range b.Culprits {
-		if slices.Contains(culprit.Suspects, c.Commit.Commit) {
+		if slices.Contains(culprit.Suspects, c.Suspect().Commit) {
 			return map[bool]string{true: "> ", false: "? "}[len(culprit.Suspects) == 1]
 		}
 	}

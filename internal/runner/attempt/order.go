@@ -33,6 +33,8 @@ type Order struct {
 
 	// Env holds NAME=VALUE for every phase.
 	Env []string `json:"env,omitempty"`
+	// Unset names variables that the phases do not inherit.
+	Unset []string `json:"unset,omitempty"`
 	// Secrets names variables that are taken from the environment of the
 	// process that runs the attempt, and masked in all that it reports.
 	Secrets []string `json:"secrets,omitempty"`

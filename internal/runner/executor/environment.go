@@ -35,6 +35,10 @@ type environment struct {
 
 func newEnvironment(order attempt.Order, place Place) (*environment, error) {
 	e := &environment{given: slices.Concat(place.Environ, order.Env), ordered: order.Env, file: place.envFile()}
+	e.given = slices.DeleteFunc(e.given, func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(order.Unset, name)
+	})
 	var hide, reveal []string
 	for _, name := range order.Secrets {
 		value, ok := os.LookupEnv(name)

@@ -70,7 +70,9 @@ func newJob(launch runner.Launch, digest string) (*batchv1.Job, error) {
 		return nil, err
 	}
 	run.Name = cmp.Or(run.Name, "run")
-	run.Image = job.Fill(cmp.Or(place.Image, run.Image), func(string) string { return launch.Order.Commit })
+	run.Image = job.Fill(cmp.Or(place.Image, run.Image), func(name string) string {
+		return attempt.Variables(slices.Concat(launch.Order.Env, []string{"commit=" + launch.Order.Commit})).Get(name)
+	})
 	run.Command, run.Args = []string{programPath, "exec", "--dir", volumePath + "/work"}, nil
 	addSecrets(run, place.KubeSecret)
 	fetch := fetcher(place.InitImage, digest, run.Resources, pod.Spec.SecurityContext)

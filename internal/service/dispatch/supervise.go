@@ -65,7 +65,9 @@ func (d *Dispatcher) supervise(ctx context.Context, assignment store.Assignment,
 
 // Order returns what an assignment's attempt does.
 func Order(assignment store.Assignment) attempt.Order {
-	order := orderOf(assignment.Spec)
+	changed, unset := assignment.Spec.Changed(assignment.Candidate.Settings)
+	order := orderOf(changed)
+	order.Unset, order.Mask = unset, assignment.Spec.Secrets()
 	order.Run, order.Seed, order.OwnCache = assignment.Run, assignment.Seed, assignment.OwnCache
 	order.Commit, order.Tree = assignment.Candidate.Commit, assignment.Candidate.Tree
 	setBuild(&order, assignment)

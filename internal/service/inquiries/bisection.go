@@ -24,10 +24,12 @@ func (e *Coordinator) stepBisection(ctx context.Context, s *snapshot) (store.Ste
 		kept.history, kept.revision = history, s.HistoryRevision
 	}
 	history := kept.history
-	line := history.Main.Commits
-	s.good.Commit, s.bad.Commit = s.Spec.Ends(line[history.Start], line[len(line)-1])
+	s.good.Candidate, s.bad.Candidate = history.Ends()
+	if s.Spec.Find == job.Fix {
+		s.good, s.bad = s.bad, s.good
+	}
 
-	return e.decideWithLosses(ctx, s, s.lossesOnLine(line), func() (store.Step, error) { return e.plan(ctx, s, &kept.memo, &history) })
+	return e.decideWithLosses(ctx, s, s.lossesOnLine(history.Suspects()), func() (store.Step, error) { return e.plan(ctx, s, &kept.memo, &history) })
 }
 
 // plan makes one decision, and adds to the history the branches that it needs.

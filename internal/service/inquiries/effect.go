@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"bisectd/internal/job"
 	"bisectd/internal/measure"
 	"bisectd/internal/record"
 	"bisectd/internal/stats"
@@ -27,8 +28,8 @@ func (s *snapshot) baseLevel() (level float64, known bool) {
 func (s *snapshot) baseRuns() []record.Run {
 	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool { return !s.hasValue(*run.Reading) })
 	base := s.good
-	if s.Kind == record.Bisection {
-		base.Commit, _ = s.Spec.Ends(s.good.Commit, s.bad.Commit)
+	if s.Kind == record.Bisection && s.Spec.Find == job.Fix {
+		base = s.bad
 	}
 	if own := at(runs, base); len(own) > 0 {
 		return own

@@ -108,11 +108,11 @@ func (s *snapshot) trials(position func(record.Run) (int, bool)) (trials []outco
 func (s *snapshot) lossesOnLine(line []string) float64 {
 	positions := map[string]int{}
 	return outcome.LossesFromCommit(s.trials(func(run record.Run) (int, bool) {
-		commit := run.Candidate.Commit
+		commit := run.Candidate.Suspect()
 		if _, known := positions[commit]; !known {
 			positions[commit] = slices.Index(line, commit)
 		}
-		at, plain := positions[commit], len(run.Candidate.Onto)+len(run.Candidate.Reverts) == 0
+		at, plain := positions[commit], run.Candidate.OnMainLine()
 		if s.Spec.Find == job.Fix {
 			return -at, plain && at >= 0
 		}

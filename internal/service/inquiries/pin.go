@@ -89,8 +89,11 @@ func (r *resolver) pathHint(ctx context.Context, globs []string, history record.
 }
 
 func (p *preparation) pinBisection(ctx context.Context, request Request) (err error) {
-	if p.Good, err = p.resolve(ctx, "good", request.Good); err != nil {
-		return err
+	onlySettings := request.Good == "" && len(p.Spec.GoodEnv)+len(p.Spec.BadEnv)+len(p.Spec.OverValues) > 0
+	if !onlySettings {
+		if p.Good, err = p.resolve(ctx, "good", request.Good); err != nil {
+			return err
+		}
 	}
 	if request.Bad == "" {
 		p.Bad, err = p.head(ctx, "bad", p.Spec)
@@ -100,6 +103,7 @@ func (p *preparation) pinBisection(ctx context.Context, request Request) (err er
 	if err != nil {
 		return err
 	}
+	p.Good = cmp.Or(p.Good, p.Bad)
 	history, commits, err := readHistory(ctx, p.mirror, p.Spec, p.Good, p.Bad)
 	if err != nil {
 		return err
@@ -128,7 +132,13 @@ func readHistory(ctx context.Context, mirror *git.Mirror, spec job.Spec, good, b
 	older, newer := spec.Ends(good, bad)
 	found, err := mirror.Range(ctx, older, newer, spec.Widen)
 	good, bad = plain.Short(good), plain.Short(bad)
+	settings := settingsOf(spec)
 	switch {
+	case errors.Is(err, git.ErrEmptyRange) && len(settings) > 0:
+		found.Commits, err = mirror.FirstParents(ctx, newer, "", 1+spec.Widen)
+		found.Start = len(found.Commits) - 1
+	case errors.Is(err, git.ErrEmptyRange) && len(spec.GoodEnv) > 0:
+		err = refusal.Invalid("good_env", "good and bad are both commit %s, with the same settings; give one of them another value, or as good an older commit", good)
 	case errors.Is(err, git.ErrEmptyRange):
 		err = refusal.Invalid("good", "good and bad are both commit %s; give as good an older commit that was still fine", good)
 	case errors.Is(err, git.ErrReversedRange) && spec.Find == job.Fix:
@@ -142,7 +152,14 @@ func readHistory(ctx context.Context, mirror *git.Mirror, spec job.Spec, good, b
 		return record.History{}, nil, err
 	}
 	line, err := lineOf(ctx, mirror, found.Commits)
-	return record.History{History: stages.History{Main: line, Start: found.Start, Older: older}}, found.Commits, err
+	return record.History{History: stages.History{Main: line, Start: found.Start, Older: older, Settings: settings}}, found.Commits, err
+}
+
+func settingsOf(spec job.Spec) (settings []stages.Setting) {
+	for _, setting := range spec.Settings() {
+		settings = append(settings, stages.Setting(setting))
+	}
+	return settings
 }
 
 // pullRequestRef matches the refs under which GitHub, GitLab, Bitbucket and Gerrit keep proposed changes.
@@ -168,7 +185,10 @@ func (p *preparation) pinComparison(ctx context.Context, request Request) (err e
 	if p.Spec.PlainOnly() && (b.Patch != nil || b.Onto != nil) {
 		return refusal.Invalid("b", "an image for each commit cannot test a patch or a merge; give B as a commit that has an image")
 	}
-	p.Bad = b.Commit
+	for _, setting := range p.Spec.Settings() {
+		b.Settings = append(b.Settings, setting.Label)
+	}
+	p.Bad, b.Twin = b.Commit, sameCandidate(a, b)
 	if err := p.propose(ctx, request); err != nil {
 		return err
 	}

@@ -150,7 +150,7 @@ func (s *snapshot) changed(run record.Run) bool {
 
 // excuse skips a changed tree that does not compile, unless the bad end fails in that very way.
 func (s *snapshot) excuse(run record.Run, reading *record.Reading) {
-	isBadEnd := func(r record.Run) bool { return r.Candidate.Key() == stages.Candidate{Commit: s.Bad}.Key() }
+	isBadEnd := func(r record.Run) bool { return r.Candidate.Commit == s.Bad && r.Candidate.OnMainLine() }
 	sought := slices.ContainsFunc(s.runs, func(r record.Run) bool { return isBadEnd(r) && r.Reading != nil && r.Reading.Uncompiled })
 	if reading.Uncompiled && !isBadEnd(run) && !sought {
 		reading.Outcome, reading.Detail, reading.Value, reading.Metrics = outcome.Skip, "the changed tree does not compile", nil, 0

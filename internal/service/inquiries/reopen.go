@@ -40,7 +40,7 @@ func decisive(standing *stages.Standing, stage stages.Stage, i int) bool {
 	}
 	return slices.ContainsFunc(stage.Points[i:min(i+2, len(stage.Points))], func(point stages.Point) bool {
 		return slices.ContainsFunc(standing.Culprits, func(c stages.Culprit) bool {
-			return c.Merge == point.Candidate.Commit || slices.Contains(c.Suspects, point.Candidate.Commit)
+			return c.Merge == point.Candidate.Commit || slices.Contains(c.Suspects, point.Candidate.Suspect())
 		})
 	})
 }

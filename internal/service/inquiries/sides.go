@@ -23,13 +23,7 @@ func (e *Coordinator) stepSides(ctx context.Context, s *snapshot) (store.Step, e
 }
 
 func (s *snapshot) stepComparison(sides []record.CandidateTree) store.Step {
-	// A commit may be compared with itself, to see the noise; its runs then take turns.
-	turn := 0
 	side := func(run record.Run) int {
-		if sides[0].ID == sides[1].ID {
-			turn++
-			return turn / 2 % 2
-		}
 		if run.Candidate.ID == sides[1].ID {
 			return 1
 		}

@@ -86,7 +86,7 @@ func (e *Coordinator) Preview(ctx context.Context, request Request) (api.Preview
 	}
 	main := p.History.Main
 	return api.Preview{
-		Good: p.Good, Bad: p.Bad, Commits: len(main.Commits) - 1 - p.History.Start, Merges: len(main.Merges), Reverts: len(main.Reverts),
+		Good: p.Good, Bad: p.Bad, Commits: len(main.Commits) - 1 - p.History.Start, Merges: len(main.Merges), Reverts: len(main.Reverts), Settings: len(p.History.Settings),
 		Forecast: firstForecast(p.Spec, *p.History),
 	}, nil
 }
@@ -164,7 +164,7 @@ func (e *Coordinator) specFor(ctx context.Context, request Request) (job.Spec, e
 	if _, given := request.Keys["post_token"]; !given && lessSure(merged.Search, spec.Search) {
 		merged.PostToken = ""
 	}
-	if merged.ReceiveOnly {
+	if merged = merged.For(string(request.Kind)); merged.ReceiveOnly {
 		return spec, refusal.Invalid("receive_only", "the job only receives results, so it cannot run; give it a command, and leave receive_only out")
 	}
 	if _, sent := request.Keys["files"]; sent {
@@ -239,7 +239,11 @@ func fingerprint(n store.Submission) string {
 	if search.Judge == job.Level {
 		search.Judge = ""
 	}
-	return digest([]any{n.Kind, n.Conditions.Hash(), n.Good, n.Bad, n.Sides, search, n.Spec.MetricPattern, n.Spec.InfraPattern})
+	asked := []any{n.Kind, n.Conditions.Hash(), n.Good, n.Bad, n.Sides, search, n.Spec.MetricPattern, n.Spec.InfraPattern}
+	if !reflect.ValueOf(n.Spec.Causes).IsZero() {
+		asked = append(asked, n.Spec.Causes)
+	}
+	return digest(asked)
 }
 
 func digest(value any) string {

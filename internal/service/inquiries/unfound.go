@@ -11,6 +11,7 @@ import (
 	"bisectd/internal/bisect/compare"
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git"
+	"bisectd/internal/job"
 	"bisectd/internal/measure"
 	"bisectd/internal/record"
 	"bisectd/internal/runner/outcome"
@@ -31,8 +32,8 @@ func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *sto
 		return nil
 	}
 	older, newer := s.good, s.bad
-	if cleared {
-		older.Commit, newer.Commit = s.Spec.Ends(s.good.Commit, s.bad.Commit)
+	if cleared && s.Spec.Find == job.Fix {
+		older, newer = newer, older
 	}
 	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool {
 		return run.Reading.Outcome != outcome.Pass && run.Reading.Outcome != outcome.Failure

@@ -163,7 +163,7 @@ func checkSecrets(spec job.Spec) error {
 		return refusal.Invalid("repo_token", "repo_token names %s, which is not set where bisectd runs; export it there", spec.RepoToken)
 	}
 	for _, name := range spec.Secret {
-		if _, ok := os.LookupEnv(name); !ok && spec.Runner == job.Local {
+		if _, ok := os.LookupEnv(name); !ok && spec.Runner == job.Local && !spec.IsSetting(name) {
 			return refusal.Invalid("secret", "secret %s is not set where bisectd runs; export it there", name)
 		}
 	}

@@ -197,14 +197,16 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 	standing := cmp.Or(inquiry.Standing.Bisection, &stages.Standing{})
 	common.Reason, common.Forecast = standing.Reason, forecast(inquiry, standing.Forecast)
 	common.Notes = append(common.Notes, standing.Notes...)
-	culprit := func(c stages.Culprit) api.Culprit { return withMetrics(n.culprit(c), c.Metrics, inquiry) }
+	culprit := func(c stages.Culprit) api.Culprit {
+		return withMetrics(n.culprit(c, inquiry.Spec.Find), c.Metrics, inquiry)
+	}
 	b := &api.Bisection{
-		Inquiry: common, Good: inquiry.Good, Bad: inquiry.Bad, RangeCommits: inquiry.Standing.Commits, ReusedRuns: inquiry.Standing.Reused,
+		Inquiry: common, Good: inquiry.Good, Bad: inquiry.Bad, RangeCommits: inquiry.Standing.Commits, RangeSettings: len(inquiry.Spec.Settings()), ReusedRuns: inquiry.Standing.Reused,
 		OtherFailures: convert(standing.OtherFailures, culprit), Message: standing.Message,
 		Culprits: []api.Culprit{}, Improvements: convert(standing.Improvements, culprit), Stages: api.StagesOf(standing.Stages),
 		Reverts: convert(inquiry.Standing.Reverts, func(r record.Revert) api.Revert { return api.Revert{Of: n.Of(r.Of), By: n.Of(r.By)} }),
 		Commits: convert(standing.Commits, func(t stages.Tested) api.TestedCommit {
-			return api.TestedCommit{Commit: n.Of(t.Commit), Verdict: t.Verdict, PBad: t.PBad, Runs: t.Runs, Failures: t.Failures, Retries: t.Retries, Values: list(t.Values)}
+			return api.TestedCommit{Commit: n.Of(t.Commit), Setting: t.Setting, Verdict: t.Verdict, PBad: t.PBad, Runs: t.Runs, Failures: t.Failures, Retries: t.Retries, Values: list(t.Values)}
 		}),
 	}
 	// A conclusion that was steered away is not shown while the next decision is pending.
@@ -227,13 +229,17 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 	return b
 }
 
-func (n Names) culprit(c stages.Culprit) api.Culprit {
+func (n Names) culprit(c stages.Culprit, find job.Find) api.Culprit {
 	culprit := api.Culprit{
 		Suspects: c.Suspects, MovesTo: c.MovesTo, Merge: optional(c.Merge), Probability: c.Probability, Effect: effect(c.Effect, c.TimedOutBefore),
 		BeforeRuns: api.CountsOf(c.BeforeRuns), AfterRuns: api.CountsOf(c.AfterRuns), Message: c.Message, Verification: api.VerificationOf(c.Verification),
 		RevertedBy: optional(c.RevertedBy), Verified: c.Verified, GoodRun: optional(c.GoodRun), BadRun: optional(c.BadRun),
 	}
-	if len(c.Suspects) == 1 {
+	if s := c.Setting; s != nil && find == job.Fix {
+		culprit.Setting = &api.Setting{Name: s.Name, Good: s.After, Bad: s.Before}
+	} else if s != nil {
+		culprit.Setting = &api.Setting{Name: s.Name, Good: s.Before, Bad: s.After}
+	} else if len(c.Suspects) == 1 {
 		culprit.Commit, culprit.About = &c.Suspects[0], n.Of(c.Suspects[0]).About
 	}
 	if merge := n.Of(c.Merge); culprit.PullRequest == nil && c.Merge != "" {
@@ -272,7 +278,7 @@ func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []re
 	common.Reason, common.Forecast = standing.Reason, forecast(inquiry, standing.Forecast)
 	side := func(i int, count compare.SideCount) api.Side {
 		return api.Side{
-			Commit: n.Of(sides[i].Commit), Merged: len(sides[i].Onto) > 0, Patched: sides[i].Patch != nil,
+			Commit: n.Of(sides[i].Commit), Merged: len(sides[i].Onto) > 0, Patched: sides[i].Patch != nil, Variation: sides[i].Variation,
 			Runs: count.Runs, Failures: count.Failures, Values: list(inquiry.Standing.Values[i]),
 		}
 	}

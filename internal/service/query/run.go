@@ -35,7 +35,7 @@ func (n Names) run(r record.Run) api.Run {
 	c := r.Candidate
 	run := api.Run{
 		ID: r.ID, Inquiry: r.InquiryID, Commit: c.Commit, Subject: n.commits[c.Commit].Subject,
-		Onto: c.Onto, Reverts: c.Reverts, Patched: c.Patch != nil, UnappliedPatches: c.Unapplied, Tree: c.Tree, Seed: r.Seed,
+		Onto: c.Onto, Reverts: c.Reverts, Variation: c.Variation, Patched: c.Patch != nil, UnappliedPatches: c.Unapplied, Tree: c.Tree, Seed: r.Seed,
 		State: string(r.State), Origin: string(r.Origin), Phase: r.Phase, Waiting: r.Waiting,
 		Retries: max(0, r.Attempts-1), Reused: r.Reused, Voided: r.Voided,
 		Host: r.Host, Member: r.Member, CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, FinishedAt: r.FinishedAt,

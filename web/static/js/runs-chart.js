@@ -71,7 +71,7 @@ class RunsChart extends HTMLElement {
   }
 
   get #line() {
-    return this.#picture.merge ?? "";
+    return this.#picture.line ?? "";
   }
 
   get #view() {
@@ -100,7 +100,7 @@ class RunsChart extends HTMLElement {
     const line = this.#line;
     const known = this.#picture.names?.[at] ?? this.#names.get(`${line} ${at}`);
     const first = Math.floor(at / NAMES_AT_ONCE) * NAMES_AT_ONCE;
-    const address = `${this.dataset.at}/commits?merge=${line}&first=${first}`;
+    const address = `${this.dataset.at}/commits?line=${encodeURIComponent(line)}&first=${first}`;
     if (known || this.#picture.columns || this.#asked.has(address)) return known;
     this.#asked.add(address);
     requestJSON(address).then((names) => {

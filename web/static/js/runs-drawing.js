@@ -123,7 +123,7 @@ function chances(picture, p, row) {
   });
   const labels = bars.filter(({ gap }) => gap.probability >= 0.04).sort((a, b) => b.gap.probability - a.gap.probability).map((bar) => {
     const brief = percent(bar.gap.probability);
-    const full = `${brief} across ${count(size(bar.gap), "commit")}`;
+    const full = `${brief} across ${count(size(bar.gap), picture.noun)}`;
     const text = size(bar.gap) > 1 && bar.width > textWidth(full) ? full : brief;
     const x = row(bar.x + bar.width / 2, textWidth(text));
     return x && svg("text", { class: "likely", x, y: AXIS - bar.height - 6, "text-anchor": "middle" }, text);

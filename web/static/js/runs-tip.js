@@ -19,7 +19,7 @@ function chanceOf(picture, at) {
   const gap = picture.gaps?.find(({ first, last }) => at >= first && at <= last);
   if (!gap) return undefined;
   const text = `Probability ${percent(gap.probability / size(gap))}`;
-  return size(gap) > 1 && gap.probability >= 0.01 ? `${text}; ${percent(gap.probability)} across these ${count(size(gap), "commit")}` : text;
+  return size(gap) > 1 && gap.probability >= 0.01 ? `${text}; ${percent(gap.probability)} across these ${count(size(gap), picture.noun)}` : text;
 }
 
 export function tipOf(picture, at, name) {

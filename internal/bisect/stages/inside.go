@@ -1,0 +1,55 @@
+package stages
+
+import (
+	"bisectd/internal/bisect"
+)
+
+// lookInside follows each culprit that is still in effect to what within it is the cause.
+// Whatever comes of that, the culprit stays named.
+func (p *planner) lookInside() bool {
+	for _, f := range p.findings {
+		if f.live() && !p.tryOnOlderEnd(f) {
+			return false
+		}
+	}
+	return true
+}
+
+// innerLine is a line of suspects inside a culprit, such as a dependency's commits.
+type innerLine struct {
+	kind  StageKind
+	title string
+	// name is its key in History.Lines. One without a name is short, and is stored with its stage.
+	name string
+	// noun says what its suspects are, unless they are commits.
+	noun string
+	// suspects has the state before the first of them at 0.
+	suspects  []string
+	candidate func(at int) Candidate
+	// likeCulprit says that its ends act as the culprit's parent and the culprit do, and so start with their runs.
+	likeCulprit bool
+}
+
+// searchInside searches a line inside a finding, with the error rate that the finding leaves. It reports false if that needs runs.
+func (p *planner) searchInside(f *finding, inner innerLine) (*search, bool) {
+	errorRate, ok := p.errorRateLeft(f)
+	if !ok {
+		return nil, false
+	}
+	l := &line{source: &Line{Commits: inner.suspects}, last: len(inner.suspects) - 1, vary: inner.candidate, noun: inner.noun}
+	var pooled map[int]int
+	if inner.likeCulprit {
+		pooled = f.measured().pooled(l)
+	}
+	s := p.decided(*p.gather(l, pooled), errorRate)
+	stage := p.stage(inner.kind, inner.title, s)
+	if stage.Line = inner.name; inner.name == "" {
+		stage.Suspects = inner.suspects
+	}
+	p.decision.Stages = append(p.decision.Stages, stage)
+	if s.State != bisect.Running {
+		return s, true
+	}
+	p.decision.Leader, p.decision.Range = f.leader(), f.span()
+	return s, p.ask(s.nextCandidates(), p.reason(s), s.Forecast)
+}
