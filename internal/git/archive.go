@@ -28,7 +28,7 @@ func (m *Mirror) Archive(ctx context.Context, commit, tree string, w io.Writer) 
 		if err != nil {
 			return err
 		}
-		if err := files.create(ctx, func(each checkout) error { return each.packHistory(ctx) }); err != nil {
+		if err := files.create(ctx, checkout.furnishForArchive); err != nil {
 			return err
 		}
 		return writeArchive(ctx, io.MultiWriter(w, sum), dir, c.Time)

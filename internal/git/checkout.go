@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,17 +23,7 @@ func (m *Mirror) Checkout(ctx context.Context, dir, commit, tree string) error {
 	if err != nil {
 		return err
 	}
-	return c.create(ctx, func(each checkout) error { return each.furnish(ctx) })
-}
-
-// Restore makes the tracked files of a checkout those of the tree again, and
-// says whether any differed. It leaves untracked files, such as a build's.
-func (m *Mirror) Restore(ctx context.Context, dir, commit, tree string) (changed bool, err error) {
-	c, err := m.newCheckout(ctx, dir, commit, tree)
-	if err != nil {
-		return false, err
-	}
-	return c.restore(ctx)
+	return c.createFurnished(ctx)
 }
 
 // Touch gives the tracked files of a checkout, and of its submodules, the present time.
@@ -46,19 +35,13 @@ func (m *Mirror) Touch(ctx context.Context, dir, commit, tree string) error {
 	return c.touch(ctx)
 }
 
-// Untracked lists the files of a checkout that git does not track, and whole
-// folders of them with a slash at the end. Ignored ones are listed only if asked.
-func (m *Mirror) Untracked(ctx context.Context, dir string, ignored bool) ([]string, error) {
-	dir, err := filepath.Abs(dir)
+// Refresh tells a checkout that was copied which of its files are unchanged, so that no Switch writes them again.
+func (m *Mirror) Refresh(ctx context.Context, dir, commit, tree string) error {
+	c, err := m.newCheckout(ctx, dir, commit, tree)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	args := []string{"ls-files", "-z", "--others", "--directory"}
-	if !ignored {
-		args = append(args, "--exclude-standard")
-	}
-	out, err := m.run(ctx, checkout{Mirror: m, path: dir}.command(ctx), args...)
-	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+	return c.refresh(ctx)
 }
 
 // checkout is a folder and what it should hold.
@@ -82,6 +65,9 @@ func (m *Mirror) newCheckout(ctx context.Context, dir, commit, tree string) (che
 	if err := m.Ensure(ctx, commit); err != nil {
 		return checkout{}, err
 	}
+	if err := m.writeSparseFolder(); err != nil {
+		return checkout{}, err
+	}
 	if tree == "" {
 		tree, err = m.treeOf(ctx, commit)
 	} else if !fullHash.MatchString(tree) {
@@ -91,12 +77,19 @@ func (m *Mirror) newCheckout(ctx context.Context, dir, commit, tree string) (che
 }
 
 // create makes the checkout anew; furnish gives its git the objects.
-func (c checkout) create(ctx context.Context, furnish func(checkout) error) error {
-	// Updating in place would miss files whose attributes changed, and would
-	// need a second process to clean.
+func (c checkout) create(ctx context.Context, furnish func(checkout, context.Context) error) error {
 	if err := removeAll(c.path); err != nil {
 		return err
 	}
+	if err := c.fill(ctx, furnish); err != nil {
+		return err
+	}
+	return c.eachSubmodule(ctx, func(sub checkout) error { return sub.create(ctx, furnish) })
+}
+
+func (c checkout) createFurnished(ctx context.Context) error { return c.create(ctx, checkout.furnish) }
+
+func (c checkout) fill(ctx context.Context, furnish func(checkout, context.Context) error) error {
 	if err := c.writeGitFolder(); err != nil {
 		return err
 	}
@@ -104,63 +97,54 @@ func (c checkout) create(ctx context.Context, furnish func(checkout) error) erro
 		return err
 	}
 	// This comes last, since a partial clone has only now fetched the files.
-	if err := furnish(c); err != nil {
-		return err
-	}
-	return c.eachSubmodule(ctx, func(sub checkout) error { return sub.create(ctx, furnish) })
+	return furnish(c, ctx)
 }
 
 // furnish makes the checkout's own git work as it does in the user's clone.
 func (c checkout) furnish(ctx context.Context) error {
 	content, err := c.setup(ctx).contentConfig()
-	return errors.Join(err,
+	err = errors.Join(err,
 		os.WriteFile(c.gitPath("config"), []byte(c.config()+content), 0o644),
-		os.MkdirAll(c.gitPath("info"), 0o755),
 		copyOrRemove(filepath.Join(c.dir, "info", "attributes"), c.gitPath("info/attributes")),
 		c.lendObjects(ctx),
 	)
+	if err != nil {
+		return err
+	}
+	return c.seal(ctx)
 }
 
 func (c checkout) touch(ctx context.Context) error {
-	tracked, err := c.run(ctx, c.command(ctx), "ls-files", "-z")
+	tracked, _, err := c.tracked(ctx)
 	if err != nil {
 		return err
 	}
 	// One time for all, so that no generated file that is tracked seems older than its source.
 	now := unix.NsecToTimespec(time.Now().UnixNano())
-	for _, name := range records(tracked) {
+	for _, name := range tracked {
 		err := unix.UtimesNanoAt(unix.AT_FDCWD, filepath.Join(c.path, name), []unix.Timespec{now, now}, unix.AT_SYMLINK_NOFOLLOW)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) { // The build may have removed it.
 			return &fs.PathError{Op: "touch", Path: name, Err: err}
 		}
 	}
+	if err := c.refreshOwn(ctx); err != nil {
+		return err
+	}
+	return c.eachFilledSubmodule(ctx, func(sub checkout) error { return sub.touch(ctx) })
+}
+
+func (c checkout) refresh(ctx context.Context) error {
+	if err := c.refreshOwn(ctx); err != nil {
+		return err
+	}
+	return c.eachFilledSubmodule(ctx, func(sub checkout) error { return sub.refresh(ctx) })
+}
+
+func (c checkout) refreshOwn(ctx context.Context) error {
 	if _, err := c.run(ctx, c.command(ctx), "update-index", "-q", "--ignore-submodules", "--refresh"); err != nil {
 		return err
 	}
-	return c.eachSubmodule(ctx, func(sub checkout) error { return sub.touch(ctx) })
-}
-
-func (c checkout) restore(ctx context.Context) (changed bool, err error) {
-	if head, _ := os.ReadFile(c.gitPath("HEAD")); string(head) != c.head+"\n" {
-		if err := errors.Join(removeAll(c.gitPath("")), c.writeGitFolder(), c.furnish(ctx)); err != nil {
-			return false, err
-		}
-	}
-	_, err = c.run(ctx, c.command(ctx), "diff", "--quiet", "--no-ext-diff", "--no-textconv", "--no-renames", "--ignore-submodules=dirty", c.tree, "--")
-	if changed = exited(err, statusNo, statusFatal); changed {
-		if err = c.readTree(ctx); exited(err, statusFatal) { // The run may have damaged the index.
-			err = errors.Join(os.RemoveAll(c.gitPath("index")), c.readTree(ctx))
-		}
-	}
-	if err != nil {
-		return changed, err
-	}
-	err = c.eachSubmodule(ctx, func(sub checkout) error {
-		subChanged, err := sub.restore(ctx)
-		changed = changed || subChanged
-		return err
-	})
-	return changed, err
+	return c.shareIndex()
 }
 
 func (c checkout) gitPath(name string) string { return filepath.Join(c.path, ".git", name) }
@@ -168,18 +152,14 @@ func (c checkout) gitPath(name string) string { return filepath.Join(c.path, ".g
 // command works on the checkout's files and index, but with the mirror's
 // configuration, which no run has touched. What it fetches lands in the mirror.
 func (c checkout) command(ctx context.Context) command {
-	return c.withLFS(ctx, command{
+	return c.withLFS(ctx, c.withSparse(command{
 		dir:      c.path,
-		env:      []string{"GIT_WORK_TREE=" + c.path, "GIT_INDEX_FILE=" + c.gitPath("index")},
+		env:      []string{"GIT_WORK_TREE=" + c.path, "GIT_INDEX_FILE=" + c.gitPath(indexFile)},
 		settings: []setting{{"checkout.workers", "0"}},
-	})
+	}))
 }
 
 func (c checkout) readTree(ctx context.Context) error {
-	// A git that was killed with its run leaves its lock.
-	if err := os.RemoveAll(c.gitPath("index.lock")); err != nil {
-		return err
-	}
 	if _, err := c.run(ctx, c.command(ctx), "read-tree", "--reset", "-u", c.tree); err != nil {
 		return fmt.Errorf("cannot check out %s: %w", plain.Short(c.head), err)
 	}
@@ -187,7 +167,8 @@ func (c checkout) readTree(ctx context.Context) error {
 }
 
 func (c checkout) config() string {
-	return formatOf(c.head).config(false) + "[core]\n\thooksPath = " + os.DevNull + "\n\tfsmonitor = false\n[gc]\n\tauto = 0\n"
+	return formatOf(c.head).config(false) + fmt.Sprintf("[core]\n\thooksPath = %s\n\tfsmonitor = false\n\tsparseCheckout = %t\n\tsparseCheckoutCone = %t\n[gc]\n\tauto = 0\n",
+		os.DevNull, c.source.Sparse != "", c.source.Sparse.isCone())
 }
 
 func (c checkout) writeGitFolder() error {
@@ -195,6 +176,8 @@ func (c checkout) writeGitFolder() error {
 		return err
 	}
 	return errors.Join(
+		os.MkdirAll(c.gitPath("info"), 0o755),
+		copyOrRemove(filepath.Join(c.dir, c.sparseFolder(), "info", "sparse-checkout"), c.gitPath("info/sparse-checkout")),
 		copyOrRemove(filepath.Join(c.dir, "packed-refs"), c.gitPath("packed-refs")),
 		copyOrRemove(filepath.Join(c.dir, "shallow"), c.gitPath("shallow")),
 	)

@@ -29,7 +29,9 @@ var fixedSettings = []setting{
 	{"core.askPass", ""},
 	{"core.attributesFile", os.DevNull},
 	{"core.ignoreStat", "false"},
-	{"core.sparseCheckout", "false"},
+	{"core.trustCtime", "true"},
+	{"core.checkStat", "default"},
+	{"core.untrackedCache", "false"},
 	{"core.splitIndex", "false"},
 	{"color.ui", "never"},
 	{"log.showSignature", "false"},
@@ -207,6 +209,12 @@ func lines(output string) []string {
 // records splits the output of a command that was given -z.
 func records(output string) []string {
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 })
+}
+
+// reading returns a command whose standard input is these records, for git's -z.
+func (c command) reading(records []string) command {
+	c.stdin = strings.NewReader(strings.Join(records, "\x00") + "\x00")
+	return c
 }
 
 // input is a standard input of the given lines.

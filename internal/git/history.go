@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,19 +15,51 @@ import (
 // archivedCommits is the length of history past which an archive is a shallow clone.
 const archivedCommits = 100_000
 
+// furnishForArchive leaves nothing in the checkout's .git that tells of this machine, so that
+// the archives of two commits differ only as those do.
+func (c checkout) furnishForArchive(ctx context.Context) error {
+	listed, err := c.run(ctx, c.command(ctx), "ls-files", "-z", "-t", "--stage")
+	if err != nil {
+		return err
+	}
+	var entries, hidden, blobs []string
+	for _, line := range records(listed) {
+		tag, entry, _ := strings.Cut(line, " ")
+		object, name, _ := strings.Cut(entry, "\t")
+		if entries = append(entries, entry); tag == "S" {
+			hidden = append(hidden, name)
+		} else if fields := strings.Fields(object); Mode(fields[0]) != submoduleMode {
+			blobs = append(blobs, fields[1])
+		}
+	}
+	// An index that is made from a list holds no times.
+	if len(entries) > 0 {
+		err = cmp.Or(
+			os.Remove(c.gitPath(indexFile)),
+			c.feed(ctx, entries, "update-index", "-z", "--add", "--index-info"),
+			c.feed(ctx, hidden, "update-index", "-z", "--skip-worktree", "--stdin"),
+		)
+	}
+	return cmp.Or(err, os.Rename(c.gitPath(indexFile), c.gitPath("index")), c.packHistory(ctx, blobs))
+}
+
 // packHistory gives a checkout the little that a build needs to stamp its version: the
 // objects of its own files, and the commits and tags that lead up to it. Nothing of other
 // branches, and no older file, leaves the machine.
-func (c checkout) packHistory(ctx context.Context) error {
+func (c checkout) packHistory(ctx context.Context, blobs []string) error {
 	history, err := c.git(ctx, "rev-list", "--parents", "--max-count="+strconv.Itoa(archivedCommits), c.head)
 	if err != nil {
 		return err
 	}
-	files, err := c.git(ctx, "rev-list", "--objects", "--no-object-names", "--no-walk", c.head, c.tree)
+	list := []string{"rev-list", "--objects", "--no-object-names", "--no-walk", c.head, c.tree}
+	if c.source.Sparse != "" {
+		list = append(list, "--filter=blob:none")
+	}
+	files, err := c.git(ctx, list...)
 	if err != nil {
 		return err
 	}
-	objects, held := lines(files), map[string]bool{}
+	objects, held := append(lines(files), blobs...), map[string]bool{}
 	for _, line := range lines(history) {
 		commit, _, _ := strings.Cut(line, " ")
 		objects, held[commit] = append(objects, commit), true

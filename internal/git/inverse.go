@@ -55,7 +55,7 @@ func (m *Mirror) edits(ctx context.Context, commits []Commit) (map[string][]edit
 	}
 	large := map[string]bool{}
 	err := m.changes(ctx, againstFirstParents(commits), nil, offline, func(commit string, c change) {
-		all := append(edits[commit], edit{path: fingerprintOf(c.path, ""), whole: fingerprintOf(c.path, c.after) - fingerprintOf(c.path, c.before)})
+		all := append(edits[commit], edit{path: fingerprintOf(c.path, ""), whole: fingerprintOf(c.path, c.after.String()) - fingerprintOf(c.path, c.before.String())})
 		if len(all) > maxComparedFiles || large[commit] {
 			all, large[commit] = []edit{sum(all)}, true
 		}

@@ -24,7 +24,7 @@ import (
 // A submodule has a mirror of its own, so it is fetched once and not for
 // every candidate.
 func (c checkout) eachSubmodule(ctx context.Context, visit func(checkout) error) error {
-	if !isPresent(filepath.Join(c.path, ".gitmodules")) {
+	if !c.mayHaveSubmodules() {
 		return nil
 	}
 	declared, err := c.declaredSubmodules(ctx)
@@ -44,7 +44,7 @@ func (c checkout) eachSubmodule(ctx context.Context, visit func(checkout) error)
 		if err != nil {
 			return err
 		}
-		if link.mode != submoduleMode {
+		if link.mode != submoduleMode || !isFolder(filepath.Join(c.path, at)) { // A sparse checkout may leave it out.
 			continue
 		}
 		sub, err := c.openSubmodule(ctx, c.submoduleLocations(ctx, module, at), at, link.hash, need)
@@ -63,6 +63,44 @@ func (c checkout) eachSubmodule(ctx context.Context, visit func(checkout) error)
 		}
 	}
 	return nil
+}
+
+// eachFilledSubmodule passes over those that were left empty, or whose .git a run has spoiled.
+func (c checkout) eachFilledSubmodule(ctx context.Context, visit func(checkout) error) error {
+	return c.eachSubmodule(ctx, func(sub checkout) error {
+		if !sub.isFilled(".") {
+			return nil
+		}
+		return visit(sub)
+	})
+}
+
+// filledSubmodules returns the paths of the submodules of a tree that the checkout holds.
+func (c checkout) filledSubmodules(ctx context.Context, tree string) (paths []string) {
+	if !c.mayHaveSubmodules() {
+		return nil
+	}
+	c.tree = tree
+	declared, _ := c.declaredSubmodules(ctx) // It then filled none.
+	for _, module := range declared {
+		if at, err := CleanPath(module.Option("path")); err == nil && c.isFilled(at) {
+			paths = append(paths, at)
+		}
+	}
+	return paths
+}
+
+func (c checkout) mayHaveSubmodules() bool {
+	return c.source.Sparse != "" || isPresent(filepath.Join(c.path, ".gitmodules"))
+}
+
+func (c checkout) isFilled(at string) bool {
+	return isPresent(filepath.Join(c.path, at, ".git", recordFile))
+}
+
+func (c checkout) isSubmodule(ctx context.Context, at string) bool {
+	link, _ := c.find(ctx, c.tree, at) // What cannot be read is none.
+	return link.mode == submoduleMode
 }
 
 // need says what becomes of a submodule.
