@@ -182,7 +182,7 @@ func (m moment) withVoided(points []point, stage api.Stage, l service.Line) []po
 }
 
 func dotOf(run api.Run, contradicted []int64) dot {
-	d := dot{ID: run.ID, Outcome: run.Outcome, Value: run.Value, Uncounted: run.Voided || slices.Contains(contradicted, run.ID)}
+	d := dot{ID: run.ID, Outcome: run.Outcome, Value: run.Value, AtLeast: run.AtLeast, Uncounted: run.Voided || slices.Contains(contradicted, run.ID)}
 	if run.Reused {
 		d.In = run.Inquiry
 	}

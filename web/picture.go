@@ -76,6 +76,7 @@ type dot struct {
 	ID        int64        `json:"id"`
 	Outcome   outcome.Kind `json:"outcome"`
 	Value     *float64     `json:"value,omitempty"`
+	AtLeast   float64      `json:"atLeast,omitempty"`
 	Uncounted bool         `json:"uncounted,omitempty"`
 	// In is the bisection in view, where that is not the one that made the run.
 	In int64 `json:"in,omitempty"`

@@ -180,6 +180,7 @@ type TestedCommit struct {
 	Failures int            `json:"failures"`
 	Retries  int            `json:"retries"`
 	Values   []float64      `json:"values"`
+	AtLeast  float64        `json:"at_least,omitempty" doc:"The longest that a run of it went before it was cut short, in seconds"`
 }
 
 // Suspect returns its setting, or else its commit.

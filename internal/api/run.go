@@ -28,9 +28,10 @@ type Run struct {
 	Origin        string             `json:"origin" enum:"planned,manual,pushed"`
 	Phase         attempt.Phase      `json:"phase"`
 	Waiting       string             `json:"waiting,omitempty"`
-	Outcome       outcome.Kind       `json:"outcome,omitempty" enum:"pass,failure,timeout,skip,unrelated,infrastructure" doc:"Absent until it is done"`
+	Outcome       outcome.Kind       `json:"outcome,omitempty" enum:"pass,failure,timeout,cut,skip,unrelated,infrastructure" doc:"Absent until it is done"`
 	Detail        string             `json:"detail,omitempty"`
 	Value         *float64           `json:"value"`
+	AtLeast       float64            `json:"at_least,omitempty" doc:"With the outcome cut, the seconds after which it was ended; it would have taken longer"`
 	Values        map[string]float64 `json:"values,omitempty" doc:"Of several judged metrics, those that the bisection charts; its attempt has all"`
 	Seconds       float64            `json:"seconds"`
 	BuildSeconds  float64            `json:"build_seconds,omitempty" doc:"The part of seconds that went into a build"`

@@ -102,11 +102,16 @@ func (a *axis) place(s Sample, n int) float64 {
 	case a.kind == PassFail:
 		return 0
 	case s.TimedOut:
-		// Multiples of the golden ratio fall evenly between 0 and 1.
-		_, even := math.Modf(float64(n+1) * math.Phi)
-		return a.timeout + a.scatter*distuv.UnitNormal.Quantile(even)
+		return a.timeout + a.scatter*evenNormal(n)
 	}
 	return a.to(s.Value)
+}
+
+// evenNormal returns the nth of a row of numbers that are spread as normal noise is.
+func evenNormal(n int) float64 {
+	// Multiples of the golden ratio fall evenly between 0 and 1.
+	_, even := math.Modf(float64(n+1) * math.Phi)
+	return distuv.UnitNormal.Quantile(even)
 }
 
 // grain rounds away the last bits of a position, which depend on the unit.

@@ -129,6 +129,8 @@ type Standing struct {
 	// RunSeconds is how long a run takes on average, with its share of builds.
 	RunSeconds float64  `json:"run_seconds,omitempty"`
 	Notes      []string `json:"notes,omitempty"`
+	// LongestRun is the most seconds that a run has taken, without its build.
+	LongestRun float64 `json:"longest_run,omitempty"`
 	// AwaitsResume marks one that ended for want of runs: it was unasked, or a side could not be tested.
 	AwaitsResume bool `json:"awaits_resume,omitempty"`
 	// Reverts holds the first few of a bisection's range.

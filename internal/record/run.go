@@ -145,6 +145,8 @@ type Reading struct {
 	Detail  string       `json:"detail,omitempty"`
 	Flaw    outcome.Flaw `json:"flaw,omitempty"`
 	Value   *float64     `json:"value,omitempty"`
+	// AtLeast is the seconds after which it was cut short, if it was.
+	AtLeast float64 `json:"at_least,omitempty"`
 	// Where several metrics are judged, Metrics counts those that the run gave, Value is
 	// that of the one that leads, and Values holds those of Standing.Charted.
 	Metrics int                `json:"metrics,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"bisectd/internal/api"
+	"bisectd/internal/measure"
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/runner/attempt"
@@ -21,6 +22,8 @@ func RunAnswer(metric *api.Metric, run api.Run) string {
 	switch state := record.RunState(run.State); {
 	case run.Value != nil:
 		return fmt.Sprintf("%s measured %s at %s.", subject, Quantity(metric), Outcome(metric, run))
+	case run.Outcome == outcome.Cut:
+		return fmt.Sprintf("%s took %s, and was cut short as plainly slow.", subject, AtLeast(run.AtLeast))
 	case said != "" && run.Detail != "":
 		return fmt.Sprintf("%s %s: %s.", subject, said, strings.TrimSuffix(plain.Line(run.Detail), "."))
 	case said != "":
@@ -40,6 +43,8 @@ func Outcome(metric *api.Metric, run api.Run) string {
 	switch {
 	case run.Value != nil:
 		return Level(metric, *run.Value)
+	case run.Outcome == outcome.Cut:
+		return AtLeast(run.AtLeast)
 	case run.Outcome == "":
 		return run.State
 	case metric != nil && (run.Outcome == outcome.Pass || run.Outcome == outcome.Failure):
@@ -49,6 +54,18 @@ func Outcome(metric *api.Metric, run api.Run) string {
 		outcome.Pass: "pass", outcome.Failure: "failure", outcome.Timeout: "timeout",
 		outcome.Skip: "skipped", outcome.Unrelated: "other failure", outcome.Infrastructure: "lost",
 	}[run.Outcome]
+}
+
+// AtLeast says how long a run took that was cut short after so many seconds.
+func AtLeast(seconds float64) string { return "at least " + measure.Human(seconds, "s") }
+
+// CommitResults is Results for a tested commit, whose runs may have been cut short.
+func CommitResults(metric *api.Metric, c api.TestedCommit, most int) string {
+	results := Results(metric, c.Failures, c.Values, most)
+	if c.AtLeast > 0 {
+		return strings.TrimPrefix(results+", "+AtLeast(c.AtLeast), ", ")
+	}
+	return results
 }
 
 // Changes says how a run's commit was changed before it was tested, if it was.
@@ -72,6 +89,8 @@ func Changes(run api.Run) string {
 // PhaseEnding says how a phase ended.
 func PhaseEnding(phase attempt.PhaseResult) string {
 	switch {
+	case phase.CutAfter > 0:
+		return "cut short"
 	case phase.TimedOut:
 		return "timed out"
 	case phase.OutOfMemory:

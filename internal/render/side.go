@@ -5,6 +5,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/measure"
 	"bisectd/internal/runner/outcome"
 	"bisectd/internal/stats"
 )
@@ -17,7 +18,9 @@ func RunSide(result api.Result, run api.Run) string {
 	}
 	b := result.Bisection
 	switch {
-	case run.Outcome == outcome.Timeout, b.Metric == nil && run.Outcome == outcome.Failure:
+	case run.Outcome == outcome.Cut && b.Metric != nil && b.Metric.Worse == measure.Lower:
+		return string(bisect.Good)
+	case run.Outcome == outcome.Timeout, run.Outcome == outcome.Cut, b.Metric == nil && run.Outcome == outcome.Failure:
 		return string(bisect.Bad)
 	case b.Metric == nil && run.Outcome == outcome.Pass:
 		return string(bisect.Good)

@@ -20,6 +20,8 @@ type Step struct {
 	// Next is planned, to start after Delay.
 	Next  []record.CandidateTree
 	Delay time.Duration
+	// CutAfter holds, by their candidates' keys, the time after which some of them are cut short.
+	CutAfter map[string]time.Duration
 	// OwnCaches gives each of them a cache that no other tree has used.
 	OwnCaches bool
 	// Incremental holds the keys of those that may build on kept files.
@@ -112,10 +114,10 @@ func planRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, step Step)
 		}
 		err = tx.QueryRow(ctx, `
 			WITH run AS (
-				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache, incremental)
-				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5, $6) RETURNING id)
+				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache, incremental, cut_after)
+				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5, $6, $7) RETURNING id)
 			INSERT INTO inquiry_runs (inquiry_id, run_id, reused) SELECT $2, id, false FROM run RETURNING run_id`,
-			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches, slices.Contains(step.Incremental, next.Key())).Scan(&runs[i])
+			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches, slices.Contains(step.Incremental, next.Key()), step.CutAfter[next.Key()]).Scan(&runs[i])
 		if err != nil {
 			return nil, err
 		}

@@ -21,6 +21,8 @@ type Evidence struct {
 	InFlight []int
 	// Spent says that no further run may start, whatever MaxRuns allows.
 	Spent bool
+	// MayCut says that the one judged metric is a duration, so that a run can be cut short; see bisect.Cuts.
+	MayCut bool
 }
 
 // State says how B stands to A.
@@ -43,6 +45,8 @@ type Decision struct {
 	Next     []int           `json:"next,omitempty"`
 	Reason   string          `json:"reason"`
 	Forecast bisect.Forecast `json:"forecast"`
+	// CutAfter holds the seconds after which the next runs of each side are to be cut short, or 0.
+	CutAfter [2]float64 `json:"-"`
 	// Effect has A as Before and B as After.
 	Effect bisect.Effect `json:"effect"`
 	// TimedOutBefore says of A what Effect.AtLeast says of B.
@@ -78,6 +82,9 @@ type difference struct{ bisect.Difference }
 // and sides that differ by the margin the same, at most 1 - Confidence of the time.
 func Decide(s bisect.Settings, c Evidence) Decision {
 	s = s.WithDefaults()
+	if c.MayCut {
+		return decideWithCuts(s, c)
+	}
 	if len(c.Metrics) > 0 {
 		return decideSuite(s, c)
 	}

@@ -48,6 +48,9 @@ func (c check) worded(v orientation) check {
 func (p *planner) awaitCheck(c check, f *finding, r reading) bool {
 	p.decision.Leader, p.decision.Range = f.leader(), f.span()
 	candidate := *cmp.Or(r.instead, &c.candidate)
+	if r.instead != nil {
+		p.limitBeside(candidate)
+	}
 	next := slices.Repeat([]Candidate{candidate}, max(r.wanted-p.record(candidate).inFlight, 0))
 	return p.ask(next, c.reason, bisect.Forecast{Runs: r.likely, Low: r.wanted, High: 2*r.likely - r.wanted})
 }

@@ -9,6 +9,8 @@ type Decision struct {
 	NeedBranch string
 	// Next holds the candidates to run now. While runs are in flight it may be empty.
 	Next []Candidate
+	// CutAfter holds, by key, the seconds after which the runs of some of them are to be cut short.
+	CutAfter map[string]float64
 	Standing
 }
 
@@ -171,4 +173,6 @@ type Tested struct {
 	Failures int            `json:"failures"`
 	Retries  int            `json:"retries"`
 	Values   []float64      `json:"values,omitempty"`
+	// AtLeast is the longest that a run of it went before it was cut short, in seconds.
+	AtLeast float64 `json:"at_least,omitempty"`
 }

@@ -17,6 +17,8 @@ type Settings struct {
 	// PlainOnly says that the runner can test commits but no changed trees, so
 	// the bisection stops at merges and verifies nothing.
 	PlainOnly bool
+	// MayCut says that the one judged metric is a duration, so that a run can be cut short; see bisect.Cuts.
+	MayCut bool
 	// QuickRuns is that of the main line's bisect.Evidence.
 	QuickRuns int
 }

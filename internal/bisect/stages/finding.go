@@ -79,13 +79,13 @@ func (p *planner) follow(s *search, trail []step, probability float64) ([]*findi
 // describe gives a change as the user sees it.
 func (p *planner) describe(s *search, change bisect.Change) Culprit {
 	p = p.in(step{s, change}.metric())
+	change, before, after := p.withoutCuts(s, change)
 	culprit := Culprit{Probability: change.Probability, Effect: p.orientation.effect(change.Effect), Metrics: change.Metrics}
 	for index := change.First; index <= change.Last; index++ {
 		culprit.Suspects = append(culprit.Suspects, s.commit(s.position(index)))
 	}
 	culprit.Merge, culprit.HiddenBy = s.mainMerge(), s.undoneAt(s.position(change.Last))
 	culprit.Setting = s.settings.across(culprit.Suspects)
-	before, after := s.sides(change.Span)
 	culprit.BeforeRuns, culprit.AfterRuns = p.countedSide(s, before), p.countedSide(s, after)
 	if p.orientation.passFail && !p.Deterministic && len(before) > 0 && len(after) > 0 {
 		culprit.Effect = changeOfRate(*culprit.BeforeRuns, *culprit.AfterRuns, p.errorRate())

@@ -51,5 +51,6 @@ func (p *planner) searchInside(f *finding, inner innerLine) (*search, bool) {
 		return s, true
 	}
 	p.decision.Leader, p.decision.Range = f.leader(), f.span()
+	p.limit(s, s.Next...)
 	return s, p.ask(s.nextCandidates(), p.reason(s), s.Forecast)
 }

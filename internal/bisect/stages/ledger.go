@@ -93,7 +93,7 @@ func (g *ledger) spent() bool {
 
 // speaks reports whether a run says something on the question.
 func (r Run) speaks() bool {
-	return !r.Skip && !r.Silent
+	return !r.Skip && !r.Silent && !r.cut()
 }
 
 // findMute marks the candidates whose last runs were silent for longer than
@@ -105,7 +105,7 @@ func (g *ledger) findMute() {
 		row, spoken := 0, 0
 		for _, i := range r.runs {
 			switch run := g.runs[i]; {
-			case run.speaks():
+			case run.speaks() || run.cut():
 				row, spoken = 0, spoken+1
 			case run.Silent && !run.Reused:
 				row++

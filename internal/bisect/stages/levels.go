@@ -86,6 +86,11 @@ func (p *planner) heightsFor(s step) []float64 {
 			heights[i] = p.orientation.heightOf(run.Sample)
 		}
 	}
+	for i, origin := range s.origins {
+		if p.runs[origin].cut() {
+			heights[origin] = p.orientation.heightOf(s.evidence.Runs[i].Sample)
+		}
+	}
 	return heights
 }
 

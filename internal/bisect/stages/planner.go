@@ -39,6 +39,9 @@ type planner struct {
 
 func newPlanner(s Settings, history History, e Evidence, memo *Memo) *planner {
 	s = s.fill()
+	if slices.ContainsFunc(e.Runs, Run.cut) {
+		e.Metrics = nil // Such a run reports no other metric.
+	}
 	p := &planner{
 		Settings: s, ledger: newLedger(s, e), history: history, hints: e.Hints,
 		suite: newSuite(s, e), memo: memo, located: map[*Line]map[string]int{},
@@ -156,6 +159,7 @@ func (p *planner) await(s *search) bool {
 		forecast = bisect.Forecast{Runs: forecast.Runs + runs, Low: forecast.Low + runs, High: forecast.High + runs}
 	}
 	p.locateCulprit(s)
+	p.limit(s, s.Next...)
 	return p.ask(s.nextCandidates(), p.reason(s), forecast)
 }
 

@@ -20,6 +20,9 @@ type search struct {
 	errorRate float64
 	// checking says that the next runs are to check reused ones.
 	checking bool
+	// cuts is nil where no run is cut short. waitingOut says that the next runs are the whole ones that culprits are owed.
+	cuts       *bisect.Cuts
+	waitingOut bool
 	// Decision is the search's answer, and latest what it makes of all runs by now; see staysFound.
 	bisect.Decision
 	latest bisect.Decision
@@ -63,6 +66,7 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 			s.origins = append(s.origins, i)
 		}
 	}
+	p.standInForCuts(s)
 	s.addWindows()
 	s.leadToSettings()
 	s.addHints(p.hints, located)
@@ -166,6 +170,7 @@ func (p *planner) decided(s search, errorRate float64) *search {
 		}
 	}
 	p.checkReused(&s)
+	p.waitOut(&s)
 	return &s
 }
 

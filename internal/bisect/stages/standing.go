@@ -98,7 +98,7 @@ func (p *planner) tally(r *record) Tested {
 	tested := Tested{Runs: len(r.runs)}
 	for _, i := range r.runs {
 		run := p.runs[i]
-		tested.Retries += run.Retries
+		tested.Retries, tested.AtLeast = tested.Retries+run.Retries, max(tested.AtLeast, run.AtLeast)
 		if !run.speaks() {
 			continue
 		}

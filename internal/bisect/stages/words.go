@@ -25,6 +25,8 @@ func (p *planner) reasonAmongCommits(s *search) string {
 	switch {
 	case s.checking:
 		return "Checking the earlier runs against fresh ones, since the machine may have changed."
+	case s.waitingOut:
+		return "Waiting out one whole run beside the change, for its level, and in case the runs that were cut short hide a second one."
 	case !p.FindFix:
 		return s.Reason
 	case s.State == bisect.NoRegression:

@@ -202,6 +202,7 @@ func (w *world) play(t testing.TB, s Settings, seed uint64) played {
 	history.Branches, e.Conflicts, e.Runs = map[string]Branch{}, map[string]string{}, slices.Clone(e.Runs)
 	var memo Memo
 	var result played
+	var limits []float64 // One for each run in flight.
 	for range 5000 {
 		d := memo.Decide(s, history, e)
 		if merge := d.NeedBranch; merge != "" {
@@ -224,13 +225,17 @@ func (w *world) play(t testing.TB, s Settings, seed uint64) played {
 			if w.conflict != nil && w.conflict(candidate) {
 				e.Conflicts[candidate.Key()] = "both change main.go"
 			} else {
-				e.InFlight = append(e.InFlight, candidate)
+				e.InFlight, limits = append(e.InFlight, candidate), append(limits, d.CutAfter[candidate.Key()])
 				result.spent++
 			}
 		}
 		if len(e.Conflicts) == conflicts {
 			i := rng.IntN(len(e.InFlight))
 			run := w.act(w.tree(t, e.InFlight[i]), rng)
+			if limit := limits[i]; limit > 0 && run.Seconds > limit {
+				run = Run{Sample: bisect.Sample{AtLeast: limit, Seconds: limit}}
+			}
+			limits = slices.Delete(limits, i, i+1)
 			run.ID, run.Candidate = int64(len(e.Runs)+1), e.InFlight[i]
 			e.Runs, e.InFlight = append(e.Runs, run), slices.Delete(e.InFlight, i, i+1)
 		}

@@ -40,7 +40,7 @@ type Example struct {
 // Examples picks the runs that the first culprit names, or else one of each end. The caller adds their logs.
 func Examples(result api.Result, runs []api.Run) (picked []Example) {
 	pick := func(side string, failing bool, fits func(api.Run) bool) {
-		counted := func(r api.Run) bool { return fits(r) && r.Outcome != "" && !r.Voided }
+		counted := func(r api.Run) bool { return fits(r) && r.Outcome != "" && r.Outcome != outcome.Cut && !r.Voided }
 		at := slices.IndexFunc(runs, func(r api.Run) bool { return counted(r) && failing == (r.Outcome != outcome.Pass) })
 		if at < 0 {
 			at = slices.IndexFunc(runs, counted)

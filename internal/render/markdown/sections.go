@@ -169,7 +169,7 @@ func (w *writer) evidence(b api.Bisection) {
 		if c.Retries > 0 {
 			runs += fmt.Sprintf(" (%d retried)", c.Retries)
 		}
-		rows = append(rows, []string{w.hash(c.Suspect().Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, w.results(c.Failures, c.Values), quoted(c.Suspect().Subject, longestSubject)})
+		rows = append(rows, []string{w.hash(c.Suspect().Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, text(render.CommitResults(w.inquiry.Metric, c, mostValues)), quoted(c.Suspect().Subject, longestSubject)})
 	}
 	w.table([]string{render.Capital(render.SuspectNoun(b)), "Verdict", "P(bad)", "Runs", w.resultsHeading(), "Subject"}, rows)
 	if more := len(b.Commits) - len(rows); more > 0 {

@@ -181,7 +181,7 @@ func (s Screen) Evidence(b api.Bisection) {
 	const mostValues = 4
 	var rows [][]string
 	for _, c := range b.Commits {
-		results := plain.Line(render.Results(b.Metric, c.Failures, c.Values, mostValues))
+		results := plain.Line(render.CommitResults(b.Metric, c, mostValues))
 		rows = append(rows, []string{boundary(b, c) + plain.Short(c.Suspect().Commit), s.verdict(b, c), fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Suspect().Subject)})
 	}
 	s.Table([]string{"  " + strings.ToUpper(render.SuspectNoun(b)), "VERDICT", "P(BAD)", "RUNS", "RETRIES", "RESULTS", "SUBJECT"}, rows)

@@ -28,6 +28,8 @@ type Order struct {
 	// Keep holds the globs of the untracked files that may pass from another tree's build.
 	// Without any, the build is a clean one.
 	Keep []string `json:"keep,omitempty"`
+	// CutAfter, if set, is how long the command may take before its result is plain enough to end it.
+	CutAfter time.Duration `json:"cut_after,omitempty"`
 	// OwnCache asks for a BISECTD_CACHE that no other tree has used, and for a build on that.
 	OwnCache bool `json:"own_cache,omitempty"`
 

@@ -67,6 +67,8 @@ type PhaseResult struct {
 	Signal      string `json:"signal,omitempty"`
 	TimedOut    bool   `json:"timed_out,omitempty"`
 	OutOfMemory bool   `json:"out_of_memory,omitempty"`
+	// CutAfter is set where bisectd cut the command short: it would have taken at least so many seconds.
+	CutAfter float64 `json:"cut_after,omitempty"`
 }
 
 // NothingTested is a way in which a command tests nothing.
@@ -92,5 +94,5 @@ func (r Result) Ended(phase Phase) (PhaseResult, bool) {
 
 // OK says that the phase ended by itself with exit code 0.
 func (p PhaseResult) OK() bool {
-	return p.ExitCode == 0 && !p.TimedOut && !p.OutOfMemory
+	return p.ExitCode == 0 && !p.TimedOut && !p.OutOfMemory && p.CutAfter == 0
 }

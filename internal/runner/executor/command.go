@@ -32,13 +32,16 @@ func (a *execution) runCommand(ctx context.Context) error {
 	var stdoutTests, stderrTests goTests
 	stdout, stderr := format.NewOutput(a.metricPatterns), format.NewOutput(a.metricPatterns)
 	s := step{phase: attempt.Command, args: a.order.Command, timeout: a.order.Timeouts[attempt.Command]}
+	if cut := a.order.CutAfter; cut > 0 && (s.timeout == 0 || cut < s.timeout) {
+		s.timeout, s.cuts = cut, true
+	}
 	heldStdout, heldStderr := &backlog{to: io.MultiWriter(stdout, &stdoutTests)}, &backlog{to: &stderrTests}
 	if len(a.metricPatterns) > 0 {
 		heldStderr.to = io.MultiWriter(stderr, &stderrTests)
 	}
 	s.stdout, s.stderr = heldStdout, heldStderr
 	end, err := a.runPhase(ctx, s)
-	if err != nil {
+	if err != nil || end.CutAfter > 0 { // What a cut run has printed so far is no result.
 		return err
 	}
 	heldStdout.flush()

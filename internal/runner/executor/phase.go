@@ -23,6 +23,8 @@ type step struct {
 	phase   attempt.Phase
 	args    []string
 	timeout time.Duration
+	// cuts says that the timeout is the order's CutAfter.
+	cuts bool
 	// stdout and stderr, if set, receive the phase's own output.
 	stdout, stderr io.Writer
 }
@@ -50,9 +52,14 @@ func (a *execution) runPhase(ctx context.Context, s step) (ending, error) {
 	if err != nil {
 		return end, fmt.Errorf("run the %s: %w", s.phase, err)
 	}
+	if end.TimedOut && s.cuts {
+		end.TimedOut, end.CutAfter = false, s.timeout.Seconds()
+	}
 	a.result.Phases = append(a.result.Phases, end.PhaseResult)
 	a.progress.log.release()
 	switch {
+	case end.CutAfter > 0:
+		a.say(s.phase, "the %s was cut short after %s, plainly slower than the quick runs", s.phase, s.timeout)
 	case end.TimedOut:
 		a.say(s.phase, "the %s was ended at its timeout of %s", s.phase, s.timeout)
 	case ctx.Err() != nil:

@@ -15,11 +15,13 @@ import (
 // Kind says what an attempt amounts to.
 type Kind string
 
-// The kinds. An Unrelated failure is not the one that the job looks for.
+// The kinds. An Unrelated failure is not the one that the job looks for. A run that
+// was Cut short neither passed nor failed, and has no value.
 const (
 	Pass           Kind = "pass"
 	Failure        Kind = "failure"
 	Timeout        Kind = "timeout"
+	Cut            Kind = "cut"
 	Skip           Kind = "skip"
 	Unrelated      Kind = "unrelated"
 	Infrastructure Kind = "infrastructure"
@@ -72,6 +74,8 @@ func Of(spec job.Spec, result attempt.Result) Outcome {
 		switch {
 		case !began || phase.OK():
 			continue
+		case phase.CutAfter > 0:
+			return Outcome{Kind: Cut}
 		case spec.InfraPattern != "" && result.Matched[spec.InfraPattern]:
 			return Outcome{Kind: Infrastructure, Detail: ending(phase) + ", with output that matches infra_pattern"}
 		case name == attempt.Setup || killedFromOutside(phase):
@@ -179,7 +183,7 @@ func sought(spec job.Spec, result attempt.Result, failure Outcome) Outcome {
 
 func killedFromOutside(phase attempt.PhaseResult) bool {
 	switch {
-	case phase.TimedOut || phase.OutOfMemory:
+	case phase.TimedOut || phase.OutOfMemory || phase.CutAfter > 0:
 		return false
 	case phase.Signal != "":
 		return !slices.Contains(crashes, phase.Signal)

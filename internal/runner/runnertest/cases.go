@@ -23,6 +23,7 @@ var cases = []struct {
 	{"reports a failure with its results", reportsAFailure},
 	{"tells endings apart", tellsEndingsApart},
 	{"ends a run at its timeout", endsAtTheTimeout},
+	{"cuts a run short", cutsARunShort},
 	{"masks secrets", masksSecrets},
 	{"caps the log", capsTheLog},
 	{"keeps attempts apart", keepsAttemptsApart},
@@ -102,6 +103,18 @@ func endsAtTheTimeout(t *trial) {
 	t.expectSummary(t.finish(l), "command:timeout teardown:0")
 	t.expectOutput(l, attempt.Stdout, "torn down\n")
 	t.remove(l)
+}
+
+func cutsARunShort(t *trial) {
+	const after = 300 * time.Millisecond
+	result := t.finish(t.start(attempt.Order{
+		Command: sh(`trap "exit 0" TERM; echo "latency: 2 s"; sleep 600 & wait`), Teardown: "true",
+		CutAfter: after, Timeouts: map[attempt.Phase]time.Duration{attempt.Command: time.Hour},
+	}))
+	command, _ := result.Ended(attempt.Command)
+	if teardown, ran := result.Ended(attempt.Teardown); command.CutAfter != after.Seconds() || command.OK() || command.TimedOut || result.Measurements != nil || !ran || !teardown.OK() {
+		t.Errorf("the result is %+v", result)
+	}
 }
 
 func masksSecrets(t *trial) {

@@ -23,6 +23,7 @@ type supervision struct {
 	runner     runner.Runner
 	launch     runner.Launch
 	woken      chan struct{}
+	lateness   lateness
 }
 
 // arrival is how an attempt came to its supervisor.
@@ -69,7 +70,7 @@ func Order(assignment store.Assignment) attempt.Order {
 	order := orderOf(changed)
 	order.Unset, order.Mask = unset, assignment.Spec.Secrets()
 	order.Run, order.Seed, order.OwnCache = assignment.Run, assignment.Seed, assignment.OwnCache
-	order.Commit, order.Tree = assignment.Candidate.Commit, assignment.Candidate.Tree
+	order.Commit, order.Tree, order.CutAfter = assignment.Candidate.Commit, assignment.Candidate.Tree, assignment.CutAfter
 	setBuild(&order, assignment)
 	if spec, member := assignment.Spec, assignment.Member; spec.Pool != "" {
 		order.Env, order.Mask = slices.Concat(order.Env, member.Variables(spec.Pool, spec.Runner)), slices.Concat(order.Mask, member.Secrets())
@@ -128,6 +129,9 @@ func (s *supervision) hold(ctx context.Context) (hold store.Hold, err error) {
 		hold, err = s.Store.CheckLease(ctx, s.assignment.Lease)
 		return err
 	})
+	if err == nil && !hold.Finished {
+		s.tellIfOverdue(ctx, hold.Phase, time.Now())
+	}
 	return hold, err
 }
 

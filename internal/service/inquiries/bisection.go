@@ -65,7 +65,7 @@ func (e *Coordinator) plan(ctx context.Context, s *snapshot, memo *stages.Memo, 
 		standing.Reverts = firstReverts(history.History)
 		standing.Notes = append(standing.Notes, s.advice(decision)...)
 		s.describeMetrics(&standing)
-		return store.Step{State: record.State(decision.State), Reason: decision.Reason, Standing: standing, Next: next}, nil
+		return store.Step{State: record.State(decision.State), Reason: decision.Reason, Standing: standing, Next: next, CutAfter: cutLimits(decision.CutAfter)}, nil
 	}
 }
 
@@ -80,7 +80,7 @@ func firstReverts(history stages.History) []record.Revert {
 }
 
 func stageSettings(spec job.Spec, search bisect.Settings) stages.Settings {
-	return stages.Settings{Settings: search, FindFix: spec.Find == job.Fix, FirstParent: spec.FirstParent, NoVerify: spec.NoVerify, PlainOnly: spec.PlainOnly()}
+	return stages.Settings{Settings: search, FindFix: spec.Find == job.Fix, FirstParent: spec.FirstParent, NoVerify: spec.NoVerify, PlainOnly: spec.PlainOnly(), MayCut: mayCut(spec)}
 }
 
 // firstForecast is what a bisection expects before any run.

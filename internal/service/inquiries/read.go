@@ -183,7 +183,7 @@ func judge(spec job.Spec, result attempt.Result, judged outcome.Outcome, standin
 		if phase.Phase == attempt.Build {
 			reading.BuildSeconds = phase.Seconds
 		} else {
-			reading.Seconds += phase.Seconds
+			reading.Seconds, reading.AtLeast = reading.Seconds+phase.Seconds, max(reading.AtLeast, phase.CutAfter)
 		}
 	}
 	if !spec.Measures() || judged.Kind != outcome.Pass && judged.Kind != outcome.Failure {

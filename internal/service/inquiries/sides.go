@@ -29,9 +29,9 @@ func (s *snapshot) stepComparison(sides []record.CandidateTree) store.Step {
 		}
 		return 0
 	}
-	evidence := compare.Evidence{Spent: s.spent(), Metrics: s.suite()}
+	evidence := compare.Evidence{Spent: s.spent(), Metrics: s.suite(), MayCut: mayCut(s.Spec)}
 	for _, run := range s.counted() {
-		if s.informative(run) {
+		if s.informative(run) || isCut(run) {
 			evidence.Runs = append(evidence.Runs, bisect.Run{At: side(run), Sample: s.sample(run)})
 		}
 	}
@@ -51,7 +51,7 @@ func (s *snapshot) stepComparison(sides []record.CandidateTree) store.Step {
 		step.Standing.Notes = append(step.Standing.Notes, s.otherFailures()...)
 	}
 	for _, run := range evidence.Runs {
-		value, reported := run.Value, s.Spec.Measures() && !run.TimedOut
+		value, reported := run.Value, s.Spec.Measures() && !run.TimedOut && run.AtLeast == 0
 		if comparison.Metric != "" {
 			value, reported = run.Values[comparison.Metric]
 		}
@@ -59,9 +59,12 @@ func (s *snapshot) stepComparison(sides []record.CandidateTree) store.Step {
 			step.Standing.Values[run.At] = append(step.Standing.Values[run.At], value)
 		}
 	}
+	limits := map[string]float64{}
 	for _, next := range comparison.Next {
 		step.Next = append(step.Next, sides[next])
+		limits[sides[next].Key()] = comparison.CutAfter[next]
 	}
+	step.CutAfter = cutLimits(limits)
 	return step
 }
 

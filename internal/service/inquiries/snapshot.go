@@ -126,7 +126,7 @@ func searchSettings(spec job.Spec) bisect.Settings {
 func (s *snapshot) costs() (run, build, both float64) {
 	var runs, builds float64
 	for _, r := range s.finished() {
-		if s.informative(r) && r.Origin == record.Planned {
+		if (s.informative(r) || isCut(r)) && r.Origin == record.Planned {
 			runs, run, build = runs+1, run+r.Reading.Seconds, build+r.Reading.BuildSeconds
 			if r.Reading.BuildSeconds > 0 {
 				builds++
@@ -150,7 +150,7 @@ func (s *snapshot) sample(run record.Run) bisect.Sample {
 	case reading.Value != nil:
 		sample.Value, sample.Values = *reading.Value, s.valuesOf(run)
 	default:
-		sample.TimedOut = reading.Outcome == outcome.Timeout
+		sample.TimedOut, sample.AtLeast = reading.Outcome == outcome.Timeout, reading.AtLeast
 	}
 	return sample
 }
@@ -167,7 +167,7 @@ func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown i
 		skip := lost || run.Reading.Outcome == outcome.Skip
 		evidence.Runs = append(evidence.Runs, stages.Run{
 			ID: run.ID, Candidate: run.Candidate.Candidate, Retries: run.Attempts - 1,
-			Skip: skip, Silent: !skip && !s.informative(run), Sample: s.sample(run), Messages: run.Reading.Messages,
+			Skip: skip, Silent: !skip && !s.informative(run) && !isCut(run), Sample: s.sample(run), Messages: run.Reading.Messages,
 		})
 		if !run.Reused {
 			shown++
@@ -190,9 +190,9 @@ func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown i
 
 // standing returns what every kind of inquiry shows of its runs.
 func (s *snapshot) standing() record.Standing {
-	standing := record.Standing{Metric: s.Standing.Metric, Runs: s.made()}
+	standing := record.Standing{Metric: s.Standing.Metric, Runs: s.made(), LongestRun: s.longestRun()}
 	_, _, standing.RunSeconds = s.costs()
-	standing.Notes = slices.Concat(s.carriedNotes(), s.patchNotes(), s.teardownNotes(), s.effectNotes())
+	standing.Notes = slices.Concat(s.carriedNotes(), s.patchNotes(), s.teardownNotes(), s.effectNotes(), s.cutNotes())
 	return standing
 }
 

@@ -14,6 +14,7 @@ const shapes = {
   failure: "m-3.3-3.3 6.6 6.6m0-6.6-6.6 6.6",
   uncounted: `${circle(3.7)}m-1 4.7 9.4-9.4`,
   silent: "m-4 0h8",
+  cut: "m-4 0h8m-4 0v-9m-3 3 3-3 3 3",
   above: "m-4 2 4-5 4 5",
   below: "m-4-2 4 5 4-5",
 };
@@ -48,6 +49,10 @@ function swarm(room) {
 function values(point, { x, y, room, top, bottom, worse }) {
   const offset = swarm(room);
   return point.runs.map((run) => {
+    if (run.atLeast) {
+      const limit = clamp(y(run.atLeast), top, bottom);
+      return linked(run, mark(run.uncounted ? "uncounted" : "cut", x + offset(limit), limit));
+    }
     const timedOut = run.value === undefined && run.outcome === "timeout";
     if (run.value === undefined && !timedOut) return linked(run, mark("silent", x + offset(bottom - 3), bottom - 3));
     const exact = timedOut ? (worse === "lower" ? Infinity : -Infinity) : y(run.value);
@@ -76,7 +81,7 @@ export const runMarks = (point, scale, place) => (point.runs ? (scale.rate ? out
 export function legend(plot, scale) {
   const names = scale.rate
     ? { good: "passed", failure: "failed", silent: "says nothing" }
-    : { good: "good", bad: "bad", flaky: "flaky", undecided: "undecided", failure: "off the scale", silent: "no value" };
+    : { good: "good", bad: "bad", flaky: "flaky", undecided: "undecided", failure: "off the scale", cut: "at least this long", silent: "no value" };
   const marks = Object.entries({ ...names, uncounted: "not counted", flying: "in flight" })
     .map(([kind, name]) => [`.mark.${kind}`, name, mark(kind, 8, 7, kind === "failure" && !scale.rate ? "above" : kind)]);
   const swatch = (attributes) => svg("rect", { x: 2, y: 1, width: 12, height: 12, rx: 3, ...attributes });

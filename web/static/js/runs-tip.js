@@ -11,7 +11,8 @@ function runsOf(point, scale) {
   const runs = point.runs?.filter(({ uncounted }) => !uncounted) ?? [];
   if (runs.length === 0) return undefined;
   if (scale.rate) return `${runs.filter(failed).length} of ${count(runs.length, "run")} failed`;
-  const values = runs.slice(0, MOST_VALUES).map((run) => (run.value === undefined ? run.outcome : written(scale, run.value)));
+  const valueless = (run) => (run.atLeast ? `at least ${written(scale, run.atLeast)}` : run.outcome);
+  const values = runs.slice(0, MOST_VALUES).map((run) => (run.value === undefined ? valueless(run) : written(scale, run.value)));
   return `${count(runs.length, "run")}: ${values.join(", ")}${runs.length > MOST_VALUES ? ", …" : ""}`;
 }
 
