@@ -128,6 +128,9 @@ type Culprit struct {
 	Verification *Verification  `json:"verification,omitempty" doc:"The runs that verified rests on"`
 	RevertedBy   *string        `json:"reverted_by"`
 	Verified     *bool          `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
+	VerifiedAt   *string        `json:"verified_at" doc:"The commit on which it was reverted: the newer of the ends, or else the newest one where that works"`
+	Parts        []Part         `json:"parts,omitempty" doc:"After split, the fewest of its files that show the change on its parent"`
+	Split        *Split         `json:"split,omitempty" doc:"What the parts were chosen from"`
 	GoodRun      *int64         `json:"good_run" doc:"A typical run on its good side"`
 	BadRun       *int64         `json:"bad_run" doc:"A typical run on its bad side"`
 }

@@ -18,6 +18,8 @@ const (
 	RevertedStage StageKind = "behind"
 	// OlderStage runs the older of the ends, where it lies on another branch.
 	OlderStage StageKind = "older"
+	// SplitStage searches the files or the hunks of a culprit.
+	SplitStage StageKind = "split"
 )
 
 // Stage is one step of a bisection. Its positions index the main line or, where

@@ -71,11 +71,19 @@ func CommitResults(metric *api.Metric, c api.TestedCommit, most int) string {
 // Changes says how a run's commit was changed before it was tested, if it was.
 func Changes(run api.Run) string {
 	var changes []string
+	if only := run.Only; only != nil {
+		changes = append(changes, withOnly(only.Count(), only.Files))
+	}
 	if len(run.Onto) > 0 {
 		changes = append(changes, "merged onto "+plain.Short(run.Onto[len(run.Onto)-1]))
 	}
 	for _, revert := range run.Reverts {
 		changes = append(changes, "with "+plain.Short(revert)+" reverted")
+	}
+	if len(run.Spared) > 0 {
+		changes[len(changes)-1] += " in part"
+	} else if run.Forced {
+		changes[len(changes)-1] += " over later changes"
 	}
 	if len(run.Settings) > 0 {
 		changes = append(changes, withSettings(run.Settings))

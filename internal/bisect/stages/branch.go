@@ -22,7 +22,7 @@ func (p *planner) descend(f *finding, l *line, at int) ([]*finding, bool) {
 	}
 	branch, known := p.history.Branches[commit]
 	if !known {
-		p.decision.NeedBranch = commit
+		p.decision.Need.Branch = commit
 		return nil, false
 	}
 	inner := l.branchLine(at, branch)

@@ -4,14 +4,23 @@ import "bisectd/internal/bisect"
 
 // Decision is what a bisection should do next, and where it stands.
 type Decision struct {
-	// NeedBranch, if set, is a merge whose Branch the History lacks. Nothing
-	// else is then set: add the branch and ask again.
-	NeedBranch string
+	// Need, unless it is zero, is what the History lacks. Nothing else is then set: add it and ask again.
+	Need Need
 	// Next holds the candidates to run now. While runs are in flight it may be empty.
 	Next []Candidate
 	// CutAfter holds, by key, the seconds after which the runs of some of them are to be cut short.
 	CutAfter map[string]float64
 	Standing
+}
+
+// Need is a question that only git can answer. One field is set.
+type Need struct {
+	// Branch is a merge, for History.Branches.
+	Branch string
+	// Diff is for History.Diffs.
+	Diff *Stretch
+	// Undoing is for History.Undoings.
+	Undoing *Candidate
 }
 
 // Standing is what the evidence shows so far. It is stored as JSON, so a field
@@ -78,9 +87,11 @@ type Culprit struct {
 	RevertedBy     string `json:"reverted_by,omitempty"`
 	// HiddenBy holds the culprits that had to be reverted for this one to show.
 	HiddenBy []string `json:"behind,omitempty"`
-	// Verified is nil if no revert was tried, or it conflicts.
+	// Verified is nil if no revert could be tried. VerifiedAt is the commit on which it was.
 	Verified     *bool         `json:"verified,omitempty"`
+	VerifiedAt   string        `json:"verified_at,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
+	Split        *Split        `json:"split,omitempty"`
 	// GoodRun and BadRun are typical runs on either side, or 0.
 	GoodRun int64 `json:"good_run,omitempty"`
 	BadRun  int64 `json:"bad_run,omitempty"`
@@ -113,6 +124,8 @@ const (
 	// OlderStage runs an older end that lies on another branch. Like a
 	// verification it has two points: the older end at 0, and the newer at 1.
 	OlderStage StageKind = "older"
+	// SplitStage searches the files or the hunks of a culprit.
+	SplitStage StageKind = "split"
 )
 
 // Stage is one step of a bisection. Its positions index History.Main or, where

@@ -14,6 +14,8 @@ type Settings struct {
 	FindFix     bool
 	FirstParent bool
 	NoVerify    bool
+	// Split goes on to the fewest files and hunks of each culprit.
+	Split bool
 	// PlainOnly says that the runner can test commits but no changed trees, so
 	// the bisection stops at merges and verifies nothing.
 	PlainOnly bool
@@ -66,6 +68,9 @@ type History struct {
 	Settings []Setting `json:"settings,omitempty"`
 	// Lines holds, by name, the lines inside culprits that the bisection asked for.
 	Lines map[string]Line `json:"lines,omitempty"`
+	// Diffs and Undoings hold the other answers to a Need, by the key of what it names.
+	Diffs    map[string]Diff    `json:"diffs,omitempty"`
+	Undoings map[string]Undoing `json:"undoings,omitempty"`
 }
 
 // Run is one finished run.

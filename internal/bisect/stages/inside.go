@@ -8,8 +8,13 @@ import (
 // Whatever comes of that, the culprit stays named.
 func (p *planner) lookInside() bool {
 	for _, f := range p.findings {
-		if f.live() && !p.tryOnOlderEnd(f) {
-			return false
+		if !f.live() {
+			continue
+		}
+		for _, look := range []func(*finding) bool{p.tryOnOlderEnd} {
+			if !look(f) {
+				return false
+			}
 		}
 	}
 	return true

@@ -58,8 +58,8 @@ func (p *planner) decide() Decision {
 			p.conclude()
 		}
 	}
-	if merge := p.decision.NeedBranch; merge != "" {
-		return Decision{NeedBranch: merge}
+	if need := p.decision.Need; need != (Need{}) {
+		return Decision{Need: need}
 	}
 	p.waitForFlights()
 	p.listTested()

@@ -21,6 +21,10 @@ type Candidate struct {
 type Variation struct {
 	Settings []string `json:"settings,omitempty" doc:"The settings in which it differs from the older end, or from side A"`
 	Twin     bool     `json:"twin,omitempty" doc:"It is side B of a comparison whose sides are equal"`
+
+	Only   *Selection  `json:"only,omitempty" doc:"Of what the commit changes, it has only this"`
+	Spared []Selection `json:"spared,omitempty" doc:"What its reverts leave in place"`
+	Forced bool        `json:"forced,omitempty" doc:"Where a revert conflicts, the older lines win"`
 }
 
 // Key is equal for equal candidates.

@@ -205,7 +205,7 @@ func (w *world) play(t testing.TB, s Settings, seed uint64) played {
 	var limits []float64 // One for each run in flight.
 	for range 5000 {
 		d := memo.Decide(s, history, e)
-		if merge := d.NeedBranch; merge != "" {
+		if merge := d.Need.Branch; merge != "" {
 			history.Branches[merge] = w.branches[merge]
 			continue
 		}

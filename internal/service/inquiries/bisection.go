@@ -3,7 +3,6 @@ package inquiries
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"bisectd/internal/bisect"
@@ -32,7 +31,7 @@ func (e *Coordinator) stepBisection(ctx context.Context, s *snapshot) (store.Ste
 	return e.decideWithLosses(ctx, s, s.lossesOnLine(history.Suspects()), func() (store.Step, error) { return e.plan(ctx, s, &kept.memo, &history) })
 }
 
-// plan makes one decision, and adds to the history the branches that it needs.
+// plan makes one decision, and adds to the history what it needs.
 func (e *Coordinator) plan(ctx context.Context, s *snapshot, memo *stages.Memo, history *record.History) (store.Step, error) {
 	evidence, shown := s.evidence(history.Hints)
 	var err error
@@ -41,13 +40,20 @@ func (e *Coordinator) plan(ctx context.Context, s *snapshot, memo *stages.Memo, 
 	}
 	settings := stageSettings(s.Spec, s.settings(shown))
 	settings.QuickRuns = s.quickRuns()
-	for {
+	for unsaved := false; ; {
 		decision := memo.Decide(settings, history.History, evidence)
-		if decision.NeedBranch != "" {
-			if *history, err = e.addBranch(ctx, s, *history, decision.NeedBranch); err != nil {
+		if decision.Need != (stages.Need{}) {
+			if *history, err = e.supply(ctx, s, *history, decision.Need); err != nil {
 				return store.Step{}, err
 			}
+			unsaved = true
 			continue
+		}
+		if unsaved {
+			if err := e.Store.SaveHistory(ctx, s.Inquiry, *history); err != nil {
+				return store.Step{}, err
+			}
+			s.HistoryRevision, unsaved = s.HistoryRevision+1, false
 		}
 		next, err := e.candidates(ctx, s, decision.Next, evidence.Conflicts)
 		if err != nil {
@@ -133,33 +139,4 @@ func (e *Coordinator) withTree(ctx context.Context, s *snapshot, candidate recor
 		return candidate, err
 	}
 	return assemble(ctx, mirror, spec, candidate)
-}
-
-func (e *Coordinator) addBranch(ctx context.Context, s *snapshot, history record.History, merge string) (record.History, error) {
-	mirror, err := e.Mirror(ctx, s.Spec)
-	if err != nil {
-		return history, err
-	}
-	if err := mirror.Ensure(ctx, merge); err != nil {
-		return history, err
-	}
-	commits, clean, err := mirror.Branch(ctx, merge)
-	if err != nil {
-		return history, err
-	}
-	line, err := lineOf(ctx, mirror, commits)
-	if err != nil {
-		return history, err
-	}
-	if err := e.Store.SaveCommits(ctx, s.Spec.Repo, commits); err != nil {
-		return history, err
-	}
-	branches := map[string]stages.Branch{merge: {Line: line, Clean: clean}}
-	maps.Copy(branches, history.Branches)
-	history.Branches = branches
-	if err := e.Store.SaveHistory(ctx, s.Inquiry, history); err != nil {
-		return history, err
-	}
-	s.HistoryRevision++
-	return history, nil
 }

@@ -268,8 +268,9 @@ func (a *act) widen(ctx context.Context) error {
 	if err := a.checkScripts(ctx, r.mirror, history.Main.Commits[0], before.Main.Commits[0]); err != nil {
 		return err
 	}
-	history.Branches, history.Lines, history.Hints = before.Branches, before.Lines, before.Hints
-	a.change.Spec, a.change.History = &spec, &history
+	widened := before
+	widened.Main, widened.Start = history.Main, history.Start
+	a.change.Spec, a.change.History = &spec, &widened
 	a.change.Summary = fmt.Sprintf("let it look %d commits further back", history.Start-before.Start)
 	return a.coordinator.Store.SaveCommits(ctx, spec.Repo, commits)
 }

@@ -235,6 +235,8 @@ func (n Names) culprit(c stages.Culprit, find job.Find) api.Culprit {
 		BeforeRuns: api.CountsOf(c.BeforeRuns), AfterRuns: api.CountsOf(c.AfterRuns), Message: c.Message, Verification: api.VerificationOf(c.Verification),
 		RevertedBy: optional(c.RevertedBy), Verified: c.Verified, GoodRun: optional(c.GoodRun), BadRun: optional(c.BadRun),
 	}
+	culprit.VerifiedAt = optional(c.VerifiedAt)
+	culprit.Parts, culprit.Split = api.PartsOf(c.Split)
 	if s := c.Setting; s != nil && find == job.Fix {
 		culprit.Setting = &api.Setting{Name: s.Name, Good: s.After, Bad: s.Before}
 	} else if s != nil {
