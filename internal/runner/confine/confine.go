@@ -140,7 +140,7 @@ func (p *Policy) Prepare(environ attempt.Variables, cache string, folders ...str
 		}
 		c.Env, writable = append(c.Env, "TMPDIR="+c.temp), append(writable, c.temp)
 	}
-	c.Confinement = &keeper.Confinement{}
+	c.Env, c.Confinement = append(c.Env, ownSccache(environ, cache)...), &keeper.Confinement{}
 	if p.mounts {
 		c.Confinement.Hidden, c.Confinement.Kept = slices.Concat(p.private.Sockets, p.private.Paths), writable
 	}

@@ -18,23 +18,36 @@ func daemon(file string) string {
 	return `setsid -f env -i /bin/sh -c 'echo $$ >` + file + `; exec sleep 600' >/dev/null 2>&1; until [ -s ` + file + ` ]; do sleep 0.01; done`
 }
 
-func TestDaemonsEndAfterTheTeardownExceptTheBuilds(t *testing.T) {
+func TestDaemonsEndAfterTheTeardown(t *testing.T) {
 	t.Parallel()
 	place := newPlace(t)
 	result, log := run(t, attempt.Order{
 		Build: daemon("build"), Setup: daemon("setup"), Command: sh(daemon("command")),
-		Teardown: daemon("teardown") + `; kill -0 $(cat setup) && kill -0 $(cat command)`,
+		Teardown: daemon("teardown") + `; kill -0 $(cat build) && kill -0 $(cat setup) && kill -0 $(cat command)`,
 	}, place)
-	if attempttest.Summary(result) != "build:0 setup:0 command:0 teardown:0" || len(result.Warnings) > 0 {
+	if attempttest.Summary(result) != "build:0 setup:0 command:0 teardown:0" || len(result.Warnings) != 1 {
 		t.Fatalf("%s printed\n%s", attempttest.Summary(result), log.Text())
 	}
-	for phase, stays := range map[string]bool{"build": true, "setup": false, "command": false, "teardown": false} {
-		alive := attempttest.Alive(t, read(place.Dir, phase))
-		if alive != stays {
-			t.Errorf("the daemon of the %s is alive: %v", phase, alive)
+	for _, phase := range []string{"build", "setup", "command", "teardown"} {
+		if attempttest.Alive(t, read(place.Dir, phase)) {
+			t.Errorf("the daemon of the %s is alive", phase)
 		}
-		if pid, _ := strconv.Atoi(strings.TrimSpace(read(place.Dir, phase))); alive {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}
+
+func TestOnlyABuildThatLeavesNoServerIsKept(t *testing.T) {
+	t.Parallel()
+	for program, tool := range map[string]bool{"$BISECTD_CACHE/sccache": true, "$BISECTD_CACHE/server": false, "./sccache": false} {
+		place, kept := newPlace(t), false
+		place.OnBuilt = func([]string) error { kept = true; return nil }
+		start := `ln -s /bin/sh ` + program + `; setsid -f ` + program + ` -c 'echo $$ >pid; sleep 600; :' >/dev/null 2>&1; until [ -s pid ]; do sleep 0.01; done`
+		result, _ := run(t, attempt.Order{Build: start, Command: sh(`kill -0 $(cat pid)`)}, place)
+		alive := attempttest.Alive(t, read(place.Dir, "pid"))
+		if attempttest.Summary(result) != "build:0 command:0" || alive != tool || kept != tool {
+			t.Errorf("%s gave %s; it is alive: %v, and its build is kept: %v", program, attempttest.Summary(result), alive, kept)
+		}
+		if pid, _ := strconv.Atoi(strings.TrimSpace(read(place.Dir, "pid"))); alive {
+			_ = syscall.Kill(-pid, syscall.SIGKILL)
 		}
 	}
 }

@@ -58,9 +58,12 @@ func (a *execution) closeKeeper(k **keeper.Keeper) {
 	*k = nil
 }
 
-// endProcesses ends what the phases left running, except the build's daemons, and takes its last output.
+// endProcesses ends what the phases left running, except the daemons of the build's tools, and takes its last output.
 func (a *execution) endProcesses() {
 	a.closeKeeper(&a.runKeeper)
+	if a.buildServes {
+		a.closeKeeper(&a.buildKeeper)
+	}
 	for _, group := range slices.Backward(a.background) {
 		// The ids of a phase that ended hours ago may be another's by now.
 		if err := group.End(); err != nil {

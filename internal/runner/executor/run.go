@@ -40,15 +40,17 @@ type Place struct {
 	Environ []string
 	// Confinement, if set, is what every phase is shut out of.
 	Confinement *confine.Policy
-	// DaemonsStay spares the processes that left their session, in every phase as in the build.
+	// DaemonsStay spares the processes that left their session, in every phase.
 	DaemonsStay bool
 
 	// Built says that an earlier attempt built this checkout, and BuildEnv is
 	// what that build wrote to BISECTD_ENV.
 	Built    bool
 	BuildEnv []string
-	// OnBuilt, if set, is called after a build that passed. Its error is a fault.
+	// OnBuilt, if set, is called after a build that passed and can serve later attempts. Its error is a fault.
 	OnBuilt func(buildEnv []string) error
+	// OnReady, if set, is called before the setup and the command. Its error is a fault.
+	OnReady func() error
 	// OnRan, if set, is called once the phases before the teardown have ended, and may add
 	// to their result. Its error is a fault.
 	OnRan func(*attempt.Result) error
@@ -79,6 +81,8 @@ type execution struct {
 	confined      confine.Prepared
 	// Each keeper is nil until a phase needs it.
 	buildKeeper, runKeeper *keeper.Keeper
+	// buildServes says that the build left more running than a tool's daemon.
+	buildServes bool
 }
 
 // Run carries out an order, and hands its Result to the reporter's Finish. What
@@ -204,18 +208,13 @@ func (a *execution) runToCommand(ctx context.Context) (err error) {
 		return err
 	}
 	if a.order.Build != "" && !a.place.Built {
-		passed, err := a.runScript(ctx, attempt.Build, a.order.Build)
-		// A confined daemon could build in no other checkout, and one that was cut short may still be building.
-		if built, _ := a.result.Ended(attempt.Build); a.confined.Confinement != nil || built.TimedOut || err != nil {
-			a.closeKeeper(&a.buildKeeper)
-		}
-		if !passed {
+		if passed, err := a.build(ctx); !passed {
 			return err
 		}
-		if a.place.OnBuilt != nil {
-			if err := a.place.OnBuilt(a.env.storable()); err != nil {
-				return fmt.Errorf("keep the build: %w", err)
-			}
+	}
+	if a.place.OnReady != nil {
+		if err := a.place.OnReady(); err != nil {
+			return err
 		}
 	}
 	if a.results, err = watchFiles(a.root, a.order.Results); err != nil {

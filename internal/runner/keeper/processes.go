@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -37,6 +38,26 @@ func (t Trace) End() error {
 		}
 	}
 	return End(func() []int { return withDescendants(marked(t.Mark)) })
+}
+
+// Running returns the command line of a process below the keeper, or nil if there is none.
+// It passes over those that are spared, and all below them.
+func (k *Keeper) Running(spared func(args []string) bool) []string {
+	pids := slices.DeleteFunc(withDescendants(append(marked(k.trace.Mark), k.trace.Pid)), func(pid int) bool { return pid == k.trace.Pid })
+	passed := withDescendants(slices.DeleteFunc(slices.Clone(pids), func(pid int) bool {
+		args := commandLine(pid)
+		return len(args) == 0 || !spared(args)
+	}))
+	for _, pid := range pids {
+		if args := commandLine(pid); len(args) > 0 && !slices.Contains(passed, pid) {
+			return args
+		}
+	}
+	return nil
+}
+
+func zeroEnded(text []byte) []string {
+	return strings.FieldsFunc(string(text), func(r rune) bool { return r == 0 })
 }
 
 // InSessions returns the living processes of some sessions.

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"encoding/binary"
 	"errors"
 	"os"
 	"strconv"
@@ -64,4 +65,14 @@ func Born(pid int) string {
 func startEnvironment(pid int) []byte {
 	text, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return text
+}
+
+// commandLine reads the number of arguments, which the program's path, they and the variables follow.
+func commandLine(pid int) []string {
+	text := startEnvironment(pid)
+	if len(text) < 4 {
+		return nil
+	}
+	words := zeroEnded(text[4:])
+	return words[min(1, len(words)):min(1+int(binary.NativeEndian.Uint32(text)), len(words))]
 }

@@ -91,3 +91,8 @@ func startEnvironment(pid int) []byte {
 	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 	return text
 }
+
+func commandLine(pid int) []string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return zeroEnded(text)
+}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"cmp"
-
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
 )
@@ -28,13 +26,14 @@ func (t *Tree) Run(ctx context.Context, order attempt.Order, place executor.Plac
 	w := witness{r, t.watch.begin()}
 	defer t.watch.end(w.opened)
 	keep, inspect := place.OnBuilt, place.OnRan
-	place.OnBuilt = func(env []string) (err error) {
+	place.OnBuilt = func(env []string) error {
 		// Runs that reused a build which read the work tree would show no sign of that.
 		if keep != nil && len(w.read()) == 0 {
-			err = keep(env)
+			return keep(env)
 		}
-		return cmp.Or(err, r.linkUntracked())
+		return nil
 	}
+	place.OnReady = r.linkUntracked
 	place.OnRan = func(result *attempt.Result) error {
 		if result.WorkTree = w.use(); inspect != nil {
 			return inspect(result)
@@ -56,9 +55,6 @@ func (r *redirection) apply(order *attempt.Order, place *executor.Place) (err er
 		var list string
 		list, err = r.before("python", env.Get("PYTHONPATH"), installs)
 		order.Env = append(order.Env, "PYTHONPATH="+list)
-	}
-	if order.Build == "" || place.Built {
-		err = cmp.Or(err, r.linkUntracked())
 	}
 	return err
 }
