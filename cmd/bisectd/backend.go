@@ -51,6 +51,10 @@ func (f *dataFlags) bind(cmd *cobra.Command) {
 
 func (f dataFlags) options() (service.Options, error) {
 	options := service.Options{DataDir: f.dataDir, DatabaseURL: f.databaseURL, Progress: os.Stderr}
+	// A bisectd that a run has started would wait for that run's own turn.
+	if os.Getenv("BISECTD_RUN") == "" {
+		options.TurnsDir = os.TempDir()
+	}
 	if options.DatabaseURL == "" {
 		options.DatabaseURL = os.Getenv("BISECTD_DATABASE_URL")
 	}

@@ -60,7 +60,7 @@ func startServe(t testing.TB, environ []string, args ...string) *served {
 		args = append(args, "--listen", "127.0.0.1:0")
 	}
 	s := &served{Cmd: exec.Command("bisectd", append([]string{"serve", "--log-json"}, args...)...)}
-	s.Env = append(append(os.Environ(), "BISECTD_TOKEN="+testToken, "BISECTD_PUBLIC_URL="), environ...)
+	s.Env = append(append(os.Environ(), "BISECTD_TOKEN="+testToken, "BISECTD_PUBLIC_URL=", "TMPDIR="+t.TempDir()), environ...)
 	log, written, err := os.Pipe()
 	if err != nil {
 		t.Fatal(err)

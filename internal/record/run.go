@@ -125,6 +125,8 @@ type Run struct {
 	Reused    bool
 	// OwnCache says that it gets a cache which no other tree has used.
 	OwnCache bool
+	// Watched says that it was asked which files it opens.
+	Watched bool
 	// Reading is nil until a decision has read the finished run.
 	Reading *Reading
 
@@ -164,10 +166,18 @@ type Reading struct {
 	// InheritedCache says that it kept files in its cache which another tree's run had made.
 	InheritedCache bool `json:"inherited_cache,omitempty"`
 	// StaleCopy is where it kept a copy of another tree's file.
-	StaleCopy string `json:"stale_copy,omitempty"`
+	StaleCopy string           `json:"stale_copy,omitempty"`
+	MadeOnce  *MadeOnce        `json:"made_once,omitempty"`
+	Watched   *attempt.Watched `json:"watched,omitempty"`
 	// Seconds is the time of all phases but the build.
 	Seconds      float64 `json:"seconds,omitempty"`
 	BuildSeconds float64 `json:"build_seconds,omitempty"`
+}
+
+// MadeOnce is a path that a run found made already, and one of its sources that differs between the ends.
+type MadeOnce struct {
+	Path   string `json:"path"`
+	Source string `json:"source"`
 }
 
 // ComparedPatch names a candidate's own patch in its recipe.

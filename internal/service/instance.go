@@ -24,6 +24,8 @@ type Options struct {
 	DataDir string
 	// DatabaseURL is empty for the private Postgres in DataDir.
 	DatabaseURL string
+	// TurnsDir, if set, is the folder in which all processes of this machine take turns at timed runs.
+	TurnsDir string
 	// Served says that servers run what this instance submits.
 	Served bool
 	// Token, if set, is an administrator's token that is not stored.
@@ -50,6 +52,7 @@ type Instance struct {
 	// Adopt, if set, follows each submission and act, where no workers take up all inquiries.
 	Adopt func(ctx context.Context, id int64) error
 
+	turnsDir   string
 	remote     remoteRunners
 	largeFiles largeFiles
 	draining   atomic.Bool
@@ -58,7 +61,7 @@ type Instance struct {
 
 // Open starts or reaches the database, and brings its schema up to date.
 func Open(ctx context.Context, options Options) (_ *Instance, err error) {
-	n := &Instance{Log: options.Log, Metrics: prometheus.NewRegistry(), remote: newRemoteRunners(), largeFiles: make(largeFiles, 1)}
+	n := &Instance{Log: options.Log, Metrics: prometheus.NewRegistry(), remote: newRemoteRunners(), largeFiles: make(largeFiles, 1), turnsDir: options.TurnsDir}
 	if n.Log == nil {
 		n.Log = slog.New(slog.DiscardHandler)
 	}

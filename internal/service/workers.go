@@ -82,7 +82,7 @@ func (w *Workers) dispatcher(scope store.Scope) *dispatch.Dispatcher {
 	}
 	return &dispatch.Dispatcher{
 		Store: n.Store, Mirrors: n.Inquiries.Mirrors, Worker: w.worker, Scope: scope, Runners: runners,
-		LocalSlots: w.work.Slots, Confinement: w.work.Confinement, Environ: w.work.Environ, URL: n.PublicURL, Log: n.Log,
+		LocalSlots: w.work.Slots, Confinement: w.work.Confinement, TurnsDir: n.turnsDir, Environ: w.work.Environ, URL: n.PublicURL, Log: n.Log,
 	}
 }
 

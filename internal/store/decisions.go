@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"bisectd/internal/record"
+	"bisectd/internal/runner/attempt"
 )
 
 // Step is all that one decision changes.
@@ -24,6 +25,8 @@ type Step struct {
 	CutAfter map[string]time.Duration
 	// OwnCaches gives each of them a cache that no other tree has used.
 	OwnCaches bool
+	// Watches holds those that some of them get, by their place in Next.
+	Watches map[int]*attempt.Watch
 	// Incremental holds the keys of those that may build on kept files.
 	Incremental []string
 	// Due, if set, asks for another decision after this time at the latest.
@@ -114,10 +117,10 @@ func planRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, step Step)
 		}
 		err = tx.QueryRow(ctx, `
 			WITH run AS (
-				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache, incremental, cut_after)
-				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5, $6, $7) RETURNING id)
+				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache, incremental, cut_after, watch)
+				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5, $6, $7, $8) RETURNING id)
 			INSERT INTO inquiry_runs (inquiry_id, run_id, reused) SELECT $2, id, false FROM run RETURNING run_id`,
-			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches, slices.Contains(step.Incremental, next.Key()), step.CutAfter[next.Key()]).Scan(&runs[i])
+			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches, slices.Contains(step.Incremental, next.Key()), step.CutAfter[next.Key()], step.Watches[i]).Scan(&runs[i])
 		if err != nil {
 			return nil, err
 		}

@@ -75,6 +75,9 @@ func (s *Store) MarkUntimed(ctx context.Context, inquiry int64) error {
 	return err
 }
 
+// AwaitsMachine is the reason why a local run waits for others.
+const AwaitsMachine = "waiting for its turn, since a timed run has the machine to itself"
+
 // ExplainHost tells the runs that wait for a host what keeps them, where that is the need to time runs alone.
 func (s *Store) ExplainHost(ctx context.Context, scope Scope, host string) error {
 	_, err := s.pool.Exec(ctx, `
@@ -84,7 +87,7 @@ func (s *Store) ExplainHost(ctx context.Context, scope Scope, host string) error
 			WHERE r.state = 'queued' AND r.not_before < now() - interval '1 s' AND r.waiting = '' AND i.runner = 'local' AND i.pool = '' AND `+inScope+`
 				AND EXISTS (SELECT FROM on_hosts o WHERE o.host = $2 AND o.inquiry_id <> i.id AND (o.timed OR `+timed+`))
 			FOR UPDATE OF r SKIP LOCKED)
-		UPDATE runs r SET waiting = 'waiting for its turn, since a timed run has the machine to itself' FROM due WHERE r.id = due.id
-		RETURNING pg_notify($3, 'inquiry ' || r.inquiry_id)`, scope, storable(host), channel)
+		UPDATE runs r SET waiting = $4 FROM due WHERE r.id = due.id
+		RETURNING pg_notify($3, 'inquiry ' || r.inquiry_id)`, scope, storable(host), channel, AwaitsMachine)
 	return err
 }

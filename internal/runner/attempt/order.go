@@ -32,6 +32,8 @@ type Order struct {
 	CutAfter time.Duration `json:"cut_after,omitempty"`
 	// OwnCache asks for a BISECTD_CACHE that no other tree has used, and for a build on that.
 	OwnCache bool `json:"own_cache,omitempty"`
+	// Watch, if set, is answered in the result.
+	Watch *Watch `json:"watch,omitempty"`
 
 	// Env holds NAME=VALUE for every phase.
 	Env []string `json:"env,omitempty"`

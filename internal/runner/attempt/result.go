@@ -34,6 +34,10 @@ type Result struct {
 	Unkept []string `json:"unkept,omitempty"`
 	// StaleCopy, if set, is where the job names a copy of another tree's file, which this run left as it was.
 	StaleCopy string `json:"stale_copy,omitempty"`
+	// MadeOnce holds those that were there before the attempt, and that it left as they were.
+	MadeOnce []MadeOnce `json:"made_once,omitempty"`
+	// Watched is nil without a Watch, and where reads cannot be seen.
+	Watched *Watched `json:"watched,omitempty"`
 	// Warnings are sentences about what could not be read or kept.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -48,6 +48,9 @@ func (a *execution) runPhase(ctx context.Context, s step) (ending, error) {
 	}
 	a.progress.enter(s.phase)
 	a.needsTeardown = a.needsTeardown || s.phase != attempt.Build
+	if a.place.OnPhase != nil {
+		defer a.place.OnPhase()()
+	}
 	end, err := a.execute(ctx, s)
 	if err != nil {
 		return end, fmt.Errorf("run the %s: %w", s.phase, err)

@@ -51,6 +51,8 @@ type Place struct {
 	OnBuilt func(buildEnv []string) error
 	// OnReady, if set, is called before the setup and the command. Its error is a fault.
 	OnReady func() error
+	// OnPhase, if set, is called before each phase, and what it returns after that phase.
+	OnPhase func() (over func())
 	// OnRan, if set, is called once the phases before the teardown have ended, and may add
 	// to their result. Its error is a fault.
 	OnRan func(*attempt.Result) error

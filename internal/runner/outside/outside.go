@@ -259,6 +259,12 @@ func NamesByCommit(order attempt.Order, checkout string) bool {
 	return namedByCommit.MatchString(script.Whole(checkout, order.Build))
 }
 
+// KeepsByCommit says that some phase may keep what it makes under the name of its commit.
+func KeepsByCommit(order attempt.Order, checkout string) bool {
+	text := script.Whole(checkout, order.Build) + RunText(order, checkout)
+	return namedByCommit.MatchString(text) || strings.Contains(text, "git rev-parse") && strings.Contains(text, "HEAD")
+}
+
 // Publishes says that the build makes an image, or installs into Maven's repository for the run to find.
 func Publishes(order attempt.Order, checkout string) bool {
 	build := script.Whole(checkout, order.Build)

@@ -111,11 +111,20 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 		}
 	}()
 	// The files are unpacked after this, so they are newer than what the last holder built.
-	cache, release := leaseCache(cmp.Or(attempt.Variables(slices.Concat(environ, order.Env)).Get("BISECTD_CACHE"), filepath.Join(dir, "cache")))
+	kept := attempt.Variables(slices.Concat(environ, order.Env)).Get("BISECTD_CACHE")
+	if order.OwnCache {
+		kept = ""
+	}
+	cache, release := leaseCache(cmp.Or(kept, filepath.Join(dir, "cache")))
 	defer release()
 	place, err := prepare(ctx, l, grant, dir, cache, environ)
 	if err != nil {
 		return executor.Fail(ctx, order, l, fmt.Errorf("check out %.7s: %w", order.Commit, err))
+	}
+	inherited := watchCache(place.Cache, order.Tree)
+	place.OnRan = func(result *attempt.Result) error {
+		result.InheritedCache = inherited()
+		return nil
 	}
 	place.OnGroup = func(group executor.Group) error {
 		l.announce(ctx, group.Phase)

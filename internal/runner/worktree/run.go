@@ -9,15 +9,16 @@ import (
 
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
+	"bisectd/internal/runner/leftover"
 )
 
 // maxPaths is how many paths of the work tree a result lists.
 const maxPaths = 20
 
-// Run is executor.Run, kept out of the work tree.
+// Run is executor.Run, kept out of the work tree and with a look for leftovers.
 func (t *Tree) Run(ctx context.Context, order attempt.Order, place executor.Place, reporter attempt.Reporter) error {
 	if t == nil {
-		return executor.Run(ctx, order, place, reporter)
+		return runWitnessed(ctx, order, place, reporter)
 	}
 	r := &redirection{tree: t, place: place, commands: t.readCommands(order, place.Dir)}
 	if err := r.apply(&order, &place); err != nil {
@@ -36,6 +37,19 @@ func (t *Tree) Run(ctx context.Context, order attempt.Order, place executor.Plac
 	place.OnReady = r.linkUntracked
 	place.OnRan = func(result *attempt.Result) error {
 		if result.WorkTree = w.use(); inspect != nil {
+			return inspect(result)
+		}
+		return nil
+	}
+	return runWitnessed(ctx, order, place, reporter)
+}
+
+func runWitnessed(ctx context.Context, order attempt.Order, place executor.Place, reporter attempt.Reporter) error {
+	own := []string{"BISECTD_CACHE=" + place.Cache, "BISECTD_COMMIT=" + order.Commit, "BISECTD_TREE=" + order.Tree}
+	w, inspect := leftover.Begin(order, place.Dir, slices.Concat(place.Environ, order.Env, own), place.Built), place.OnRan
+	place.OnPhase = w.During
+	place.OnRan = func(result *attempt.Result) error {
+		if w.End(result); inspect != nil {
 			return inspect(result)
 		}
 		return nil

@@ -39,6 +39,8 @@ type Dispatcher struct {
 	LocalSlots int
 	// Confinement, if set, holds for those attempts unless their job turns it off.
 	Confinement *confine.Policy
+	// TurnsDir, if set, is where those attempts take turns with those of other databases.
+	TurnsDir string
 	// Environ is what the clean-up of a pool's member inherits.
 	Environ []string
 	// URL is where `bisectd exec` reaches a Gateway.

@@ -50,12 +50,13 @@ func (d *Dispatcher) supervise(ctx context.Context, assignment store.Assignment,
 	if !spec.Unconfined {
 		s.launch.Confinement = d.Confinement
 	}
-	why := interrupted("the bisectd that ran it ended")
+	why, endTurn := interrupted("the bisectd that ran it ended"), func() {}
 	if how == claimedHere {
-		why = s.carryOut(ctx)
+		why, endTurn = s.carryOutInTurn(ctx)
 	}
 	// The teardown runs also when this process is stopping.
-	if err := s.runner.Remove(context.WithoutCancel(ctx), s.launch); err != nil {
+	err := s.runner.Remove(context.WithoutCancel(ctx), s.launch)
+	if endTurn(); err != nil {
 		return err
 	}
 	if err := s.end(ctx, why); err != nil {
@@ -69,7 +70,7 @@ func Order(assignment store.Assignment) attempt.Order {
 	changed, unset := assignment.Spec.Changed(assignment.Candidate.Settings)
 	order := orderOf(changed)
 	order.Unset, order.Mask = unset, assignment.Spec.Secrets()
-	order.Run, order.Seed, order.OwnCache = assignment.Run, assignment.Seed, assignment.OwnCache
+	order.Run, order.Seed, order.OwnCache, order.Watch = assignment.Run, assignment.Seed, assignment.OwnCache, assignment.Watch
 	order.Commit, order.Tree, order.CutAfter = assignment.Candidate.Commit, assignment.Candidate.Tree, assignment.CutAfter
 	setBuild(&order, assignment)
 	if spec, member := assignment.Spec, assignment.Member; spec.Pool != "" {

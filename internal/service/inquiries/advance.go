@@ -90,6 +90,11 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 	if err := e.checkCaches(ctx, s, &step); err != nil {
 		return step, err
 	}
+	if found, err := e.checkLeftovers(ctx, s, &step); err != nil {
+		return step, err
+	} else if found != nil {
+		return e.meet(ctx, s, step, found)
+	}
 	if err := e.explainUnfound(ctx, s, &step); err != nil {
 		return step, err
 	}
@@ -112,7 +117,8 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 	if !step.State.Open() {
 		step.Waiting = ""
 	}
-	return step, nil
+	err = e.watchEnds(ctx, s, &step)
+	return step, err
 }
 
 // meet turns a step into what an obstacle leaves of it.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"bisectd/internal/bisect/stages"
+	"bisectd/internal/git"
 	"bisectd/internal/record"
 )
 
@@ -26,7 +27,10 @@ type cached struct {
 	revision int
 	memo     stages.Memo
 	reported reported
-	used     time.Time
+	// difference is that of the ends, at a revision of the history.
+	difference   *git.Difference
+	differenceAt int
+	used         time.Time
 }
 
 // take hands out what is kept of a bisection, for one decision at a time.

@@ -26,7 +26,7 @@ const runsPerCheck = 4
 func byCache(runs []record.Run) (inherited, own []record.Run) {
 	for _, run := range runs {
 		switch {
-		case run.Voided:
+		case run.Voided, run.OwnCache && run.Watched: // That one checks something else.
 		case run.OwnCache:
 			own = append(own, run)
 		case run.Reading.InheritedCache:

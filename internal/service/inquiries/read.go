@@ -65,6 +65,9 @@ func (e *Coordinator) read(ctx context.Context, s *snapshot) (map[int64]record.R
 		if reading.Messages, err = e.messages(ctx, s, run, run.Attempts, reading); err != nil {
 			return nil, err
 		}
+		if reading.MadeOnce, err = e.madeOnce(ctx, s, result); err != nil {
+			return nil, err
+		}
 		if reading.Loss, err = e.readLoss(ctx, s, run, attempts); err != nil {
 			return nil, err
 		}
@@ -178,7 +181,7 @@ func remeasure(measurements []measure.Measurement, patterns []string, output []b
 // standing, which measurement that name means.
 func judge(spec job.Spec, result attempt.Result, judged outcome.Outcome, standing *record.Standing) record.Reading {
 	reading := record.Reading{Outcome: judged.Kind, Detail: judged.Detail, Flaw: judged.Flaw, Teardown: outcome.TeardownFailure(result), WorkTree: result.WorkTree}
-	reading.InheritedCache, reading.StaleCopy = result.InheritedCache, result.StaleCopy
+	reading.InheritedCache, reading.StaleCopy, reading.Watched = result.InheritedCache, result.StaleCopy, result.Watched
 	for _, phase := range result.Phases {
 		if phase.Phase == attempt.Build {
 			reading.BuildSeconds = phase.Seconds

@@ -37,6 +37,9 @@ func (s *snapshot) untested(concluded record.State) *obstacle {
 			return &obstacle{message: fmt.Sprintf("the runs did not test their commits: their results depend on which commit ran first, since every run of %s left %s as another commit's run had copied it; "+
 				"copy it in every run, or keep it in the checkout", plain.Short(end.Commit), plain.Line(runs[0].Reading.StaleCopy))}
 		}
+		if found := keptProduct(end, runs); found != nil {
+			return found
+		}
 		for _, path := range workTreePaths(runs[0]) {
 			if slices.ContainsFunc(runs, func(run record.Run) bool { return !slices.Contains(workTreePaths(run), path) }) {
 				continue
@@ -52,7 +55,7 @@ func (s *snapshot) untested(concluded record.State) *obstacle {
 	return nil
 }
 
-// misled returns a test for the runs that kept a stale copy, or used what those at an end did in the user's work tree.
+// misled returns a test for the runs that kept a stale copy or product, or used what those at an end did in the user's work tree.
 func (s *snapshot) misled() func(record.Run) bool {
 	paths := map[string]bool{}
 	for _, run := range s.runs {
@@ -63,6 +66,6 @@ func (s *snapshot) misled() func(record.Run) bool {
 		}
 	}
 	return func(run record.Run) bool {
-		return run.Reading.StaleCopy != "" || slices.ContainsFunc(workTreePaths(run), func(path string) bool { return paths[path] })
+		return run.Reading.StaleCopy != "" || run.Reading.MadeOnce != nil || slices.ContainsFunc(workTreePaths(run), func(path string) bool { return paths[path] })
 	}
 }

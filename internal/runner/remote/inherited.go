@@ -1,0 +1,32 @@
+package remote
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bisectd/internal/runner/outside"
+)
+
+// founderFile names the tree that found a cache empty. It is named like the files of the slots, which are no part of the cache.
+const founderFile = slotPrefix + "founder"
+
+// watchCache returns a test for whether an attempt has left a file in its cache as another tree's made it.
+func watchCache(cache, tree string) (inherited func() bool) {
+	files := func() []outside.File {
+		return outside.FilesIn(slices.DeleteFunc(outside.Children(cache), func(path string) bool { return strings.HasPrefix(filepath.Base(path), slotPrefix) })...)
+	}
+	before, founder := map[outside.File]bool{}, filepath.Join(cache, founderFile)
+	for _, f := range files() {
+		before[f] = true
+	}
+	if named, _ := os.ReadFile(founder); len(before) == 0 {
+		_ = os.WriteFile(founder, []byte(tree), 0o666) // Otherwise this tree is checked too.
+	} else if string(named) == tree {
+		clear(before)
+	}
+	return func() bool {
+		return len(before) > 0 && slices.ContainsFunc(files(), func(f outside.File) bool { return before[f] })
+	}
+}
