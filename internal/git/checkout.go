@@ -166,8 +166,9 @@ func (c checkout) readTree(ctx context.Context) error {
 	return nil
 }
 
+// config is for a run's own git, to which a file must not seem changed because its time of reading was set.
 func (c checkout) config() string {
-	return formatOf(c.head).config(false) + fmt.Sprintf("[core]\n\thooksPath = %s\n\tfsmonitor = false\n\tsparseCheckout = %t\n\tsparseCheckoutCone = %t\n[gc]\n\tauto = 0\n",
+	return formatOf(c.head).config(false) + fmt.Sprintf("[core]\n\thooksPath = %s\n\tfsmonitor = false\n\ttrustCtime = false\n\tsparseCheckout = %t\n\tsparseCheckoutCone = %t\n[gc]\n\tauto = 0\n",
 		os.DevNull, c.source.Sparse != "", c.source.Sparse.isCone())
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strings"
 )
 
 // Difference is how two trees differ. Both lists are sorted.
@@ -15,11 +14,10 @@ type Difference struct {
 
 // Difference compares two commits or trees.
 func (m *Mirror) Difference(ctx context.Context, a, b string) (d Difference, err error) {
-	out, err := m.run(ctx, command{}, "diff-tree", "-r", "-z", "--no-renames", "--name-status", a, b)
-	for pair := range slices.Chunk(strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), 2) {
-		status, name := pair[0], pair[len(pair)-1]
-		if d.Files = append(d.Files, name); status != "M" {
-			d.Folders = append(d.Folders, path.Dir(name))
+	changes, err := m.differences(ctx, command{}, "diff-tree", "-r", a, b)
+	for _, each := range changes {
+		if d.Files = append(d.Files, each.path); each.before.mode == "" || each.after.mode == "" {
+			d.Folders = append(d.Folders, path.Dir(each.path))
 		}
 	}
 	slices.Sort(d.Files)

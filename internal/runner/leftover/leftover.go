@@ -3,7 +3,7 @@
 //
 // It looks in two ways. The commands' text shows what they make only where it is missing, also if
 // that is older than the bisection. The files' access times show what a run has read, whatever its
-// commands look like. Neither changes anything, and what they mean is for the inquiry to say.
+// commands look like. What they mean is for the inquiry to say.
 package leftover
 
 import (
@@ -35,8 +35,12 @@ func Begin(order attempt.Order, checkout string, env attempt.Variables, built bo
 			w.found, w.changed[made.Path] = append(w.found, made), at
 		}
 	}
-	// A product that is kept for each commit spares only that commit its reads.
-	if order.Watch != nil && !built && !outside.KeepsByCommit(order, checkout) {
+	if order.Watch == nil || built {
+		return w
+	}
+	// What is kept for one commit rightly spares it its reads.
+	ownFiles := order.OwnCache && len(outside.FilesIn(env.Get("BISECTD_CACHE"))) > 0
+	if !ownFiles && !outside.KeepsByCommit(order, checkout) {
 		w.watch = newWatch(checkout, *order.Watch)
 	}
 	return w

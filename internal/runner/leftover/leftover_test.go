@@ -7,23 +7,18 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"bisectd/internal/runner/attempt"
 )
 
-// checkout returns a folder whose files were written a while ago, and not read since.
 func checkout(t *testing.T, files map[string]string) string {
-	dir, past := t.TempDir(), time.Now().Add(-time.Minute)
+	dir := t.TempDir()
 	for name, content := range files {
 		path := filepath.Join(dir, name)
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			t.Fatal(err)
 		}
 		if err := os.WriteFile(path, []byte(content), 0o777); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.Chtimes(path, past.Add(-time.Second), past); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -115,9 +110,9 @@ func TestAWatchTellsWhatARunOpened(t *testing.T) {
 	if !slices.Equal(first.Opened, []string{"a"}) || !slices.Equal(first.Unopened, []string{"b", "c"}) || !first.Complete {
 		t.Errorf("the first run gave %+v", first)
 	}
-	// What was read before is not known, nor is what git may have read.
-	second := attend(t, dir, "cat b; touch .git/index", watch).Watched
-	if second == nil || len(second.Opened) > 0 || !slices.Equal(second.Unopened, []string{"c"}) || second.Complete {
+	// An earlier run's reads do not count, and what git may have read is not known.
+	second := attend(t, dir, "cat b; sleep 0.02; touch .git/index", watch).Watched
+	if second == nil || len(second.Opened) > 0 || !slices.Equal(second.Unopened, []string{"a", "c"}) || second.Complete {
 		t.Errorf("the second run gave %+v", second)
 	}
 }

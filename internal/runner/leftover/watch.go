@@ -12,8 +12,8 @@ import (
 	"bisectd/internal/runner/attempt"
 )
 
-// Linux and macOS note the first read of a file since it was written, even where they note no
-// other. So the files that a checkout has just been given show whether a run opens them.
+// Linux and macOS note the first read of a file since it was written, even where they note no other.
+// So a file whose time of reading is set back before that of writing shows whether a run opens it.
 
 // stamps is a file's times. Changed is that of the inode, which no cp -p can set back.
 type stamps struct {
@@ -34,64 +34,68 @@ func stat(path string) (stamps, bool) {
 type watch struct {
 	checkout string
 	seen     attempt.Watched
-	// unopened holds the paths that nothing has read so far.
+	// unopened holds the paths that no phase has read so far, as they were before the last one.
 	unopened map[string]stamps
 }
 
 func newWatch(checkout string, asked attempt.Watch) *watch {
 	w := &watch{checkout: checkout, seen: attempt.Watched{Against: asked.Against, Complete: !asked.Partial}, unopened: map[string]stamps{}}
 	for _, name := range asked.Paths {
-		switch s, ok := stat(filepath.Join(checkout, name)); {
-		case ok && !s.read.After(s.written):
-			w.unopened[name] = s
-		case !s.folder && exists(filepath.Join(checkout, name)):
-			w.seen.Complete = false
+		if exists(filepath.Join(checkout, name)) {
+			w.unopened[name] = stamps{}
 		}
 	}
 	return w
 }
 
-// newlyOpened returns those of the unopened paths that have been read by now.
-func (w *watch) newlyOpened() (names []string) {
-	for name, before := range w.unopened {
-		switch now, ok := stat(filepath.Join(w.checkout, name)); {
-		case !ok || !now.folder && !now.written.Equal(before.written):
+// arm makes the next read of each unopened path show.
+func (w *watch) arm() {
+	root, err := os.OpenRoot(w.checkout)
+	if err == nil {
+		defer root.Close()
+	}
+	for name := range w.unopened {
+		path := filepath.Join(w.checkout, name)
+		s, ok := stat(path)
+		if ok && !s.read.Before(s.written) {
+			ok = err == nil && root.Chtimes(name, s.written.Add(-time.Hour), time.Time{}) == nil
+			s, _ = stat(path)
+		}
+		if w.unopened[name] = s; !ok {
 			w.forget(name)
-		case !now.read.Equal(before.read):
-			names = append(names, name)
 		}
 	}
-	return names
 }
 
-// forget gives up on some paths.
-func (w *watch) forget(names ...string) {
-	for _, name := range names {
-		w.seen.Complete = w.seen.Complete && w.unopened[name].folder
-		delete(w.unopened, name)
-	}
+func (w *watch) forget(name string) {
+	w.seen.Complete = false
+	delete(w.unopened, name)
 }
 
 func (w *watch) during() (over func()) {
-	w.forget(w.newlyOpened()...)
+	w.arm()
 	index := filepath.Join(w.checkout, ".git", "index")
-	before, _ := stat(index)
+	indexBefore, _ := stat(index)
 	return func() {
-		opened := w.newlyOpened()
 		// To refresh its index, git reads files or not by how they fall within a second.
-		if after, _ := stat(index); !after.written.Equal(before.written) {
-			w.forget(opened...)
-			return
-		}
-		w.seen.Opened = append(w.seen.Opened, opened...)
-		for _, name := range opened {
-			delete(w.unopened, name)
+		indexAfter, _ := stat(index)
+		refreshed := !indexAfter.written.Equal(indexBefore.written)
+		for name, before := range w.unopened {
+			now, ok := stat(filepath.Join(w.checkout, name))
+			switch opened := !now.read.Equal(before.read); {
+			case !ok, !now.folder && !now.written.Equal(before.written), opened && refreshed:
+				w.forget(name)
+			case opened:
+				w.seen.Opened = append(w.seen.Opened, name)
+				delete(w.unopened, name)
+			}
 		}
 	}
 }
 
 // end returns nil where the file system notes no reads.
 func (w *watch) end() *attempt.Watched {
+	w.arm()
 	slices.Sort(w.seen.Opened)
 	w.seen.Unopened = slices.Sorted(maps.Keys(w.unopened))
 	if len(w.seen.Opened) == 0 && !slices.ContainsFunc(w.seen.Unopened, w.notesReads) {

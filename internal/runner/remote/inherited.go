@@ -9,13 +9,15 @@ import (
 	"bisectd/internal/runner/outside"
 )
 
-// founderFile names the tree that found a cache empty. It is named like the files of the slots, which are no part of the cache.
+// founderFile names the tree that found a cache empty. It is named like bisectd's other files there, which are no part of the cache.
 const founderFile = slotPrefix + "founder"
 
 // watchCache returns a test for whether an attempt has left a file in its cache as another tree's made it.
 func watchCache(cache, tree string) (inherited func() bool) {
 	files := func() []outside.File {
-		return outside.FilesIn(slices.DeleteFunc(outside.Children(cache), func(path string) bool { return strings.HasPrefix(filepath.Base(path), slotPrefix) })...)
+		return outside.FilesIn(slices.DeleteFunc(outside.Children(cache), func(path string) bool {
+			return strings.HasPrefix(filepath.Base(path), slotPrefix) || filepath.Base(path) == ".bisectd"
+		})...)
 	}
 	before, founder := map[outside.File]bool{}, filepath.Join(cache, founderFile)
 	for _, f := range files() {

@@ -44,6 +44,9 @@ func setBuild(order *attempt.Order, assignment store.Assignment) {
 	if spec.Fresh {
 		order.Fresh = assignment.Asked.UnixMicro()
 	}
+	if order.OwnCache && assignment.Watch != nil {
+		order.Fresh = assignment.Run // It must show what a first run reads.
+	}
 	if assignment.Incremental && !order.OwnCache {
 		order.Keep = spec.KeptGlobs()
 	}
