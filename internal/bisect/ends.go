@@ -106,7 +106,7 @@ func (v *survey) endsDiffer() bool {
 // judgeEnds decides a search in which no single commit makes things worse.
 func (b *belief) judgeEnds(d *Decision) {
 	first, last := b.ends()
-	owed := firstOwed(nearingEnds.at(b.nearEnds()), b.checkOfPair(0, len(b.sites)-1, shortfall(first, last, fewRuns, fewRuns), false), repeating.at(b.owed()))
+	owed := firstOwed(nearingEnds.at(b.nearEnds()), b.checkOfPair(0, len(b.sites)-1, b.owedByEnds(), false), repeating.at(b.owed()))
 	if min(len(first.samples), len(last.samples)) < fewRuns {
 		b.proceed(d, owed)
 		return
@@ -119,9 +119,7 @@ func (b *belief) judgeEnds(d *Decision) {
 		}
 		return
 	}
-	// Among too few runs, some shape of noise puts all of one end's below the other's by chance.
-	tooFew := allAtOneEnd(len(last.values), first, last) > b.allowedRisk()
-	if looksWorse || tooFew && b.Kind != PassFail || b.Creep > b.allowedRisk() || b.MinEffect > 0 && rise.most > margin {
+	if looksWorse || b.Creep > b.allowedRisk() || b.MinEffect > 0 && rise.most > margin {
 		b.proceed(d, firstOwed(owed, b.comparingEnds("No single commit stands out; comparing the two ends with each other.")))
 		return
 	}
@@ -136,6 +134,17 @@ func (b *belief) judgeEnds(d *Decision) {
 			d.Scatter, d.Reason = scatter, d.Reason+scatter.sentence()
 		}
 	}
+}
+
+// owedByEnds lists the runs that the ends lack. A metric's newer end needs so many that a slowdown
+// of every other run would have shown. With half as many at the older, no shape of noise sorts them by end.
+func (v *survey) owedByEnds() []int {
+	runs := fewRuns
+	if v.Kind != PassFail {
+		runs = max(runs, int(math.Ceil(-math.Log2(v.allowedRisk()))))
+	}
+	first, last := v.ends()
+	return shortfall(first, last, max(fewRuns, (runs+1)/2), runs)
 }
 
 func (v *survey) comparingEnds(reason string) check {

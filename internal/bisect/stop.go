@@ -32,7 +32,7 @@ func (b *belief) answer(stuck int) (gaps []int, risk float64) {
 	// What lies elsewhere if the named ones are right is a further culprit.
 	switch further := elsewhere - wrong; {
 	case len(gaps) == 0:
-		return nil, b.lastingCulprit() * b.passesEnds()
+		return nil, b.riskOfClearing()
 	case further > overlooked:
 		return gaps, 1
 	case b.looksForHidden() && weakest <= b.allowedRisk() && further > riskShare*b.allowedRisk():
@@ -43,30 +43,32 @@ func (b *belief) answer(stuck int) (gaps []int, risk float64) {
 	return gaps, max(weakest, riskShare*wrong)
 }
 
-// passesEnds is at most how often an overlooked culprit also gets past the ends' own runs,
-// which are asked next. They bound a metric's step if MinEffect is given, and tell nothing in a creep.
-func (b *belief) passesEnds() float64 {
-	if b.Kind != PassFail && b.MinEffect > 0 {
-		return max(riskShare/2, b.Creep)
-	}
-	return max(riskShare, b.Creep)
-}
-
-// lastingCulprit is the probability of a culprit that leaves the newer end worse than the older.
-func (b *belief) lastingCulprit() float64 {
-	var some, lasting float64
+// riskOfClearing is the probability of a culprit that leaves the newer end worse than
+// the older, and also gets past the ends' own runs, which are asked next.
+func (b *belief) riskOfClearing() float64 {
+	var some, unseen float64
 	last := len(b.sites) - 1
 	for i := range b.Draws {
 		if draw := &b.Draws[i]; draw.CulpritsUpTo(last) > 0 {
 			if some += draw.Weight; draw.LevelAt(last) > draw.LevelAt(0) {
-				lasting += draw.Weight
+				unseen += draw.Weight * b.passesEnds(draw)
 			}
 		}
 	}
 	if some > 0 && b.upTo[last] < 0.5 {
-		return b.upTo[last] * lasting / some
+		return b.upTo[last] * max(unseen/some, b.Creep)
 	}
-	return b.upTo[last]
+	return b.upTo[last] * max(riskShare, b.Creep)
+}
+
+// passesEnds is at most how often the ends' runs hide a draw's culprit. They bound
+// a metric's step if MinEffect is given, but not a change in the share of slow runs.
+func (b *belief) passesEnds(draw *bayes.Draw) float64 {
+	before, after := draw.Segments[0].Next, draw.Segments[len(draw.Segments)-1].Next
+	if b.Kind != PassFail && b.MinEffect > 0 && before.Share == after.Share {
+		return riskShare / 2
+	}
+	return riskShare
 }
 
 // looksForHidden says that the user asked for small steps, and that the search has

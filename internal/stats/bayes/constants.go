@@ -21,7 +21,7 @@ var machinePriors = struct{ shift, reused, members float64 }{shift: 0.004, reuse
 // ratePriors say how tests fail. Most never do before their regression, and most
 // regressions break such a test outright. One that flaked before just flakes more.
 var ratePriors = struct{ never, always, breaks, flakyBreaks, faultyMember float64 }{
-	never: 0.57, always: 0.04, breaks: 0.75, flakyBreaks: 0.15, faultyMember: 0.1,
+	never: 0.48, always: 0.04, breaks: 0.8, flakyBreaks: 0.12, faultyMember: 0.1,
 }
 
 var (
@@ -42,10 +42,10 @@ const (
 	flukeRate = 0.002
 	// slowBefore is the prior of a slow mode that came up before its culprit too.
 	// Without it, one slow run would prove a commit bad.
-	slowBefore = 0.15
-	// slowEffect is the distance, in smallest effects, below which a slowdown of
-	// some runs soon becomes too slight on average to be what the user is after.
-	slowEffect = 3.5
+	slowBefore = 0.3
+	// slowEffect is the distance, in smallest effects, below which a slowdown of some runs soon becomes
+	// too slight to be what the user saw: two runs in five then make twice the smallest effect.
+	slowEffect = 5
 	// apart is the distance, in scales of noise, at which two modes are not one wide bell.
 	apart = 4
 	// strayKnee is the distance, in scales, beyond which stray runs thin out.
@@ -60,9 +60,9 @@ const (
 const (
 	// unsaidEffect is in scales of noise. Half as much would cost four times the runs to rule out.
 	unsaidEffect = 0.8
-	// Beside a large rise from end to end, a step must reach besideRise scales, or,
-	// where values are exact, a trifle of the value.
-	besideRise, trifle = 2.5, 0.01
+	// Beside a large rise from end to end, a step must reach the share ofRise, or besideRise
+	// scales if that is less. Where values are exact, it must reach a trifle of the value.
+	ofRise, besideRise, trifle = 0.28, 2.5, 0.01
 	// For a failure rate it is unsaidRate, plus unsaidRateNoise standard deviations of a run.
 	unsaidRate, unsaidRateNoise = 0.04, 0.3
 )

@@ -150,7 +150,7 @@ func (m *metric) creeping(c *creep, commits, logPrior float64) model {
 	r := m.regress(w, metricOdds.second, func(scale float64) stepPrior {
 		if m.MinEffect == 0 {
 			// Unsaid, a step must stand out from the creep, however exact the values are.
-			return newStepPrior(0, max(m.stepPrior(scale).least, m.rise/slowEffect/2), scale)
+			return newStepPrior(0, max(m.stepPrior(scale).least, m.rise*ofRise/2), scale)
 		}
 		return m.stepPrior(scale)
 	})

@@ -7,19 +7,20 @@ import (
 )
 
 // slowShares are the shares of slow runs that intermittent models consider.
-var slowShares = []float64{flukeRate, 0.22, 0.35, 0.5, 0.65, 0.8, 0.92}
+var slowShares = []float64{flukeRate, 0.1, 0.22, 0.35, 0.5, 0.65, 0.8, 0.92}
 
 // slowLadder is the prior over slowShares. Most intermittent slowdowns are new,
 // and those in every run belong to the other models.
 var slowLadder = func() *ladder {
-	// Where some runs were slow before, it was under half of them, and their share rises by over two fifths.
+	// A new slow mode takes a fifth of the runs or more; fewer are spikes. An old one
+	// had up to half of them, and its share rises by over two fifths.
 	n := len(slowShares)
 	start, worse := make([]float64, n), matrix(table(n, n))
 	start[0] = 1 - slowBefore
 	floats.AddConst(slowBefore/float64(n/2), start[1:1+n/2])
 	for from, share := range slowShares {
 		for to, next := range slowShares {
-			if from == 0 && to > 0 {
+			if from == 0 && to > 1 {
 				worse[from][to] = next * (1 - next)
 			} else if next-share > 0.42 {
 				worse[from][to] = 1
@@ -28,7 +29,7 @@ var slowLadder = func() *ladder {
 		normalize(worse[from])
 		floats.Scale(culpritShare, worse[from])
 	}
-	return &ladder{start, worse, matrix(table(n, n)), metricOdds}
+	return &ladder{start, worse, matrix(table(n, n)), rateOdds}
 }()
 
 // intermittent gives the models in which two modes stay where they are, and
@@ -61,7 +62,7 @@ func (m *metric) slowDensity(g *grid, distance float64) float64 {
 	matters := ratio * ratio * ratio
 	if g.scale < 1.5*m.scales.floor {
 		// Values are tied. Rounding turns a small, steady step into a higher value in only some runs.
-		matters = max(matters, slowBefore)
+		matters = max(matters, slowBefore/2)
 	}
 	return matters * density / 2
 }

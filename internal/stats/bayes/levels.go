@@ -101,7 +101,7 @@ func (m *metric) stepPrior(scale float64) stepPrior {
 	if m.flat {
 		return flatSteps
 	}
-	least := max(min(m.rise/slowEffect, besideRise*scale), min(m.rise/20, trifle))
+	least := max(min(m.rise*ofRise, besideRise*scale), min(m.rise/20, trifle))
 	return newStepPrior(m.MinEffect, least, scale)
 }
 

@@ -80,10 +80,13 @@ func rateGrid(minEffect float64) []float64 {
 // rateLadder gives the prior over rising rates.
 func rateLadder(rates []float64, minEffect float64) *ladder {
 	top := len(rates) - 1
-	start := make([]float64, len(rates))
+	// The rates lie unevenly, so each has the prior of the stretch around it.
+	start, width := make([]float64, len(rates)), make([]float64, len(rates))
 	for l := 1; l < top; l++ {
-		// A flaky test most often fails in about one run of five.
-		start[l] = rates[l] * math.Pow(1-rates[l], 4)
+		// A flaky test fails in one run of five on average, and the low rates are the commonest.
+		// They are also those that a row of passes hides, so they must not be made light of.
+		width[l] = rates[l+1] - rates[l-1]
+		start[l] = width[l] * math.Pow(1-rates[l], 3)
 	}
 	floats.Scale((1-ratePriors.never-ratePriors.always)/floats.Sum(start), start)
 	start[0], start[top] = ratePriors.never, ratePriors.always
@@ -102,11 +105,10 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 			}
 		}
 		for to := 1; to < top; to++ {
-			// Small rises are more common than large ones, whatever the smallest that matters.
-			if rates[to]-rate >= least {
-				worse[from][to] = 1 / math.Sqrt(max(tiny, rates[to]-rate))
+			if rise := rates[to] - rate; rise >= least {
+				worse[from][to] = width[to] * thinned(rise, minEffect)
 			} else if to < from {
-				better[from][to] = 1
+				better[from][to] = width[to]
 			}
 		}
 		normalize(worse[from])
@@ -121,4 +123,13 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 		}
 	}
 	return &ladder{start, worse, better, rateOdds}
+}
+
+// thinned weighs a rise. All are alike, up to about five times the smallest that the user asks after.
+func thinned(rise, minEffect float64) float64 {
+	if minEffect == 0 {
+		return 1
+	}
+	far := rise / (5 * max(tiny, minEffect))
+	return 1 / (1 + far*far)
 }
