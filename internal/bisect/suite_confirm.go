@@ -13,16 +13,31 @@ import (
 // values give the size, so this takes a fraction of the runs of a raw search.
 func (q *suite) ownEvidence(c *column, gap int) float64 {
 	cuts := q.cuts(true)
-	return c.raw.StepAt(gap, cuts).LogRatio(c.quiet.StepAt(gap, cuts).Size)
+	step, size := c.raw.StepAt(gap, cuts), c.quiet.StepAt(gap, cuts).Size
+	// How the others differ tells the machine from a commit that moved them all alike. One that
+	// moved them otherwise is rarer, and misleads, so this has no more say than that prior.
+	evidence, say := step.LogRatio(size), math.Log(togetherAmong)
+	if q.convicts(evidence-say) || q.acquits(evidence+say) {
+		return evidence
+	}
+	var others []*panel.Series
+	for _, other := range slices.Concat(q.judged, q.others) {
+		if other != c && other.shared != nil {
+			others = append(others, q.Series(other.less(c.shared)))
+		}
+	}
+	return max(evidence-say, min(evidence+say, step.Beside(others).LogRatio(size)))
 }
 
-func (q *suite) convictingEvidence() float64 {
-	return max(math.Ln2, math.Log(convicting/q.errorRate()))
-}
+// convictingEvidence is ever reached at most at the error rate, if the others moved (Ville's inequality).
+func (q *suite) convictingEvidence() float64 { return max(math.Ln2, -math.Log(q.errorRate())) }
 
 func (q *suite) convicts(evidence float64) bool { return evidence >= q.convictingEvidence() }
 
-func (q *suite) acquits(evidence float64) bool { return evidence <= math.Log(acquitting*q.errorRate()) }
+// ownOdds are the posterior's, that a step against the suite is the metric's own.
+func ownOdds(evidence float64) float64 { return togetherAmong * math.Exp(evidence) }
+
+func (q *suite) acquits(evidence float64) bool { return ownOdds(evidence) <= q.errorRate() }
 
 // confirm decides while a place is neither convicted nor acquitted.
 func (q *suite) confirm(p place) Decision {
@@ -32,7 +47,7 @@ func (q *suite) confirm(p place) Decision {
 	pace := math.Pow(c.quiet.StepAt(p.gap, cuts).Size/step.Error, 2) / 2 / float64(len(q.valuesIn(c, step.Stretch)))
 	runs := (q.convictingEvidence() - p.evidence) / pace
 	a := q.repeat(p, step.Stretch, runs/4, runs, 2*runs+1/pace)
-	a.PRegression = min(a.PRegression, 1/(1+math.Exp(-p.evidence)))
+	a.PRegression = min(a.PRegression, 1/(1+1/ownOdds(p.evidence)))
 	a.Reason = fmt.Sprintf("At one commit %s steps against the other metrics; checking that it got worse, and not they better.", c.Name)
 	if a.Why == BudgetSpent {
 		a.Reason = fmt.Sprintf("The budget is spent. At one commit %s steps against the other metrics, but the runs do not show whether it got worse or they got better.", c.Name)
@@ -70,7 +85,7 @@ func (q *suite) repeatEnds() (Decision, bool) {
 	for _, c := range q.judged {
 		// One slow run passes for a spike, and several for a mode that the older end has too, until both have had more.
 		v := view{column: c, quiet: c.quiet != nil}
-		switch slow := v.series().SpikesAt(last, furtherStep*q.leastStep(v)); {
+		switch slow := v.series().SpikesAt(last, usualStep*q.leastStep(v)); {
 		case slow == 1:
 			wanted[1] = 2 * least
 		case slow > 1:

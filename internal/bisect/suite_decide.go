@@ -81,16 +81,17 @@ func decideSuite(s Settings, e Evidence) Decision {
 }
 
 // follow searches views until one finds a place, or gives the decision: it needs
-// runs, or nothing can be concluded.
+// runs, or nothing can be concluded. Of the views that only look promising, so few
+// are searched in vain that the work grows as the logarithm of their number.
 func (q *suite) follow(prospects []prospect) (Decision, bool) {
 	dismissed := 0
 	for _, p := range prospects {
-		if !p.owed && dismissed >= mostDismissed {
+		if !p.owed && float64(dismissed) >= math.Log2(float64(1+len(prospects))) {
 			continue
 		}
 		a := answer{p.view, q.search(p.view)}
 		open := a.State == Running || a.Why == BudgetSpent
-		if a.OrderDependent || open && (p.owed || a.PRegression >= worthFollowing) {
+		if a.OrderDependent || open && (p.owed || a.PRegression >= overlooked) {
 			return q.pending(a), true
 		}
 		if !open {

@@ -226,9 +226,9 @@ func (q *suite) tested(c *column, d Decision) []Tested {
 		}
 		switch t.PBad = min(1, upTo); {
 		case t.Verdict == Skipped:
-		case t.PBad <= worthFollowing:
+		case t.PBad <= 1-sure:
 			t.Verdict = Good
-		case t.PBad >= 1-worthFollowing:
+		case t.PBad >= sure:
 			t.Verdict = Bad
 		}
 	}

@@ -20,7 +20,9 @@ func (q *suite) sortOutMetrics() (Decision, bool) {
 		}
 		around := unsure.raw.StepAt(p.gap, q.cuts(true)).Stretch
 		runs := q.runsAround(p, around)
-		if owed := float64(max(0, sortingRuns-runs[0]) + max(0, sortingRuns-runs[1])); owed > 0 {
+		// So many on each side tell a step of one standard deviation.
+		enough := int(2 * math.Pow(q.score(float64(len(q.judged))), 2))
+		if owed := float64(max(0, enough-runs[0]) + max(0, enough-runs[1])); owed > 0 {
 			a := q.repeat(p, around, 1, owed/2, owed)
 			a.Reason = fmt.Sprintf("A culprit is placed; repeating it and its parent, to see whether %s got worse there too.", unsure.Name)
 			return q.describe(a), true
@@ -30,10 +32,11 @@ func (q *suite) sortOutMetrics() (Decision, bool) {
 }
 
 // moved lists the judged metrics that got worse at a culprit. Besides the one that
-// found it, each is a chance to seem so, and they share the error rate. It also
+// found it, each is a chance to seem so, and they share the risk. It also
 // returns a metric, if there is one, that is halfway to being listed.
 func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
-	cuts, plain, halfway := q.cuts(true), q.score(listingLooks*float64(len(q.judged))), q.score(math.Sqrt(listingLooks*float64(len(q.judged))))
+	chances := float64(len(q.judged)) / riskShare
+	cuts, plain, halfway := q.cuts(true), q.score(chances), q.score(math.Sqrt(chances))
 	found := p.by.column.raw.StepAt(p.gap, cuts).Size
 	// Two metrics that share their noise show far more plainly than either alone that they moved alike.
 	alike := func(c *column) bool {

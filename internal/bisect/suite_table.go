@@ -120,12 +120,13 @@ func (c *column) direction() float64 {
 }
 
 func (c *column) position(value float64) float64 {
-	const widest = 1e100 // Keeps squares finite.
-	ratio := max(-widest, min(widest, value/c.unit))
+	var position float64
 	if c.sign == 0 {
-		return c.direction() * math.Asinh(ratio)
+		position = math.Asinh(value / c.unit)
+	} else {
+		position = c.sign * math.Log(max(0, c.sign*value/c.unit))
 	}
-	return c.direction() * c.sign * math.Log(max(1/widest, c.sign*ratio))
+	return c.direction() * max(-farthest, min(farthest, position))
 }
 
 // worsened returns the value that lies a distance further along the scale.

@@ -89,7 +89,7 @@ func (c *column) absent() (n int) {
 	return n
 }
 
-// leads are the gaps in which metrics that are not judged step.
+// leads are the gaps in which metrics that are not judged step. Together they are worth one hint.
 func (q *suite) leads() []Lead {
 	series := make([]*panel.Series, len(q.others))
 	for j, c := range q.others {
@@ -104,7 +104,7 @@ func (q *suite) leads() []Lead {
 	total, open := max(1, floats.Sum(probabilities)), q.openGaps(probabilities)
 	for gap, p := range probabilities {
 		if p > q.errorRate() && open[gap] {
-			leads = append(leads, Lead{q.gap(gap), leadsWorth * p / total})
+			leads = append(leads, Lead{q.gap(gap), p / total})
 		}
 	}
 	return leads
@@ -122,9 +122,9 @@ func (q *suite) openGaps(leads []float64) []bool {
 		for gap, step := range v.series().Steps(nil) {
 			odds[gap] = step.LogFactor(least) + math.Log(q.shares[gap]+leads[gap])
 		}
-		bar := floats.LogSumExp(odds) + math.Log(acquitting*q.errorRate())
+		total := floats.LogSumExp(odds)
 		for gap := range open {
-			open[gap] = open[gap] || odds[gap] >= bar
+			open[gap] = open[gap] || !q.acquits(odds[gap]-total)
 		}
 	}
 	return open
@@ -133,20 +133,17 @@ func (q *suite) openGaps(leads []float64) []bool {
 // among is how many times less likely a view's metric is to change, on the
 // whole line, than the one metric of a plain search.
 func (q *suite) among(v view) float64 {
-	among, further := float64(len(q.judged)), len(q.cuts(false)) > 0
-	if v.column == q.main && !v.quiet {
-		if !further {
-			return 1
-		}
-		if v.column.quiet != nil {
-			among = 1 // It stands for a change in all.
-		}
-	}
-	if !v.quiet && v.column.quiet != nil {
-		among *= togetherAmong
+	among, together := float64(len(q.judged)), !v.quiet && v.column.quiet != nil
+	further, main := len(q.cuts(false)) > 0, v.column == q.main && !v.quiet
+	if main && (together || !further) {
+		among = 1 // It stands for a change in all.
 	}
 	if further {
-		among *= furtherAmong
+		// A culprit explains why the search began. A further one is still at even odds in a large suite.
+		among = max(furtherAmong, among*changeOdds)
+	}
+	if together {
+		among *= togetherAmong // The metric's own changes are the quiet view's.
 	}
 	return among
 }
@@ -169,25 +166,32 @@ func (q *suite) saidStep(c *column) float64 {
 	return 0
 }
 
-// leastStep is the smallest that makes a culprit.
+// leastStep is the smallest that makes a culprit. Where none is said, a quiet view
+// looks for down to half of what the raw one does, which takes about 100 runs to confirm.
 func (q *suite) leastStep(v view) float64 {
-	return cmp.Or(q.saidStep(v.column), max(unsaidStep*v.series().Noise, faintestStep*v.column.raw.Noise))
+	return cmp.Or(q.saidStep(v.column), unsaidStep*max(v.series().Noise, v.column.raw.Noise/2))
 }
 
 // screen returns the views that may hold a culprit which is not yet known, the likeliest first.
+// A metric that shares its noise changes against the suite or with it. Its quiet view
+// shows the first and the main view the second, so that no slow run counts many times.
 func (q *suite) screen() []prospect {
 	var prospects []prospect
 	for _, quiet := range []bool{false, true} {
 		cuts := q.cuts(quiet)
 		for _, c := range q.judged {
 			v := view{column: c, quiet: quiet}
-			if v.series() == nil {
+			if v.series() == nil || !quiet && c.quiet != nil && c != q.main {
 				continue
 			}
 			steps, least, prior := v.series().Steps(cuts), q.leastStep(v), math.Log(changeOdds/q.among(v))
+			if !quiet && c.quiet != nil && len(cuts) > 0 {
+				// Ruling out a faint further change in all metrics would cost what the quiet view saved.
+				least = max(least, usualStep*c.raw.Noise)
+			}
 			for _, v.Stretch = range cuts.Stretches(q.Sites()) {
 				p := prospect{view: v, logOdds: prior + q.logFactor(steps, v.Stretch, least), owed: v == q.mainView()}
-				promising := p.logOdds > math.Log(worthFollowing/2) || v.From < v.To && v.series().SpikesAt(v.To, furtherStep*least) > 1
+				promising := p.logOdds > math.Log(overlooked/2) || v.From < v.To && v.series().SpikesAt(v.To, usualStep*least) > 1
 				if (p.owed || promising && !q.misleads(v)) && !q.searched(v) {
 					prospects = append(prospects, p)
 				}
@@ -205,9 +209,17 @@ func (q *suite) misleads(v view) bool {
 	if !v.quiet || len(q.places) > 0 {
 		return false
 	}
-	raw, _ := v.column.raw.Rise(v.From, v.To)
-	quiet, _ := v.column.quiet.Rise(v.From, v.To)
-	return quiet.Size > 0 && raw.Size < q.leastStep(v) && q.acquits(raw.LogRatio(quiet.Size))
+	c, least := v.column, q.leastStep(v)
+	rawRise, _ := c.raw.Rise(v.From, v.To)
+	rise, _ := c.quiet.Rise(v.From, v.To)
+	explains := func(raw, quiet panel.Estimate) bool {
+		hidesCulprit := raw.LogRatio(usualStep*least)+math.Log(changeOdds) > 0
+		return quiet.Size > max(0, rise.Size-least) && !hidesCulprit && q.acquits(raw.LogRatio(quiet.Size))
+	}
+	// If the rise is one step, the runs between the ends tell as well.
+	steps := c.quiet.Steps(nil)
+	gap := panel.Plainest(steps)
+	return explains(rawRise, rise) || explains(c.raw.Steps(nil)[gap], steps[gap])
 }
 
 // logFactor is the log Bayes factor of a culprit in a stretch, times the stretch's share of the prior.
@@ -228,8 +240,8 @@ func (q *suite) logFactor(steps []panel.Estimate, sites panel.Stretch, least flo
 // each of them, however noisy, to the same bound. Before a range is cleared, it
 // also returns those that scatter more at the newer end.
 func (q *suite) unsettled() []prospect {
-	if q.unplaced() >= 0 {
-		return nil // The range will not be cleared, and the answer says that more has changed.
+	if len(q.judged) == 1 || q.unplaced() >= 0 {
+		return nil // Its own views have bounded a single metric, and an unplaced change clears nothing.
 	}
 	var prospects []prospect
 	cuts, score, plain := q.cuts(false), q.score(1), q.score(float64(len(q.judged)))
@@ -239,7 +251,7 @@ func (q *suite) unsettled() []prospect {
 			rise, noise := c.raw.Rise(stretch.From, stretch.To)
 			margin := cmp.Or(q.saidStep(c), noise)
 			if len(cuts) > 0 {
-				margin *= furtherStep
+				margin *= usualStep
 			}
 			most := rise.Size + rise.Margin(score)
 			if !rise.Known() || q.searched(v) {
@@ -252,9 +264,7 @@ func (q *suite) unsettled() []prospect {
 			if most <= margin || rise.Size <= 0 && c.raw.Noise == 0 {
 				continue
 			}
-			// Ruling out a further change in all metrics would cost what the quiet view saved, so it must show.
-			shows := c == q.main && rise.Size > max(margin, rise.Margin(q.score(2)))
-			if shows || len(q.judged) > 1 && !q.keepsWithMain(c, stretch, margin) {
+			if !q.keepsWithMain(c, stretch, margin) {
 				prospects = append(prospects, prospect{v, most / margin, true})
 			}
 		}

@@ -9,7 +9,10 @@ package panel
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
+
+	"bisectd/internal/stats"
 )
 
 // Run says where a run was made.
@@ -54,7 +57,7 @@ func NewDesign(runs []Run) *Design {
 	spell := make([]int, groups)
 	for i, r := range runs {
 		group := r.Group % groups
-		if len(d.byGroup[group])%spellRuns == 0 {
+		if len(d.byGroup[group])%groupRuns == 0 {
 			spell[group] = d.spells.count
 			d.spells.count++
 		}
@@ -97,14 +100,25 @@ func (d *Design) noise(column []float64) float64 {
 	d.neighbours(column, func(a, b int) { sizes = append(sizes, math.Abs(column[b]-column[a])) })
 	d.scratch = sizes
 	median := middle(sizes)
-	// Where spikes are common, most pairs hold one. The smaller half still shows the bell.
+	// Where spikes are common, most pairs hold one. The smaller half still shows the bell,
+	// whose median is about twice its quartile. No pair in it differs by two outliers.
 	if quartile := middle(sizes[:len(sizes)/2]); len(sizes) > 2*priorRuns && quartile > 0 {
-		if near := partition(sizes, farApart*quartile); near < len(sizes) {
+		if near := partition(sizes, 2*outlier*math.Sqrt2*deviationOf(2*quartile)); near < len(sizes) {
 			median = middle(sizes[:near])
 		}
 	}
-	return median / medianDifference
+	return deviationOf(median)
 }
+
+// deviationOf is the standard deviation of normal noise whose pairs of runs differ by a median.
+func deviationOf(median float64) float64 { return median / math.Sqrt2 / stats.MedianDeviation }
+
+// plainStep is the log odds from which a step that nobody asked about is allowed
+// for: what Schwarz's criterion charges for its place and size.
+func (d *Design) plainStep() float64 { return math.Log(float64(len(d.runs))) }
+
+// mostSteps bounds the work of looking for such steps, which grows as the logarithm of the runs.
+func (d *Design) mostSteps() int { return bits.Len(uint(len(d.runs))) }
 
 // middle returns the median, or 0 of no values, in linear time. It moves the smaller half to the front.
 func middle(values []float64) float64 {

@@ -108,6 +108,42 @@ func TestSpikesAtOneSiteAreNoRise(t *testing.T) {
 	}
 }
 
+func TestTwoRunsShowTheNoiseThatASuiteShares(t *testing.T) {
+	d := NewDesign([]Run{{Site: 0}, {Site: 1}})
+	var columns [][]float64
+	for _, rise := range []float64{3, 0.9, 1, 1.1, 1, 0.95, 1.05} {
+		columns = append(columns, []float64{-rise / 2, rise / 2})
+	}
+	if part := d.SharedNoise(columns, func(j int) bool { return j > 0 })[0]; part == nil || math.Abs(part[1]-part[0]-1) > 0.2 {
+		t.Errorf("the others rise by 1, and foretell %v", part)
+	}
+}
+
+func TestHowSeriesDifferSharpensAStepOnlyIfTheyFeelTheMachineUnequally(t *testing.T) {
+	const trials, others = 100, 30
+	for _, unequal := range []float64{0, 1} {
+		rng, d := rand.New(rand.NewPCG(6, 1)), line(12)
+		var squares, left float64
+		for range trials {
+			machine := fill(d, func(int, int) float64 { return rng.NormFloat64() })
+			var series []*Series
+			for range others {
+				// All of them speed up where the one that is measured stays.
+				share := 1 + unequal*(rng.Float64()-0.5)
+				series = append(series, d.Series(fill(d, func(run, site int) float64 {
+					return (share-1)*machine[run] + 0.3*rng.NormFloat64() + from(site, 6, -2)
+				})))
+			}
+			step := d.Series(machine).StepAt(5, nil)
+			beside := step.Beside(series)
+			squares, left = squares+math.Pow(beside.Size/beside.Error, 2)/trials, left+beside.Error/step.Error/trials
+		}
+		if squares > 1.6 || left < 0.6 != (unequal > 0) {
+			t.Errorf("with shares %v apart, %.2f of the error is left, and the mean squared score is %.2f", unequal, left, squares)
+		}
+	}
+}
+
 func TestManySeriesAreNoMoreChancesOfAStep(t *testing.T) {
 	rng, d := rand.New(rand.NewPCG(5, 1)), line(10)
 	shares := slices.Repeat([]float64{1.0 / 9}, 9)

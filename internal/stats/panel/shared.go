@@ -35,13 +35,20 @@ func (d *Design) SharedNoise(columns [][]float64, informs func(column int) bool)
 		level = d.weightedLevel(members, level)
 	}
 	d.fitShares(members, level)
-	for _, m := range members {
+	left, pairs := make([]float64, len(members)), make([]float64, len(members))
+	for k, m := range members {
 		part := level.without(m, make([]float64, len(d.runs)))
 		for i := range part {
 			part[i] *= m.share
 		}
-		if d.gains(m, part) {
-			shared[m.index] = part
+		shared[m.index] = part
+		left[k], pairs[k] = d.leftWithout(m, part)
+	}
+	// While runs are few, a column is taken to gain as most do.
+	typical := d.Middle(left)
+	for k, m := range members {
+		if own := pairs[k] / 2; own == 0 || own*left[k]+priorRuns*typical >= worthwhile*(own+priorRuns) {
+			shared[m.index] = nil
 		}
 	}
 	return shared
@@ -118,7 +125,7 @@ func (d *Design) fitShares(members []*member, l level) {
 		return
 	}
 	typical := stats.Quantiles(slopes, 0.5)[0]
-	prior := (shareSpread * typical) * (shareSpread * typical)
+	prior := typical * typical / (outlier * outlier)
 	for _, m := range members {
 		if m.variance == 0 {
 			continue
@@ -132,7 +139,7 @@ func (d *Design) fitShares(members []*member, l level) {
 }
 
 // regress takes one reweighted step of a robust regression on the differences
-// between neighbours. It changes nothing where there are too few of them.
+// between neighbours. It changes nothing where there are none.
 func (d *Design) regress(m *member, level []float64) {
 	for i, value := range m.values {
 		if math.IsNaN(value) {
@@ -143,10 +150,10 @@ func (d *Design) regress(m *member, level []float64) {
 	d.neighbours(level, func(a, b int) {
 		misses = append(misses, math.Abs(m.values[b]-m.values[a]-m.slope*(level[b]-level[a])))
 	})
-	if d.scratch = misses; len(misses) <= priorRuns {
+	if d.scratch = misses; len(misses) == 0 {
 		return
 	}
-	own := middle(misses) / medianDifference
+	own := deviationOf(middle(misses))
 	variance := own*own + m.noise*m.noise/float64(priorRuns*len(misses))
 	var products, squares float64
 	d.neighbours(level, func(a, b int) {
@@ -160,11 +167,11 @@ func (d *Design) regress(m *member, level []float64) {
 	}
 }
 
-// robustWeight is that of Student's t: near 1 in the bell, and falling so fast
-// that a value far out has no pull.
+// robustWeight is that of Student's t: near 1 in the bell, a third for an outlier,
+// and falling so fast that a value far out has no pull.
 func robustWeight(miss, variance float64) float64 {
-	const freedom = 5
-	return freedom * variance / (freedom*variance + miss*miss)
+	far := outlier * outlier * variance
+	return far / (far + 2*miss*miss)
 }
 
 func (d *Design) weightedLevel(members []*member, old level) level {
@@ -206,9 +213,9 @@ func (d *Design) weightedLevel(members []*member, old level) level {
 	return l
 }
 
-// gains says whether a member is plainly steadier without a part. Spikes count,
-// since the machine's are what cancels best, but only up to a bound.
-func (d *Design) gains(m *member, part []float64) bool {
+// leftWithout returns how much of a member's noise is left without a part, and the pairs of
+// runs that show it. Spikes count, since the machine's are what cancels best, but only up to a bound.
+func (d *Design) leftWithout(m *member, part []float64) (left, pairs float64) {
 	rest := make([]float64, len(part))
 	for i := range rest {
 		rest[i] = m.values[i] - part[i]
@@ -218,6 +225,7 @@ func (d *Design) gains(m *member, part []float64) bool {
 	d.neighbours(rest, func(a, b int) {
 		with += min(reach, math.Abs(m.values[b]-m.values[a]))
 		without += min(reach, math.Abs(rest[b]-rest[a]))
+		pairs++
 	})
-	return without < worthwhile*with
+	return (without + finest) / (with + finest), pairs
 }

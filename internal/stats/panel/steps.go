@@ -75,6 +75,17 @@ func (s *Series) steps(cuts Cuts, by strata) []Estimate {
 	return steps
 }
 
+// Plainest returns the gap whose step is largest beside its error, up or down.
+func Plainest(steps []Estimate) (gap int) {
+	best := 0.0
+	for other, step := range steps {
+		if score := math.Abs(step.Size) / step.Error; score > best {
+			gap, best = other, score
+		}
+	}
+	return gap
+}
+
 // eitherWay is the log Bayes factor of a step of any size above the noise.
 func (s *Series) eitherWay(step Estimate) float64 {
 	if !step.Known() {
@@ -97,14 +108,10 @@ type Step struct {
 // steps of the series. Where the machine drifts, it compares runs that are near in time.
 func (s *Series) StepAt(gap int, cuts Cuts) Step {
 	cuts = cuts.With(gap)
-	for range mostSteps {
-		steps, best, bestScore := s.Steps(cuts), 0, 0.0
-		for other, step := range steps {
-			if score := math.Abs(step.Size) / step.Error; score > bestScore {
-				best, bestScore = other, score
-			}
-		}
-		if s.eitherWay(steps[best]) < plainStep+math.Log(float64(len(steps))) {
+	for range s.design.mostSteps() {
+		steps := s.Steps(cuts)
+		best := Plainest(steps)
+		if s.eitherWay(steps[best]) < s.design.plainStep()+math.Log(float64(len(steps))) {
 			break
 		}
 		cuts = cuts.With(best)
@@ -127,13 +134,13 @@ func (step Step) Rises(score float64) bool {
 	}
 	before, after := Stretch{step.From, step.gap}, Stretch{step.gap + 1, step.To}
 	step.Error = math.Sqrt(step.Error*step.Error + step.series.lastingVariance(before, after))
-	above, pairs, variance := step.series.inOrder(before, after)
-	return step.Size > step.Margin(score) && above >= min(mostlyAbove*pairs, pairs/2+score*math.Sqrt(variance))
+	above, pairs, spike, variance := step.series.inOrder(before, after)
+	return step.Size > step.Margin(score) && above > min(pairs-spike, pairs/2+score*math.Sqrt(variance))
 }
 
 // inOrder is the statistic of Mann and Whitney within each group, with its
-// largest value and its variance by chance.
-func (s *Series) inOrder(before, after Stretch) (above, pairs, variance float64) {
+// largest value, the least that a spike takes from that, and its variance by chance.
+func (s *Series) inOrder(before, after Stretch) (above, pairs, spike, variance float64) {
 	for _, group := range s.design.byGroup {
 		var a, b []float64
 		for _, i := range group {
@@ -152,8 +159,9 @@ func (s *Series) inOrder(before, after Stretch) (above, pairs, variance float64)
 			above += float64(below+upTo) / 2
 		}
 		pairs, variance = pairs+float64(len(a)*len(b)), variance+float64(len(a)*len(b)*(len(a)+len(b)+1))/12
+		spike += float64(min(len(a), len(b)))
 	}
-	return above, pairs, variance
+	return above, pairs, spike, variance
 }
 
 // lastingVariance is what the sites' own offsets add to the variance of the
@@ -197,7 +205,7 @@ func (s *Series) exactSteps() []int {
 		}
 	})
 	slices.Sort(gaps)
-	if gaps = slices.Compact(gaps); len(gaps) > min(mostSteps, s.design.Sites()/2) {
+	if gaps = slices.Compact(gaps); len(gaps) > min(s.design.mostSteps(), s.design.Sites()/2) {
 		return nil
 	}
 	return gaps
@@ -222,12 +230,14 @@ func StepsTogether(all []*Series, shares []float64) []float64 {
 		return probabilities
 	}
 	var cuts Cuts
-	for range mostSteps {
+	d := noisy[0].design
+	for range d.mostSteps() {
 		odds := logOddsOfSteps(noisy, cuts, shares)
 		total := floats.LogSumExp(odds)
-		if !(total > plainStep) {
+		if !(total > d.plainStep()) {
 			break
 		}
+		total = floats.LogSumExp([]float64{total, d.plainStep()})
 		for gap := range odds {
 			probabilities[gap] = max(probabilities[gap], math.Exp(odds[gap]-total))
 		}
@@ -236,14 +246,15 @@ func StepsTogether(all []*Series, shares []float64) []float64 {
 	return probabilities
 }
 
+// logOddsOfSteps weighs, for each gap, a narrow change, which moves one series,
+// and a wide one, which is as likely to move each as not.
 func logOddsOfSteps(all []*Series, cuts Cuts, shares []float64) []float64 {
-	const certain = 600 // The log of the largest factor that can still be summed.
 	narrow, wide := make([]float64, len(shares)), make([]float64, len(shares))
 	for _, s := range all {
 		for gap, step := range s.Steps(cuts) {
-			factor := math.Exp(min(certain, s.eitherWay(step)))
+			factor := min(math.Exp(s.eitherWay(step)), math.Sqrt(math.MaxFloat64))
 			narrow[gap] += factor / float64(len(all))
-			wide[gap] += math.Log(1 - manyMove + manyMove*factor)
+			wide[gap] += math.Log((1 + factor) / 2)
 		}
 	}
 	odds := make([]float64, len(shares))
