@@ -36,7 +36,7 @@ func (b *belief) candidates(pending []int) []int {
 		if window, ok := reverted.around(at); ok {
 			commits = append(commits, b.blocked.freeUpTo(window.First-1), b.blocked.freeFrom(window.Last+1))
 		}
-		commits = append(commits, b.aroundSkips(span)...)
+		commits = slices.Concat(commits, b.aroundSkips(span), b.prebuiltAround(at))
 	}
 	commits = slices.DeleteFunc(commits, func(at int) bool { return at < first || at > last || b.blocked.holds(at) })
 	slices.Sort(commits)

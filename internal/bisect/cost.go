@@ -62,7 +62,7 @@ func (b *belief) runCosts(commits []int) []float64 {
 func (v *survey) affordableRisk() float64 {
 	built := 0.0
 	for _, s := range v.sites {
-		if slices.ContainsFunc(s.samples, func(s Sample) bool { return !s.Reused && s.Seconds > 0 }) {
+		if !v.isPrebuilt(s.at) && slices.ContainsFunc(s.samples, func(s Sample) bool { return !s.Reused && s.Seconds > 0 }) {
 			built++
 		}
 	}

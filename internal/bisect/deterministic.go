@@ -100,6 +100,7 @@ func (v *survey) halve(suspects Span) []int {
 	for q := 1; q < parts; q++ {
 		at := p.quantile(suspects, float64(q)/float64(parts))
 		commits = append(commits, v.blocked.freeFrom(at), v.blocked.freeUpTo(at-1))
+		commits = append(commits, v.prebuiltAround(at)...)
 		if window, ok := reverted.around(at); ok {
 			commits = append(commits, v.blocked.freeUpTo(window.First-1), v.blocked.freeFrom(window.Last+1))
 		}
@@ -108,7 +109,7 @@ func (v *survey) halve(suspects Span) []int {
 	for len(next) < v.room() {
 		best, bestWorth := 0, 0.0
 		for _, at := range commits {
-			worth := splitWorth(p, suspects, pending, at) * (1 - v.skipRisk(at)) / (costs.at(p.fraction(suspects, at)) + v.BuildCost)
+			worth := splitWorth(p, suspects, pending, at) * (1 - v.skipRisk(at)) / (costs.at(p.fraction(suspects, at)) + v.buildCostAt(at))
 			if reverted.holds(at) {
 				worth *= revertShare
 			}

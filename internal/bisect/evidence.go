@@ -71,6 +71,8 @@ type Evidence struct {
 	Runs []Run
 	// InFlight holds the commit of each run that has not finished.
 	InFlight []int
+	// Prebuilt lists, in order, the commits whose first visit costs no build.
+	Prebuilt []int
 	// Untestable commits are never run. They remain suspects.
 	Untestable []Span
 	// Hints each hold commits that a person suspects. They order the runs and

@@ -106,7 +106,7 @@ func (v *survey) yieldPerCost(at int, pending []int, buildShare float64) float64
 	switch {
 	case v.isSite(at) && v.BuildCost < 1 && v.Runs[len(v.Runs)-1].At == at:
 		return backToBack // Where a build costs more than a run, there are too few built commits to take turns.
-	case v.isSite(at):
+	case v.isSite(at), v.isPrebuilt(at):
 		return 1
 	case slices.Contains(pending, at):
 		return math.Pow(1-v.skipRisk(at), 2)

@@ -138,8 +138,18 @@ type Standing struct {
 	// Unjudged and Widened tell what an end without a difference leaves unexamined.
 	Unjudged *Unjudged `json:"unjudged,omitempty"`
 	Widened  *Widened  `json:"widened,omitempty"`
+	// Builds tells of the check of incremental builds.
+	Builds Builds `json:"builds,omitzero"`
 	// Values holds those of a comparison's two sides.
 	Values [2][]float64 `json:"values,omitzero"`
+}
+
+// Builds says how far a bisection trusts its builds on kept files.
+type Builds struct {
+	// Checking holds the keys of the candidates on which its answer rested, while they are run on clean builds.
+	Checking []string `json:"checking,omitempty"`
+	// Stale says that it has fallen back on clean builds.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // Revert says that one commit undid another.

@@ -165,6 +165,9 @@ type Reading struct {
 	WorkTree *attempt.WorkTreeUse `json:"work_tree,omitempty"`
 	// InheritedCache says that it kept files in its cache which another tree's run had made.
 	InheritedCache bool `json:"inherited_cache,omitempty"`
+	// Incremental says that its build may hold files of another tree's, and Unkept is that of its result.
+	Incremental bool     `json:"incremental,omitempty"`
+	Unkept      []string `json:"unkept,omitempty"`
 	// StaleCopy is where it kept a copy of another tree's file.
 	StaleCopy string           `json:"stale_copy,omitempty"`
 	MadeOnce  *MadeOnce        `json:"made_once,omitempty"`

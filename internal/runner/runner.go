@@ -51,6 +51,8 @@ type Launch struct {
 	Recipe git.Recipe
 	// Reporter takes the results of a runner on this machine.
 	Reporter attempt.Reporter
+	// Foresee, if set, returns the launches that are likely to follow, for such a runner to build meanwhile.
+	Foresee func(context.Context) []Launch
 	// Confinement, if set, is what a runner on this machine shuts the attempt out of.
 	Confinement *confine.Policy
 

@@ -9,9 +9,11 @@ import (
 
 	"bisectd/internal/job"
 	"bisectd/internal/runner"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/confine"
 	"bisectd/internal/runner/local"
 	"bisectd/internal/service/dispatch"
+	"bisectd/internal/service/inquiries"
 	"bisectd/internal/store"
 )
 
@@ -70,6 +72,7 @@ func (n *Instance) Serve(ctx context.Context, work Work) (*Workers, error) {
 }
 
 func (w *Workers) start(ctx context.Context, scope store.Scope) {
+	w.instance.Inquiries.FindBuilds.Store(new(inquiries.BuildFinder(func(a store.Assignment) []attempt.Built { return w.local.Built(dispatch.Order(a)) })))
 	w.dispatching.Go(func() { w.dispatcher(scope).Run(ctx, w.drain) })
 	w.deciding.Go(func() { w.instance.Inquiries.Run(ctx, scope) })
 }
@@ -81,7 +84,7 @@ func (w *Workers) dispatcher(scope store.Scope) *dispatch.Dispatcher {
 		runners[name] = remote
 	}
 	return &dispatch.Dispatcher{
-		Store: n.Store, Mirrors: n.Inquiries.Mirrors, Worker: w.worker, Scope: scope, Runners: runners,
+		Store: n.Store, Mirrors: n.Inquiries.Mirrors, Worker: w.worker, Scope: scope, Runners: runners, Foresee: n.Inquiries.Foresee,
 		LocalSlots: w.work.Slots, Confinement: w.work.Confinement, TurnsDir: n.turnsDir, Environ: w.work.Environ, URL: n.PublicURL, Log: n.Log,
 	}
 }

@@ -30,11 +30,10 @@ func (s *Store) Files(ctx context.Context, conditions int64) (files []job.File, 
 	return files, err
 }
 
-// ScriptPaths returns the paths of the scripts that some conditions carry, without reading their content.
-func (s *Store) ScriptPaths(ctx context.Context, conditions int64) ([]string, error) {
-	var listed job.Conditions
-	err := s.pool.QueryRow(ctx, `SELECT document FROM conditions WHERE id = $1`, conditions).Scan(&listed)
-	return listed.Scripts(), err
+// Conditions returns their document, which names their files without the content.
+func (s *Store) Conditions(ctx context.Context, id int64) (conditions job.Conditions, err error) {
+	err = s.pool.QueryRow(ctx, `SELECT document FROM conditions WHERE id = $1`, id).Scan(&conditions)
+	return conditions, err
 }
 
 // saveCandidate returns the id of a candidate, which it adds if it is new.

@@ -97,6 +97,8 @@ type Evidence struct {
 	InFlight []Candidate
 	// Metrics lists what the runs report in Values, if that is more than the one judged metric.
 	Metrics []bisect.SuiteMetric
+	// Prebuilt holds the candidates whose first run needs no build.
+	Prebuilt []Candidate
 	// Conflicts holds, by key, the candidates whose tree cannot be made, with why.
 	Conflicts map[string]string
 	// Skipped holds the commits that a person declared untestable.

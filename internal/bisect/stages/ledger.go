@@ -30,6 +30,8 @@ type ledger struct {
 	// recordOf holds the record of each run.
 	recordOf []*record
 	skipped  map[string]bool
+	// prebuilt holds the keys of Evidence.Prebuilt.
+	prebuilt map[string]bool
 	// mentioned holds the commits that the evidence speaks of.
 	mentioned map[string]bool
 	// room is how many runs may start now, and left how many the budget allows.
@@ -37,7 +39,7 @@ type ledger struct {
 }
 
 func newLedger(s Settings, e Evidence) *ledger {
-	g := &ledger{runs: e.Runs, records: map[string]*record{}, skipped: map[string]bool{}, mentioned: map[string]bool{}, inFlight: len(e.InFlight)}
+	g := &ledger{runs: e.Runs, records: map[string]*record{}, skipped: map[string]bool{}, prebuilt: map[string]bool{}, mentioned: map[string]bool{}, inFlight: len(e.InFlight)}
 	g.left = s.MaxRuns - g.inFlight
 	for i, run := range e.Runs {
 		r := g.enter(run.Candidate.Key())
@@ -50,6 +52,9 @@ func newLedger(s Settings, e Evidence) *ledger {
 	for _, candidate := range e.InFlight {
 		g.enter(candidate.Key()).inFlight++
 		g.mentioned[candidate.Suspect()] = true
+	}
+	for _, candidate := range e.Prebuilt {
+		g.prebuilt[candidate.Key()], g.mentioned[candidate.Commit] = true, true
 	}
 	for key, why := range e.Conflicts {
 		g.enter(key).conflict = cmp.Or(why, "it conflicts")

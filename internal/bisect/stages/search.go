@@ -48,6 +48,9 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 		if p.untestable(candidate, v.record) || p.skipped[l.commit(at)] {
 			s.evidence.Untestable = joinSpan(s.evidence.Untestable, l.index(at))
 		}
+		if p.prebuilt[candidate.Key()] {
+			s.evidence.Prebuilt = append(s.evidence.Prebuilt, l.index(at))
+		}
 		if p.records[candidate.Key()] == nil {
 			continue
 		}

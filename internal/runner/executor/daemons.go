@@ -54,7 +54,7 @@ func (a *execution) leftServer(ctx context.Context) string {
 
 // build runs that phase. A server that it starts ends with the attempt, so such a build is not kept.
 func (a *execution) build(ctx context.Context) (passed bool, err error) {
-	passed, err = a.runScript(ctx, attempt.Build, a.order.Build)
+	passed, err = a.runBuild(ctx)
 	server := a.leftServer(ctx)
 	if a.buildServes = server != ""; passed && a.buildServes {
 		a.warn("the build left %.100s running, which ends with this run, so every run builds again; to build once, start it in --setup", server)

@@ -3,6 +3,7 @@ package executor
 import (
 	"fmt"
 	"slices"
+	"syscall"
 
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/keeper"
@@ -32,6 +33,13 @@ func (g Group) End() error {
 		return !slices.ContainsFunc(keeper.InSessions(session), g.owns)
 	})
 	return g.end()
+}
+
+// Signal sends one to the processes of a phase that is under way, and says whether it has any.
+func (g Group) Signal(signal syscall.Signal) bool {
+	pids := keeper.InSessions(g.Sessions...)
+	keeper.SignalAll(pids, signal)
+	return len(pids) > 0
 }
 
 func (g Group) owns(pid int) bool {

@@ -72,7 +72,8 @@ func (a *execution) runPhase(ctx context.Context, s step) (ending, error) {
 	case end.Signal != "":
 		a.say(s.phase, "the %s was ended by %s", s.phase, end.Signal)
 	}
-	if !end.OK() && s.phase != attempt.Teardown {
+	// A build may pass though it could not write all of its files.
+	if !end.OK() && s.phase != attempt.Teardown || s.phase == attempt.Build {
 		if folder := a.fullFolder(); folder != "" {
 			return end, fmt.Errorf("the disk that holds %s is full; free some space", folder)
 		}

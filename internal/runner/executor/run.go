@@ -49,6 +49,11 @@ type Place struct {
 	BuildEnv []string
 	// OnBuilt, if set, is called after a build that passed and can serve later attempts. Its error is a fault.
 	OnBuilt func(buildEnv []string) error
+	// OnBuildFailed, if set, is called after a build that failed by itself, and says whether
+	// it has changed the checkout so that another is worth trying. Its error is a fault.
+	OnBuildFailed func() (again bool, err error)
+	// BuildOnly ends the attempt after its build.
+	BuildOnly bool
 	// OnReady, if set, is called before the setup and the command. Its error is a fault.
 	OnReady func() error
 	// OnPhase, if set, is called before each phase, and what it returns after that phase.
@@ -213,6 +218,9 @@ func (a *execution) runToCommand(ctx context.Context) (err error) {
 		if passed, err := a.build(ctx); !passed {
 			return err
 		}
+	}
+	if a.place.BuildOnly {
+		return nil
 	}
 	if a.place.OnReady != nil {
 		if err := a.place.OnReady(); err != nil {

@@ -97,14 +97,14 @@ func withDescendants(pids []int) []int {
 // End asks the listed processes to end, and kills those that outlast the grace.
 func End(list func() []int) error {
 	left := list()
-	signalAll(left, syscall.SIGTERM)
-	signalAll(left, syscall.SIGCONT)
+	SignalAll(left, syscall.SIGTERM)
+	SignalAll(left, syscall.SIGCONT)
 	began := time.Now()
 	for pause := time.Millisecond; len(left) > 0; pause = min(2*pause, 50*time.Millisecond) {
 		if waited := time.Since(began); waited > Grace+killWait {
 			return fmt.Errorf("process %d cannot be ended", left[0])
 		} else if waited > Grace {
-			signalAll(left, syscall.SIGKILL)
+			SignalAll(left, syscall.SIGKILL)
 		}
 		time.Sleep(pause)
 		left = list()
@@ -112,8 +112,8 @@ func End(list func() []int) error {
 	return nil
 }
 
-// signalAll signals whole process groups, which also reaches a child that is just being born.
-func signalAll(pids []int, signal syscall.Signal) {
+// SignalAll signals whole process groups, which also reaches a child that is just being born.
+func SignalAll(pids []int, signal syscall.Signal) {
 	signalled := map[int]bool{}
 	for _, pid := range pids {
 		if group, err := unix.Getpgid(pid); err == nil && group > 1 && !signalled[group] {

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bisectd/internal/git"
-	"bisectd/internal/runner"
 	"bisectd/internal/runner/confine"
 	"bisectd/internal/runner/outside"
 )
@@ -20,18 +20,36 @@ var (
 	// configured holds the files by which a build folder knows where its sources are.
 	configured = []string{"CMakeCache.txt", "build.ninja", "config.status", "Makefile"}
 	// checkoutPath finds the name of a checkout in a path that leads into it.
-	checkoutPath = regexp.MustCompile(`/` + checkoutsDir + `/([0-9a-f]{20}-\d+)/` + contentDir)
+	checkoutPath = regexp.MustCompile(`/(?:` + checkoutsDir + `|` + workDir + `)/([0-9a-f]{20}-\d+)/` + contentDir)
 )
 
 // founderFile names, beside a cache, the tree that found it empty.
 const founderFile = "founder"
 
-// cacheKey names the caches that an attempt may take: those of its conditions, or of its tree alone.
-func cacheKey(launch runner.Launch) string {
-	if launch.Order.OwnCache {
-		return key(launch.Conditions) + "-" + key(launch.Order.Tree)
+// unfinishedFile lies beside a cache while something is being built into it.
+const unfinishedFile = "unfinished"
+
+func (s *sharing) markUnfinished() error {
+	return os.WriteFile(s.cache.join(unfinishedFile), nil, 0o666)
+}
+
+func (s *sharing) markFinished() {
+	_ = os.Remove(s.cache.join(unfinishedFile)) // There may be none.
+}
+
+// dropUnfinished empties a cache that a build was writing to when it was killed, or when the disk filled.
+func (s *sharing) dropUnfinished() error {
+	began, cache := modified(s.cache.join(unfinishedFile)), s.cache.join(contentDir)
+	if began.IsZero() {
+		return nil
 	}
-	return key(launch.Conditions)
+	if slices.ContainsFunc(s.cachedFiles(), func(f outside.File) bool { return f.ChangedAfter(began.Add(-time.Nanosecond)) }) {
+		if err := errors.Join(git.RemoveCheckout(cache), os.Mkdir(cache, 0o777), os.RemoveAll(s.cache.join(lastFile))); err != nil {
+			return err
+		}
+	}
+	s.markFinished()
+	return nil
 }
 
 // cachedFiles returns what the job has put into its cache.

@@ -63,7 +63,7 @@ func (c *checkout) inspect(ctx context.Context, start time.Time, result *attempt
 }
 
 // has says that the checkout has a counterpart to a path below a place, so that the job evidently means that file.
-func (c *checkout) has(below string) bool { return exists(filepath.Join(c.join(contentDir), below)) }
+func (c *checkout) has(below string) bool { return exists(filepath.Join(c.dir(), below)) }
 
 // writtenSince returns the files that changed at the places outside the cache, each with its path below the nearest.
 func (c *checkout) writtenSince(start time.Time) map[outside.File]string {

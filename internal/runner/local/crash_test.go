@@ -134,7 +134,7 @@ func TestLivingProcessKeepsItsFolders(t *testing.T) {
 	b := newBench(t, local.Options{})
 	launch := b.launch(1, lingering)
 	b.elsewhere(launch)
-	b.expect(b.launch(1, attempt.Order{Build: lingering.Build, Command: sh("cat built")}), "build:0 command:0", "1\n")
+	b.expect(b.launch(1, attempt.Order{Build: lingering.Build, Command: sh("cat built")}), "command:0", "1\n")
 	b.expectLingering(true)
 	b.must(b.Remove(t.Context(), launch))
 	attempttest.WaitFor(t, "the other process to tear down", func() bool { return b.out("torn") == "1\n" })

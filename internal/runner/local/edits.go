@@ -2,7 +2,6 @@ package local
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,60 +11,11 @@ import (
 // clockTick is the coarsest step of the clock that stamps files.
 const clockTick = 10 * time.Millisecond
 
-// listing holds the files of a fresh checkout, which are all tracked, by path.
-type listing map[string]fs.FileInfo
-
-func listFiles(dir string) (listing, error) {
-	files := listing{}
-	var newest time.Time
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.Name() == ".git" && entry.IsDir():
-			return fs.SkipDir
-		case entry.IsDir():
-			return nil
-		}
-		info, err := entry.Info()
-		if err != nil {
-			return err
-		}
-		files[path[len(dir)+1:]] = info
-		if info.ModTime().After(newest) {
-			newest = info.ModTime()
-		}
-		return nil
-	})
-	// A write within the same tick would not show.
-	time.Sleep(min(clockTick, time.Until(newest.Add(clockTick))))
-	return files, err
-}
-
 // edits is what a build did to tracked files, such as a lock file or generated
 // code. Verifying a checkout undoes it, so it is then done again from copies.
 type edits struct {
 	Written []string `json:"written,omitempty"`
 	Deleted []string `json:"deleted,omitempty"`
-}
-
-// edits compares the listing with what is in dir now.
-func (l listing) edits(dir string) edits {
-	var e edits
-	for path, before := range l {
-		now, err := os.Lstat(filepath.Join(dir, path))
-		switch {
-		case err != nil || now.IsDir():
-			e.Deleted = append(e.Deleted, path)
-		case !os.SameFile(before, now) || !alike(before, now):
-			e.Written = append(e.Written, path)
-		}
-	}
-	return e
-}
-
-func alike(a, b fs.FileInfo) bool {
-	return a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
 }
 
 func (e edits) save(checkout, copies string) error {
@@ -121,6 +71,5 @@ func copyFile(source string, root *os.Root, path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Chmod(info.Mode().Perm()), out.Close(), root.Chtimes(path, time.Time{}, info.ModTime()))
+	return fill(out, in, func(at time.Time) error { return root.Chtimes(path, time.Time{}, at) })
 }

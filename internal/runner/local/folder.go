@@ -12,6 +12,7 @@ import (
 const (
 	attemptsDir  = "attempts"
 	checkoutsDir = "checkouts"
+	workDir      = "workspace" // It is as long as checkoutsDir, since the length of a path can move a measurement.
 	cachesDir    = "caches"
 	sharedDir    = "shared"
 	trashDir     = "trash"
@@ -54,12 +55,14 @@ func (f *lockedFolder) lock() error {
 }
 
 // inPlace says whether an open folder is still the one at its path.
-func inPlace(folder *os.File) bool {
-	opened, err := folder.Stat()
+func inPlace(folder *os.File) bool { return sameFile(folder, folder.Name()) }
+
+func sameFile(file *os.File, path string) bool {
+	opened, err := file.Stat()
 	if err != nil {
 		return false
 	}
-	now, err := os.Stat(folder.Name())
+	now, err := os.Stat(path)
 	return err == nil && os.SameFile(opened, now)
 }
 

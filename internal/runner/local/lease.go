@@ -29,12 +29,15 @@ func key(parts ...string) string {
 }
 
 // acquire leases a free folder of that key to an attempt. It makes one only if
-// all that exist are in use.
-func (r *Runner) acquire(kind, key, holder string) (*lease, error) {
+// all that exist are in use, or are to be passed over.
+func (r *Runner) acquire(kind, key, holder string, passOver ...string) (*lease, error) {
 	const mostLookedFor = 8
 	var absent []string
 	for n := 0; ; n++ {
 		path := filepath.Join(r.dir, kind, fmt.Sprintf("%s-%d", key, n))
+		if slices.Contains(passOver, path) {
+			continue
+		}
 		l, err := r.take(path, holder)
 		if errors.Is(err, fs.ErrNotExist) {
 			absent = append(absent, path)

@@ -3,8 +3,9 @@
 // All that it keeps is a cache, in a folder that several processes may share:
 //
 //	attempts/NAME/    an attempt's process groups and its BISECTD_ENV file
-//	checkouts/KEY-N/  one tree under one set of conditions, with its build
-//	caches/KEY-N/     BISECTD_CACHE for slot N under one set of conditions
+//	checkouts/KEY-N/  one tree with its build, for every command and search that builds alike
+//	workspace/KEY-N/  where slot N has its checkout during an attempt, if files are kept
+//	caches/KEY-N/     BISECTD_CACHE for slot N of the orders that build alike
 //	shared/KEY/       who built last, and whose turn it is where slots share a place
 //	trash/            folders that are being deleted
 //
@@ -13,6 +14,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +24,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"bisectd/internal/git"
 	"bisectd/internal/runner"
@@ -41,6 +44,8 @@ type Options struct {
 	// MaxBytes is the size on disk past which the least recently used checkouts
 	// and caches are removed; 0 means DefaultMaxBytes. The latest of each stays.
 	MaxBytes int64
+	// AheadAfter is how long a command runs before the next trees are built beside it; 0 means a second.
+	AheadAfter time.Duration
 }
 
 // Runner runs attempts in goroutines of this process.
@@ -49,6 +54,9 @@ type Runner struct {
 	environ   []string
 	sweeper   *sweeper
 	workTrees worktree.Trees
+	ahead     *lookAhead
+	// breaking holds the families in which a build has failed without kept files too.
+	breaking sync.Map
 
 	mu       sync.Mutex
 	attempts map[string]*launched
@@ -86,12 +94,14 @@ func New(options Options) *Runner {
 		name, _, _ := strings.Cut(variable, "=")
 		return slices.Contains(repositoryVariables, name)
 	})
-	return &Runner{
+	r := &Runner{
 		dir:      options.Dir,
 		environ:  environ,
 		sweeper:  &sweeper{dir: options.Dir, maxBytes: options.MaxBytes},
 		attempts: map[string]*launched{},
 	}
+	r.ahead = &lookAhead{runner: r, after: cmp.Or(options.AheadAfter, defaultAheadAfter), starved: map[string]bool{}}
+	return r
 }
 
 // Start runs the attempt in the background, until it ends or is removed.
@@ -119,7 +129,7 @@ func (r *Runner) Start(ctx context.Context, launch runner.Launch) error {
 	r.attempts[launch.Name] = l
 	go func() {
 		defer cancel()
-		l.err = r.run(ctx, launch, record)
+		l.err = r.run(ctx, launch, record, nil)
 		record.finish()
 		r.sweeper.request()
 		close(l.done)
@@ -194,6 +204,7 @@ func (r *Runner) Close() {
 	for _, name := range names {
 		_ = r.Remove(context.Background(), runner.Launch{Name: name}) // a record that stays behind does no harm
 	}
+	r.ahead.close()
 	r.sweeper.close()
 	r.workTrees.Close()
 }

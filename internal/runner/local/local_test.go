@@ -130,22 +130,19 @@ func (b *bench) hang(launch runner.Launch) runner.Launch {
 	return launch
 }
 
-func TestBuildsOnceForEachCommitAndConditions(t *testing.T) {
+func TestBuildsOnceForEachCommit(t *testing.T) {
 	b := newBench(t, local.Options{})
 	order := attempt.Order{Build: `test ! -e built && cp version built && echo "V=v$(cat version)" >"$BISECTD_ENV"`, Command: sh(`echo $V $(cat built)`)}
 	b.expect(b.launch(0, order), "build:0 command:0", "v0 0\n")
 	b.expect(b.launch(1, order), "build:0 command:0", "v1 1\n")
 	b.restart(local.Options{})
 	b.expect(b.launch(0, order), "command:0", "v0 0\n")
-	other := b.launch(0, order)
-	other.Conditions = "other"
-	b.expect(other, "build:0 command:0", "v0 0\n")
 }
 
 func TestUnfinishedBuildIsNotKept(t *testing.T) {
 	b := newBench(t, local.Options{})
 	build := func(then string) runner.Launch {
-		return b.launch(0, attempt.Order{Build: "test ! -e half || exit 9; touch half; " + then, Command: sh(":")})
+		return b.launch(0, attempt.Order{Build: `test ! -e half || exit 9; touch half; eval "$THEN"`, Env: []string{"THEN=" + then}, Command: sh(":")})
 	}
 	b.expect(build("false"), "build:1", "")
 	b.must(b.Remove(t.Context(), b.hang(build(`trap 'exit 0' TERM; echo >"$OUT/ready"; sleep 600 & wait`))))
@@ -185,13 +182,13 @@ func TestDestroyedCheckoutIsBuiltAgain(t *testing.T) {
 	b.expect(b.launch(1, order), "build:0 command:0", "1\n")
 }
 
-func TestCacheBelongsToASlotAndItsConditions(t *testing.T) {
+func TestCacheBelongsToASlotAndItsBuilder(t *testing.T) {
 	b := newBench(t, local.Options{})
 	order := attempt.Order{Command: sh(`cat version >>"$BISECTD_CACHE/seen"; cat "$BISECTD_CACHE/seen"`)}
 	b.expect(b.launch(0, order), "command:0", "0\n")
 	b.expect(b.launch(1, order), "command:0", "0\n1\n")
 	other := b.launch(1, order)
-	other.Conditions = "other"
+	other.Order.Builder = "other"
 	b.expect(other, "command:0", "1\n")
 	b.hang(b.launch(0, attempt.Order{Command: sh(`echo >"$OUT/ready"; sleep 600`)}))
 	b.expect(b.launch(2, order), "command:0", "2\n")
@@ -279,7 +276,7 @@ func BenchmarkAttempt(b *testing.B) {
 			for i := 0; b.Loop(); i++ {
 				launch := bench.launch(0, attempt.Order{Command: []string{"true"}})
 				if !kept {
-					launch.Conditions = fmt.Sprint(i)
+					launch.Order.Builder = fmt.Sprint(i)
 				}
 				bench.expect(launch, "command:0", "")
 			}

@@ -3,6 +3,7 @@ package local
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,6 +25,8 @@ const (
 	lastFile = "last"
 	// productsFile lists, beside a cache, what the builds of its slot have written outside their checkouts.
 	productsFile = "products"
+	// buildsFile lists, for a builder, when each of its builds began and ended.
+	buildsFile = "builds"
 	// sharedFile or privateFile says whether a job's attempts write where every slot does.
 	sharedFile  = "shared"
 	privateFile = "private"
@@ -36,17 +39,19 @@ var process = rand.Text()
 // places outside the checkout that its job names, and the rest of the machine.
 type sharing struct {
 	// dir is the runner's folder.
-	dir    string
-	cache  *lease
-	launch runner.Launch
-	env    attempt.Variables
+	dir string
+	// builder begins the name of the cache of each slot.
+	builder string
+	cache   *lease
+	launch  runner.Launch
+	env     attempt.Variables
 	// The locks by which attempts that write to one place wait for each other.
 	jobTurn, cargoTurn turn
 }
 
-func (r *Runner) sharing(launch runner.Launch, cache *lease) *sharing {
+func (r *Runner) sharing(launch runner.Launch, f family, cache *lease) *sharing {
 	env := slices.Concat(r.environ, launch.Order.Env, []string{"BISECTD_CACHE=" + cache.join(contentDir)})
-	return &sharing{dir: r.dir, cache: cache, launch: launch, env: env}
+	return &sharing{dir: r.dir, builder: f.builder, cache: cache, launch: launch, env: env}
 }
 
 // places returns the cache and what the job names outside the checkout, less
@@ -83,9 +88,16 @@ type products struct {
 	Files map[string]string `json:"files,omitempty"`
 	// Unseen says that there may be others: it built an image, published to Maven's repository, or left nothing in the checkout.
 	Unseen bool `json:"unseen,omitempty"`
-	// Places is a digest of where they were looked for.
-	Places string `json:"places"`
+	// Shared says that they lie where every slot writes.
+	Shared bool `json:"shared,omitempty"`
+	// Cached says that it wrote to the cache, which its runs had no use for.
+	Cached bool `json:"cached,omitempty"`
+	// Places is where they were looked for, and Conditions those of the runs that named them.
+	Places     []string `json:"places,omitempty"`
+	Conditions string   `json:"conditions,omitempty"`
 }
+
+func (p products) none() bool { return len(p.Files) == 0 && !p.Unseen }
 
 // findProducts looks at what the build that began at start has done, and ends its turn if it keeps apart.
 // The build has made these paths in the checkout.
@@ -93,7 +105,7 @@ func (s *sharing) findProducts(checkout string, start time.Time, exported, made 
 	order, cache := s.launch.Order, s.cache.join(contentDir)
 	unique, leftSomething := outside.NamesByCommit(order, checkout), slices.ContainsFunc(made, outside.MayBeProduct)
 	stored := !unique && outside.Publishes(order, checkout)
-	found := products{Files: map[string]string{}, Unseen: stored || !leftSomething && !unique, Places: key(s.places(checkout)...)}
+	found := products{Files: map[string]string{}, Unseen: stored || !leftSomething && !unique, Places: s.places(checkout), Conditions: s.launch.Conditions}
 
 	files := outside.FilesIn(cache)
 	if s.aloneSince(start) {
@@ -116,20 +128,32 @@ func (s *sharing) findProducts(checkout string, start time.Time, exported, made 
 	})
 	if len(found.Files) > 0 && s.runsWithoutCache(checkout, exported, made) {
 		maps.DeleteFunc(found.Files, func(path, _ string) bool { return outside.Within(path, cache) })
+		found.Cached = len(found.Files) < len(paths)
 	}
-	verdict := privateFile
-	if shared {
-		verdict = sharedFile
-	}
-	err := errors.Join(
+	found.Shared = shared
+	builds := s.folder("builds", s.builder)
+	return found, errors.Join(
 		os.WriteFile(s.cache.join(productsFile), []byte(strings.Join(paths, "\x00")), 0o666),
-		os.MkdirAll(s.jobFolder(), 0o777),
-		os.WriteFile(filepath.Join(s.jobFolder(), verdict), nil, 0o666),
+		os.MkdirAll(builds, 0o777),
+		appendTo(filepath.Join(builds, buildsFile), fmt.Appendln(nil, start.UnixNano(), time.Now().UnixNano())),
+		s.noteVerdict(shared),
 	)
-	if s.private() {
+}
+
+// noteVerdict records whether the job's builds write where every slot does, and ends its turn if not.
+func (s *sharing) noteVerdict(shared bool) error {
+	verdict := filepath.Join(s.jobFolder(), privateFile)
+	if shared {
+		verdict = filepath.Join(s.jobFolder(), sharedFile)
+	}
+	var err error
+	if !exists(verdict) {
+		err = os.WriteFile(verdict, nil, 0o666)
+	}
+	if s.jobTurn.alone && s.private() {
 		s.jobTurn.share()
 	}
-	return found, err
+	return err
 }
 
 // runsWithoutCache says that a run starts a program which its build made in the checkout, and that
@@ -169,8 +193,9 @@ func (s *sharing) runsWithoutCache(checkout string, exported, made []string) boo
 }
 
 // replaced says that a build's products outside the checkout may be another tree's by now.
-func (s *sharing) replaced(p products, checkout string, otherBuilt, otherInSlot bool) bool {
-	if len(p.Files) > 0 && p.Places != key(s.places(checkout)...) {
+func (s *sharing) replaced(built state, checkout string, otherBuilt, otherInSlot bool) bool {
+	p, places := built.Outside, s.places(checkout)
+	if len(p.Files) > 0 && !slices.Equal(p.Places, places) || p.Conditions != s.launch.Conditions && s.overlooked(built, checkout, places) {
 		return true
 	}
 	onlyInCache := len(p.Files) > 0 && s.private()
@@ -183,4 +208,29 @@ func (s *sharing) replaced(p products, checkout string, otherBuilt, otherInSlot 
 		}
 	}
 	return false
+}
+
+// overlooked says that these runs may use a product outside the checkout, which those that it was built for did not name.
+func (s *sharing) overlooked(built state, checkout string, places []string) bool {
+	order, p := s.launch.Order, built.Outside
+	if p.Cached && !s.runsWithoutCache(checkout, built.BuildEnv, built.made()) ||
+		!p.Unseen && outside.Publishes(order, checkout) && !outside.NamesByCommit(order, checkout) {
+		return true
+	}
+	listed, _ := os.ReadFile(filepath.Join(s.folder("builds", s.builder), buildsFile))
+	duringBuild := func(f outside.File) bool {
+		for line := range strings.Lines(string(listed)) {
+			var began, ended int64
+			if n, _ := fmt.Sscan(line, &began, &ended); n == 2 && f.ChangedAfter(time.Unix(0, began)) && f.Changed.UnixNano() <= ended {
+				return true
+			}
+		}
+		return false
+	}
+	unseen := slices.DeleteFunc(slices.Clone(places), func(place string) bool {
+		return slices.Contains(p.Places, place) || outside.Within(place, s.cache.path)
+	})
+	return slices.ContainsFunc(outside.FilesIn(unseen...), func(f outside.File) bool {
+		return f.ChangedAfter(built.Began) && (f.Executable && git.IsBinary(f.Path) || duringBuild(f))
+	})
 }

@@ -2,11 +2,11 @@ package local
 
 import (
 	"crypto/rand"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -17,7 +17,10 @@ import (
 // sweepEvery is the least time between two sweeps, which walk the folders that were used meanwhile.
 const sweepEvery = 30 * time.Second
 
-// sizeFile holds a folder's size on disk, and has the time of the use that it measured.
+// measureLargeEvery is the least time between two walks of a large checkout that has not been built meanwhile.
+const measureLargeEvery = 10 * time.Minute
+
+// sizeFile holds a folder's size on disk and when that was measured, and has the time of the use that it measured.
 const sizeFile = "size"
 
 // sweeper keeps the checkouts and caches within their size, beside the attempts.
@@ -73,7 +76,7 @@ func byUse(a, b kept) int { return a.used.Compare(b.used) }
 func (s *sweeper) sweep() {
 	var total int64
 	var removable []kept
-	for _, kind := range []string{checkoutsDir, cachesDir} {
+	for _, kind := range []string{checkoutsDir, cachesDir, workDir} {
 		folders := survey(filepath.Join(s.dir, kind))
 		for _, folder := range folders {
 			total += folder.bytes
@@ -115,16 +118,17 @@ func modified(path string) time.Time {
 	return time.Time{}
 }
 
-// size walks the folder only if it was used since it was last measured.
+// size walks the folder only if it was used since it was last measured, and a large checkout only now and then.
 func (k kept) size() int64 {
 	path := filepath.Join(k.path, sizeFile)
-	if text, err := os.ReadFile(path); err == nil && modified(path).Equal(k.used) {
-		if bytes, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-			return bytes
-		}
+	var bytes, measured int64
+	text, _ := os.ReadFile(path)
+	if n, _ := fmt.Sscan(string(text), &bytes, &measured); n == 2 &&
+		(modified(path).Equal(k.used) || time.Since(time.Unix(measured, 0)) < measureLargeEvery && isLarge(filepath.Join(k.path, contentDir))) {
+		return bytes
 	}
-	bytes := diskUsage(k.path)
-	if os.WriteFile(path, strconv.AppendInt(nil, bytes, 10), 0o666) == nil {
+	bytes = diskUsage(k.path)
+	if os.WriteFile(path, fmt.Append(nil, bytes, time.Now().Unix()), 0o666) == nil {
 		_ = os.Chtimes(path, k.used, k.used)
 	}
 	return bytes

@@ -83,7 +83,7 @@ func (s *sharing) awaitCargoTurn(ctx context.Context, checkout string) error {
 
 // aloneSince says that no attempt of another slot can have written anything.
 func (s *sharing) aloneSince(start time.Time) bool {
-	slots, _ := filepath.Glob(filepath.Join(s.dir, cachesDir, key(s.launch.Conditions)+"-*"))
+	slots, _ := filepath.Glob(filepath.Join(s.dir, cachesDir, s.builder+"-*"))
 	return s.jobTurn.alone || s.cargoTurn.alone || !slices.ContainsFunc(slots, func(slot string) bool {
 		return slot != s.cache.path && (holderOf(slot) != "" || !modified(filepath.Join(slot, holderFile)).Before(start))
 	})

@@ -17,6 +17,7 @@ import (
 	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/pause"
+	"bisectd/internal/record"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/confine"
 	"bisectd/internal/store"
@@ -41,6 +42,8 @@ type Dispatcher struct {
 	Confinement *confine.Policy
 	// TurnsDir, if set, is where those attempts take turns with those of other databases.
 	TurnsDir string
+	// Foresee, if set, returns the candidates that are worth building while an inquiry's one run is under way.
+	Foresee func(ctx context.Context, inquiry int64) ([]record.CandidateTree, error)
 	// Environ is what the clean-up of a pool's member inherits.
 	Environ []string
 	// URL is where `bisectd exec` reaches a Gateway.

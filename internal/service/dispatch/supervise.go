@@ -47,6 +47,9 @@ func (d *Dispatcher) supervise(ctx context.Context, assignment store.Assignment,
 	if spec.Runner != job.Local {
 		return s.superviseRemote(ctx, how)
 	}
+	if d.Foresee != nil && spec.Slots == 1 && spec.Pool == "" {
+		s.launch.Foresee = s.foresee
+	}
 	if !spec.Unconfined {
 		s.launch.Confinement = d.Confinement
 	}

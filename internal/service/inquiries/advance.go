@@ -18,25 +18,12 @@ import (
 // Advance makes an inquiry's next decision and stores it. It returns
 // store.ErrStale if the evidence changed meanwhile.
 func (e *Coordinator) Advance(ctx context.Context, id int64) error {
-	inquiry, err := e.Store.Inquiry(ctx, id)
-	if err != nil || !inquiry.State.Open() {
+	s, readings, err := e.load(ctx, id)
+	if s == nil {
 		return err
 	}
-	s := &snapshot{Inquiry: inquiry, kept: *e.cache.take(id)}
 	defer e.cache.keep(id, &s.kept)
-	if s.runs, err = e.Store.Evidence(ctx, id); err != nil {
-		return err
-	}
-	if s.acts, err = e.Store.Acts(ctx, id); err != nil {
-		return err
-	}
-	if s.scripts, err = e.Store.ScriptPaths(ctx, s.ConditionsID); err != nil {
-		return err
-	}
-	readings, err := e.read(ctx, s)
-	if err != nil {
-		return err
-	}
+	inquiry := s.Inquiry
 	step, err := e.decide(ctx, s)
 	if errors.Is(err, store.ErrStale) || err != nil && (store.Unavailable(err) || ctx.Err() != nil) {
 		return err
@@ -67,6 +54,31 @@ func (e *Coordinator) Advance(ctx context.Context, id int64) error {
 	return nil
 }
 
+// load returns what an open inquiry's next decision is made from, and the readings that are new. For one that has ended it returns nothing.
+func (e *Coordinator) load(ctx context.Context, id int64) (*snapshot, map[int64]record.Reading, error) {
+	inquiry, err := e.Store.Inquiry(ctx, id)
+	if err != nil || !inquiry.State.Open() {
+		return nil, nil, err
+	}
+	s := &snapshot{Inquiry: inquiry, kept: *e.cache.take(id)}
+	if s.runs, err = e.Store.Evidence(ctx, id); err != nil {
+		return nil, nil, err
+	}
+	if s.acts, err = e.Store.Acts(ctx, id); err != nil {
+		return nil, nil, err
+	}
+	conditions, err := e.Store.Conditions(ctx, s.ConditionsID)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.scripts, s.built = conditions.Scripts(), e.findBuilds(s, conditions)
+	readings, err := e.read(ctx, s)
+	if err != nil {
+		return nil, nil, err
+	}
+	return s, readings, nil
+}
+
 func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step, err error) {
 	// One inquiry must not take down a server, again at every start.
 	defer func() {
@@ -77,7 +89,7 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 	}()
 	s.staleCache = s.cacheMisleads()
 	if s.Kind == record.Bisection {
-		step, err = e.stepBisection(ctx, s)
+		step, err = e.stepOnBuilds(ctx, s)
 	} else {
 		step, err = e.stepSides(ctx, s)
 	}
@@ -117,6 +129,8 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 	if !step.State.Open() {
 		step.Waiting = ""
 	}
+	s.suggestKeep(&step)
+	step.Incremental = s.incremental(step)
 	err = e.watchEnds(ctx, s, &step)
 	return step, err
 }
@@ -141,7 +155,7 @@ func (e *Coordinator) meet(ctx context.Context, s *snapshot, step store.Step, fo
 	}
 	halted := s.halted(step.Standing, strings.TrimSuffix(found.message+". "+said, ". "), found.passing)
 	if halted.State.Open() {
-		halted.Next, halted.Delay = step.Next, outagePause
+		halted.Next, halted.Incremental, halted.Delay = step.Next, s.incremental(step), outagePause
 		halted.Due = outagePause
 	}
 	return halted, nil

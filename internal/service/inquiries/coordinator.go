@@ -11,6 +11,7 @@ import (
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"bisectd/internal/git"
@@ -32,6 +33,8 @@ type Coordinator struct {
 	Log    *slog.Logger
 	// CheckRunner, if set, refuses a job that its remote runner is known to fail on one of these members.
 	CheckRunner func(context.Context, job.Spec, []job.Member) error
+	// FindBuilds is set once this process runs attempts.
+	FindBuilds atomic.Pointer[BuildFinder]
 
 	cache cache
 }

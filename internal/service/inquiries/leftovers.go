@@ -86,7 +86,9 @@ func keptProduct(end record.CandidateTree, runs []record.Run) *obstacle {
 // watchEnds has the first run of each end watched.
 func (e *Coordinator) watchEnds(ctx context.Context, s *snapshot, step *store.Step) error {
 	for i, next := range step.Next {
-		ran := slices.ContainsFunc(at(s.runs, next), func(run record.Run) bool { return !run.Reused })
+		ran := slices.ContainsFunc(at(s.runs, next), func(run record.Run) bool {
+			return !run.Reused && (run.InFlight() || s.Spec.Build == "" || !isIncremental(run)) // A clean build will take its place.
+		})
 		if ran || step.OwnCaches || slices.ContainsFunc(step.Next[:i], func(c record.CandidateTree) bool { return sameCandidate(c, next) }) {
 			continue
 		}

@@ -11,6 +11,7 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
 	"bisectd/internal/record"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -32,6 +33,11 @@ type snapshot struct {
 	lossesCount bool
 	// staleCache says that the runs which kept another tree's files in their cache do not count.
 	staleCache bool
+	// superseded says, by run, whether one on an incremental build has ceased to count, and builds how far their check has come.
+	superseded map[int64]bool
+	builds     record.Builds
+	// built holds what this machine need not build.
+	built []attempt.Built
 }
 
 // informative says that a run gave a sample.
@@ -66,7 +72,9 @@ func (s *snapshot) finished() []record.Run {
 
 // counted returns the finished runs that still count.
 func (s *snapshot) counted() []record.Run {
-	return slices.DeleteFunc(s.finished(), func(run record.Run) bool { return run.Voided || s.staleCache && run.Reading.InheritedCache })
+	return slices.DeleteFunc(s.finished(), func(run record.Run) bool {
+		return run.Voided || s.superseded[run.ID] || s.staleCache && run.Reading.InheritedCache
+	})
 }
 
 // inFlight returns the runs that are still awaited.
@@ -110,7 +118,7 @@ func (s *snapshot) settings(shown int) bisect.Settings {
 		settings.Worse = s.Standing.Metric.Worse
 	}
 	if run, build, _ := s.costs(); s.Spec.Runner == job.Local && run > 0 {
-		settings.BuildCost = build / (run + ownSeconds) // Elsewhere every attempt builds.
+		settings.BuildCost = s.nextBuildSeconds(build) / (run + ownSeconds) // Elsewhere every attempt builds.
 	}
 	return settings
 }
@@ -176,6 +184,7 @@ func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown i
 	for _, run := range s.inFlight() {
 		evidence.InFlight = append(evidence.InFlight, run.Candidate.Candidate)
 	}
+	evidence.Prebuilt = s.prebuilt()
 	evidence.Hints, evidence.Spent, evidence.Metrics = slices.Clone(hints), s.spent(), s.suite()
 	for _, act := range s.acts {
 		if act.Verb == record.Hint {

@@ -1,0 +1,151 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"bisectd/internal/api"
+)
+
+// contest is a repository with a plain failure, and the two probes that show it. Its commands are for a shell.
+type contest struct {
+	*testing.B
+	repo, good, bad, build string
+	keep                   []string
+	probes                 [2]string
+}
+
+// effort is what one search took.
+type effort struct {
+	culprit      string
+	wall, clean  time.Duration
+	builds, runs int
+}
+
+// BenchmarkBesideGitBisect times a search by git bisect run and by bisectd, and then
+// a second one by each with another probe. docs/builds.md lists its variables.
+func BenchmarkBesideGitBisect(b *testing.B) {
+	c := contest{
+		B: b, repo: os.Getenv("BENCH_REPO"), good: os.Getenv("BENCH_GOOD"), bad: cmp.Or(os.Getenv("BENCH_BAD"), "HEAD"),
+		build: os.Getenv("BENCH_BUILD"), keep: strings.Fields(os.Getenv("BENCH_KEEP")), probes: [2]string{os.Getenv("BENCH_PROBE"), os.Getenv("BENCH_SECOND_PROBE")},
+	}
+	if slices.Contains([]string{c.repo, c.good, c.build, c.probes[0]}, "") {
+		b.Skip("set BENCH_REPO, BENCH_GOOD, BENCH_BUILD and BENCH_PROBE")
+	}
+	c.probes[1] = cmp.Or(c.probes[1], c.probes[0]+" # again")
+	c.good, c.bad = c.must(c.repo, "git", "rev-parse", c.good+"^{commit}"), c.must(c.repo, "git", "rev-parse", c.bad+"^{commit}")
+	// Neither tool is to pay for filling the compiler's own cache, or for making a database.
+	c.must(c.clone(), "sh", "-c", c.build)
+
+	sums := map[string]float64{}
+	for b.Loop() {
+		tree, data := c.clone(), b.TempDir()
+		if out, err := privateBisectd(data, "list").CombinedOutput(); err != nil {
+			b.Fatalf("%v: %s", err, out)
+		}
+		for i, search := range []string{"first", "second"} {
+			git, own := c.gitBisect(tree, c.probes[i]), c.bisectd(tree, data, c.probes[i])
+			if git.culprit != own.culprit {
+				b.Fatalf("git bisect names %s, and bisectd %s", git.culprit, own.culprit)
+			}
+			for unit, value := range map[string]float64{
+				"git-s": git.wall.Seconds(), "git-runs": float64(git.runs), "s": own.wall.Seconds(), "check-s": own.clean.Seconds(),
+				"builds": float64(own.builds), "runs": float64(own.runs),
+			} {
+				sums[search+"-"+unit] += value
+			}
+		}
+	}
+	for unit, sum := range sums {
+		b.ReportMetric(sum/float64(b.N), unit)
+	}
+	b.ReportMetric((sums["first-s"]-sums["first-check-s"])/sums["first-git-s"], "first-ratio-less-check")
+	b.ReportMetric(sums["first-s"]/sums["first-git-s"], "first-ratio")
+	b.ReportMetric(sums["second-s"]/sums["second-git-s"], "second-ratio")
+}
+
+func (c contest) try(dir string, command ...string) (string, error) {
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	return strings.TrimSpace(string(out)), err
+}
+
+func (c contest) must(dir string, command ...string) string {
+	out, err := c.try(dir, command...)
+	if err != nil {
+		c.Fatalf("%q: %v: %s", command, err, out)
+	}
+	return out
+}
+
+func (c contest) clone() string {
+	tree := c.TempDir()
+	c.must(".", "git", "clone", "--quiet", "--no-checkout", c.repo, tree)
+	c.must(tree, "git", "checkout", "--quiet", "--detach", c.bad)
+	return tree
+}
+
+// gitBisect checks both ends first, as bisectd does.
+func (c contest) gitBisect(tree, probe string) effort {
+	step, began := fmt.Sprintf("(%s\n) || exit 125\n%s", c.build, probe), time.Now()
+	c.must(tree, "git", "checkout", "--quiet", "--detach", c.good)
+	c.must(tree, "sh", "-c", step)
+	c.must(tree, "git", "checkout", "--quiet", "--detach", c.bad)
+	if _, err := c.try(tree, "sh", "-c", step); err == nil {
+		c.Fatalf("%s passes at the bad commit", probe)
+	}
+	c.must(tree, "git", "bisect", "start", c.bad, c.good)
+	log := c.must(tree, "git", "bisect", "run", "sh", "-c", step)
+	spent := effort{wall: time.Since(began), runs: 2 + strings.Count("\n"+log, "\nrunning "), culprit: c.must(tree, "git", "rev-parse", "refs/bisect/bad")}
+	c.must(tree, "git", "bisect", "reset")
+	return spent
+}
+
+// bisectd has each build note its folder and its times. Those that check the answer are in other folders than the first.
+func (c contest) bisectd(tree, data, probe string) effort {
+	logs := data + "-builds"
+	if err := cmp.Or(os.RemoveAll(logs), os.Mkdir(logs, 0o777)); err != nil {
+		c.Fatal(err)
+	}
+	args := []string{"run", "--repo", tree, "--good", c.good, "--bad", c.bad, "--json",
+		"--build", fmt.Sprintf("pwd >'%s'/$$.began.log; (%s\n); status=$?; : >'%[1]s'/$$.ended.log; exit $status", logs, c.build)}
+	for _, glob := range c.keep {
+		args = append(args, "--keep", glob)
+	}
+	cmd, began := privateBisectd(data, append(args, "--", "sh", "-c", probe)...), time.Now()
+	var progress strings.Builder
+	cmd.Dir, cmd.Stderr = tree, &progress
+	out, err := cmd.Output()
+	spent := effort{wall: time.Since(began)}
+	var result api.Bisection
+	if err != nil || json.Unmarshal(out, &result) != nil || len(result.Culprits) != 1 {
+		c.Fatalf("%v: %s%s", err, &progress, out)
+	}
+	spent.culprit, spent.runs = result.Culprits[0].Suspects[0], result.Runs
+
+	builds, _ := filepath.Glob(filepath.Join(logs, "*.began.log"))
+	slices.SortFunc(builds, func(a, b string) int { return c.written(a).Compare(c.written(b)) })
+	for _, build := range builds {
+		if spent.builds++; len(c.keep) > 0 && c.must(logs, "cat", build) != c.must(logs, "cat", builds[0]) {
+			spent.clean += c.written(strings.TrimSuffix(build, "began.log") + "ended.log").Sub(c.written(build))
+		}
+	}
+	return spent
+}
+
+func (c contest) written(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		c.Fatal(err)
+	}
+	return info.ModTime()
+}
