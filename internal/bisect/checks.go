@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"bisectd/internal/stats/bayes"
 )
 
 // A check is runs that are owed before an answer may stand, for what no posterior
@@ -33,7 +31,7 @@ func firstOwed(checks ...check) check {
 // The checks that several places ask for.
 var (
 	waiting      = check{why: Waiting, reason: "Waiting for the runs in flight."}
-	checkingOld  = check{why: CheckingReuse, reason: "Checking with fresh runs that the earlier ones still hold."}
+	checkingOld  = check{why: CheckingReuse, reason: "Checking the earlier runs against fresh ones, since the machine may have changed."}
 	repeating    = check{why: Repeating, reason: "Repeating commits that have had fewer runs than was asked for.", waivable: true}
 	nearingEnds  = check{why: TestingEnds, reason: "The tested commits look alike; trying those nearer to the ends."}
 	lookingAside = check{why: Narrowing, reason: "Looking into long untested stretches, where an improvement could hide a further culprit.", waivable: true}
@@ -148,19 +146,6 @@ func (v *survey) leastRunFirst(commits []int) []int {
 		return cmp.Compare(v.sites[v.siteFrom(a)].fresh, v.sites[v.siteFrom(b)].fresh)
 	})
 	return commits
-}
-
-// freshRunsAgree says whether this search's own runs lean the same way as all
-// runs together, on whether things get worse between two sites.
-func (b *belief) freshRunsAgree(before, after int, worse bool) bool {
-	if !slices.ContainsFunc(b.runs, func(r bayes.Run) bool { return r.Reused }) {
-		return true
-	}
-	if b.sites[before].fresh == 0 || b.sites[after].fresh == 0 {
-		return false
-	}
-	fresh := slices.DeleteFunc(b.between(before, after), func(r bayes.Run) bool { return r.Reused })
-	return len(fresh) >= fewRuns && b.infer(b.newLine(fresh, 1)).Culprit[0] > 0.5 == worse
 }
 
 // proceed says whether a conclusion may stand. If not, it starts what is owed.

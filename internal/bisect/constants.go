@@ -22,8 +22,6 @@ const (
 	fewRuns = 3
 	// manyRuns at one commit place its level to an eighth of the noise.
 	manyRuns = 64
-	// leastGain, in nats, is what a run must tell: a thousand such would not triple the odds.
-	leastGain = 0.001
 	// rareFailures is the failure rate that quick runs rule out.
 	rareFailures = 0.02
 	// likely is the probability from which a suspicion is followed up, and sure
@@ -61,13 +59,11 @@ const namingScore, plainScore = 3, 5
 
 // How two sides are contrasted.
 const (
-	// With MinEffect unsaid, failure rates differ from rateMargin on, or from rateSpread standard
-	// deviations of a run. A fixed margin would cost hundreds of runs at rates near one half.
-	rateMargin, rateSpread = 0.1, 0.4
+	// With MinEffect unsaid, failure rates differ from rateMargin on, or from the smallest
+	// culprit if that is more. A fixed margin would cost hundreds of runs at rates near one half.
+	rateMargin = 0.1
 	// tailStake is the part of the stake on a difference in some runs only.
 	tailStake = 0.1
-	// farOut is the distance, in standard deviations, that noise alone hardly ever gives.
-	farOut = 4
 )
 
 // What is reported.

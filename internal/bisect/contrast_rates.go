@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // weighRates compares failure rates, pairing the sides' runs in their order.
@@ -20,7 +21,7 @@ func weighRates(s Settings, samples [2][]Sample, errorRate float64) Difference {
 	}
 	if w.Margin == 0 {
 		pooled := stats.Counts{Runs: a.Runs + b.Runs, Failures: a.Failures + b.Failures}.Rate()
-		w.Margin = max(rateMargin, rateSpread*math.Sqrt(pooled*(1-pooled)))
+		w.Margin = max(rateMargin, bayes.UnsaidRise(pooled))
 	}
 	w.Evidence.Worse, w.Evidence.Better = stats.PairEvidence(pairs), stats.PairEvidence(pairs.Swapped())
 	if max(a.Runs, b.Runs) >= 2*min(a.Runs, b.Runs) {

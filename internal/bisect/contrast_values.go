@@ -8,6 +8,7 @@ import (
 
 	"bisectd/internal/measure"
 	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // scaled holds both sides' values on a scale where a change is a shift:
@@ -84,7 +85,7 @@ func weighValues(s Settings, samples [2][]Sample, errorRate float64) Difference 
 		w.Evidence.Worse, w.Evidence.Better = w.Evidence.Better, w.Evidence.Worse
 	}
 	margin = max(margin, tiny*max(1, math.Abs(v.finite(v.sorted[0][0]))))
-	if far := max(farOut*noise, margin); v.lopsided(far) {
+	if far := max(bayes.Apart*noise, margin); v.lopsided(far) {
 		w.Matters, w.InSomeRuns = true, math.Abs(rise) < far/2
 	} else {
 		w.Evidence.Within = min(above(-margin), below(-margin))

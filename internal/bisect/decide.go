@@ -3,6 +3,7 @@ package bisect
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"bisectd/internal/measure"
 	"bisectd/internal/stats/bayes"
@@ -12,8 +13,16 @@ import (
 // evidence always gives the same Decision. While the state is Running and
 // nothing is in flight, Next holds at least one commit.
 func Decide(s Settings, e Evidence) Decision {
+	if s = s.WithDefaults(); slices.ContainsFunc(e.Runs, isReused) {
+		return decideWithReused(s, e)
+	}
+	return decideVetted(s, e)
+}
+
+// decideVetted counts every run that it is given.
+func decideVetted(s Settings, e Evidence) Decision {
 	if len(e.Metrics) > 0 {
-		return decideSuite(s.WithDefaults(), e)
+		return decideSuite(s, e)
 	}
 	v := newSurvey(s.WithDefaults(), e)
 	switch {

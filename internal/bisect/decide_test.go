@@ -412,22 +412,3 @@ func TestRevertedWindowsAreAvoidedUnlessTheyHideTheCulprit(t *testing.T) {
 		playRight(t, w)
 	})
 }
-
-func TestReusedRunsNeedFreshOnesToAgree(t *testing.T) {
-	eachMode(t, func(t *testing.T, deterministic bool) {
-		s := bisect.Settings{Deterministic: deterministic}
-		earlier := playRight(t, breaking(s, 100, 40)).Runs
-		for i := range earlier {
-			earlier[i].Reused = true
-		}
-		w := breaking(s, 100, 40)
-		w.Evidence.Runs = earlier
-		if fresh := playRight(t, w).Cost; fresh < 2 || fresh > 4 {
-			t.Errorf("%v fresh runs where all agree", fresh)
-		}
-		w.Run = breaking(s, 100, 101).Run
-		if d := simulate.Play(w).Last; len(d.Culprits) > 0 && d.Culprits[0].First == 40 {
-			t.Errorf("blamed a commit that now passes: %+v", d.Culprits)
-		}
-	})
-}

@@ -35,6 +35,8 @@ type Decision struct {
 	Scatter *Scatter
 	// OrderDependent is set with Inconclusive: results depend on which commit ran before.
 	OrderDependent bool
+	// Reuse is set if fresh runs disagree with the reused ones.
+	Reuse Reuse
 	// Ends holds the oldest and the newest commit with a sample, once there are two.
 	Ends *[2]End
 	// Gaps cover the commits 1 to Last in order, without overlap.

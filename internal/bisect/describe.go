@@ -168,7 +168,7 @@ func (b *belief) fellOnBothLevels(site int, levels []float64) bool {
 		if last.Share > first.Share {
 			bad += last.Distance
 		}
-		if step := bad - good; step > farOut*first.Scale && lowest < good+step/3 && highest > bad-step/3 {
+		if step := bad - good; step > bayes.Apart*first.Scale && lowest < good+step/3 && highest > bad-step/3 {
 			agreeing += draw.Weight
 		}
 	}

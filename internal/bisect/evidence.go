@@ -43,6 +43,8 @@ type Sample struct {
 	// Reused marks a run made before this search, perhaps on a machine that
 	// has changed since. It is not counted against the budget.
 	Reused bool
+	// Borrowed marks a run of another commit on the same level. It is no repeat of this one's.
+	Borrowed bool
 }
 
 // Run is one sample at one commit.

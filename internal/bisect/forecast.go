@@ -22,7 +22,7 @@ func (b *belief) forecast() Forecast {
 				if !b.isClosed(gap) {
 					p /= float64(b.gap(gap).size())
 				}
-				capacity := max(2*leastGain, bayes.Capacity(draw.Segments[j-1].Next, segment.Next))
+				capacity := max(2*b.leastGain(), bayes.Capacity(draw.Segments[j-1].Next, segment.Next))
 				// Evidence grows about twice as fast once one suspect leads.
 				runs += (max(0, -logOdds(p)) + max(0, goal-max(0, logOdds(p)))/2) / capacity
 				needed += waste * (math.Log(float64(b.Last)) + goal/2) / capacity

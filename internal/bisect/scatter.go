@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"bisectd/internal/measure"
+	"bisectd/internal/stats/bayes"
 )
 
 // scatterOfEnds describes a bad commit whose runs scatter twice as much as the good
@@ -41,7 +42,7 @@ func secondMode(older, newer []float64) int {
 		low, high := sorted[:cut], sorted[cut:]
 		width := max(stat.PopStdDev(low, nil), stat.PopStdDev(high, nil), (floats.Max(older)-floats.Min(older))/2)
 		switch {
-		case high[0]-low[cut-1] <= farOut*width:
+		case high[0]-low[cut-1] <= bayes.Apart*width:
 		case typical < (low[cut-1]+high[0])/2:
 			return len(high)
 		default:

@@ -107,12 +107,15 @@ func (b *belief) stuckAt() int {
 	for site := 1; site < len(b.Culprit) && b.Kind == Metric; site++ {
 		before, after := b.Culprit[site-1], b.Culprit[site]
 		if b.sites[site].fresh >= manyRuns && min(before, after) > b.allowedRisk() && before+after >= b.Confidence &&
-			floats.Max(b.Information(b.probes(b.candidates(nil)), b.goal())) < leastGain {
+			floats.Max(b.Information(b.probes(b.candidates(nil)), b.goal())) < b.leastGain() {
 			return site
 		}
 	}
 	return -1
 }
+
+// leastGain, in nats, is what a run must tell: a whole budget of such runs would not triple the odds.
+func (v *survey) leastGain() float64 { return 1 / float64(max(v.MaxRuns, DefaultMaxRuns)) }
 
 // between returns the runs of two sites, as sites 0 and 1.
 func (v *survey) between(from, to int) []bayes.Run {

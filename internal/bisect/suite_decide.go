@@ -42,7 +42,7 @@ type place struct {
 func decideSuite(s Settings, e Evidence) Decision {
 	if s.Kind == PassFail {
 		e.Metrics = nil
-		return Decide(s, e)
+		return decideVetted(s, e)
 	}
 	if s.Kind != Metric || s.Deterministic || len(e.Metrics) == 1 {
 		return decideEach(s, e)

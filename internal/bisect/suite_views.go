@@ -316,7 +316,7 @@ func decideMetric(s Settings, e Evidence, name string) Decision {
 	// An earlier run that lacks the metric does not show that its commit cannot be tested.
 	e.Runs = slices.DeleteFunc(e.Runs, func(r Run) bool { return r.Reused && !r.Skip && math.IsNaN(r.Value) })
 	e.Metrics = nil
-	d := Decide(s, e)
+	d := decideVetted(s, e)
 	d.Metric = name
 	for _, changes := range [][]Change{d.Culprits, d.Improvements} {
 		for i, c := range changes {

@@ -29,6 +29,7 @@ type Answer struct {
 	CouldMiss      float64          `json:"could_miss,omitempty"`
 	Creep          *bisect.Creep    `json:"creep,omitempty"`
 	Scatter        *bisect.Scatter  `json:"scatter,omitempty"`
+	Reuse          bisect.Reuse     `json:"reuse,omitempty"`
 	Metric         string           `json:"metric,omitempty"`
 	Why            bisect.Why       `json:"why"`
 	Reason         string           `json:"reason"`
@@ -109,7 +110,7 @@ func Ask(text []byte) (Answer, error) {
 	answer := Answer{
 		State: d.State, Next: d.Next, Culprits: changes(d.Culprits), Improvements: changes(d.Improvements),
 		Gradual: d.Gradual, OrderDependent: d.OrderDependent, PRegression: d.PRegression, Reason: d.Reason,
-		Why: d.Why, Metric: d.Metric, CouldMiss: d.CouldMiss, Creep: d.Creep, Scatter: d.Scatter,
+		Why: d.Why, Metric: d.Metric, CouldMiss: d.CouldMiss, Creep: d.Creep, Scatter: d.Scatter, Reuse: d.Reuse,
 	}
 	switch d.State {
 	case bisect.Running:

@@ -46,14 +46,4 @@ const (
 	// silenceByChance is how unlikely a row of silent runs must be before its
 	// candidate is skipped. It is small because a skipped culprit cannot be named.
 	silenceByChance = 0.0005
-
-	// A fresh run is a surprise if it lies surpriseSigmas from the reused runs of its candidate. One
-	// may be a spike; two are a changed machine. shiftSigmas is the same for a smaller shift that all share.
-	surpriseSigmas = 3.5
-	shiftSigmas    = 4
-	// guessedNoise, that of a quiet benchmark, stands in for the relative noise while few runs are known.
-	guessedNoise = 0.03
-	// flakyCoincidence is how unlikely it must be that the fresh and the reused
-	// outcomes of a flaky test fall apart by chance.
-	flakyCoincidence = 0.01
 )

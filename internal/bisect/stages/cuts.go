@@ -39,7 +39,7 @@ func (p *planner) standInForCuts(s *search) {
 
 // limit lets the next runs at some of a search's indexes be cut short, where it has no use for more.
 func (p *planner) limit(s *search, indexes ...int) {
-	if s.cuts == nil || s.checking || s.waitingOut {
+	if s.cuts == nil || s.Why == bisect.CheckingReuse || s.waitingOut {
 		return
 	}
 	p.decision.CutAfter = map[string]float64{}

@@ -17,8 +17,6 @@ type record struct {
 	conflict    string
 	// mute marks a candidate that keeps being silent.
 	mute bool
-	// suspicious marks one whose fresh run disagrees with its reused ones.
-	suspicious bool
 	// claimed says that a stage has this candidate on its line.
 	claimed bool
 }
@@ -34,6 +32,8 @@ type ledger struct {
 	prebuilt map[string]bool
 	// mentioned holds the commits that the evidence speaks of.
 	mentioned map[string]bool
+	// stale says that a search found the reused runs so, and that the stages must start over without them.
+	stale bool
 	// room is how many runs may start now, and left how many the budget allows.
 	room, left, inFlight int
 }

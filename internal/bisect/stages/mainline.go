@@ -34,7 +34,7 @@ func (p *planner) searchMain() (*search, bool) {
 // looksLevel reports that the ends probably do not differ. That is enough to
 // widen: the wider search covers this range too, and a proof costs many runs.
 func (s *search) looksLevel() bool {
-	return s.State == bisect.NoRegression || s.State == bisect.Running && !s.checking && s.PRegression < levelEnough && len(s.evidence.Runs) >= levelRuns
+	return s.State == bisect.NoRegression || s.State == bisect.Running && s.Why != bisect.CheckingReuse && s.PRegression < levelEnough && len(s.evidence.Runs) >= levelRuns
 }
 
 // oldestStarted is the oldest position of the main line that this bisection has run.

@@ -23,7 +23,13 @@ type remembered struct {
 // Decide is the package's Decide, but quicker when called after every run.
 func (m *Memo) Decide(s Settings, history History, e Evidence) Decision {
 	m.previous, m.current = m.current, nil
-	return newPlanner(s, history, e, m).decide()
+	p := newPlanner(s, history, e, m)
+	if d := p.decide(); !p.stale {
+		return d
+	}
+	p = newPlanner(s, history, e, m)
+	p.setReusedAside()
+	return p.decide()
 }
 
 // search is bisect.Decide. The slices of its result must not be changed.

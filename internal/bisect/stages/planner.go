@@ -52,9 +52,8 @@ func newPlanner(s Settings, history History, e Evidence, memo *Memo) *planner {
 }
 
 func (p *planner) decide() Decision {
-	p.vetReused()
 	if p.overlookOldFailure() {
-		if main, found := p.searchMain(); found && p.pursue(main) && p.setOthersApart() && p.reconsider() && p.lookInside() {
+		if main, found := p.searchMain(); found && !p.stale && p.pursue(main) && p.setOthersApart() && p.reconsider() && p.lookInside() {
 			p.conclude()
 		}
 	}

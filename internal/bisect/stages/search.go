@@ -18,8 +18,6 @@ type search struct {
 	origins []int
 	// errorRate is 1 less the confidence that was asked of this search.
 	errorRate float64
-	// checking says that the next runs are to check reused ones.
-	checking bool
 	// cuts is nil where no run is cut short. waitingOut says that the next runs are the whole ones that culprits are owed.
 	cuts       *bisect.Cuts
 	waitingOut bool
@@ -40,7 +38,7 @@ type visit struct {
 func (p *planner) gather(l *line, pooled map[int]int) *search {
 	s := &search{line: l, evidence: bisect.Evidence{Last: l.index(l.last), Metrics: p.suite.metrics}}
 	located := p.locateOn(l)
-	indexOf := map[int]int{}
+	indexOf, own := map[int]int{}, map[int]bool{}
 	maps.Copy(indexOf, pooled)
 	for _, at := range l.known(located) {
 		candidate := l.candidate(at)
@@ -57,7 +55,7 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 		v.claimed = true
 		s.visits = append(s.visits, v)
 		for _, run := range v.runs {
-			indexOf[run] = l.index(at)
+			indexOf[run], own[run] = l.index(at), true
 		}
 		for range v.inFlight {
 			s.evidence.InFlight = append(s.evidence.InFlight, l.index(at))
@@ -65,6 +63,7 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 	}
 	for _, i := range slices.Sorted(maps.Keys(indexOf)) {
 		if run := p.runs[i]; run.Skip || !run.Silent {
+			run.Borrowed = !own[i]
 			s.evidence.Runs = append(s.evidence.Runs, bisect.Run{At: indexOf[i], Skip: run.Skip, Sample: p.suite.sample(run)})
 			s.origins = append(s.origins, i)
 		}
@@ -159,7 +158,7 @@ func (p *planner) decided(s search, errorRate float64) *search {
 	finished.InFlight = nil
 	s.Decision = p.memo.search(settings, finished)
 	s.latest = s.Decision
-	if s.State == bisect.Running && !p.staysFound(&s, settings) {
+	if s.State == bisect.Running && (s.Reuse == bisect.Doubted || !p.staysFound(&s, settings)) {
 		switch {
 		case p.spent():
 			finished.Spent = true
@@ -172,7 +171,7 @@ func (p *planner) decided(s search, errorRate float64) *search {
 			}
 		}
 	}
-	p.checkReused(&s)
+	p.heedReuse(&s)
 	p.waitOut(&s)
 	return &s
 }

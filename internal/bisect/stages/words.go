@@ -23,11 +23,9 @@ func (p *planner) reason(s *search) string {
 
 func (p *planner) reasonAmongCommits(s *search) string {
 	switch {
-	case s.checking:
-		return "Checking the earlier runs against fresh ones, since the machine may have changed."
 	case s.waitingOut:
 		return "Waiting out one whole run beside the change, for its level, and in case the runs that were cut short hide a second one."
-	case !p.FindFix:
+	case !p.FindFix || s.Why == bisect.CheckingReuse:
 		return s.Reason
 	case s.State == bisect.NoRegression:
 		return "The runs show no change for the better in this range."

@@ -46,8 +46,8 @@ const (
 	// slowEffect is the distance, in smallest effects, below which a slowdown of some runs soon becomes
 	// too slight to be what the user saw: two runs in five then make twice the smallest effect.
 	slowEffect = 5
-	// apart is the distance, in scales of noise, at which two modes are not one wide bell.
-	apart = 4
+	// Apart is the distance, in scales, that noise alone hardly ever gives. Two modes are then not one wide bell.
+	Apart = 4
 	// strayKnee is the distance, in scales, beyond which stray runs thin out.
 	strayKnee = 6
 	// someLuck is a build's share of the variance, where code layout adds to the noise.

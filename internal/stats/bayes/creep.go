@@ -118,7 +118,7 @@ func (m *metric) withoutStrays(all []float64, scale float64) (sites []moments, l
 			// The level rises, so the second lowest of the next few runs is hardly below it.
 			from := max(0, min(i, len(all)-2*proposals))
 			next := slices.Sorted(slices.Values(all[from:min(len(all), from+2*proposals)]))
-			if z := (value - next[1]) / scale; z > apart {
+			if z := (value - next[1]) / scale; z > Apart {
 				logLikelihood, strays = logLikelihood+math.Log(spiky.stray(z)/scale), strays+1
 			} else {
 				sites[site].add(value)

@@ -48,7 +48,7 @@ func (m *metric) intermittent(g *grid) []model {
 	if low.centre > high.centre {
 		low, high = high, low
 	}
-	if distance := high.centre - low.centre; distance >= max(g.steps.least, (apart-0.5)*g.scale) {
+	if distance := high.centre - low.centre; distance >= max(g.steps.least, (Apart-0.5)*g.scale) {
 		models = append(models, m.slowShare(g, low.centre, distance, width(low)*width(high)*m.slowDensity(g, distance)))
 	}
 	return models

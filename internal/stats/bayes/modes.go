@@ -15,7 +15,7 @@ func peaks(sorted []float64, scale float64) []peak {
 	for rest := slices.Clone(sorted); len(rest) > 0 && len(found) <= proposals; {
 		from, to, start := 0, 0, 0
 		for end, value := range rest {
-			for value-rest[start] > apart*scale {
+			for value-rest[start] > Apart*scale {
 				start++
 			}
 			// Of equally full windows, the tightest is the most like a bell.
@@ -41,7 +41,7 @@ func splits(found []peak, scale float64) []split {
 	for _, low := range found {
 		for _, high := range found {
 			distance := high.centre - low.centre
-			if distance < (apart-0.5)*scale {
+			if distance < (Apart-0.5)*scale {
 				continue
 			}
 			i := slices.IndexFunc(all, func(s split) bool { return math.Abs(s.distance-distance) < 1.5*scale })

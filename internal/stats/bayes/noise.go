@@ -56,6 +56,9 @@ func (s *shape) density(z float64) float64 {
 	return s.stray(z)
 }
 
+// UsualNoise is the scale that is expected before any run.
+func UsualNoise() float64 { return math.Exp(scalePrior.Mu) }
+
 // logScalePrior is scalePrior.LogProb without the cost of its constant.
 func logScalePrior(logScale float64) float64 {
 	z := (logScale - scalePrior.Mu) / scalePrior.Sigma

@@ -95,7 +95,7 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 	for from, rate := range rates {
 		least, outright := min(minEffect, rates[top]-rates[0]), ratePriors.flakyBreaks
 		if least == 0 {
-			least = unsaidRate + unsaidRateNoise*math.Sqrt(rate*(1-rate))
+			least = UnsaidRise(rate)
 		}
 		if from == 0 {
 			outright = ratePriors.breaks
@@ -124,6 +124,9 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 	}
 	return &ladder{start, worse, better, rateOdds}
 }
+
+// UnsaidRise is the smallest rise from a failure rate that makes a culprit, where the user names none.
+func UnsaidRise(rate float64) float64 { return unsaidRate + unsaidRateNoise*math.Sqrt(rate*(1-rate)) }
 
 // thinned weighs a rise. All are alike, up to about five times the smallest that the user asks after.
 func thinned(rise, minEffect float64) float64 {

@@ -36,7 +36,7 @@ func newScales(bySite [][]float64, sorted []float64) scales {
 	spread := max(floor, math.Sqrt(all.squares/all.n))
 
 	s := scales{differences: differences, anchor: noise, floor: floor, stride: min(0.7, max(0.15, gridSpacing/math.Sqrt(2*all.n)))}
-	typical := max(floor, math.Exp(scalePrior.Mu))
+	typical := max(floor, UsualNoise())
 	s.lowest, s.highest = s.index(max(floor, min(noise/30, typical/8))), s.index(8*max(spread, noise, typical))
 	s.starts = []int{0, max(s.lowest, s.index(spread))}
 	if len(sorted) < 6 {
