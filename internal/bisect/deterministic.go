@@ -32,6 +32,9 @@ func (v *survey) trust() Decision {
 	})
 
 	switch {
+	case differ && len(v.untriedEnds()) > 0:
+		// What is bad is judged by the ends, and those may have had only runs that went stale.
+		v.proceed(&d, check{commits: v.untriedEnds(), why: TestingEnds, reason: "Testing the two ends, which tell good from bad."})
 	case !differ:
 		if v.proceed(&d, v.trustedChecks(v.nearEnds(), 0, last)) {
 			v.clear(&d, 0) // Trust bounds nothing.
