@@ -45,6 +45,8 @@ var functions = template.FuncMap{
 	"quantity":        render.Quantity,
 	"seconds":         render.Seconds,
 	"size":            render.Size,
+	"stepsByHand":     render.StepsByHand,
+	"valueAsked":      render.ValueAsked,
 	"subject":         render.Subject,
 	"before":          render.Before,
 	"extent":          render.Extent,

@@ -65,6 +65,7 @@ func (s *site) routes() http.Handler {
 	}
 	for pattern, handle := range map[string]handler{
 		"GET /new":                      s.newForm,
+		"GET /runs/{id}/patch":          s.runPatch,
 		"POST /new":                     s.submit,
 		"POST /jobs/{name}/trigger":     s.trigger,
 		"POST /regressions/{id}/{verb}": s.triage,

@@ -26,6 +26,8 @@ type backend interface {
 
 	// Working says that this process runs an inquiry's attempts, and so must stay to its end.
 	Working() bool
+	// TakeUp works on an inquiry that is active, unless a server or another command does.
+	TakeUp(ctx context.Context, id int64) error
 	// Dashboard returns a link to a page and, if this process serves it, a way to stop that.
 	Dashboard(ctx context.Context, page string) (link string, stop func() error, err error)
 	// Post has an inquiry's answer posted on its forge, if its job asks for that and no server does it.

@@ -43,11 +43,17 @@ type follower struct {
 	cursor  string
 	settled map[int64]bool
 	result  api.Result
+	// brief leaves out all that came before it began.
+	brief bool
 }
 
-// follow shows an inquiry until it ends, and returns its result.
-func follow(ctx context.Context, b backend, id int64) (api.Result, error) {
-	f := &follower{backend: b, id: id, progress: terminal.Progress{Screen: terminal.On(os.Stderr)}, settled: map[int64]bool{}}
+func newFollower(b backend, id int64) *follower {
+	return &follower{backend: b, id: id, progress: terminal.Progress{Screen: terminal.On(os.Stderr)}, settled: map[int64]bool{}}
+}
+
+// follow shows an inquiry until it ends or is far enough, and returns its result.
+func (f *follower) follow(ctx context.Context, farEnough func(api.Inquiry) bool) (api.Result, error) {
+	b, id := f.backend, f.id
 	defer f.progress.Close()
 	// A closed pipe must not end this process before the teardowns have run.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -58,7 +64,7 @@ func follow(ctx context.Context, b backend, id int64) (api.Result, error) {
 	for ctx.Err() == nil {
 		err := f.refresh(ctx)
 		switch {
-		case err == nil && f.result.Inquiry().Ended():
+		case err == nil && (f.result.Inquiry().Ended() || farEnough(f.result.Inquiry())):
 			return f.result, nil
 		case err == nil || ctx.Err() != nil:
 			away = time.Time{}
@@ -105,7 +111,10 @@ func (f *follower) refresh(ctx context.Context) error {
 			f.cursor = fmt.Sprint(run.ID)
 		}
 	}
-	f.result = result
+	if f.result = result; f.brief {
+		f.brief, finished = false, nil
+		f.progress.Skip(result)
+	}
 	// A log that cannot be written for any other cause is no reason to stop.
 	if errors.Is(f.progress.Show(result, finished, time.Now()), syscall.EPIPE) {
 		return exitUnread
@@ -132,6 +141,11 @@ func conclude(cmd *cobra.Command, result api.Result, asJSON bool) error {
 	fmt.Fprintln(os.Stderr)
 	summary.Summary(result)
 	summary.Next(result)
+	return statusOf(inquiry)
+}
+
+// statusOf returns the exit status of an inquiry that has ended.
+func statusOf(inquiry api.Inquiry) exitStatus {
 	status, concluded := stateStatus[inquiry.State]
 	if !concluded {
 		return exitError

@@ -100,6 +100,10 @@ func (b *localBackend) Steer(ctx context.Context, id int64, verb record.Verb, st
 	return b.foreground.TakeUp(ctx, id, verb == record.Resume)
 }
 
+func (b *localBackend) TakeUp(ctx context.Context, id int64) error {
+	return b.foreground.TakeUp(ctx, id, true)
+}
+
 func (b *localBackend) Post(ctx context.Context, id int64) error { return b.foreground.Post(ctx, id) }
 
 func (b *localBackend) Working() bool { return b.foreground.Working() }

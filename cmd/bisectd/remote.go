@@ -120,6 +120,8 @@ func (b *remoteBackend) SaveJob(ctx context.Context, edit api.JobEdit) (api.Job,
 	return b.Client.SaveJob(ctx, edit)
 }
 
+func (b *remoteBackend) TakeUp(context.Context, int64) error { return nil }
+
 func (b *remoteBackend) Post(context.Context, int64) error { return nil }
 
 func (b *remoteBackend) Working() bool { return false }

@@ -42,10 +42,11 @@ func (f *commonFlags) start(cmd *cobra.Command, request api.Request) error {
 }
 
 func (f *commonFlags) followToEnd(cmd *cobra.Command, b backend, id int64) error {
-	result, err := follow(cmd.Context(), b, id)
-	if err != nil {
-		return err
-	}
+	return f.attend(cmd, b, id, false)
+}
+
+// finish posts and prints the result of an inquiry that has ended.
+func (f *commonFlags) finish(cmd *cobra.Command, b backend, result api.Result) error {
 	result = post(cmd.Context(), cmd, b, result)
 	if err := tellActions(cmd.Context(), b, result); err != nil {
 		cmd.PrintErrln("bisectd: cannot write the step's summary or outputs:", err)

@@ -32,7 +32,7 @@ func newShowCommand() *cobra.Command {
 			}
 			return flags.with(cmd.Context(), func(b backend) error {
 				if following {
-					return flags.followToEnd(cmd, b, id)
+					return flags.attend(cmd, b, id, true)
 				}
 				if patch {
 					return showPatch(cmd, b, id)
@@ -64,10 +64,14 @@ func showPatch(cmd *cobra.Command, b backend, id int64) error {
 	if err != nil {
 		return err
 	}
+	return printPatch(cmd, patch.Content)
+}
+
+func printPatch(cmd *cobra.Command, patch []byte) error {
 	if terminal.On(os.Stdout).Live {
-		patch.Content = []byte(plain.Text(string(patch.Content)))
+		patch = []byte(plain.Text(string(patch)))
 	}
-	_, err = cmd.OutOrStdout().Write(patch.Content)
+	_, err := cmd.OutOrStdout().Write(patch)
 	return err
 }
 

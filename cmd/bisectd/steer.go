@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"bisectd/internal/api"
+	"bisectd/internal/job"
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
@@ -37,7 +38,12 @@ var steerings = []steering{
 	{verb: record.Unvoid, arguments: "RUN", short: "Count a voided run again", example: "12 345", least: 1, most: 1, read: readRun},
 	{verb: record.Skip, arguments: "COMMIT [THROUGH]", short: "Declare a commit or a stretch untestable", example: "12 3f2a91c 77ab282", least: 1, most: 2, read: readCommits},
 	{verb: record.Unskip, arguments: "COMMIT [THROUGH]", short: "Take back a skip", example: "12 3f2a91c", least: 1, most: 2, read: readCommits},
-	{verb: record.AddRun, arguments: "COMMIT pass|failure|timeout|VALUE", short: "Add a run that was made by hand", example: `12 3f2a91c "2.63 s"`, least: 2, most: 3, read: readResult},
+	{
+		verb: record.AddRun, arguments: "[COMMIT] pass|failure|timeout|skip|VALUE", short: "Add a run that was made by hand", example: `12 3f2a91c "2.63 s"`, least: 1, most: 3, read: readResult,
+		flags: func(cmd *cobra.Command, act *api.Steering) {
+			cmd.Flags().Int64Var(&act.Run, "run", 0, "Take the result only if this `RUN` still waits for it")
+		},
+	},
 	{
 		verb: record.Hint, arguments: "[COMMIT]", short: "Have a commit, or those that touch some files, tested early", example: "12 --path 'pkg/watch/**'", most: 1, read: readCommits,
 		flags: func(cmd *cobra.Command, act *api.Steering) {
@@ -112,6 +118,11 @@ func (f *commonFlags) steer(cmd *cobra.Command, b backend, id int64, verb record
 	if err != nil {
 		return err
 	}
+	if i := result.Inquiry(); i.Spec.Runner == job.ByHand && verb == record.Resume {
+		return f.followToEnd(cmd, b, id)
+	} else if i.Spec.Runner == job.ByHand && (verb == record.AddRun || verb == record.Skip) {
+		return f.goOnByHand(cmd, b, id)
+	}
 	if result = post(cmd.Context(), cmd, b, result); f.json {
 		return printJSON(cmd, result.Document())
 	}
@@ -132,20 +143,6 @@ func readRun(act *api.Steering, args []string) (err error) {
 func readCommits(act *api.Steering, args []string) error {
 	args = append(args, "", "")
 	act.Commit, act.Through = args[0], args[1]
-	return nil
-}
-
-func readResult(act *api.Steering, args []string) error {
-	act.Commit = args[0]
-	switch result := strings.Join(args[1:], " "); result {
-	case "pass", "failure", "timeout":
-		act.Outcome = result
-	default:
-		if !strings.ContainsAny(result, "0123456789") {
-			return refusal.Invalid("outcome", `a run's result cannot be %q; give pass, failure, timeout or a value such as "2.63 s"`, result)
-		}
-		act.Value = api.Quantity(result)
-	}
 	return nil
 }
 

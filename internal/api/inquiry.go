@@ -37,6 +37,7 @@ type Inquiry struct {
 	JudgedMetrics int       `json:"judged_metrics,omitempty" doc:"How many metrics are judged, where the job names several or a glob"`
 	Runs          int       `json:"runs" doc:"The finished runs that were made for it"`
 	InFlight      []Run     `json:"in_flight"`
+	Next          *NextRun  `json:"next,omitempty" doc:"With the manual runner, the run that waits for a person"`
 	Forecast      *Forecast `json:"forecast" doc:"Null once it has ended"`
 	Spec          job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
 

@@ -38,6 +38,7 @@ type Inquiries interface {
 type Runs interface {
 	Runs(ctx context.Context, inquiry int64, paging Paging) (Page[Run], error)
 	Run(ctx context.Context, id int64) (RunDetail, error)
+	RunPatch(ctx context.Context, run int64) ([]byte, error)
 	Log(ctx context.Context, run int64, attempt, from int) (Log, error)
 	Artifact(ctx context.Context, run int64, attempt int, path string) ([]byte, error)
 }

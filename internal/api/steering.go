@@ -10,11 +10,11 @@ import (
 // Steering is what an act needs to know. Each act reads only its own fields.
 type Steering struct {
 	Reason  string        `json:"reason,omitempty" doc:"Why; void, note and reopen need it"`
-	Run     int64         `json:"run,omitempty" doc:"For void and unvoid"`
-	Commit  string        `json:"commit,omitempty" doc:"For skip, unskip, hint and add-run"`
+	Run     int64         `json:"run,omitempty" doc:"For void and unvoid; for add-run, the run that waits for a person"`
+	Commit  string        `json:"commit,omitempty" doc:"For skip, unskip, hint and add-run, which also takes a setting, or A or B of a comparison"`
 	Through string        `json:"through,omitempty" doc:"For skip and unskip: the other end of a stretch"`
 	Path    []string      `json:"path,omitempty" doc:"For hint: globs of files"`
-	Outcome string        `json:"outcome,omitempty" doc:"For add-run: pass, failure or timeout"`
+	Outcome string        `json:"outcome,omitempty" doc:"For add-run: pass, failure, timeout or skip"`
 	Value   Quantity      `json:"value,omitempty" doc:"For add-run: a number, or text with a unit such as 2.63 s"`
 	MaxRuns int           `json:"max_runs,omitempty" doc:"For budget"`
 	MaxTime *job.Duration `json:"max_time,omitempty" doc:"For budget; 0s takes the limit away"`

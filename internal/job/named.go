@@ -25,7 +25,7 @@ func (w Work) Executes(file File) bool {
 
 // Started returns the programs and scripts that any phase starts.
 func (w Work) Started() []string {
-	words := append(w.ShellWords(), w.Command[0])
+	words := append(w.ShellWords(), w.Command[:min(1, len(w.Command))]...)
 	if len(w.Command) > 1 && interpreter.MatchString(path.Base(w.Command[0])) {
 		words = append(words, w.Command[1])
 	}

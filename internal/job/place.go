@@ -12,7 +12,7 @@ import (
 
 // Place says where a job's attempts run.
 type Place struct {
-	Runner         Runner   `json:"runner" flag:"local|kubernetes|webhook" doc:"Where attempts run"`
+	Runner         Runner   `json:"runner" flag:"local|kubernetes|webhook|manual" doc:"Where attempts run; with manual, a person makes the runs"`
 	Pool           string   `json:"pool,omitempty" flag:"NAME" doc:"Lease a member of this pool for each run"`
 	Priority       int      `json:"priority,omitempty" flag:"N" doc:"Runs with a higher one get a member or a slot first; at equal priority, scheduled runs do"`
 	WaitTimeout    Duration `json:"wait_timeout,omitempty" flag:"D" doc:"Time that a pod or CI job may take to start; by default 1h for a webhook, and no limit on Kubernetes"`
@@ -24,11 +24,13 @@ type Place struct {
 // Runner names a kind of runner.
 type Runner string
 
-// The runners. Local runs attempts on the machine that runs bisectd.
+// The runners. Local runs attempts on the machine that runs bisectd. ByHand
+// only checks out and builds there, and a person makes the run.
 const (
 	Local        Runner = "local"
 	OnKubernetes Runner = "kubernetes"
 	ByWebhook    Runner = "webhook"
+	ByHand       Runner = "manual"
 )
 
 // runnerKeys holds what a job knows of each runner: how its keys are checked, and
@@ -38,6 +40,7 @@ var runnerKeys = map[Runner]struct {
 	shape    func(Place) any
 }{
 	Local:        {Place.validateLocal, nil},
+	ByHand:       {Place.validateLocal, nil},
 	OnKubernetes: {func(p Place) error { return p.Pod.validate() }, Place.podShape},
 	ByWebhook:    {func(p Place) error { return p.Webhook.validate() }, func(p Place) any { return p.withoutCredentials() }},
 }
@@ -47,8 +50,7 @@ var runners = append([]Runner{Local}, slices.DeleteFunc(slices.Sorted(maps.Keys(
 
 // Remote says that it is a runner whose attempts report through `bisectd exec`.
 func (r Runner) Remote() bool {
-	_, known := runnerKeys[r]
-	return known && r != Local
+	return runnerKeys[r].shape != nil
 }
 
 const (
@@ -76,9 +78,9 @@ func (p Place) validate() error {
 func (p Place) validateLocal() error {
 	switch {
 	case p.Image != "" || p.PodTemplate != nil:
-		return refusal.Invalid("runner", "an image or a pod template is set, but the runner is local; set runner to kubernetes")
+		return refusal.Invalid("runner", "an image or a pod template is set, but the runner is %s; set runner to kubernetes", p.Runner)
 	case p.WebhookURL != "":
-		return refusal.Invalid("runner", "webhook_url is set, but the runner is local; set runner to webhook")
+		return refusal.Invalid("runner", "webhook_url is set, but the runner is %s; set runner to webhook", p.Runner)
 	}
 	return nil
 }
@@ -109,7 +111,7 @@ func (p Place) identity() string {
 	if p.Pool != "" {
 		identity += " pool " + p.Pool
 	}
-	if p.Runner == Local {
+	if p.Runner == Local || p.Runner == ByHand {
 		return identity
 	}
 	var shape any

@@ -12,6 +12,8 @@ type ReportedRun struct {
 	Candidate CandidateTree
 	Origin    Origin
 	Result    attempt.Result
+	// Awaited is the planned run that waited for this result, or 0 if it is a further one.
+	Awaited int64
 }
 
 // SeriesValues is what one result holds for one series.

@@ -44,6 +44,9 @@ func standing(result api.Result) string {
 		return "Waiting to start."
 	}
 	prefix := map[string]string{"paused": "Paused. ", "canceled": "Canceled. "}[inquiry.State]
+	if inquiry.Next != nil && prefix == "" {
+		prefix = "Waiting for a run by hand. "
+	}
 	if result.Bisection != nil {
 		return prefix + bisectionAnswer(*result.Bisection) + widening(*result.Bisection)
 	}

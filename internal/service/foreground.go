@@ -90,6 +90,9 @@ func (f *Foreground) own(inquiry record.Inquiry, spec *job.Spec) (held bool, err
 			return false, err
 		}
 	}
+	if err := f.instance.Inquiries.MendFolder(f.life, inquiry); err != nil {
+		return false, err
+	}
 	given := &inquiry.Spec
 	if spec != nil {
 		given = spec

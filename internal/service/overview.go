@@ -52,7 +52,7 @@ func (s Service) Overview(ctx context.Context) (o Overview, err error) {
 		return results.Items
 	}
 	for _, result := range list(api.DefaultPage, OpenStates...) {
-		if i := result.Inquiry(); i.Waiting != "" || i.State == string(record.Paused) {
+		if i := result.Inquiry(); i.Waiting != "" || i.Next != nil || i.State == string(record.Paused) {
 			o.Stuck = append(o.Stuck, result)
 		} else {
 			o.Running = append(o.Running, result)

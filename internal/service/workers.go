@@ -86,6 +86,7 @@ func (w *Workers) dispatcher(scope store.Scope) *dispatch.Dispatcher {
 	return &dispatch.Dispatcher{
 		Store: n.Store, Mirrors: n.Inquiries.Mirrors, Worker: w.worker, Scope: scope, Runners: runners, Foresee: n.Inquiries.Foresee,
 		LocalSlots: w.work.Slots, Confinement: w.work.Confinement, TurnsDir: n.turnsDir, Environ: w.work.Environ, URL: n.PublicURL, Log: n.Log,
+		ManualDir: filepath.Join(n.DataDir, "manual"),
 	}
 }
 

@@ -17,6 +17,8 @@ type Change struct {
 	Spec    *job.Spec
 	History *record.History
 	Run     *record.ReportedRun
+	// Dropped holds runs in flight that are no longer wanted.
+	Dropped []int64
 	// Forgive forgets the runs so far that gave no evidence.
 	Forgive bool
 }
@@ -94,12 +96,17 @@ func applyChange(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, change 
 			topics = append(topics, InquiryTopic(other))
 		}
 		return topics, err
+	case len(change.Dropped) > 0:
+		return dropRunsOf(ctx, tx, change.Dropped)
+	case change.Run != nil && change.Run.Awaited != 0:
+		change.Runs = []int64{change.Run.Awaited}
+		return []Topic{RunTopic(change.Run.Awaited)}, answerRun(ctx, tx, *change.Run)
 	case change.Run != nil:
 		run, err := insertReportedRun(ctx, tx, inquiry.ConditionsID, inquiry.ID, *change.Run)
 		change.Runs = []int64{run}
 		return nil, err
 	case change.History != nil:
-		if err := saveHistory(ctx, tx, inquiry, *change.History); err != nil || inquiry.Spec.Fresh {
+		if err := saveHistory(ctx, tx, inquiry, *change.History); err != nil || !inquiry.Spec.ReusesRuns() {
 			return nil, err
 		}
 		return nil, linkEarlierRuns(ctx, tx, inquiry.ID, inquiry.Spec, change.History.Main.Commits[:change.History.Start], nil)

@@ -86,6 +86,8 @@ type End struct {
 	// Retry queues the run again after Delay; otherwise it is done.
 	Retry bool
 	Delay time.Duration
+	// Folder, if set, is where the queued run then waits for a person.
+	Folder string
 }
 
 // Finish ends an attempt, and its run unless that is retried.
@@ -101,11 +103,14 @@ func (s *Store) Finish(ctx context.Context, a Assignment, end End) error {
 		topics := []Topic{RunTopic(a.Run)}
 		if end.Retry {
 			topics = append(topics, Queue)
-			batch.Queue(`UPDATE runs SET state = 'queued', not_before = now() + $2::interval, waiting = $3 WHERE id = $1 AND state = 'running'`,
-				a.Run, end.Delay, storable(end.Detail))
+			batch.Queue(`UPDATE runs SET state = 'queued', not_before = now() + $2::interval, waiting = $3, folder = $4 WHERE id = $1 AND state = 'running'`,
+				a.Run, end.Delay, storable(end.Detail), storable(end.Folder))
 			batch.Queue(`UPDATE runs SET faults = faults + 1 WHERE id = $1 AND $2`, a.Run, end.Ending == record.WithFault)
 		} else {
 			batch.Queue(`UPDATE runs SET state = 'done', waiting = '', finished_at = clock_timestamp() WHERE id = $1`, a.Run)
+		}
+		if end.Folder != "" {
+			topics = append(topics, InquiryTopic(a.Inquiry), Inquiries)
 		}
 		if a.Epoch == AnyEpoch {
 			topics = append(topics, Undecided) // This process may not be the one that decides.

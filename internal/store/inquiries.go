@@ -66,7 +66,7 @@ func (s *Store) ListInquiries(ctx context.Context, filter InquiryFilter) ([]reco
 	if slices.Contains(stored, record.Running) != slices.Contains(stored, record.Paused) {
 		// An abandoned one is stored as running, and shown as paused.
 		stored = append(slices.Clone(stored), record.Running)
-		and(true, "CASE WHEN i.state = 'running' AND "+abandoned+" THEN 'paused' ELSE i.state END = ANY($%d)", filter.States)
+		and(true, "CASE WHEN i.state = 'running' AND i.runner <> 'manual' AND "+abandoned+" THEN 'paused' ELSE i.state END = ANY($%d)", filter.States)
 	}
 	and(len(stored) > 0, "i.state = ANY($%d)", stored)
 	and(filter.Before > 0, "i.id < $%d", filter.Before)

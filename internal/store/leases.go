@@ -109,7 +109,7 @@ func (s *Store) Claim(ctx context.Context, scope Scope, worker, host string, loc
 }
 
 const (
-	claimable = `r.state = 'queued' AND r.not_before <= now() AND i.state = 'running'
+	claimable = `r.state = 'queued' AND r.folder = '' AND r.not_before <= now() AND i.state = 'running'
 		AND (i.runner <> 'local' OR $4 AND r.id IN (SELECT id FROM admitted)) AND ` + inScope
 	startChosen = `UPDATE runs SET state = 'running', attempts = attempts + 1, waiting = '' FROM chosen WHERE runs.id = chosen.id
 		RETURNING runs.id, attempts, pg_notify('` + channel + `', 'inquiry ' || inquiry_id)`

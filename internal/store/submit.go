@@ -115,7 +115,7 @@ func insertInquiry(ctx context.Context, tx pgx.Tx, n Submission) (id int64, err 
 	if err != nil || n.History == nil {
 		return id, err
 	}
-	if _, err := tx.Exec(ctx, `INSERT INTO histories (inquiry_id, document) VALUES ($1, $2)`, id, n.History); err != nil || n.Spec.Fresh {
+	if _, err := tx.Exec(ctx, `INSERT INTO histories (inquiry_id, document) VALUES ($1, $2)`, id, n.History); err != nil || !n.Spec.ReusesRuns() {
 		return id, err
 	}
 	pushed, err := pushedRuns(ctx, tx, n)

@@ -144,6 +144,11 @@ func (c *Client) Run(ctx context.Context, id int64) (api.RunDetail, error) {
 	return Get[api.RunDetail](ctx, c, fmt.Sprint("/runs/", id), nil)
 }
 
+// RunPatch returns the patch that makes a run's tree from its commit.
+func (c *Client) RunPatch(ctx context.Context, run int64) ([]byte, error) {
+	return c.Read(ctx, Request{Method: http.MethodGet, Path: fmt.Sprintf("/runs/%d/patch", run)})
+}
+
 // Log returns the log of a run's attempt from a chunk on. Attempt 0 is the latest.
 func (c *Client) Log(ctx context.Context, run int64, attempt, from int) (api.Log, error) {
 	return Get[api.Log](ctx, c, fmt.Sprintf("/runs/%d/log", run), url.Values{"attempt": {fmt.Sprint(attempt)}, "from": {fmt.Sprint(from)}})

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"mime"
 	"path"
 
@@ -18,6 +19,12 @@ func (s *Server) runRoutes() {
 	route(s, api.Read, operation("GET /runs/{id}/log", "get-log", "Read the log of a run's attempt, also while it grows"),
 		func(ctx context.Context, in *logInput) (*reply[api.Log], error) {
 			return answer(s.as(ctx).Log(ctx, in.ID, int(in.Attempt), int(in.From)))
+		})
+	patch := operation("GET /runs/{id}/patch", "get-run-patch", "Download the patch that makes a run's tree from its commit")
+	route(s, api.Operate, respondsWith(patch, "application/octet-stream", &huma.Schema{Type: huma.TypeString, Format: "binary"}),
+		func(ctx context.Context, in *numbered) (*download, error) {
+			content, err := s.as(ctx).RunPatch(ctx, in.ID)
+			return downloadOf(fmt.Sprintf("run-%d.patch", in.ID), content), err
 		})
 	op := operation("GET /runs/{id}/attempts/{attempt}/artifact", "get-artifact", "Download a file that an attempt kept")
 	route(s, api.Read, respondsWith(op, "application/octet-stream", &huma.Schema{Type: huma.TypeString, Format: "binary"}), s.artifact)

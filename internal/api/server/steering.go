@@ -25,7 +25,7 @@ var verbs = []struct {
 	{record.Budget, "Change the budget", []string{"max_runs", "max_time", "slots"}, false},
 	{record.Skip, "Test no more a commit, or a stretch", []string{"commit", "through"}, true},
 	{record.Unskip, "Take back a skip", []string{"commit", "through"}, true},
-	{record.AddRun, "Add a run that was made by hand", []string{"commit", "outcome", "value"}, true},
+	{record.AddRun, "Add a run that was made by hand, or give the result of the one that waits for a person", []string{"run", "commit", "outcome", "value"}, false},
 	{record.Hint, "Test a commit, or those that touch some files, early", []string{"commit", "path"}, true},
 	{record.Widen, "Let it look further back", []string{"commits"}, true},
 	{record.Reopen, "Reject the conclusion, and bisect again", nil, true},

@@ -6,10 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"bisectd/internal/api"
 	"bisectd/internal/job"
+	"bisectd/internal/render"
 )
 
 // command returns a command line that asks the same again, and the keys that no flag of it can give.
@@ -28,7 +27,9 @@ func command(result api.Result) (line string, withoutFlag []string) {
 			parts = append(parts, flags(key, spec)...)
 		}
 	}
-	parts = append(parts, "-- "+quote(spec.Command...))
+	if len(spec.Command) > 0 {
+		parts = append(parts, "-- "+render.CommandLine(spec.Command...))
+	}
 	return strings.Join(parts, " \\\n  "), slices.Sorted(maps.Keys(given))
 }
 
@@ -39,7 +40,7 @@ func question(result api.Result) string {
 	}
 	c := result.Comparison
 	if c.B.Patched {
-		return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, quote("./"+c.B.PatchName))
+		return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, render.CommandLine("./"+c.B.PatchName))
 	}
 	return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, c.B.Commit.Commit)
 }
@@ -60,18 +61,10 @@ func flags(key job.Key, spec job.Spec) (flags []string) {
 			if name, _, _ := strings.Cut(item, "="); key.Name == "env" && strings.Contains(item, job.Masked) {
 				item = name // Its value then comes from the reader's environment.
 			}
-			flags = append(flags, "--"+key.Flag+" "+quote(item))
+			flags = append(flags, "--"+key.Flag+" "+render.CommandLine(item))
 		}
 		return flags
 	default:
-		return []string{"--" + key.Flag + " " + quote(fmt.Sprint(value))}
+		return []string{"--" + key.Flag + " " + render.CommandLine(fmt.Sprint(value))}
 	}
-}
-
-func quote(arguments ...string) string {
-	quoted := make([]string, len(arguments))
-	for i, argument := range arguments {
-		quoted[i], _ = syntax.Quote(argument, syntax.LangBash) // It fails only on NUL, which no job holds.
-	}
-	return strings.Join(quoted, " ")
 }

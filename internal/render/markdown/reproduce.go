@@ -25,7 +25,7 @@ func (w *writer) reproduce() {
 	w.patch()
 	if i.Job != nil && w.PublicURL != "" {
 		w.paragraph("With a token for the server, and the job as it is now:")
-		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", question(w.Result), quote(w.PublicURL), quote(*i.Job)))
+		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", question(w.Result), render.CommandLine(w.PublicURL), render.CommandLine(*i.Job)))
 	}
 	w.folded("Settings", func() {
 		settings, _ := jobfile.Format(i.Spec) // They were read from JSON.

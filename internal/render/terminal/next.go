@@ -43,6 +43,8 @@ func nextStep(result api.Result) string {
 	i := result.Inquiry()
 	resume := fmt.Sprintf("`bisectd resume %d`", i.ID)
 	switch {
+	case !i.Ended() && i.Spec.Runner == job.ByHand:
+		return fmt.Sprintf("`bisectd next %d` says what to test.", i.ID)
 	case !i.Ended():
 		return ""
 	case i.State == string(record.Failed):

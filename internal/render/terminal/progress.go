@@ -95,6 +95,13 @@ func (p *Progress) Show(result api.Result, finished []api.Run, now time.Time) er
 	return err
 }
 
+// Skip takes the opening and the stages so far for written.
+func (p *Progress) Skip(result api.Result) {
+	if p.begun = true; result.Bisection != nil && len(result.Bisection.Stages) > 0 {
+		p.stage = result.Bisection.Stages[len(result.Bisection.Stages)-1].Title
+	}
+}
+
 // announce writes the title of a stage after the first, unless it was the last one written.
 func (p *Progress) announce(s Screen, result api.Result, at int) {
 	if at > 0 && result.Bisection.Stages[at].Title != p.stage {

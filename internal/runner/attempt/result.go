@@ -10,9 +10,11 @@ import (
 type Result struct {
 	// Phases holds each phase that began, in order.
 	Phases []PhaseResult `json:"phases"`
-	// Reported is set, in place of Phases, for a run that bisectd did not watch:
+	// Reported is set, in place of a command's phase, for a run that bisectd did not watch:
 	// one that CI pushed, or that a person added. The rest is then their word too.
 	Reported Reported `json:"reported,omitempty"`
+	// Folder is where the tree lies ready for a person, who is to make the run.
+	Folder string `json:"folder,omitempty"`
 	// Fault, if set, says why the attempt could not be carried out or observed.
 	Fault string `json:"fault,omitempty"`
 	// Host is the machine or pod that ran it.
@@ -50,6 +52,7 @@ const (
 	ReportedPass    Reported = "pass"
 	ReportedFailure Reported = "failure"
 	ReportedTimeout Reported = "timeout"
+	ReportedSkip    Reported = "skip"
 )
 
 // WorkTreeUse is what an attempt used of the user's own work tree, where its checkout differs from that.

@@ -124,6 +124,8 @@ func ofCommand(spec job.Spec, result attempt.Result, command attempt.PhaseResult
 func ofReported(spec job.Spec, result attempt.Result) Outcome {
 	const timedOut, failed = "the command timed out", "the command failed"
 	switch {
+	case result.Reported == attempt.ReportedSkip:
+		return Outcome{Kind: Skip, Detail: "a person could not test it"}
 	case result.Reported == attempt.ReportedTimeout && spec.OnTimeout == job.TimeoutIsSkip:
 		return Outcome{Kind: Skip, Detail: timedOut}
 	case result.Reported == attempt.ReportedTimeout:

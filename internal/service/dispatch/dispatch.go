@@ -44,8 +44,10 @@ type Dispatcher struct {
 	TurnsDir string
 	// Foresee, if set, returns the candidates that are worth building while an inquiry's one run is under way.
 	Foresee func(ctx context.Context, inquiry int64) ([]record.CandidateTree, error)
-	// Environ is what the clean-up of a pool's member inherits.
+	// Environ is what the clean-up of a pool's member inherits, and the build for a person's run.
 	Environ []string
+	// ManualDir holds the checkouts in which people make runs.
+	ManualDir string
 	// URL is where `bisectd exec` reaches a Gateway.
 	URL string
 	Log *slog.Logger

@@ -57,6 +57,9 @@ func (r *Recorder) Measured(ctx context.Context, result attempt.Result) error {
 // again, while it has retries left.
 func (r *Recorder) Finish(ctx context.Context, result attempt.Result, tail []attempt.Chunk) error {
 	spec := r.assignment.Spec
+	if spec.Runner == job.ByHand && outcome.Of(job.Spec{}, result).Kind == outcome.Pass {
+		return r.end(ctx, handOver(result, tail))
+	}
 	if isUntimed(spec, result) {
 		if err := r.write(ctx, func(ctx context.Context) error { return r.store.MarkUntimed(ctx, r.assignment.Inquiry) }); err != nil {
 			return err

@@ -44,10 +44,12 @@ func (d *Dispatcher) supervise(ctx context.Context, assignment store.Assignment,
 		Name: assignment.Name, Order: Order(assignment), Conditions: assignment.ConditionsHash, Reporter: s.recorder, Wake: s.wake,
 		Place: spec.On(assignment.Member), Member: assignment.Member,
 	}
-	if spec.Runner != job.Local {
+	if spec.Runner.Remote() {
 		return s.superviseRemote(ctx, how)
 	}
-	if d.Foresee != nil && spec.Slots == 1 && spec.Pool == "" {
+	if spec.Runner == job.ByHand {
+		s.runner = d.preparation(ctx, assignment.Inquiry)
+	} else if d.Foresee != nil && spec.Slots == 1 && spec.Pool == "" {
 		s.launch.Foresee = s.foresee
 	}
 	if !spec.Unconfined {
@@ -208,7 +210,7 @@ func (s *supervision) release(ctx context.Context, stuck error) error {
 // sooner than one on a cluster.
 func retryDelay(spec job.Spec, faults int) time.Duration {
 	delay, longest := 100*time.Millisecond, 30*time.Second
-	if spec.Runner != job.Local {
+	if spec.Runner.Remote() {
 		delay, longest = 2*time.Second, 10*time.Minute
 	}
 	return min(delay<<min(faults, 16), longest)

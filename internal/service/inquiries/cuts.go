@@ -15,7 +15,7 @@ import (
 // mayCut says that all there is to judge of a run is how long its command takes by bisectd's own clock.
 func mayCut(spec job.Spec) bool {
 	readFromOutput := slices.ContainsFunc(spec.MetricPattern, func(pattern string) bool { return strings.HasPrefix(pattern, measure.Duration+"=") })
-	return spec.Metric.String() == measure.Duration && spec.Judge != job.Spread && !spec.NoCut && !readFromOutput
+	return spec.Metric.String() == measure.Duration && spec.Judge != job.Spread && !spec.NoCut && spec.Runner != job.ByHand && !readFromOutput
 }
 
 // isCut says that a run was cut short. It gave no sample, so only the inquiry that cut it goes by it.

@@ -7,56 +7,130 @@ import (
 	"slices"
 	"strings"
 
-	"bisectd/internal/bisect/stages"
+	"bisectd/internal/job"
 	"bisectd/internal/measure"
-	"bisectd/internal/measure/format"
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
 	"bisectd/internal/runner/attempt"
 )
 
-// addRun records a run that a person made by hand.
+// addRun records a run that a person made by hand: the one that waits for them, or a further one.
 func (a *act) addRun(ctx context.Context) error {
-	r, history, err := a.open(ctx)
+	awaited, err := a.coordinator.awaited(ctx, a.inquiry)
 	if err != nil {
 		return err
 	}
-	commit, err := r.resolve(ctx, "commit", a.Commit)
+	candidate, err := a.testedByHand(ctx, awaited)
 	if err != nil {
 		return err
-	}
-	if !slices.Contains(history.Main.Commits, commit) && commit != history.Older {
-		return refusal.Invalid("commit", "commit %q is not on the range's first-parent line; name a commit of that line", a.Commit)
 	}
 	result, said, err := a.manualResult(ctx)
 	if err != nil {
 		return err
 	}
-	candidate, err := a.coordinator.withTree(ctx, &snapshot{Inquiry: a.inquiry}, record.CandidateTree{Candidate: stages.Candidate{Commit: commit}})
+	a.change.Run = &record.ReportedRun{Candidate: candidate, Origin: record.Manual, Result: result}
+	a.change.Summary = fmt.Sprintf("added a run of %s: %s", plain.Short(candidate.Suspect()), said)
+	if awaited == nil || !sameCandidate(candidate, awaited.Candidate) {
+		return nil
+	}
+	attempts, err := a.coordinator.Store.Attempts(ctx, awaited.ID)
 	if err != nil {
 		return err
 	}
-	a.change.Run = &record.ReportedRun{Candidate: candidate, Origin: record.Manual, Result: result}
-	a.change.Summary = fmt.Sprintf("added a run of %s: %s", plain.Short(commit), said)
+	ready := attempts[len(attempts)-1].Result
+	ready.Reported, ready.Measurements, ready.Tests, ready.Matched = result.Reported, result.Measurements, result.Tests, result.Matched
+	a.change.Run.Awaited, a.change.Run.Result = awaited.ID, ready
+	a.change.Summary = fmt.Sprintf("made run %d by hand: %s", awaited.ID, said)
 	return nil
+}
+
+// testedByHand returns what the person has tested. The commit of the awaited run stands for that run, with its changes.
+func (a *act) testedByHand(ctx context.Context, awaited *record.Run) (none record.CandidateTree, err error) {
+	inquiry := a.inquiry
+	// Its hash needs no look at git, nor to be on any of the job's refs.
+	const shortest = 4
+	names := func(c record.CandidateTree) bool {
+		return len(a.Commit) >= shortest && strings.HasPrefix(c.Commit, strings.ToLower(a.Commit)) || a.Commit == c.Suspect()
+	}
+	switch {
+	case awaited != nil && (a.Run == 0 || a.Run == awaited.ID) && (a.Commit == "" || names(awaited.Candidate)):
+		return awaited.Candidate, nil
+	case a.Run != 0 && awaited != nil && a.Run == awaited.ID:
+		return none, refusal.Invalid("commit", "run %d is of %s, and not of %s; give the run or the commit", a.Run, plain.Short(awaited.Candidate.Commit), a.Commit)
+	case a.Run != 0:
+		return none, refusal.Conflict("run %d does not wait for a result, and may have one already; `bisectd next %d` says which does", a.Run, inquiry.ID)
+	case a.Commit == "" && inquiry.Spec.Runner == job.ByHand:
+		return none, refusal.Conflict("no run waits for a result; `bisectd next %d` says what to test, or name the commit that you tested", inquiry.ID)
+	}
+	candidate, err := a.namedByHand(ctx)
+	if err == nil && awaited != nil && len(candidate.Settings) == 0 && candidate.Commit == awaited.Candidate.Commit {
+		return awaited.Candidate, nil
+	}
+	return candidate, err
+}
+
+// namedByHand returns the side of a comparison, or the suspect of a bisection's main line, that the act names.
+func (a *act) namedByHand(ctx context.Context) (none record.CandidateTree, err error) {
+	if a.inquiry.Kind == record.Comparison {
+		return a.namedSide(ctx)
+	}
+	r, history, err := a.open(ctx)
+	if err != nil {
+		return none, err
+	}
+	suspect := a.Commit
+	if !slices.Contains(history.Suspects()[len(history.Main.Commits):], suspect) {
+		if suspect, err = r.resolve(ctx, "commit", a.Commit); err != nil {
+			return none, err
+		}
+	}
+	if !slices.Contains(history.Suspects(), suspect) && suspect != history.Older {
+		return none, refusal.Invalid("commit", "commit %q is not on the range's first-parent line; name a commit of that line", a.Commit)
+	}
+	return a.coordinator.withTree(ctx, &snapshot{Inquiry: a.inquiry}, record.CandidateTree{Candidate: history.Candidate(suspect)})
+}
+
+func (a *act) namedSide(ctx context.Context) (none record.CandidateTree, err error) {
+	sides, err := a.coordinator.Store.Candidates(ctx, a.inquiry.Sides)
+	if err != nil {
+		return none, err
+	}
+	if at := slices.Index([]string{"A", "B"}, a.Commit); at >= 0 {
+		return sides[at], nil
+	}
+	mirror, err := a.coordinator.Mirror(ctx, a.inquiry.Spec)
+	if err != nil {
+		return none, err
+	}
+	commit, err := (&resolver{mirror: mirror}).resolve(ctx, "commit", a.Commit)
+	if sides = slices.DeleteFunc(sides, func(side record.CandidateTree) bool { return side.Commit != commit }); err == nil && len(sides) != 1 {
+		err = refusal.Invalid("commit", "commit %q is that of neither side, or of both; give A or B", a.Commit)
+	}
+	if err != nil {
+		return none, err
+	}
+	return sides[0], nil
 }
 
 // manualResult returns what the person says of the run. A failure is the one that the job looks for.
 func (a *act) manualResult(ctx context.Context) (result attempt.Result, said string, err error) {
 	spec := a.inquiry.Spec
 	result.Reported = cmp.Or(attempt.Reported(a.Outcome), attempt.ReportedPass)
+	valued := result.Reported == attempt.ReportedPass || result.Reported == attempt.ReportedFailure && a.Value != ""
 	switch {
-	case !slices.Contains([]attempt.Reported{attempt.ReportedPass, attempt.ReportedFailure, attempt.ReportedTimeout}, result.Reported):
-		return result, "", refusal.Invalid("outcome", "outcome cannot be %q; give pass, failure or timeout", a.Outcome)
+	case !slices.Contains([]attempt.Reported{attempt.ReportedPass, attempt.ReportedFailure, attempt.ReportedTimeout, attempt.ReportedSkip}, result.Reported):
+		return result, "", refusal.Invalid("outcome", "outcome cannot be %q; give pass, failure, timeout or skip", a.Outcome)
 	case !spec.Measures() && (a.Outcome == "" || a.Value != ""):
-		return result, "", refusal.Invalid("outcome", "this bisection judges passes and failures; give the run's outcome, and no value")
-	case spec.Metric.Several() && result.Reported != attempt.ReportedTimeout:
+		return result, "", refusal.Invalid("outcome", "this %s judges passes and failures; give the run's outcome, and no value", a.inquiry.Kind)
+	case spec.Measures() && valued && a.Value == "":
+		return result, "", refusal.Invalid("value", "this %s judges %s; give the run's value with its unit, as in 2.63 s", a.inquiry.Kind, spec.Metric)
+	case spec.Metric.Several() && valued:
 		if result.Measurements, err = a.manualValues(ctx); err != nil {
 			return result, "", err
 		}
 		said = plain.Line(string(a.Value))
-	case spec.Measures() && result.Reported != attempt.ReportedTimeout:
+	case spec.Measures() && valued:
 		measurement, err := a.manualValue(ctx)
 		if err != nil {
 			return result, "", err
@@ -72,72 +146,4 @@ func (a *act) manualResult(ctx context.Context) (result attempt.Result, said str
 		result.Tests = []measure.Test{{Name: spec.Test, Status: status}}
 	}
 	return result, cmp.Or(said, a.Outcome), nil
-}
-
-func (a *act) manualValue(ctx context.Context) (measure.Measurement, error) {
-	report, err := format.Parse(strings.NewReader("value: " + string(a.Value) + "\n"))
-	if err != nil || len(report.Measurements) != 1 {
-		return measure.Measurement{}, refusal.Invalid("value", "value %q is not a number with its unit; write it as in 2.63 s", a.Value)
-	}
-	measurement, metric := report.Measurements[0], a.inquiry.Standing.Metric
-	if metric == nil {
-		return measurement, refusal.Conflict("no run has shown yet what %s is called and measured in; add this one after the first has ended", a.inquiry.Spec.Metric)
-	}
-	if measurement.Unit != "" && measurement.Unit != metric.Unit {
-		return measurement, refusal.Invalid("value", "value %q does not convert to %q, the unit of %s; give it in that unit", a.Value, metric.Unit, metric.Name)
-	}
-	if measurement.Unit == "" && metric.Unit != "" {
-		runs, err := a.coordinator.Store.Evidence(ctx, a.inquiry.ID)
-		if err != nil {
-			return measurement, err
-		}
-		if suffix := rivalUnit(measurement.Value(), metric.Unit, runs); suffix != "" {
-			return measurement, refusal.Invalid("value", "value %q has no unit, and may mean %[1]s%[2]s, as this bisection shows %[3]s, or %[1]s %[4]s; give it with its unit", a.Value, suffix, metric.Name, metric.Unit)
-		}
-	}
-	measurement.Name, measurement.Unit, measurement.Worse = metric.Name, metric.Unit, metric.Worse
-	return measurement, nil
-}
-
-// manualValues reads the values of a run of several metrics, each after its name.
-func (a *act) manualValues(ctx context.Context) ([]measure.Measurement, error) {
-	report, _ := format.Parse(strings.NewReader(strings.ReplaceAll(string(a.Value), ";", "\n") + "\n"))
-	if judged, _ := a.inquiry.Spec.Metric.Select(report.Measurements); len(judged) == 0 {
-		return nil, refusal.Invalid("value", "this bisection judges several metrics, and value %q names none of them; write it as in put: 2.63 s; get: 41 ms", a.Value)
-	}
-	runs, err := a.coordinator.Store.Evidence(ctx, a.inquiry.ID)
-	if err != nil {
-		return nil, err
-	}
-	known, err := a.coordinator.measured(ctx, slices.DeleteFunc(runs, func(run record.Run) bool { return run.Reading == nil || run.Reading.Metrics == 0 }))
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range report.Measurements {
-		if first, ok := known[m.Name]; !ok || first.Unit != m.Unit {
-			return nil, refusal.Invalid("value", "no run has given %s in that unit; write its whole name, and its value with the unit that runs report", m.Name)
-		}
-	}
-	return report.Measurements, nil
-}
-
-// rivalUnit returns the multiple, such as " ms", in which a bare number may be meant
-// because runs are shown in it. It returns nothing where the base unit, which is
-// that of the API's numbers, is the only one shown or puts the number beside a run's.
-func rivalUnit(number float64, base string, runs []record.Run) (suffix string) {
-	// No two multiples are as close as this factor's square, so no number is near in both.
-	const near = 4
-	for _, run := range runs {
-		if run.Reading == nil || run.Reading.Value == nil || number == 0 {
-			continue
-		}
-		seen := *run.Reading.Value
-		if ratio := seen / number; ratio > 1.0/near && ratio < near {
-			return ""
-		}
-		if size, shown := measure.Multiple(seen, base); size != 1 {
-			suffix = shown
-		}
-	}
-	return suffix
 }

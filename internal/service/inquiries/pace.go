@@ -37,7 +37,7 @@ func (s *snapshot) quickRuns() int {
 			seconds = append(seconds, run.FinishedAt.Sub(run.CreatedAt).Seconds())
 		}
 	}
-	if len(seconds) == 0 || s.Spec.Measures() || s.Spec.Find == job.Fix {
+	if len(seconds) == 0 || s.Spec.Measures() || s.Spec.Find == job.Fix || s.Spec.Runner == job.ByHand {
 		return 0
 	}
 	return s.Spec.Slots * int(lookHardFor.Seconds()/max(stats.Median(seconds), time.Millisecond.Seconds()))
@@ -46,7 +46,7 @@ func (s *snapshot) quickRuns() int {
 // pace returns how long so many planned runs should wait.
 func (s *snapshot) pace(planned int) time.Duration {
 	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool { return run.Reused || run.Origin != record.Planned })
-	if s.Spec.Measures() || s.Spec.Deterministic || len(runs) < quietAfter ||
+	if s.Spec.Measures() || s.Spec.Deterministic || s.Spec.Runner == job.ByHand || len(runs) < quietAfter ||
 		slices.ContainsFunc(runs, func(run record.Run) bool { return run.Reading.Outcome != outcome.Pass }) {
 		return 0
 	}

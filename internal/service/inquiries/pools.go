@@ -82,7 +82,7 @@ func (e *Coordinator) checkPlace(ctx context.Context, spec job.Spec) error {
 			}
 		}
 	}
-	if e.CheckRunner == nil || spec.Runner == job.Local {
+	if e.CheckRunner == nil || !spec.Runner.Remote() {
 		return nil
 	}
 	return e.CheckRunner(ctx, spec, members)

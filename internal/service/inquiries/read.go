@@ -22,7 +22,8 @@ import (
 // read judges the finished runs that no decision has read, and returns their readings.
 func (e *Coordinator) read(ctx context.Context, s *snapshot) (map[int64]record.Reading, error) {
 	readings := map[int64]record.Reading{}
-	for i, run := range s.runs {
+	for _, i := range s.readingOrder() {
+		run := s.runs[i]
 		if run.State != record.RunDone {
 			continue
 		}
@@ -40,6 +41,7 @@ func (e *Coordinator) read(ctx context.Context, s *snapshot) (map[int64]record.R
 		if err != nil {
 			return nil, err
 		}
+		result = s.underSettledName(run, result)
 		if closer := closerMetric(s.Spec, result, s.Standing.Metric); closer != nil {
 			s.Standing.Metric = closer
 			for i := range s.runs {

@@ -73,7 +73,7 @@ func (e *Coordinator) recall(ctx context.Context, s *snapshot, run record.Run) e
 	}
 	result, err := e.reread(ctx, s.Spec, run, attempts[len(attempts)-1])
 	if err == nil {
-		s.kept.reported.add(run.ID, result.Measurements)
+		s.kept.reported.add(run.ID, s.underSettledName(run, result).Measurements)
 	}
 	return err
 }

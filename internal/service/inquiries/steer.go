@@ -65,7 +65,8 @@ type act struct {
 
 func (a *act) prepare(ctx context.Context) error {
 	verb, inquiry := a.change.Verb, a.inquiry
-	if inquiry.Kind != record.Bisection && slices.Contains([]record.Verb{record.Skip, record.Unskip, record.AddRun, record.Hint, record.Widen, record.Reopen}, verb) {
+	if inquiry.Kind != record.Bisection && slices.Contains([]record.Verb{record.Skip, record.Unskip, record.Hint, record.Widen, record.Reopen}, verb) ||
+		inquiry.Kind == record.Measurement && verb == record.AddRun {
 		return refusal.Invalid("", "%s is for bisections, and %d is a %s", verb, inquiry.ID, inquiry.Kind)
 	}
 	switch verb {
@@ -81,7 +82,7 @@ func (a *act) prepare(ctx context.Context) error {
 		a.change.Forgive = inquiry.State == record.Failed
 		err := a.move(record.Running, "resumed it", inquiry.State.Open() || inquiry.State == record.Canceled || inquiry.Resumable())
 		a.done = a.done && inquiry.Waiting == "" && !inquiry.Unasked
-		return err
+		return cmp.Or(err, a.coordinator.MendFolder(ctx, inquiry))
 	}
 	if !inquiry.State.Open() && inquiry.State != record.Canceled {
 		a.change.State, a.change.Forgive = record.Running, inquiry.State == record.Failed
@@ -186,7 +187,7 @@ func (a *act) changeSkips(ctx context.Context) error {
 		a.change.Summary = fmt.Sprintf("%d of %s", changed, a.change.Summary)
 	}
 	a.change.Summary = map[bool]string{true: "skipped ", false: "no longer skips "}[skips] + a.change.Summary
-	return nil
+	return a.dropSkipped(ctx)
 }
 
 // stretch returns the commits between two of one line, both included, or nil.

@@ -167,6 +167,9 @@ func (e *Coordinator) specFor(ctx context.Context, request Request) (job.Spec, e
 	if merged = merged.For(string(request.Kind)); merged.ReceiveOnly {
 		return spec, refusal.Invalid("receive_only", "the job only receives results, so it cannot run; give it a command, and leave receive_only out")
 	}
+	if request.Kind == record.Measurement && merged.Runner == job.ByHand {
+		return spec, refusal.Invalid("runner", "the job's runs are made by hand, so bisectd cannot measure for its series; push the results")
+	}
 	if _, sent := request.Keys["files"]; sent {
 		merged.Files = withSavedFiles(merged, spec.Files)
 	}

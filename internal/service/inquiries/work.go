@@ -94,6 +94,9 @@ func (p *preparation) overlays(ctx context.Context, newer string) ([]job.File, e
 
 // checkCommand refuses a command that cannot exist, where no phase before it could make it.
 func (p *preparation) checkCommand(ctx context.Context, newer string) error {
+	if p.Spec.Runner == job.ByHand {
+		return nil
+	}
 	spec, program := p.Spec, p.Spec.Command[0]
 	verbose := slices.ContainsFunc(spec.Command, func(word string) bool { return strings.HasPrefix(word, "-v") || strings.HasPrefix(word, "-json") })
 	if spec.Test != "" && len(spec.Command) > 1 && program == "go" && spec.Command[1] == "test" && !verbose {
@@ -163,7 +166,7 @@ func checkSecrets(spec job.Spec) error {
 		return refusal.Invalid("repo_token", "repo_token names %s, which is not set where bisectd runs; export it there", spec.RepoToken)
 	}
 	for _, name := range spec.Secret {
-		if _, ok := os.LookupEnv(name); !ok && spec.Runner == job.Local && !spec.IsSetting(name) {
+		if _, ok := os.LookupEnv(name); !ok && !spec.Runner.Remote() && !spec.IsSetting(name) {
 			return refusal.Invalid("secret", "secret %s is not set where bisectd runs; export it there", name)
 		}
 	}

@@ -168,7 +168,11 @@ func (t posting) statusName() string {
 		if !t.inquiry.Served {
 			asked = append(asked, ci.ThisPlatform())
 		}
-		parts[3] = statusWords(cmp.Or(judged, path.Base(spec.Command[0]))) + "-" + job.Digest(fmt.Append(nil, asked))[:6]
+		program := "by-hand"
+		if len(spec.Command) > 0 {
+			program = path.Base(spec.Command[0])
+		}
+		parts[3] = statusWords(cmp.Or(judged, program)) + "-" + job.Digest(fmt.Append(nil, asked))[:6]
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "/")
 }

@@ -125,6 +125,7 @@ func (v Reader) inFlight(ctx context.Context, inquiries []record.Inquiry) (map[i
 func (v Reader) result(ctx context.Context, inquiry record.Inquiry, inFlight []record.Run, post *api.Post, names Names) (result api.Result, err error) {
 	common := v.describe(inquiry)
 	common.InFlight, common.Post = convert(inFlight, names.run), post
+	common.Next = names.nextRun(common.Spec, inFlight)
 	if inquiry.Kind == record.Bisection {
 		result.Bisection = names.bisection(common, inquiry)
 		result.Bisection.Answer = render.Answer(result)
@@ -174,7 +175,7 @@ func (v Reader) describe(inquiry record.Inquiry) api.Inquiry {
 	}
 	common.JudgedMetrics = standing.Judged
 	common.AwaitsResume = standing.AwaitsResume && !inquiry.State.Open()
-	if inquiry.Abandoned && inquiry.State == record.Running {
+	if inquiry.Abandoned && inquiry.State == record.Running && spec.Runner != job.ByHand {
 		common.State, common.Waiting = string(record.Paused), "the command that ran it has ended; run it again to go on"
 	}
 	if standing.Metric != nil {
@@ -188,6 +189,9 @@ func (v Reader) describe(inquiry record.Inquiry) api.Inquiry {
 func forecast(inquiry record.Inquiry, runs bisect.Forecast) *api.Forecast {
 	if !inquiry.State.Open() || runs.Runs == 0 {
 		return nil
+	}
+	if inquiry.Spec.Runner == job.ByHand {
+		return &api.Forecast{Forecast: runs}
 	}
 	rounds := (runs.Runs + inquiry.Spec.Slots - 1) / inquiry.Spec.Slots
 	return &api.Forecast{Forecast: runs, Seconds: optional(float64(rounds) * inquiry.Standing.RunSeconds)}
