@@ -43,6 +43,14 @@ func (s Screen) Prompt(i api.Inquiry) {
 	fmt.Fprintf(s.Out, "Give %s, or quit to go on later.\n%s ", resultAsked(i), s.paint(bold, fmt.Sprintf("Run %d:", i.Next.Run)))
 }
 
+// took says how long a run took without its build. Nobody has timed one that a person made.
+func took(run api.Run) string {
+	if run.Seconds == run.BuildSeconds {
+		return "-"
+	}
+	return render.Seconds(run.Seconds - run.BuildSeconds)
+}
+
 func resultAsked(i api.Inquiry) string {
 	if i.Spec.Measures() {
 		return render.ValueAsked(i) + "; or timeout, or skip if it cannot be tested"

@@ -188,7 +188,7 @@ func (s Screen) runLine(result api.Result, run api.Run, latest bool) string {
 	inquiry := result.Inquiry()
 	text := fmt.Sprintf("%s %s  %s", s.paint(faint, pad(fmt.Sprint("run ", run.ID), 8)), plain.Short(run.Commit),
 		s.paint(outcomeStyle(run), pad(plain.Line(namedOutcome(inquiry, run)), 10)))
-	text += " " + pad(s.runSide(result, run), 5) + " " + s.paint(faint, pad(render.Seconds(run.Seconds-run.BuildSeconds), 7)) + " " + aboutRun(run)
+	text += " " + pad(s.runSide(result, run), 5) + " " + s.paint(faint, pad(took(run), 7)) + " " + aboutRun(run)
 	if b := result.Bisection; b != nil && b.Range != nil && latest && !s.Live {
 		standing := render.Count(b.Range.Commits, "suspect") + " left"
 		if leadsClearly(b.Leader) {

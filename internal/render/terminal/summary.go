@@ -231,7 +231,7 @@ func (s Screen) Runs(result api.Result, runs []api.Run) {
 		case run.Reused:
 			kind = "reused"
 		}
-		rows[i] = []string{fmt.Sprint(run.ID), plain.Short(run.Commit), s.paint(outcomeStyle(run), plain.Line(render.Outcome(metric, run))), s.runSide(result, run), render.Seconds(run.Seconds - run.BuildSeconds), built(run), kind, aboutRun(run)}
+		rows[i] = []string{fmt.Sprint(run.ID), plain.Short(run.Commit), s.paint(outcomeStyle(run), plain.Line(render.Outcome(metric, run))), s.runSide(result, run), took(run), built(run), kind, aboutRun(run)}
 	}
 	s.Table([]string{"RUN", "COMMIT", "RESULT", "SIDE", "TIME", "BUILD", "ORIGIN", "SUBJECT"}, rows)
 }
