@@ -28,7 +28,6 @@ type Run struct {
 	Origin        string             `json:"origin" enum:"planned,manual,pushed"`
 	Phase         attempt.Phase      `json:"phase"`
 	Waiting       string             `json:"waiting,omitempty"`
-	Folder        string             `json:"folder,omitempty" doc:"Where it is checked out, while it waits for a person"`
 	Outcome       outcome.Kind       `json:"outcome,omitempty" enum:"pass,failure,timeout,cut,skip,unrelated,infrastructure" doc:"Absent until it is done"`
 	Detail        string             `json:"detail,omitempty"`
 	Value         *float64           `json:"value"`

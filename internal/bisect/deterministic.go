@@ -40,7 +40,7 @@ func (v *survey) trust() Decision {
 			v.clear(&d, 0) // Trust bounds nothing.
 		}
 	case v.isClosed(gap):
-		if v.proceed(&d, v.trustedChecks(nil, gap, gap+1)) {
+		if v.proceed(&d, v.trustedChecks(v.untriedEnds(), gap, gap+1)) {
 			d.State, d.Why, d.Reason = Found, Placed, "A good commit is followed by a bad one, and every result is trusted."
 			d.Culprits = []Change{{Span: d.Range, Probability: 1, Effect: v.trustedEffect(gap)}}
 		}
@@ -91,7 +91,7 @@ func (v *survey) trustedChecks(nearEnds []int, sites ...int) check {
 func (v *survey) halve(suspects Span) []int {
 	p, reverted := v.newPrior(planHintShare), newSpans(v.Reverted)
 	inside := Span{suspects.First, suspects.Last - 1}
-	next := slices.DeleteFunc(v.owed(), func(at int) bool { return slices.Contains(v.InFlight, at) })
+	next := slices.DeleteFunc(slices.Concat(v.untriedEnds(), v.owed()), func(at int) bool { return slices.Contains(v.InFlight, at) })
 	next = next[:min(len(next), v.room())]
 	pending := slices.Concat(v.InFlight, next)
 

@@ -1,4 +1,10 @@
 package record
 
-// Awaited says that the run is checked out, and waits for a person to make it.
-func (r Run) Awaited() bool { return r.State == RunQueued && r.Folder != "" }
+// AwaitedRun is a run that is checked out, and waits for a person to make it.
+type AwaitedRun struct {
+	Run
+	Folder string
+}
+
+// WaitsForPerson is the reason for which such a run waits.
+const WaitsForPerson = "a person is to make it"

@@ -28,7 +28,7 @@ func RunAnswer(metric *api.Metric, run api.Run) string {
 		return fmt.Sprintf("%s %s: %s.", subject, said, strings.TrimSuffix(plain.Line(run.Detail), "."))
 	case said != "":
 		return subject + " " + said + "."
-	case run.Folder != "":
+	case state == record.RunQueued && run.Waiting == record.WaitsForPerson:
 		return subject + " is checked out, and waits for a person to test it."
 	case state == record.RunQueued:
 		return subject + " waits for its turn."

@@ -12,6 +12,7 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/job"
 	"bisectd/internal/plain"
+	"bisectd/internal/record"
 	"bisectd/internal/render"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outcome"
@@ -153,7 +154,7 @@ func waitingFor(inquiry api.Inquiry) string {
 		return fmt.Sprintf("it is paused; `bisectd resume %d` goes on", inquiry.ID)
 	}
 	for _, run := range inquiry.InFlight {
-		if inquiry.Waiting == "" && run.Waiting != "" {
+		if inquiry.Waiting == "" && run.Waiting != "" && run.Waiting != record.WaitsForPerson {
 			return fmt.Sprintf("run %d: %s", run.ID, run.Waiting)
 		}
 	}

@@ -33,5 +33,5 @@ func (d *Dispatcher) preparation(ctx context.Context, inquiry int64) runner.Runn
 func handOver(result attempt.Result, tail []attempt.Chunk) store.End {
 	result.Measurements = nil
 	result.Phases = slices.DeleteFunc(slices.Clone(result.Phases), func(p attempt.PhaseResult) bool { return p.Phase != attempt.Build })
-	return store.End{Ending: record.WithResult, Result: result, Log: tail, Retry: true, Folder: result.Folder}
+	return store.End{Ending: record.WithResult, Detail: record.WaitsForPerson, Result: result, Log: tail, Retry: true, Folder: result.Folder}
 }

@@ -12,22 +12,10 @@ import (
 	"bisectd/internal/refusal"
 )
 
-// awaited returns the run of an inquiry that waits for a person, or nil.
-func (e *Coordinator) awaited(ctx context.Context, inquiry record.Inquiry) (*record.Run, error) {
-	if inquiry.Spec.Runner != job.ByHand {
-		return nil, nil
-	}
-	runs, err := e.Store.RunsInFlight(ctx, inquiry.ID)
-	if at := slices.IndexFunc(runs, record.Run.Awaited); at >= 0 {
-		return &runs[at], err
-	}
-	return nil, err
-}
-
 // MendFolder has the run that waits for a person checked out again if its folder is gone.
 func (e *Coordinator) MendFolder(ctx context.Context, inquiry record.Inquiry) error {
-	run, err := e.awaited(ctx, inquiry)
-	if run == nil {
+	run, err := e.Store.Awaited(ctx, inquiry)
+	if err != nil || run == nil {
 		return err
 	}
 	if _, err := os.Stat(run.Folder); !errors.Is(err, fs.ErrNotExist) {

@@ -17,7 +17,7 @@ import (
 
 // addRun records a run that a person made by hand: the one that waits for them, or a further one.
 func (a *act) addRun(ctx context.Context) error {
-	awaited, err := a.coordinator.awaited(ctx, a.inquiry)
+	awaited, err := a.coordinator.Store.Awaited(ctx, a.inquiry)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (a *act) addRun(ctx context.Context) error {
 }
 
 // testedByHand returns what the person has tested. The commit of the awaited run stands for that run, with its changes.
-func (a *act) testedByHand(ctx context.Context, awaited *record.Run) (none record.CandidateTree, err error) {
+func (a *act) testedByHand(ctx context.Context, awaited *record.AwaitedRun) (none record.CandidateTree, err error) {
 	inquiry := a.inquiry
 	// Its hash needs no look at git, nor to be on any of the job's refs.
 	const shortest = 4

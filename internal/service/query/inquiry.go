@@ -125,7 +125,14 @@ func (v Reader) inFlight(ctx context.Context, inquiries []record.Inquiry) (map[i
 func (v Reader) result(ctx context.Context, inquiry record.Inquiry, inFlight []record.Run, post *api.Post, names Names) (result api.Result, err error) {
 	common := v.describe(inquiry)
 	common.InFlight, common.Post = convert(inFlight, names.run), post
-	common.Next = names.nextRun(common.Spec, inFlight)
+	awaited, err := v.db.Awaited(ctx, inquiry)
+	if err != nil {
+		return result, err
+	}
+	// One that was planned since the inquiry was read is left to the next look, which has its reason.
+	if awaited != nil && slices.ContainsFunc(inFlight, func(run record.Run) bool { return run.ID == awaited.ID }) {
+		common.Next = names.nextRun(common.Spec, awaited)
+	}
 	if inquiry.Kind == record.Bisection {
 		result.Bisection = names.bisection(common, inquiry)
 		result.Bisection.Answer = render.Answer(result)

@@ -1,8 +1,6 @@
 package query
 
 import (
-	"slices"
-
 	"bisectd/internal/api"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
@@ -10,12 +8,11 @@ import (
 )
 
 // nextRun describes the run that waits for a person, if one does. The spec is as its reader may see it.
-func (n Names) nextRun(spec job.Spec, inFlight []record.Run) *api.NextRun {
-	at := slices.IndexFunc(inFlight, record.Run.Awaited)
-	if at < 0 {
+func (n Names) nextRun(spec job.Spec, stored *record.AwaitedRun) *api.NextRun {
+	if stored == nil {
 		return nil
 	}
-	stored, run := inFlight[at], n.run(inFlight[at])
+	run := n.run(stored.Run)
 	changed, unset := spec.Changed(stored.Candidate.Settings)
 	return &api.NextRun{
 		Run: run.ID, Commit: run.Commit, Subject: run.Subject, Changes: render.Changes(run), Folder: stored.Folder, Host: run.Host,

@@ -43,9 +43,6 @@ func (n Names) run(r record.Run) api.Run {
 	if r.State == record.RunQueued {
 		run.Phase, run.StartedAt = attempt.Waiting, nil
 	}
-	if r.Awaited() {
-		run.Folder = r.Folder
-	}
 	if r.Reading != nil {
 		reading := r.Reading.Counted()
 		run.FailedAttempt, run.Values = failedAttempt(r), reading.Values
