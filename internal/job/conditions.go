@@ -24,6 +24,8 @@ type Conditions struct {
 	Timeout  Duration `json:"timeout,omitempty"`
 	Reverts  []string `json:"reverts,omitempty"`
 	Keep     []string `json:"keep,omitempty"`
+	// Sparse holds the patterns of the files that are checked out.
+	Sparse string `json:"sparse,omitempty"`
 	// Settings holds those of the older end. A candidate holds those in which it differs from them.
 	Settings []string `json:"settings,omitempty"`
 	// Files holds the role, mode, path and digest of each carried file.
@@ -39,7 +41,7 @@ func (s Spec) Conditions(host string, outside map[string]string) Conditions {
 	conditions := Conditions{
 		Version: 1, Repo: git.Redact(s.Repo),
 		Command: s.Command, Build: s.Build, Setup: s.Setup, Teardown: s.Teardown,
-		Results: slices.Sorted(slices.Values(s.Results)), Timeout: s.Timeout, Reverts: s.Revert,
+		Results: slices.Sorted(slices.Values(s.Results)), Timeout: s.Timeout, Reverts: s.Revert, Sparse: s.SparsePatterns,
 		Keep: slices.Sorted(slices.Values(s.KeptGlobs())), Outside: outside, Place: s.identity(), Host: host, Settings: s.settingConditions(),
 	}
 	variables := map[string]string{}

@@ -5,6 +5,7 @@ package job
 
 import (
 	"path"
+	"slices"
 	"time"
 
 	"bisectd/internal/git"
@@ -29,6 +30,7 @@ type Work struct {
 	Command       []string `json:"command" doc:"The test or benchmark, run at the root of a checkout"`
 	Build         string   `json:"build,omitempty" flag:"CMD" doc:"Shell command, once for each tree; a commit that fails it is skipped"`
 	Keep          []string `json:"keep,omitempty" flag:"GLOB" doc:"Untracked files and folders that pass from one commit to the next, for incremental builds"`
+	Sparse        []string `json:"sparse,omitempty" flag:"DIR" doc:"Check out only these folders, and the files beside those above them; by default what your clone has, and with . all"`
 	Setup         string   `json:"setup,omitempty" flag:"CMD" doc:"Shell command before every run; its failure is an infrastructure error"`
 	Teardown      string   `json:"teardown,omitempty" flag:"CMD" doc:"Shell command after every run, whatever happened"`
 	Env           []string `json:"env,omitempty" flag:"NAME[=VALUE]" doc:"Variable for every phase"`
@@ -47,11 +49,12 @@ type Work struct {
 	SetupTimeout    Duration `json:"setup_timeout,omitempty" flag:"D" doc:"Time that the setup may take"`
 	TeardownTimeout Duration `json:"teardown_timeout" flag:"D" doc:"Time that the teardown may take"`
 
-	RepoToken  string   `json:"repo_token,omitempty" doc:"Name of the variable that holds a token for a private repository; runs never see it"`
-	DeployKey  string   `json:"deploy_key,omitempty" doc:"Path of an SSH key for a private repository, on the machine that runs bisectd"`
-	Unconfined bool     `json:"unconfined,omitempty" doc:"Let local runs on a server use sudo and the like, and so reach the server's environment, data folder and database"`
-	Refs       []string `json:"refs,omitempty" doc:"Globs of the refs from which an operator's revisions must be reachable; by default branches and tags"`
-	Files      []File   `json:"files,omitempty" doc:"The scripts, overlays and patches that the job names; the command line fills this in"`
+	RepoToken      string   `json:"repo_token,omitempty" doc:"Name of the variable that holds a token for a private repository; runs never see it"`
+	DeployKey      string   `json:"deploy_key,omitempty" doc:"Path of an SSH key for a private repository, on the machine that runs bisectd"`
+	Unconfined     bool     `json:"unconfined,omitempty" doc:"Let local runs on a server use sudo and the like, and so reach the server's environment, data folder and database"`
+	Refs           []string `json:"refs,omitempty" doc:"Globs of the refs from which an operator's revisions must be reachable; by default branches and tags"`
+	SparsePatterns string   `json:"sparse_patterns,omitempty" doc:"Without sparse, the lines of git's info/sparse-checkout; a bisection fills this in"`
+	Files          []File   `json:"files,omitempty" doc:"The scripts, overlays and patches that the job names; the command line fills this in"`
 }
 
 // Search holds the search's settings: the keys that an operator may set.
@@ -133,6 +136,9 @@ func (w Work) KeptGlobs() (globs []string) {
 	return globs
 }
 
+// SparseFolders returns those of Sparse in their plain form, so that ./src/ is src.
+func (w Work) SparseFolders() []string { return cleanPaths(slices.Clone(w.Sparse)) }
+
 // ChangesTrees says that the job's runs test other trees than their commits' own.
 func (w Work) ChangesTrees() bool { return len(w.Overlay)+len(w.Patch)+len(w.Revert) > 0 }
 
@@ -143,7 +149,7 @@ func (s Spec) JudgesByLog() bool {
 
 // Source returns the job's repository with its credentials.
 func (w Work) Source(getenv func(string) string) git.Source {
-	return git.Source{Location: w.Repo, Token: getenv(w.RepoToken), DeployKey: w.DeployKey}
+	return git.Source{Location: w.Repo, Token: getenv(w.RepoToken), DeployKey: w.DeployKey, Sparse: git.Sparse(w.SparsePatterns)}
 }
 
 // Ends orders a bisection's good and bad commit by age.

@@ -71,6 +71,9 @@ func (s Spec) validateText() error {
 }
 
 func (s Spec) validateChanges() error {
+	if s.PlainOnly() && len(s.Sparse)+len(s.SparsePatterns) > 0 {
+		return refusal.Invalid("sparse", "an image for each commit has no checkout; leave sparse out")
+	}
 	if s.PlainOnly() && len(s.Patch)+len(s.Revert)+len(s.Overlay) > 0 {
 		return refusal.Invalid("runner", "an image for each commit cannot carry patches, reverts or overlays; remove them, or use one image that builds the tree")
 	}
@@ -96,11 +99,18 @@ func (w Work) validate(runsNothing bool) error {
 		within("retries", w.Retries, 0, MaxRetries),
 		validExpression("infra_pattern", w.InfraPattern),
 		validRevisions("revert", w.Revert...),
-		belowRoot("overlay", w.Overlay), belowRoot("results", w.Results), belowRoot("artifacts", w.Artifacts),
+		w.validateSparse(), belowRoot("overlay", w.Overlay), belowRoot("results", w.Results), belowRoot("artifacts", w.Artifacts),
 		validGlobs("results", w.Results), validGlobs("artifacts", w.Artifacts), validGlobs("refs", w.Refs),
 		validGlobs("keep", w.Keep), belowRoot("keep", w.Keep),
 		w.validateFiles(),
 	)
+}
+
+func (w Work) validateSparse() error {
+	if at := slices.IndexFunc(w.Sparse, func(folder string) bool { return strings.ContainsAny(folder, "\r\n") }); at >= 0 {
+		return refusal.Invalid("sparse", "sparse %q has a line break; give each folder by itself", w.Sparse[at])
+	}
+	return belowRoot("sparse", w.Sparse)
 }
 
 func (w Work) validateVariables() error {

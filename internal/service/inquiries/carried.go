@@ -13,7 +13,7 @@ func (s *snapshot) carriedNotes() (notes []string) {
 	if len(s.Spec.Overlay) > 0 {
 		notes = append(notes, fmt.Sprintf("Put on every commit as overlays: %s.", firstFew(s.Spec.Overlay)))
 	}
-	return notes
+	return append(notes, s.sparseNotes()...)
 }
 
 func firstFew(names []string) string {

@@ -28,6 +28,10 @@ func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *sto
 			return err
 		}
 	}
+	concluded := step.State
+	if err := e.checkSparse(ctx, s, step); err != nil || step.State != concluded {
+		return err
+	}
 	if s.Spec.Measures() || s.Spec.Test != "" || !cleared && step.State != record.State(compare.Same) {
 		return nil
 	}

@@ -44,7 +44,7 @@ func (p *preparation) pinWork(ctx context.Context, older, newer string) error {
 		return err
 	}
 	p.Spec.Files = slices.Concat(patches, overlays, scripts)
-	if err := p.Spec.Validate(); err != nil {
+	if err := cmp.Or(p.pinSparse(ctx, older, newer), p.Spec.Validate()); err != nil {
 		return err
 	}
 	return p.checkCommand(ctx, newer)
