@@ -2,28 +2,19 @@ package git
 
 import (
 	"archive/tar"
-	"compress/gzip"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 )
 
-// Archive writes what Checkout would give as a tar.gz, and returns the SHA-256
-// of those bytes in hex. Its .git holds only what stamping a version takes.
-func (m *Mirror) Archive(ctx context.Context, commit, tree string, w io.Writer) (digest string, err error) {
-	c, err := m.commit(ctx, commit)
-	if err != nil {
-		return "", err
-	}
-	sum := sha256.New()
+// Archive writes what Checkout would give as a tar file. Its .git holds only what stamping
+// a version takes. It has no times, so that two archives differ only where their trees do.
+func (m *Mirror) Archive(ctx context.Context, commit, tree string, w io.Writer) error {
 	// git archive would obey export-ignore and export-subst, and skip submodules.
-	err = m.mirrors.inScratch(func(dir string) error {
+	return m.mirrors.inScratch(func(dir string) error {
 		files, err := m.newCheckout(ctx, dir, commit, tree)
 		if err != nil {
 			return err
@@ -31,30 +22,22 @@ func (m *Mirror) Archive(ctx context.Context, commit, tree string, w io.Writer) 
 		if err := files.create(ctx, checkout.furnishForArchive); err != nil {
 			return err
 		}
-		return writeArchive(ctx, io.MultiWriter(w, sum), dir, c.Time)
+		return writeArchive(ctx, w, dir)
 	})
-	if err != nil {
-		return "", err
-	}
-	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
-func writeArchive(ctx context.Context, w io.Writer, dir string, modified time.Time) error {
-	compressed, err := gzip.NewWriterLevel(w, gzip.BestSpeed)
-	if err != nil {
-		return err
-	}
-	archive := tar.NewWriter(compressed)
-	err = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
+func writeArchive(ctx context.Context, w io.Writer, dir string) error {
+	archive := tar.NewWriter(w)
+	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil || ctx.Err() != nil || path == dir {
 			return errors.Join(err, ctx.Err())
 		}
-		return addToArchive(archive, path, &tar.Header{Name: path[len(dir)+1:], Mode: 0o755, ModTime: modified})
+		return addToArchive(archive, path, &tar.Header{Name: path[len(dir)+1:], Mode: 0o755})
 	})
 	if err != nil {
 		return err
 	}
-	return errors.Join(archive.Close(), compressed.Close())
+	return archive.Close()
 }
 
 // addToArchive completes the header with all that git keeps of a file, and no more.

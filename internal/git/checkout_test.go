@@ -3,8 +3,6 @@ package git
 import (
 	"archive/tar"
 	"bytes"
-	"compress/gzip"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -182,9 +180,8 @@ func TestArchiveIsTheExactTree(t *testing.T) {
 // unpack returns the mode and content of what is in a commit's archive, beside .git.
 func unpack(t *testing.T, m *Mirror, commit string) files {
 	var packed bytes.Buffer
-	digest := must(m.Archive(t.Context(), commit, "", &packed))
-	equal(t, digest, fmt.Sprintf("%x", sha256.Sum256(packed.Bytes())))
-	archive, found := tar.NewReader(must(gzip.NewReader(&packed))), files{}
+	check(m.Archive(t.Context(), commit, "", &packed))
+	archive, found := tar.NewReader(&packed), files{}
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {

@@ -36,6 +36,12 @@ type Remote interface {
 	Close()
 }
 
+// Imaged is a Remote whose attempts run in images.
+type Imaged interface {
+	// Image names the content of the image in which an attempt runs, whatever its tag.
+	Image(ctx context.Context, launch Launch) (string, error)
+}
+
 // Launch is one attempt, as a runner needs it.
 type Launch struct {
 	// Name is unique across databases, and valid as a file or Kubernetes name.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"path/filepath"
 
 	"bisectd/internal/job"
 	"bisectd/internal/runner"
@@ -29,7 +30,10 @@ func newRemoteRunners() remoteRunners {
 
 // AttemptHandler answers `bisectd exec`, below remote.Prefix.
 func (n *Instance) AttemptHandler() http.Handler {
-	return remote.Handler(dispatch.Gateway{Store: n.Store, Mirrors: n.Inquiries.Mirrors, Trees: remote.NewTrees(n.DataDir)}, n.remote.program)
+	return remote.Handler(dispatch.Gateway{
+		Store: n.Store, Mirrors: n.Inquiries.Mirrors, Runners: n.remote.byName,
+		Trees: remote.NewTrees(n.DataDir), Builds: remote.NewBuilds(filepath.Join(n.DataDir, "remote-builds")),
+	}, n.remote.program)
 }
 
 func (n *Instance) checkRunner(ctx context.Context, spec job.Spec, members []job.Member) error {

@@ -30,6 +30,8 @@ type Result struct {
 	WorkTree *WorkTreeUse `json:"work_tree,omitempty"`
 	// InheritedCache says that BISECTD_CACHE held files of another tree's run, and that this one left them as they were.
 	InheritedCache bool `json:"inherited_cache,omitempty"`
+	// SharedBuild says that it ran a build which was made in another pod or CI job.
+	SharedBuild bool `json:"shared_build,omitempty"`
 	// Incremental says that it tested a build which may hold files of another tree's.
 	Incremental bool `json:"incremental,omitempty"`
 	// Unkept, after a build that left nothing which the order keeps, holds globs for most of what it did leave.

@@ -49,6 +49,16 @@ func newSecrets(values []string) secrets {
 	return s
 }
 
+// Spellings returns the texts by which secrets show, less those so short that they are in any large file.
+func Spellings(values []string) (texts []string) {
+	for _, text := range newSecrets(values) {
+		if len(text) >= minDerived {
+			texts = append(texts, string(text))
+		}
+	}
+	return texts
+}
+
 func (s secrets) maskBytes(text []byte) []byte {
 	m := masker{secrets: s}
 	return m.emit(text, len(text))

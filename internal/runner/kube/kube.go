@@ -16,12 +16,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"bisectd/internal/job"
+	"bisectd/internal/pause"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/remote"
 )
 
 // lingerTimeout is how long past its deadline a pod may stay. One on a lost node stays for ever.
 const lingerTimeout = 2 * time.Minute
+
+// imageTimeout is how long a pod that runs may take to show so in its status.
+const imageTimeout = 15 * time.Second
 
 // Runner makes Jobs in any number of clusters and namespaces. It must be closed.
 type Runner struct {
@@ -31,7 +35,10 @@ type Runner struct {
 	clusters map[target]*cluster
 }
 
-var _ runner.Remote = (*Runner)(nil)
+var _ interface {
+	runner.Remote
+	runner.Imaged
+} = (*Runner)(nil)
 
 // New returns a runner whose pods download that program.
 func New(program *remote.Program) *Runner {
@@ -81,6 +88,29 @@ func (r *Runner) Poll(ctx context.Context, launch runner.Launch) (runner.Status,
 		}
 	}
 	return seen.status(), nil
+}
+
+// Image waits for the pod's node to report it, which takes a moment after the container has started.
+func (r *Runner) Image(ctx context.Context, launch runner.Launch) (string, error) {
+	c, err := r.connect(launch.Place)
+	if err != nil {
+		return "", err
+	}
+	c.watch.start()
+	ctx, cancel := context.WithTimeout(ctx, imageTimeout)
+	defer cancel()
+	for {
+		seen, err := c.watch.look(ctx, launch.Name)
+		if err != nil {
+			return "", c.failed("watch Jobs, pods and events", err)
+		}
+		if image := seen.container().ImageID; image != "" {
+			return image, nil
+		}
+		if !pause.For(ctx, 20*time.Millisecond) {
+			return "", errors.New("the cluster does not say which image the pod runs")
+		}
+	}
 }
 
 // Remove deletes the Job, and waits while its pod runs the teardown and sends the end of its log.

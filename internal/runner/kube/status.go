@@ -63,13 +63,20 @@ func (s observation) warned() string {
 	return said(s.warning.Reason, s.warning.Message)
 }
 
-func (s observation) ofPod() runner.Status {
-	var run corev1.ContainerState
-	for _, container := range s.pod.Status.ContainerStatuses {
-		if container.Name == s.pod.Annotations[containerAnnotation] {
-			run = container.State
+// container returns the status of the run's own container, which is empty until there is one.
+func (s observation) container() corev1.ContainerStatus {
+	if s.pod != nil {
+		for _, container := range s.pod.Status.ContainerStatuses {
+			if container.Name == s.pod.Annotations[containerAnnotation] {
+				return container
+			}
 		}
 	}
+	return corev1.ContainerStatus{}
+}
+
+func (s observation) ofPod() runner.Status {
+	run := s.container().State
 	disrupted := s.disruption()
 	switch phase := s.pod.Status.Phase; {
 	case disrupted == "" && run.Terminated != nil:

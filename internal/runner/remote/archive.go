@@ -13,12 +13,13 @@ import (
 	"time"
 
 	"bisectd/internal/git"
+	"bisectd/internal/runner/remote/chunked"
 )
 
-// Archive is a file to download, with its SHA-256 in hexadecimal.
+// Archive is a file to download. The program's index holds only its digest.
 type Archive struct {
 	*io.SectionReader
-	Digest string
+	Index chunked.Index
 	// Close must be called once it has been read.
 	Close func()
 }
@@ -47,7 +48,7 @@ func (p *Program) Open() (Archive, error) {
 			return Archive{}, fmt.Errorf("cannot read the bisectd binary to hand out (%w); name one in %s", err, ProgramVariable)
 		}
 	}
-	return Archive{io.NewSectionReader(p.file, 0, p.size), p.digest, func() {}}, nil
+	return Archive{io.NewSectionReader(p.file, 0, p.size), chunked.Index{Digest: p.digest}, func() {}}, nil
 }
 
 func (p *Program) load() (err error) {
@@ -79,7 +80,7 @@ func (p *Program) ForPods() (digest string, err error) {
 	if _, err := elf.NewFile(archive); err != nil {
 		return "", fmt.Errorf("this bisectd is not built for Linux, so pods cannot run it; name a Linux build in %s, or give an init_image that holds one", ProgramVariable)
 	}
-	return archive.Digest, nil
+	return archive.Index.Digest, nil
 }
 
 const (
@@ -107,8 +108,7 @@ type tree struct {
 	readers int
 	ready   chan struct{}
 	file    *os.File
-	size    int64
-	digest  string
+	index   chunked.Index
 	err     error
 }
 
@@ -118,10 +118,23 @@ func NewTrees(dir string) *Trees { return &Trees{dir: dir, slots: make(chan stru
 // Source returns the mirror that holds a tree's commits, and the tree's recipe.
 type Source func(context.Context) (*git.Mirror, git.Recipe, error)
 
-// Open returns the archive of a tree. Making it goes on when ctx ends, so a
-// client whose proxy lost patience finds it later.
-func (t *Trees) Open(ctx context.Context, commit, hash string, source Source) (Archive, error) {
-	key := commit + " " + hash
+// tree also sees to it that the mirror holds the tree: another server may have planned the run, and made it in its own.
+func (s Source) tree(ctx context.Context, hash string) (*git.Mirror, git.Recipe, error) {
+	mirror, recipe, err := s(ctx)
+	if err != nil {
+		return nil, recipe, err
+	}
+	made, err := mirror.Assemble(ctx, recipe)
+	if err == nil && made.Hash != hash {
+		err = fmt.Errorf("its recipe gave tree %s, not %s; use one version of git wherever bisectd runs", made.Hash, hash)
+	}
+	return mirror, recipe, err
+}
+
+// Open returns the archive of a tree, as far as a sparse checkout shows it. Making it
+// goes on when ctx ends, so a client whose proxy lost patience finds it later.
+func (t *Trees) Open(ctx context.Context, commit, hash string, sparse git.Sparse, source Source) (Archive, error) {
+	key := fmt.Sprint(commit, " ", hash, " ", sparse)
 	t.mu.Lock()
 	wanted := &tree{key: key, ready: make(chan struct{})}
 	if at := slices.IndexFunc(t.kept, func(k *tree) bool { return k.key == key && k.err == nil }); at >= 0 {
@@ -145,7 +158,7 @@ func (t *Trees) Open(ctx context.Context, commit, hash string, source Source) (A
 		t.release(wanted)
 		return Archive{}, wanted.err
 	}
-	return Archive{io.NewSectionReader(wanted.file, 0, wanted.size), wanted.digest, func() { t.release(wanted) }}, nil
+	return Archive{io.NewSectionReader(wanted.file, 0, wanted.index.Size()), wanted.index, func() { t.release(wanted) }}, nil
 }
 
 func (t *Trees) pack(ctx context.Context, into *tree, hash string, source Source) {
@@ -162,17 +175,9 @@ func (t *Trees) pack(ctx context.Context, into *tree, hash string, source Source
 }
 
 func (t *tree) write(ctx context.Context, dir, hash string, source Source) error {
-	mirror, recipe, err := source(ctx)
+	mirror, recipe, err := source.tree(ctx, hash)
 	if err != nil {
 		return err
-	}
-	// Another server may have planned the run, and made the tree in its own mirror.
-	made, err := mirror.Assemble(ctx, recipe)
-	if err != nil {
-		return err
-	}
-	if made.Hash != hash {
-		return fmt.Errorf("its recipe gave tree %s, not %s; use one version of git wherever bisectd runs", made.Hash, hash)
 	}
 	if t.file, err = os.CreateTemp(dir, "tree-"); err != nil {
 		return err
@@ -180,10 +185,7 @@ func (t *tree) write(ctx context.Context, dir, hash string, source Source) error
 	if err := os.Remove(t.file.Name()); err != nil {
 		return err
 	}
-	if t.digest, err = mirror.Archive(ctx, recipe.Commit, hash, t.file); err != nil {
-		return err
-	}
-	t.size, err = t.file.Seek(0, io.SeekCurrent)
+	t.index, err = chunked.Write(t.file, func(w io.Writer) error { return mirror.Archive(ctx, recipe.Commit, hash, w) })
 	return err
 }
 

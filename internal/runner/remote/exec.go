@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -117,7 +118,16 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 	}
 	cache, release := leaseCache(cmp.Or(kept, filepath.Join(dir, "cache")))
 	defer release()
-	place, err := prepare(ctx, l, grant, dir, cache, environ)
+	place, err := prepare(dir, cache, environ)
+	d := downloader{link: l, scratch: place.Scratch}
+	if kept != "" {
+		d.kept = filepath.Join(place.Cache, downloadsFolder)
+	}
+	if err == nil && grant.InPlace {
+		place.Dir, err = os.Getwd()
+	} else if err == nil {
+		err = checkOut(ctx, d, order, place.Dir)
+	}
 	if err != nil {
 		return executor.Fail(ctx, order, l, fmt.Errorf("check out %.7s: %w", order.Commit, err))
 	}
@@ -129,6 +139,12 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 	place.OnGroup = func(group executor.Group) error {
 		l.announce(ctx, group.Phase)
 		return nil
+	}
+	if !grant.InPlace {
+		if err := share(ctx, d, order, &place, dir); err != nil {
+			return executor.Fail(ctx, order, l, fmt.Errorf("get the build of %.7s: %w", order.Commit, err))
+		}
+		git.Settle(ctx, place.Dir)
 	}
 	// A CI job may have checked out its own commit, as GITHUB_WORKSPACE then says.
 	tree := worktree.Here(ctx, place.Dir)
@@ -151,12 +167,16 @@ func separate(environ []string, secret string) (shown, secrets []string) {
 	return shown, secrets
 }
 
-// makeDir insists on a new folder, since it is removed afterwards.
+// makeDir insists on a new folder, since it is removed afterwards. By default it takes the first free one
+// of a row, so that most attempts have the same path and can share a build that names it.
 func makeDir(dir string) (_ string, err error) {
-	if dir == "" {
-		dir, err = os.MkdirTemp("", "bisectd-")
-	} else {
+	if dir != "" {
 		err = os.Mkdir(dir, 0o777)
+	} else {
+		for n := 0; n == 0 || errors.Is(err, fs.ErrExist); n++ {
+			dir = filepath.Join(os.TempDir(), fmt.Sprint("bisectd-work-", n))
+			err = os.Mkdir(dir, 0o700)
+		}
 	}
 	if err != nil {
 		return "", err
@@ -164,7 +184,7 @@ func makeDir(dir string) (_ string, err error) {
 	return filepath.Abs(dir)
 }
 
-func prepare(ctx context.Context, l *link, grant Grant, dir, cache string, environ []string) (place executor.Place, err error) {
+func prepare(dir, cache string, environ []string) (place executor.Place, err error) {
 	place = executor.Place{Dir: filepath.Join(dir, "checkout"), Scratch: filepath.Join(dir, "scratch"), Environ: environ}
 	if place.Cache, err = filepath.Abs(cache); err != nil {
 		return place, err
@@ -174,9 +194,5 @@ func prepare(ctx context.Context, l *link, grant Grant, dir, cache string, envir
 			return place, err
 		}
 	}
-	if grant.InPlace {
-		place.Dir, err = os.Getwd()
-		return place, err
-	}
-	return place, checkOut(ctx, l, grant.Order, place)
+	return place, nil
 }

@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -30,6 +31,8 @@ type Attempt interface {
 	attempt.Reporter
 	// Tree returns the tree under test as a tar.gz.
 	Tree(ctx context.Context) (Archive, error)
+	// Builder returns the attempt as it shares builds.
+	Builder() Builder
 	Wanted(ctx context.Context) (bool, error)
 	// Leave says that no result will come, and that the teardown has run.
 	Leave(ctx context.Context, reason string) error
@@ -41,7 +44,10 @@ var ErrAway = errors.New("bisectd is waiting for its database")
 const (
 	maxRedemption = 4 << 10
 	maxReport     = 128 << 20
-	leastToken    = 20
+	maxChunkList  = 1 << 20
+	// uploadPart is the size in which a build is sent, well within what proxies must allow for artifacts.
+	uploadPart = 8 << 20
+	leastToken = 20
 	// slowestUpload is the bytes a second that both sides still wait for.
 	slowestUpload = 64 << 10
 )
@@ -97,13 +103,49 @@ func Handler(gateway Gateway, program *Program) http.Handler {
 			return err
 		}
 		archive, err := program.Open()
-		return serve(w, r, archive, err)
+		if err != nil {
+			return err
+		}
+		return serve(w, r, archive)
 	})
 	route(http.MethodPost, "redeem", func(w http.ResponseWriter, r *http.Request) error { return redeem(w, r, gateway) })
-	opened(http.MethodGet, "tree", 0, func(w http.ResponseWriter, r *http.Request, a Attempt) error {
-		archive, err := a.Tree(r.Context())
-		return serve(w, r, archive, err)
-	})
+	for kind, open := range map[string]func(*http.Request, Attempt) (Archive, error){
+		"tree": func(r *http.Request, a Attempt) (Archive, error) { return a.Tree(r.Context()) },
+		"build": func(r *http.Request, a Attempt) (Archive, error) {
+			return a.Builder().shelf.open(r.URL.Query().Get("id"))
+		},
+	} {
+		archived := func(method, name string, limit int64, answer func(http.ResponseWriter, *http.Request, Archive) error) {
+			opened(method, name, limit, func(w http.ResponseWriter, r *http.Request, a Attempt) error {
+				archive, err := open(r, a)
+				if err != nil {
+					return err
+				}
+				defer archive.Close()
+				return answer(w, r, archive)
+			})
+		}
+		archived(http.MethodGet, kind, 0, serve)
+		archived(http.MethodGet, kind+"/index", 0, func(w http.ResponseWriter, _ *http.Request, archive Archive) error {
+			return reply(w, archive.Index, nil)
+		})
+		archived(http.MethodPost, kind+"/chunks", maxChunkList, serveChunks)
+	}
+	aboutBuild := func(name string, answer func(Builder, context.Context, buildRequest) (offer, error)) {
+		opened(http.MethodPost, "build/"+name, maxReport, func(w http.ResponseWriter, r *http.Request, a Attempt) error {
+			var request buildRequest
+			if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
+				return malformed{err}
+			}
+			offered, err := answer(a.Builder(), r.Context(), request)
+			return reply(w, offered, err)
+		})
+	}
+	aboutBuild("claim", Builder.claim)
+	for name, do := range map[string]func(Builder, context.Context, buildRequest) error{"store": Builder.store, "release": Builder.release, "reject": Builder.reject} {
+		aboutBuild(name, func(b Builder, ctx context.Context, r buildRequest) (offer, error) { return offer{}, do(b, ctx, r) })
+	}
+	opened(http.MethodPost, "build/part", uploadPart, receivePart)
 	opened(http.MethodPost, "heartbeat", 0, func(w http.ResponseWriter, r *http.Request, a Attempt) error {
 		wanted, err := a.Wanted(r.Context())
 		return reply(w, pulse{wanted}, err)
@@ -167,14 +209,37 @@ func saveArtifact(_ http.ResponseWriter, r *http.Request, a Attempt) error {
 	return a.Artifact(r.Context(), path, content)
 }
 
-func serve(w http.ResponseWriter, r *http.Request, archive Archive, err error) error {
-	if err != nil {
-		return err
+func receivePart(_ http.ResponseWriter, r *http.Request, a Attempt) error {
+	offset, err := strconv.ParseInt(r.URL.Query().Get("offset"), 10, 64)
+	if err != nil || offset < 0 || offset > MaxBuild-r.ContentLength {
+		return malformed{fmt.Errorf("a part must lie within a build's first %d GiB", MaxBuild>>30)}
 	}
-	defer archive.Close()
+	builder := a.Builder()
+	return builder.shelf.receive(builder.Name, offset, r.Body)
+}
+
+func serve(w http.ResponseWriter, r *http.Request, archive Archive) error {
 	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set(digestHeader, archive.Digest)
+	w.Header().Set(digestHeader, archive.Index.Digest)
 	http.ServeContent(w, r, "", time.Time{}, archive)
+	return nil
+}
+
+// serveChunks answers with the chunks that a request lists, one after the other.
+func serveChunks(w http.ResponseWriter, r *http.Request, archive Archive) error {
+	var ids []string
+	if err := json.NewDecoder(r.Body).Decode(&ids); err != nil {
+		return malformed{err}
+	}
+	sections, chunks := archive.Index.Sections(archive), make([]io.Reader, len(ids))
+	for i, id := range ids {
+		if sections[id] == nil {
+			return errors.New("the archive has no such chunk; another server may have made its index")
+		}
+		chunks[i] = io.NewSectionReader(sections[id], 0, sections[id].Size())
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	_, _ = io.Copy(w, io.MultiReader(chunks...)) // The client sees that it is cut short.
 	return nil
 }
 

@@ -12,15 +12,15 @@ import (
 // founderFile names the tree that found a cache empty. It is named like bisectd's other files there, which are no part of the cache.
 const founderFile = slotPrefix + "founder"
 
+// cachedFiles returns what jobs have put into a cache.
+func cachedFiles(cache string) []outside.File {
+	return outside.FilesIn(slices.DeleteFunc(outside.Children(cache), func(path string) bool { return strings.HasPrefix(filepath.Base(path), slotPrefix) })...)
+}
+
 // watchCache returns a test for whether an attempt has left a file in its cache as another tree's made it.
 func watchCache(cache, tree string) (inherited func() bool) {
-	files := func() []outside.File {
-		return outside.FilesIn(slices.DeleteFunc(outside.Children(cache), func(path string) bool {
-			return strings.HasPrefix(filepath.Base(path), slotPrefix) || filepath.Base(path) == ".bisectd"
-		})...)
-	}
 	before, founder := map[outside.File]bool{}, filepath.Join(cache, founderFile)
-	for _, f := range files() {
+	for _, f := range cachedFiles(cache) {
 		before[f] = true
 	}
 	if named, _ := os.ReadFile(founder); len(before) == 0 {
@@ -29,6 +29,6 @@ func watchCache(cache, tree string) (inherited func() bool) {
 		clear(before)
 	}
 	return func() bool {
-		return len(before) > 0 && slices.ContainsFunc(files(), func(f outside.File) bool { return before[f] })
+		return len(before) > 0 && slices.ContainsFunc(cachedFiles(cache), func(f outside.File) bool { return before[f] })
 	}
 }

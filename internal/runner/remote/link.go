@@ -56,6 +56,11 @@ func (l *link) once(ctx context.Context, method, path string, body []byte, read 
 		ctx, cancel = context.WithTimeout(ctx, transferTime(int64(len(body))))
 		defer cancel()
 	}
+	return l.exchange(ctx, method, path, body, read)
+}
+
+// exchange is once with no limit on its time.
+func (l *link) exchange(ctx context.Context, method, path string, body []byte, read reader) error {
 	request, err := http.NewRequestWithContext(ctx, method, l.url+Prefix+path, bytes.NewReader(body))
 	if err != nil {
 		return final{err}

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"slices"
@@ -10,14 +11,15 @@ import (
 
 	"bisectd/internal/git"
 	"bisectd/internal/job"
+	"bisectd/internal/runner"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/remote"
 	"bisectd/internal/store"
 )
 
 const (
-	// maxReceived is well above the log, artifacts and result of one attempt, each sent several times.
-	maxReceived = 2 << 30
+	// maxReceived is well above the log, artifacts, result and build of one attempt, each sent several times.
+	maxReceived = 2<<30 + 3*remote.MaxBuild
 	// slowestHeartbeat also bounds how long a CI job takes to learn of a cancel.
 	slowestHeartbeat = 10 * time.Second
 )
@@ -27,6 +29,8 @@ type Gateway struct {
 	Store   *store.Store
 	Mirrors *git.Mirrors
 	Trees   *remote.Trees
+	Builds  *remote.Builds
+	Runners map[job.Runner]runner.Remote
 }
 
 var _ remote.Gateway = Gateway{}
@@ -110,10 +114,37 @@ func (o opened) Leave(ctx context.Context, reason string) error {
 
 func (o opened) Tree(ctx context.Context) (remote.Archive, error) {
 	candidate := o.assignment.Candidate
-	archive, err := o.Trees.Open(ctx, candidate.Commit, candidate.Tree, func(ctx context.Context) (*git.Mirror, git.Recipe, error) {
-		return source(ctx, o.Store, o.Mirrors, o.assignment)
-	})
+	archive, err := o.Trees.Open(ctx, candidate.Commit, candidate.Tree, git.Sparse(o.assignment.Spec.SparsePatterns), o.source)
 	return archive, forExec(err)
+}
+
+func (o opened) source(ctx context.Context) (*git.Mirror, git.Recipe, error) {
+	return source(ctx, o.Store, o.Mirrors, o.assignment)
+}
+
+func (o opened) Builder() remote.Builder {
+	return remote.Builder{Builds: o.Builds, Name: o.assignment.Name, Order: Order(o.assignment), Place: o.place, AtWork: o.mayBuild, Source: o.source}
+}
+
+// place adds to an order's Builder what gives a pod or a CI job its secrets, and the image that its tag stands for now.
+func (o opened) place(ctx context.Context) (_ string, err error) {
+	a, image := o.assignment, ""
+	place := a.Spec.On(a.Member)
+	if images, ok := o.Runners[place.Runner].(runner.Imaged); ok {
+		if image, err = images.Image(ctx, runner.Launch{Name: a.Name, Place: place}); err != nil {
+			return "", err
+		}
+	}
+	place.Label, place.NodeSelector, place.InitImage = nil, nil, ""
+	document, err := json.Marshal([]any{image, place.Pod, place.Webhook})
+	return job.Digest(document), err
+}
+
+// mayBuild gives an attempt up sooner than its watchdog does, since a mistake costs only a second build.
+func (o opened) mayBuild(ctx context.Context) bool {
+	hold, err := o.Store.CheckLease(ctx, o.assignment.Lease)
+	building := !slices.Contains([]attempt.Phase{attempt.Setup, attempt.Command, attempt.Teardown}, hold.Phase)
+	return err != nil || building && !hold.Finished && !hold.Dropped && hold.LeaveReason == "" && time.Since(hold.Heard) < 3*slowestHeartbeat
 }
 
 // source returns the recipe of an assignment's tree, and a mirror that holds its commits.

@@ -65,7 +65,7 @@ func (c *Cluster) warn(kind, name, reason, message string) {
 }
 
 func (p *pod) set(phase corev1.PodPhase, state corev1.ContainerState) {
-	p.Status.Phase, p.Status.ContainerStatuses = phase, []corev1.ContainerStatus{{Name: p.Spec.Containers[0].Name, State: state}}
+	p.Status.Phase, p.Status.ContainerStatuses = phase, []corev1.ContainerStatus{{Name: p.Spec.Containers[0].Name, ImageID: p.Spec.Containers[0].Image, State: state}}
 }
 
 func (c *Cluster) run(p *pod) {

@@ -25,6 +25,7 @@ type Gateway struct {
 	Secret string
 
 	trees    *remote.Trees
+	builds   *remote.Builds
 	mu       sync.Mutex
 	byTicket map[string]*opened
 }
@@ -35,7 +36,7 @@ func Start(t testing.TB, host string, program *remote.Program) *Gateway {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := &Gateway{trees: remote.NewTrees(t.TempDir()), byTicket: map[string]*opened{}}
+	d := &Gateway{trees: remote.NewTrees(t.TempDir()), builds: remote.NewBuilds(t.TempDir()), byTicket: map[string]*opened{}}
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: remote.Handler(d, program)}}
 	server.Start()
 	t.Cleanup(server.Close)
@@ -48,7 +49,7 @@ func (d *Gateway) Connect(ctx context.Context, launch *runner.Launch) {
 	launch.URL, launch.Ticket = d.URL, rand.Text()
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.byTicket[launch.Ticket] = &opened{Reporter: launch.Reporter, launch: *launch, trees: d.trees, revoked: ctx.Err}
+	d.byTicket[launch.Ticket] = &opened{Reporter: launch.Reporter, launch: *launch, gateway: d, revoked: ctx.Err}
 }
 
 // Expects implements remote.Gateway.
@@ -88,15 +89,25 @@ func (d *Gateway) Open(_ context.Context, token string, _ int64) (remote.Attempt
 type opened struct {
 	attempt.Reporter
 	launch  runner.Launch
-	trees   *remote.Trees
+	gateway *Gateway
 	revoked func() error
 	token   string
 }
 
+func (o *opened) source(context.Context) (*git.Mirror, git.Recipe, error) {
+	return o.launch.Mirror, o.launch.Recipe, nil
+}
+
 func (o *opened) Tree(ctx context.Context) (remote.Archive, error) {
-	return o.trees.Open(ctx, o.launch.Order.Commit, o.launch.Order.Tree, func(context.Context) (*git.Mirror, git.Recipe, error) {
-		return o.launch.Mirror, o.launch.Recipe, nil
-	})
+	return o.gateway.trees.Open(ctx, o.launch.Order.Commit, o.launch.Order.Tree, "", o.source)
+}
+
+func (o *opened) Builder() remote.Builder {
+	return remote.Builder{
+		Builds: o.gateway.builds, Name: o.launch.Ticket, Order: o.launch.Order, Source: o.source,
+		Place:  func(context.Context) (string, error) { return o.launch.Place.Image, nil },
+		AtWork: func(context.Context) bool { return o.revoked() == nil },
+	}
 }
 
 func (*opened) Wanted(context.Context) (bool, error) { return true, nil }
