@@ -18,7 +18,7 @@ import (
 
 const (
 	// A chunk ends after least bytes and, on average, 1<<endBits more.
-	least, endBits, most = 16 << 10, 15, 256 << 10
+	least, endBits, most = 16 << 10, 15, 1 << 20
 	// perFetch is how many chunks are asked for at once.
 	perFetch = 2048
 )

@@ -54,7 +54,7 @@ func TestOnlyChangedAndDamagedChunksAreFetched(t *testing.T) {
 		}
 		return read(io.MultiReader(chunks...))
 	}))
-	if len(fetched) < 2 || len(fetched) > 3 || len(index.Chunks) < 30 {
+	if len(fetched) < 2 || len(fetched) > 3 || len(index.Chunks) < 10 {
 		t.Errorf("fetched %d of %d chunks", len(fetched), len(index.Chunks))
 	}
 	unzipped, err := gzip.NewReader(file)
