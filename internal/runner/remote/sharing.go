@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"bisectd/internal/git"
@@ -288,6 +289,10 @@ func (s *sharing) release(ctx context.Context, failed bool) {
 }
 
 func (s *sharing) warn(format string, args ...any) {
-	s.note(format, args...)
-	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+	warning := fmt.Sprintf(format, args...)
+	for _, secret := range executor.Spellings(s.secrets) {
+		warning = strings.ReplaceAll(warning, secret, executor.Masked)
+	}
+	s.note("%s", warning)
+	s.warnings = append(s.warnings, warning)
 }

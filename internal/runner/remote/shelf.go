@@ -23,8 +23,8 @@ import (
 const (
 	// MaxBuild is the size, compressed, of the largest build that is shared.
 	MaxBuild = 2 << 30
-	// maxStored is the size past which the least recently used builds are removed.
-	maxStored = 10 << 30
+	// Past this size or number, the least recently used builds are removed.
+	maxStored, mostStored = 10 << 30, 1000
 	// leastFree is what builds leave of their disk, which may be the database's too.
 	leastFree = 1 << 30
 	// uploadLifetime is how long an upload may rest before it is taken for that of a dead attempt.
@@ -160,7 +160,7 @@ func (s shelf) store(attempt, family string, b build, index chunked.Index) error
 // sweep brings the builds within a size, and removes the uploads that were given up.
 func (s shelf) sweep(limit int64) {
 	var total int64
-	for _, entry := range s.entries("") {
+	for rank, entry := range s.entries("") {
 		if strings.HasPrefix(entry.Name(), uploadPrefix) {
 			if time.Since(entry.ModTime()) > uploadLifetime {
 				s.remove(entry.Name())
@@ -170,7 +170,7 @@ func (s shelf) sweep(limit int64) {
 		if info, err := os.Stat(s.join(entry.Name(), archiveFile)); err == nil {
 			total += info.Size()
 		}
-		if total > limit {
+		if total > limit || rank >= mostStored {
 			s.remove(entry.Name())
 		}
 	}

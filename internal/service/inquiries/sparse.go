@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/git"
@@ -39,9 +38,6 @@ func (p *preparation) pinSparse(ctx context.Context, older, newer string) (err e
 		}
 	}
 	for _, name := range uncarried(p.Spec, p.Spec.Files) {
-		if !strings.Contains(name, "/") {
-			continue // It is a program on the PATH, or a script at the top level.
-		}
 		if ends, err := p.countEnds(ctx, older, newer, name); err != nil {
 			return err
 		} else if ends > 0 {
