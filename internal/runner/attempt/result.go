@@ -28,10 +28,9 @@ type Result struct {
 	NothingTested NothingTested `json:"vacuous,omitempty"`
 	// WorkTree, if set, says that it used the user's own work tree.
 	WorkTree *WorkTreeUse `json:"work_tree,omitempty"`
-	// InheritedCache says that BISECTD_CACHE held files of another tree's run, and that this one left them as they were.
+	// InheritedCache says that BISECTD_CACHE held files of another tree's run, and that this one left them as they were;
+	// or that it ran a build which was made in another pod or CI job. An order with OwnCache does neither.
 	InheritedCache bool `json:"inherited_cache,omitempty"`
-	// SharedBuild says that it ran a build which was made in another pod or CI job.
-	SharedBuild bool `json:"shared_build,omitempty"`
 	// Incremental says that it tested a build which may hold files of another tree's.
 	Incremental bool `json:"incremental,omitempty"`
 	// Unkept, after a build that left nothing which the order keeps, holds globs for most of what it did leave.

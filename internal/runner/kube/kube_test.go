@@ -55,7 +55,7 @@ func TestCluster(t *testing.T) {
 }
 
 func wholeBisection(b *bed) {
-	id, culprit := b.bisect(keys{"deterministic": false, "min_runs": 3, "slots": 3})
+	id, culprit := b.bisect(keys{"deterministic": false, "min_runs": 3, "slots": 4, "build": "sleep 0.2; echo $BISECTD_TREE >built", "setup": `test "$(cat built)" = $BISECTD_TREE`})
 	found := b.ended(id)
 	if len(found.Culprits) != 1 || found.Culprits[0].Suspects[0] != culprit || found.Runs < 15 {
 		b.Fatalf("want %s after 15 runs or more, got %+v", culprit, found)
@@ -63,7 +63,20 @@ func wholeBisection(b *bed) {
 	if verified := found.Culprits[0].Verified; verified == nil || !*verified {
 		b.Error("the tree with the culprit reverted did not pass")
 	}
-	b.Logf("%d Jobs", found.Runs)
+	runs, err := b.server.Instance.Store.Evidence(context.Background(), id)
+	check(b, err)
+	builds := map[string]int{}
+	for _, run := range runs {
+		if run.Reading != nil && run.Reading.BuildSeconds > 0 && !run.OwnCache {
+			if builds[run.Candidate.Key()]++; builds[run.Candidate.Key()] > 1 {
+				b.Errorf("%s was built again", run.Candidate.Key())
+			}
+		}
+	}
+	if len(builds) < 3 {
+		b.Errorf("only %v were built", builds)
+	}
+	b.Logf("%d Jobs, and %d trees", found.Runs, len(builds))
 	b.expectNothingLeft()
 }
 

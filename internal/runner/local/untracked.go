@@ -13,9 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"bisectd/internal/git"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outside"
 )
 
@@ -33,17 +32,7 @@ const (
 type globs []string
 
 // match says that a glob names the path or a folder above it.
-func (g globs) match(name string) bool {
-	for ; len(g) > 0; name = path.Dir(name) {
-		if slices.ContainsFunc(g, func(glob string) bool { return glob == name || name != "." && doublestar.MatchUnvalidated(glob, name) }) {
-			return true
-		}
-		if name == "." {
-			break
-		}
-	}
-	return false
-}
+func (g globs) match(name string) bool { return attempt.Order{Keep: g}.Keeps(name) }
 
 // inventory holds every untracked file and folder that a build left, by path.
 type inventory map[string]stamp

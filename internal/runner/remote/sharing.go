@@ -239,12 +239,13 @@ func (s *sharing) hook(ctx context.Context) {
 			s.publish(ctx, nil, s.order.Keeps)
 		}
 		s.release(ctx, true)
-		result.Incremental, result.SharedBuild = s.incremental, s.used != nil
+		err := ran(result)
+		result.Incremental, result.InheritedCache = s.incremental, result.InheritedCache || s.used != nil
 		result.Warnings = append(result.Warnings, s.warnings...)
 		if s.used != nil && lacksSomething(result) {
 			return errors.Join(fmt.Errorf("it could not start on the build of run %d, which may lie partly outside the checkout; this tree is built anew", s.used.Run), s.reject(ctx, s.used))
 		}
-		return ran(result)
+		return err
 	}
 }
 

@@ -109,7 +109,7 @@ func TestAttemptsShareOneBuildAsItWasLeft(t *testing.T) {
 	for range 3 {
 		m := f.machine(order, `test -x link -a ! -e gone -a ! src/a -nt link && cat link lock && echo $FROM && git status --short -uno`)
 		all.Go(func() {
-			if f.expect(f.run(m), "a1\nnew\nbuild\n D gone/x\n M lock\n"); m.Result().SharedBuild {
+			if f.expect(f.run(m), "a1\nnew\nbuild\n D gone/x\n M lock\n"); m.Result().InheritedCache {
 				shared.Add(1)
 			}
 		})

@@ -48,7 +48,7 @@ func (s *snapshot) cacheMisleads() bool {
 		}
 		own = slices.DeleteFunc(own, func(run record.Run) bool { return sameCandidate(run.Candidate, first.Candidate) })
 	}
-	return false
+	return s.sharedBuildsFail()
 }
 
 // differ says that runs lie about two standard errors from the usual ones, in their outcome or
@@ -102,12 +102,15 @@ func (e *Coordinator) checkCaches(ctx context.Context, s *snapshot, step *store.
 		if lacking <= 0 {
 			continue
 		}
-		inFlight := len(s.inFlight())
+		inFlight, what, check := len(s.inFlight()), "$BISECTD_CACHE", "an empty $BISECTD_CACHE, since it kept files that another commit made there"
+		if slices.ContainsFunc(at(inherited, end), s.onSharedBuild) {
+			what, check = "a shared build", "a build of its own, since its runs shared another's"
+		}
 		if s.spent() && inFlight == 0 {
-			withhold(step, record.State(bisect.Inconclusive), "The ends seem alike, but the budget ended before it was checked that $BISECTD_CACHE does not make them so.")
+			withhold(step, record.State(bisect.Inconclusive), "The ends seem alike, but the budget ended before it was checked that "+what+" does not make them so.")
 			return nil
 		}
-		withhold(step, record.Running, "The ends seem alike; running one on an empty $BISECTD_CACHE, since it kept files that another commit made there.")
+		withhold(step, record.Running, "The ends seem alike; running one on "+check+".")
 		end, err := e.withTree(ctx, s, end)
 		room := min(lacking, s.Spec.Slots, s.Spec.MaxRuns-s.made()) - inFlight
 		step.Next, step.OwnCaches = slices.Repeat([]record.CandidateTree{end}, max(0, room)), true
@@ -117,8 +120,11 @@ func (e *Coordinator) checkCaches(ctx context.Context, s *snapshot, step *store.
 }
 
 func (s *snapshot) tellOfStaleCache(standing *record.Standing, inherited []record.Run) {
-	standing.Notes = append(standing.Notes, fmt.Sprintf(
-		"Results differed on an empty $BISECTD_CACHE, so each commit got one of its own. Runs that kept another commit's files there, and do not count: %d.", len(inherited)))
+	note := "Results differed on an empty $BISECTD_CACHE, so each commit got one of its own. Runs that kept another commit's files there, and do not count: %d."
+	if slices.ContainsFunc(inherited, s.onSharedBuild) {
+		note = "Results differed on a build that another run had made, so each run made its own, on an empty $BISECTD_CACHE; a part of it may lie outside the checkout. Runs that do not count: %d."
+	}
+	standing.Notes = append(standing.Notes, fmt.Sprintf(note, len(inherited)))
 	if bisection := standing.Bisection; bisection != nil {
 		bisection.SetAside = slices.Clone(bisection.SetAside)
 		for _, run := range inherited {

@@ -13,7 +13,9 @@ import (
 // leastUnexplained is how many runs on shared builds must fail, where their builders passed, to be taken for more than chance.
 const leastUnexplained = 3
 
-func sharedBuild(run record.Run) bool { return run.Reading.SharedBuild }
+func (s *snapshot) onSharedBuild(run record.Run) bool {
+	return s.Spec.Runner.Remote() && s.Spec.Build != "" && run.Reading.InheritedCache && run.Reading.BuildSeconds == 0
+}
 
 // sharedBuildsFail says that no run has passed on a shared build, though their builders did.
 func (s *snapshot) sharedBuildsFail() bool {
@@ -22,10 +24,10 @@ func (s *snapshot) sharedBuildsFail() bool {
 	for _, run := range s.finished() {
 		key, ok := run.Candidate.Key(), run.Reading.Outcome == outcome.Pass
 		switch {
-		case run.Voided:
-		case sharedBuild(run) && ok:
+		case run.Voided, run.Reading.Outcome == outcome.Infrastructure, isCut(run):
+		case s.onSharedBuild(run) && ok:
 			return false
-		case sharedBuild(run):
+		case s.onSharedBuild(run):
 			shared[key]++
 		case ok:
 			passed = append(passed, key)

@@ -117,8 +117,8 @@ func (s *snapshot) settings(shown int) bisect.Settings {
 	if s.Standing.Metric != nil {
 		settings.Worse = s.Standing.Metric.Worse
 	}
-	if run, build, _ := s.costs(); s.Spec.Runner == job.Local && run > 0 {
-		settings.BuildCost = s.nextBuildSeconds(build) / (run + ownSeconds) // Elsewhere every attempt builds.
+	if run, build, _ := s.costs(); run > 0 && !s.buildsAgain() {
+		settings.BuildCost = s.nextBuildSeconds(build) / (run + ownSeconds)
 	}
 	return settings
 }
