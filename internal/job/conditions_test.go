@@ -10,6 +10,7 @@ import (
 func TestEveryKeyOfWhatRunsIsAConditionOrSaidNotToBe(t *testing.T) {
 	none := []string{
 		"overlay", "patch", // Their content counts, by way of files.
+		"sparse",                          // It counts by way of sparse_patterns.
 		"metric_pattern", "infra_pattern", // Earlier logs are read again.
 		"secret", "artifacts", "retries", "build_timeout", "setup_timeout", "teardown_timeout", "repo_token", "deploy_key", "unconfined", "refs",
 	}
