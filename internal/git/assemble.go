@@ -26,7 +26,7 @@ func (m *Mirror) Assemble(ctx context.Context, r Recipe) (Tree, error) {
 		return Tree{}, err
 	}
 	tree := Tree{Hash: own}
-	for _, step := range []func(context.Context, Recipe, *Tree) error{m.mergeOnto, m.revertAll, m.patchAll, m.placeAll} {
+	for _, step := range []func(context.Context, Recipe, *Tree) error{m.selectOnly, m.mergeOnto, m.revertAll, m.patchAll, m.placeAll} {
 		if err := step(ctx, r, &tree); err != nil {
 			return Tree{}, err
 		}
@@ -37,15 +37,20 @@ func (m *Mirror) Assemble(ctx context.Context, r Recipe) (Tree, error) {
 	return tree, err
 }
 
-func (m *Mirror) mergeOnto(ctx context.Context, r Recipe, tree *Tree) error {
+func (m *Mirror) mergeOnto(ctx context.Context, r Recipe, tree *Tree) (err error) {
 	head := r.Commit
+	if r.Only != nil && len(r.Onto) > 0 {
+		if head, err = m.scratchCommit(ctx, tree.Hash, head); err != nil {
+			return err
+		}
+	}
 	for _, onto := range r.Onto {
 		merged, conflicts, err := m.merge(ctx, onto, head)
 		if err != nil {
 			return err
 		}
 		if merged == "" {
-			return conflict(fmt.Sprintf("merging %s onto %s", plain.Short(r.Commit), plain.Short(onto)), conflicts)
+			return conflict(fmt.Sprintf("merging %s onto %s", plain.Short(r.Commit), plain.Short(onto)), "", conflicts)
 		}
 		tree.Hash = merged
 		if head, err = m.scratchCommit(ctx, merged, onto, head); err != nil {
@@ -65,7 +70,7 @@ func (m *Mirror) revertAll(ctx context.Context, r Recipe, tree *Tree) error {
 		if !contained {
 			continue
 		}
-		reverted, conflicts, err := m.revert(ctx, tree.Hash, target)
+		reverted, conflicts, err := m.revert(ctx, r, tree.Hash, target)
 		if err != nil {
 			return err
 		}
@@ -75,7 +80,7 @@ func (m *Mirror) revertAll(ctx context.Context, r Recipe, tree *Tree) error {
 		}
 		// Later changes to its lines make even a revert that was made conflict.
 		if undone, err := m.alreadyUndone(ctx, heads, target); err != nil || !undone {
-			return cmp.Or(err, conflict(fmt.Sprintf("reverting %s on %s", plain.Short(target), plain.Short(r.Commit)), conflicts))
+			return cmp.Or(err, conflict(fmt.Sprintf("reverting %s on %s", plain.Short(target), plain.Short(r.Commit)), target, conflicts))
 		}
 	}
 	return nil
@@ -103,31 +108,48 @@ func (m *Mirror) alreadyUndone(ctx context.Context, heads []string, target strin
 	return undone, err
 }
 
-// revert undoes target on a tree. It merges two children of target, one with
-// that tree and one with the tree of target's parent, which makes target their
-// merge base; git before 2.40 cannot be told the base.
-func (m *Mirror) revert(ctx context.Context, tree, target string) (reverted string, conflicts []string, err error) {
+// revert undoes target on a tree, by merging that with the tree of target's parent.
+func (m *Mirror) revert(ctx context.Context, r Recipe, tree, target string) (reverted string, conflicts []string, err error) {
 	c, err := m.commit(ctx, target)
 	if err != nil {
 		return "", nil, err
 	}
 	var before string
-	switch {
+	switch spared := slices.IndexFunc(r.Spared, func(s Selection) bool { return s.Last == target }); {
+	case spared >= 0:
+		_, before, err = m.selected(ctx, r.Spared[spared])
 	case len(c.Parents) > 0:
 		before, err = m.treeOf(ctx, c.Parents[0])
 	case slices.Contains(m.shallowEdge(), target):
-		err = &ConflictError{fmt.Sprintf("reverting %s needs its parent, which the shallow clone lacks", plain.Short(target))}
+		err = &ConflictError{Reason: fmt.Sprintf("reverting %s needs its parent, which the shallow clone lacks", plain.Short(target))}
 	default:
 		before, err = m.writeTree(ctx, formatOf(target), nil)
 	}
 	if err != nil {
 		return "", nil, err
 	}
-	ours, err := m.scratchCommit(ctx, tree, target)
+	reverted, conflicts, err = m.mergeOver(ctx, target, tree, before)
+	if err != nil || reverted != "" || !slices.Contains(r.Forced, target) {
+		return reverted, conflicts, err
+	}
+	own, err := m.treeOf(ctx, target)
 	if err != nil {
 		return "", nil, err
 	}
-	theirs, err := m.scratchCommit(ctx, before, target)
+	if tree, before, err = m.overrule(ctx, tree, own, before, conflicts); err != nil {
+		return "", nil, err
+	}
+	return m.mergeOver(ctx, target, tree, before)
+}
+
+// mergeOver merges two trees as children of a commit, which makes that their
+// merge base; git before 2.40 cannot be told the base.
+func (m *Mirror) mergeOver(ctx context.Context, base, a, b string) (merged string, conflicts []string, err error) {
+	ours, err := m.scratchCommit(ctx, a, base)
+	if err != nil {
+		return "", nil, err
+	}
+	theirs, err := m.scratchCommit(ctx, b, base)
 	if err != nil {
 		return "", nil, err
 	}
@@ -198,7 +220,7 @@ func (m *Mirror) withIndex(ctx context.Context, tree string, work func(command) 
 	})
 }
 
-func conflict(step string, paths []string) error {
+func conflict(step, reverting string, paths []string) error {
 	const shown = 3
 	reason := step + " conflicts"
 	if len(paths) > 0 {
@@ -207,7 +229,7 @@ func conflict(step string, paths []string) error {
 	if len(paths) > shown {
 		reason += fmt.Sprintf(" and %d more", len(paths)-shown)
 	}
-	return &ConflictError{reason}
+	return &ConflictError{Reason: reason, Reverting: reverting, Paths: paths}
 }
 
 func (m *Mirror) placeAll(ctx context.Context, r Recipe, tree *Tree) error {

@@ -6,11 +6,17 @@ package git
 // tree in any process. The steps are taken in the order of the fields.
 type Recipe struct {
 	Commit string
+	// Only, if set, is all that is kept of what Commit changes.
+	Only *Selection
 	// Onto holds the commits that Commit is merged onto, the innermost first.
 	Onto []string
 	// Reverts are each undone if the candidate contains them; a merge against
 	// its first parent. One that is already undone changes nothing.
 	Reverts []string
+	// Spared is what the revert of its commit leaves in place.
+	Spared []Selection
+	// Forced lists the reverts whose lines win where they conflict.
+	Forced []string
 	// Patches are each applied if they can be.
 	Patches []File
 	// Overlays replace whatever is at their paths.
@@ -48,6 +54,9 @@ type Tree struct {
 type ConflictError struct {
 	// Reason is a sentence that names the step and the first few files.
 	Reason string
+	// Reverting is the commit whose revert conflicts, if it is a revert, and Paths is where.
+	Reverting string
+	Paths     []string
 }
 
 func (e *ConflictError) Error() string { return e.Reason }

@@ -56,10 +56,30 @@ func (c CandidateTree) Recipe(spec job.Spec) git.Recipe {
 		Overlays: job.WithRole(spec.Files, job.Overlay),
 		Scripts:  job.WithRole(spec.Files, job.Script),
 	}
+	if c.Only != nil {
+		recipe.Only = new(InGit(*c.Only))
+	}
+	for _, spared := range c.Spared {
+		recipe.Spared = append(recipe.Spared, InGit(spared))
+	}
+	if c.Forced {
+		recipe.Forced = c.Reverts
+	}
 	if c.Patch != nil {
 		recipe.Patches = append(recipe.Patches, git.File{Path: ComparedPatch, Content: c.Patch})
 	}
 	return recipe
+}
+
+// InGit returns a selection as package git takes it.
+func InGit(s stages.Selection) git.Selection {
+	selection := git.Selection{First: s.First, Last: s.Last}
+	for _, span := range s.Hunks {
+		for number := span.First; number <= span.Last; number++ {
+			selection.Hunks = append(selection.Hunks, number)
+		}
+	}
+	return selection
 }
 
 // Artifact is a kept file, without its content.
