@@ -17,7 +17,7 @@ func (s *site) report(w http.ResponseWriter, r *http.Request) error {
 	return err
 }
 
-// patch sends the patch that a comparison tested.
+// patch sends the patch that a comparison tested, or the parts of a culprit.
 func (s *site) patch(w http.ResponseWriter, r *http.Request) error {
 	id, err := pathID(r, "id")
 	if err != nil {

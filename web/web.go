@@ -46,6 +46,7 @@ func (s *site) routes() http.Handler {
 		"GET /bisections/{id}/commits":              s.commits,
 		"GET /bisections/{id}/decisions/{decision}": s.replay,
 		"GET /comparisons/{id}":                     s.show(s.comparison()),
+		"GET /bisections/{id}/patch":                s.patch,
 		"GET /comparisons/{id}/patch":               s.patch,
 		"GET /inquiries/{id}/report":                s.report,
 		"GET /jobs":                                 s.show(s.jobs()),

@@ -52,7 +52,7 @@ func newShowCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&runs, "runs", false, "List its runs")
 	cmd.Flags().BoolVarP(&following, "follow", "f", false, "Watch it to its end, and exit as run does")
-	cmd.Flags().BoolVar(&patch, "patch", false, "Print the patch that a comparison tested as B")
+	cmd.Flags().BoolVar(&patch, "patch", false, "Print the parts of a culprit that was split, or the patch that a comparison tested as B")
 	flags.bind(cmd)
 	cmd.MarkFlagsMutuallyExclusive("patch", "json")
 	cmd.MarkFlagsMutuallyExclusive("runs", "follow", "patch")

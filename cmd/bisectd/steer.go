@@ -63,6 +63,7 @@ var steerings = []steering{
 		},
 	},
 	{verb: record.Widen, arguments: "N", short: "Look up to N commits further back if the ends do not differ", example: "12 200", least: 1, most: 1, read: readCount},
+	{verb: record.Split, short: "Go on to the fewest files and hunks of the culprit that show the change", example: "12"},
 	{verb: record.Reopen, short: "Reject the conclusion, so that fresh runs must earn it again", example: `12 --reason "that commit changes only docs"`, needs: []string{"reason"}},
 }
 

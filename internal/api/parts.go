@@ -1,6 +1,10 @@
 package api
 
-import "bisectd/internal/bisect/stages"
+import (
+	"fmt"
+
+	"bisectd/internal/bisect/stages"
+)
 
 // Part is a file of a culprit, with those of its hunks that are needed.
 type Part struct {
@@ -41,3 +45,6 @@ func PartsOf(s *stages.Split) (parts []Part, split *Split) {
 	}
 	return parts, &Split{Files: s.Files, Hunks: s.Hunks, Finished: s.Finished}
 }
+
+// PartsPatch names the patch that holds the parts of a bisection's culprits.
+func PartsPatch(id int64) string { return fmt.Sprintf("bisection-%d.patch", id) }

@@ -78,11 +78,13 @@ type Counts struct {
 	Deviation *float64 `json:"deviation,omitempty" doc:"Their standard deviation, where the spread is judged"`
 }
 
-// Verification is what the newer of the ends gave with a culprit reverted, and with it in place.
+// Verification is what the commit in verified_at gave with a culprit reverted, and with it in place.
 type Verification struct {
-	With     []string `json:"with,omitempty" doc:"Other commits that were reverted in all of these runs"`
-	Reverted Counts   `json:"reverted"`
-	InPlace  Counts   `json:"in_place"`
+	With      []string `json:"with,omitempty" doc:"Other commits that were reverted in all of these runs"`
+	Reverted  Counts   `json:"reverted"`
+	InPlace   Counts   `json:"in_place"`
+	Earlier   bool     `json:"earlier,omitempty" doc:"That commit is not the newer of the ends, on which the revert does not work"`
+	Documents []string `json:"documents,omitempty" doc:"Those that the revert left as they are, since it conflicts there"`
 }
 
 // End is what one end's own runs gave.
@@ -119,7 +121,7 @@ func VerificationOf(v *stages.Verification) *Verification {
 	if v == nil {
 		return nil
 	}
-	return &Verification{With: v.With, Reverted: Counts(v.Reverted), InPlace: Counts(v.InPlace)}
+	return &Verification{With: v.With, Reverted: Counts(v.Reverted), InPlace: Counts(v.InPlace), Earlier: v.Earlier, Documents: v.Documents}
 }
 
 // EndsOf puts the good and the bad commit's runs in their wire form.

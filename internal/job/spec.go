@@ -79,6 +79,7 @@ type Search struct {
 	Widen          int               `json:"widen,omitempty" flag:"N" only:"bisection" doc:"If the ends do not differ, look up to this many commits further back"`
 	NoVerify       bool              `json:"no_verify,omitempty" flag:"" only:"bisection" doc:"Do not check the culprit by reverting it on the bad commit (with --find fix, the good one)"`
 	NoCut          bool              `json:"no_cut,omitempty" flag:"" doc:"Where duration is judged, wait for every run, even one that is plainly slow"`
+	Split          bool              `json:"split,omitempty" flag:"" only:"bisection" doc:"Go on to the fewest files and hunks of the culprit that show the change on its parent"`
 	Fresh          bool              `json:"fresh,omitempty" flag:"" doc:"Start anew and use no earlier runs or builds"`
 }
 

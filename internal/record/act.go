@@ -20,6 +20,7 @@ const (
 	Budget Verb = "budget"
 	Widen  Verb = "widen"
 	Reopen Verb = "reopen"
+	Split  Verb = "split"
 )
 
 // Voids says that the act leaves its runs out of the evidence.

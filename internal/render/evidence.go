@@ -49,7 +49,13 @@ func RevertCheck(metric *api.Metric, c api.Culprit, find job.Find) string {
 		reverted, inPlace = it+" and "+strings.Join(others, ", "), "with only "+strings.Join(others, ", ")+" reverted"
 		verdict += " together"
 	}
-	text := fmt.Sprintf("%s: with %s reverted on the %s, %s", verdict, reverted, end, counts(metric, v.Reverted))
+	if end = "the " + end; v.Earlier {
+		end = plain.Short(*c.VerifiedAt) + ", the newest commit where that works"
+	}
+	if len(v.Documents) > 0 {
+		end += ", but for " + firstOf(v.Documents)
+	}
+	text := fmt.Sprintf("%s: with %s reverted on %s, %s", verdict, reverted, end, counts(metric, v.Reverted))
 	if v.InPlace.Runs > 0 {
 		text += fmt.Sprintf("; %s, %s", inPlace, counts(metric, v.InPlace))
 	}

@@ -24,6 +24,9 @@ func (s Service) Report(ctx context.Context, id int64) (string, error) {
 			return "", err
 		}
 	}
+	if b := report.Bisection; b != nil && b.Spec.Split {
+		report.Patch, _ = s.Patch(ctx, id) // A report stands without it, and without the repository.
+	}
 	runs, err := api.All("", func(paging api.Paging) (api.Page[api.Run], error) { return s.Runs(ctx, id, paging) })
 	if err != nil {
 		return "", err

@@ -129,14 +129,18 @@ func (c *Client) Report(ctx context.Context, id int64) (string, error) {
 	return string(text), err
 }
 
-// Patch returns the patch that makes a comparison's B from its A.
+// Patch returns the patch that makes a comparison's B from its A, or the parts of a bisection's culprits.
 func (c *Client) Patch(ctx context.Context, id int64) (api.Patch, error) {
-	content, err := c.Read(ctx, Request{Method: http.MethodGet, Path: fmt.Sprintf("/comparisons/%d/patch", id)})
+	result, err := c.Result(ctx, id)
 	if err != nil {
 		return api.Patch{}, err
 	}
-	comparison, err := Get[api.Comparison](ctx, c, fmt.Sprint("/comparisons/", id), nil)
-	return api.Patch{Name: comparison.B.PatchName, Content: content}, err
+	patch := api.Patch{Name: api.PartsPatch(id)}
+	if result.Comparison != nil {
+		patch.Name = result.Comparison.B.PatchName
+	}
+	patch.Content, err = c.Read(ctx, Request{Method: http.MethodGet, Path: fmt.Sprintf("/%ss/%d/patch", result.Inquiry().Kind, id)})
+	return patch, err
 }
 
 // Run returns a run with its attempts.

@@ -56,18 +56,26 @@ func (in *Filtered) filter(kind record.Kind) api.InquiryFilter {
 	return filter
 }
 
+func (c collection[T]) patchRoute(s *Server, id, summary string) {
+	op := operation("GET /"+string(c.kind)+"s/{id}/patch", id, summary)
+	route(s, api.Read, respondsWith(op, "application/octet-stream", &huma.Schema{Type: huma.TypeString, Format: "binary"}),
+		func(ctx context.Context, in *numbered) (*download, error) {
+			if err := c.check(ctx, s, in.ID); err != nil {
+				return nil, err
+			}
+			patch, err := s.as(ctx).Patch(ctx, in.ID)
+			return downloadOf(patch.Name, patch.Content), err
+		})
+}
+
 func (s *Server) inquiryRoutes() {
 	submitRoute[bisectionEnds](s, bisections)
 	submitRoute[comparisonSides](s, comparisons)
 	route(s, api.Operate, withKeys(operation("POST /bisections/preview", "preview-bisection", "Check a bisection and estimate its cost, without starting it")), s.preview)
 	bisections.readRoutes(s)
 	comparisons.readRoutes(s)
-	op := operation("GET /comparisons/{id}/patch", "get-patch", "Download the patch that makes B from A")
-	route(s, api.Read, respondsWith(op, "application/octet-stream", &huma.Schema{Type: huma.TypeString, Format: "binary"}),
-		func(ctx context.Context, in *numbered) (*download, error) {
-			patch, err := s.as(ctx).Patch(ctx, in.ID)
-			return downloadOf(patch.Name, patch.Content), err
-		})
+	comparisons.patchRoute(s, "get-patch", "Download the patch that makes B from A")
+	bisections.patchRoute(s, "get-parts", "Download the parts of the culprit as a patch, after split")
 	route(s, api.Read, operation("GET /inquiries", "list-inquiries", "List bisections and comparisons together, the newest first"),
 		func(ctx context.Context, in *listAllInput) (*reply[api.Page[api.Result]], error) {
 			return answer(s.as(ctx).Results(ctx, in.filter(record.Kind(in.Kind))))

@@ -29,6 +29,7 @@ var verbs = []struct {
 	{record.Hint, "Test a commit, or those that touch some files, early", []string{"commit", "path"}, true},
 	{record.Widen, "Let it look further back", []string{"commits"}, true},
 	{record.Reopen, "Reject the conclusion, and bisect again", nil, true},
+	{record.Split, "Go on to the fewest files and hunks of the culprit that show the change", nil, true},
 }
 
 type steerInput struct {

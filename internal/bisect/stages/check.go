@@ -17,31 +17,32 @@ type check struct {
 	columns []string
 	// on is the line whose newer end is run, if it is that.
 	on *line
+	// at names the commit on which a culprit is verified.
+	at string
 }
 
 // newCheck reverts culprits on the newer end.
 func (p *planner) newCheck(main *line, undone []*finding) check {
 	l := p.mainLine(main.first, undone)
-	c := check{on: l, candidate: l.candidate(l.last), unchanged: p.settings.candidate(l.commit(l.last))}
+	c := check{on: l, candidate: l.candidate(l.last), unchanged: p.settings.candidate(l.commit(l.last)), at: "the " + p.orientation.newer()}
 	for _, f := range l.undone {
 		if f.inEffectAt(l.placeOf(l.last)) {
 			c.reverts = append(c.reverts, f.Suspects[0])
 		}
 	}
-	return c.worded(p.orientation)
+	return c.worded()
 }
 
 // undoingAll reverts every suspect of a hidden culprit, the newest first.
-func (c check) undoingAll(hidden *finding, v orientation) check {
-	c.reverts = slices.Clone(hidden.Suspects)
-	slices.Reverse(c.reverts)
+func (c check) undoingAll(hidden *finding) check {
+	c.reverts = hidden.undoing()
 	c.candidate = c.on.settings.reverting(c.unchanged, c.reverts...)
-	return c.worded(v)
+	return c.worded()
 }
 
-func (c check) worded(v orientation) check {
-	c.title = "Revert " + list(c.reverts) + " on the " + v.newer()
-	c.reason = "Checking the answer: the " + v.newer() + " is run with " + list(c.reverts) + " reverted."
+func (c check) worded() check {
+	c.title = "Revert " + list(c.reverts) + " on " + c.at
+	c.reason = "Checking the answer: " + c.at + " is run with " + list(c.reverts) + " reverted."
 	return c
 }
 
@@ -64,6 +65,8 @@ func (p *planner) noteUnchecked(c check) {
 		why = r.conflict
 	case p.untestable(c.candidate, r) || p.skips(r):
 		why = "that tree cannot be tested"
+	case p.failsOtherwise(c.candidate):
+		why = "it then fails " + p.otherwise(c.candidate) + ", as it may where later code needs what was reverted"
 	case p.spent():
 		why = "the budget ended"
 	}
@@ -82,8 +85,13 @@ func (p *planner) showCheck(c check, f *finding, r reading) {
 		stage.Outcome = p.orientation.say("it is still bad", "it is still good") + " (" + p.said(c.candidate) + ")"
 	default:
 		stage.State, stage.Outcome = bisect.Inconclusive, "not settled"
-		if p.record(c.candidate).conflict != "" {
+		switch {
+		case p.record(c.candidate).conflict != "" && c.candidate.Only == nil:
 			stage.Outcome = "the revert conflicts"
+		case r.verdict == bisect.Skipped && p.failsOtherwise(c.candidate):
+			stage.Outcome = "it fails in another way"
+		case r.verdict == bisect.Skipped:
+			stage.Outcome = "it cannot be tested"
 		}
 	}
 	for at, candidate := range []Candidate{c.unchanged, c.candidate} {

@@ -7,6 +7,13 @@ const (
 	maxRounds = 8
 	// mostReverts is how many suspects of a hidden culprit are reverted together; more nearly always conflict.
 	mostReverts = 32
+	// revertStrides is at how many places git is asked whether a revert applies, before it halves the last stretch.
+	revertStrides = 32
+
+	// longestSplit is how many files or hunks one line takes singly.
+	longestSplit = 128
+	// mostGuesses is how many builds may go into one kind of guess at what builds together, once no prefix and no single part does.
+	mostGuesses = 32
 
 	// Each widening multiplies the range by widenFactor, and adds at least widenLeast
 	// commits. A step in vain costs more than the three halvings that so long a range adds.

@@ -23,12 +23,16 @@ type Counts struct {
 	Deviation *float64 `json:"deviation,omitempty"`
 }
 
-// Verification is what the newer end gave with a culprit reverted, and with it in place.
+// Verification is what the checked commit gave with a culprit reverted, and with it in place.
 type Verification struct {
 	// With holds the other commits that were reverted in all of these runs.
 	With     []string `json:"with,omitempty"`
 	Reverted Counts   `json:"reverted"`
 	InPlace  Counts   `json:"in_place"`
+	// Earlier says that this commit is not the newer end.
+	Earlier bool `json:"earlier,omitempty"`
+	// Documents holds those that the revert left as they are, since it conflicts there.
+	Documents []string `json:"documents,omitempty"`
 }
 
 func (c Counts) failed() string {
@@ -74,9 +78,15 @@ func (p *planner) verification(f *finding) *Verification {
 	if f.Verified == nil {
 		return nil
 	}
-	others := slices.DeleteFunc(slices.Clone(f.checked.on.undone), func(other *finding) bool { return other.Suspects[0] == f.Suspects[0] })
-	inPlace := p.newCheck(f.checked.on, others)
-	return &Verification{With: inPlace.reverts, Reverted: p.counted(f.checked.candidate), InPlace: p.counted(inPlace.candidate)}
+	c := f.checked
+	inPlace := check{candidate: c.unchanged, reverts: c.unchanged.Reverts}
+	if c.on != nil {
+		inPlace = p.newCheck(c.on, slices.DeleteFunc(slices.Clone(c.on.undone), func(other *finding) bool { return other.Suspects[0] == f.Suspects[0] }))
+	}
+	return &Verification{
+		With: inPlace.reverts, Reverted: p.counted(c.candidate), InPlace: p.counted(inPlace.candidate),
+		Earlier: c.unchanged.Commit != p.settings.commit, Documents: p.documentsLeft(c.candidate),
+	}
 }
 
 // rate returns the share of failures, with its Clopper-Pearson interval.

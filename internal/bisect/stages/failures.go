@@ -11,8 +11,10 @@ import (
 // then is a culprit's failure compared with that of the bad commit.
 
 // failuresAt returns the failures of a candidate whose output is known.
-func (p *planner) failuresAt(c Candidate) (found failures) {
-	for _, i := range p.record(c).runs {
+func (p *planner) failuresAt(c Candidate) failures { return p.failuresOf(p.record(c).runs) }
+
+func (p *planner) failuresOf(runs []int) (found failures) {
+	for _, i := range runs {
 		if run := p.runs[i]; run.speaks() && run.Failed && len(run.Messages) > 0 {
 			found = append(found, run.Messages)
 		}
@@ -163,9 +165,8 @@ func (p *planner) lookPastOther(round *search, named []*finding) (unexplained, o
 	return unexplained, true
 }
 
-// endsBeforeSought finds where the bad commit's failure first shows. Unless
-// reverting the finding there takes it away, the finding is another failure,
-// to be reverted only on the commits that have it.
+// endsBeforeSought finds where the bad commit's failure first shows. If it is still there with the finding
+// reverted, or the finding's had ended by then, the finding is another failure, to be reverted only on the commits that have it.
 func (p *planner) endsBeforeSought(round *search, f *finding) (other, ok bool) {
 	_, bad := p.ends()
 	sought := p.failuresAt(bad).marksAgainst(p.failuresAt(p.failingSide(f)))
@@ -184,8 +185,8 @@ func (p *planner) endsBeforeSought(round *search, f *finding) (other, ok bool) {
 	if s.State != bisect.Found || p.variesByCommit(sought) {
 		return false, true
 	}
-	first := slices.MinFunc(s.Culprits, func(a, b bisect.Change) int { return a.Last - b.Last }).Last
-	mended := 0
+	change := slices.MinFunc(s.Culprits, func(a, b bisect.Change) int { return a.Last - b.Last })
+	first, mended := change.Last, 0
 	for _, run := range s.evidence.Runs {
 		if run.At < first && run.Failed {
 			return false, true // It is one failure, whose text varies.
@@ -199,29 +200,41 @@ func (p *planner) endsBeforeSought(round *search, f *finding) (other, ok bool) {
 			mended = v.at
 		}
 	}
-	if reworded, ok := p.explains(f, s.candidate(s.position(first))); reworded || !ok {
+	later, ended := s.candidate(s.position(first)), p.counted(s.candidate(s.position(change.First-1))).Failures == 0
+	switch verdict, ok := p.revertAt(f, later, !ended); {
+	case !ok || verdict == bisect.Good:
 		return false, ok
+	case verdict != bisect.Bad && !ended:
+		f.rewordedAt = later.Commit // New words alone blame no commit.
+		return false, true
 	}
 	f.other, f.until = true, place{max(mended, f.place[0]+1)}
 	return true, true
 }
 
-// explains says that reverting a finding takes away a later commit's failure, whatever its text.
-func (p *planner) explains(f *finding, later Candidate) (explains, ok bool) {
+// revertAt says whether a later commit is good once a finding is reverted, whatever the text of its failure. A revert
+// that is forced through its conflicts may undo a fault of the later commit too, so it can only show that one is left.
+func (p *planner) revertAt(f *finding, later Candidate, force bool) (verdict bisect.Verdict, ok bool) {
 	if p.PlainOnly {
-		return false, true
+		return bisect.Skipped, true
 	}
 	c := check{unchanged: later, candidate: p.settings.reverting(later, f.Suspects...), reverts: f.Suspects}
+	c.candidate.Forced = force && p.record(c.candidate).conflict != ""
 	c.title = "Revert " + f.where() + " on " + plain.Short(later.Commit)
 	c.reason = "Checking whether the failure that first shows at " + plain.Short(later.Commit) + " is that of " + f.where() + " in other words."
 	r := p.read(p.levels(f, baseline{}), c.candidate)
-	if p.showCheck(c, f, r); r.wanted > 0 && !p.spent() {
-		return false, p.awaitCheck(c, f, r)
+	if r.verdict == bisect.Bad && p.failsOtherwise(c.candidate) {
+		r.verdict = bisect.Skipped
 	}
-	if r.verdict == bisect.Good {
+	switch p.showCheck(c, f, r); {
+	case r.wanted > 0 && !p.spent():
+		return "", p.awaitCheck(c, f, r)
+	case r.verdict == bisect.Good && c.candidate.Forced:
+		return bisect.Undecided, true
+	case r.verdict == bisect.Good:
 		p.note("The failure's text changes at %s, but with %s reverted there, %s.", plain.Short(later.Commit), f.where(), p.counted(c.candidate).failed())
 	}
-	return r.verdict == bisect.Good, true
+	return r.verdict, true
 }
 
 // revertWithMender has another failure's commit reverted wherever the commit
@@ -257,9 +270,9 @@ func (p *planner) setOthersApart() bool {
 			p.drop(f)
 			f.Verified, f.Message, p.decision.Message = nil, own.message(asked), asked.message(own)
 			p.others, p.decision.OtherFailures = append(p.others, f), append(p.decision.OtherFailures, f.Culprit)
-			if len(f.HiddenBy) > 0 {
-				p.note("The other failure, at %s, was seen with %s reverted. That code may only need what was reverted.", f.where(), list(f.HiddenBy))
-			}
+		case f.rewordedAt != "":
+			p.note("The failure began at %s as “%s”, and reads “%s” from %s on. No run could show that this is a second fault; if it is, name yours with --failure-pattern.",
+				f.where(), own.message(asked), asked.message(own), plain.Short(f.rewordedAt))
 		case len(own) > 1 && len(asked) > 1 && own.differ(asked) && (p.FindFix || f.Verified == nil):
 			p.note("Beside %s the failure reads “%s”, and at the bad commit “%s”. If those are two faults, name yours with --failure-pattern.", f.where(), own.message(asked), asked.message(own))
 		}

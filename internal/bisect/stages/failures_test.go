@@ -15,7 +15,7 @@ import (
 func (w *world) prints(output func(tree, *rand.Rand) string) *world {
 	w.act = func(t tree, rng *rand.Rand) Run {
 		text := output(t, rng)
-		return Run{Sample: bisect.Sample{Failed: text != ""}, Messages: Messages([]byte(text))}
+		return Run{Sample: bisect.Sample{Failed: text != ""}, Messages: append(Messages([]byte(text)), "exit status 1")}
 	}
 	return w
 }
@@ -46,7 +46,7 @@ func failureCases() []planted {
 	// The commit that ends a fault changes its lines.
 	from := func(commit int) func(Candidate) bool {
 		return func(c Candidate) bool {
-			return slices.Equal(c.Reverts, []string{"m8"}) && newWorld(40).ancestors(c.Commit)[m(commit)]
+			return slices.Equal(c.Reverts, []string{"m8"}) && !c.Forced && newWorld(40).ancestors(c.Commit)[m(commit)]
 		}
 	}
 	varying := newWorld(40).prints(func(t tree, rng *rand.Rand) string {
@@ -68,13 +68,15 @@ func failureCases() []planted {
 		{"another failure, deterministic", replaced(), passFail(deterministic), "m19 verified, not m8", "", 26},
 		{"another failure whose revert conflicts", replaced().conflicting(from(19)), passFail(), "m19 verified, not m8", "", 36},
 		{"another failure, not verified", replaced(), passFail(noVerify), "m19, not m8", "", 36},
-		{"another failure on a plain runner", replaced(), passFail(plainOnly), `m9\.\.m19, not m8`, "", 36},
+		{"another failure on a plain runner", replaced(), passFail(plainOnly), "m8", "No run could show that this is a second fault", 36},
 		{"another failure hides its start", faulty(fault{"m8", "m19", reset}, fault{"m13", "", stuck}).conflicting(from(19)), passFail(), "m13( verified)?, not m8", "", 45},
 		{"another failure ended earlier", faulty(fault{"m8", "m25", reset}, fault{"m30", "", stuck}).conflicting(from(25)), passFail(), "m30 verified(, not m8)?", "", 40},
-		{"another failure behind it", faulty(fault{"m8", "", stuck}, fault{"m19", "", reset}), passFail(), "m8 verified, not m19", "", 36},
+		{"another failure behind it", faulty(fault{"m8", "", stuck}, fault{"m19", "", reset}), passFail(), "m8 verified at m18", "fails in another way", 36},
 		{"another failure at the good end", faulty(fault{"m19", "", stuck}, fault{"m0", "", reset}), passFail(), "m19 verified", "fails too, but in another way", 22},
 		{"a reworded failure", reworded(), passFail(), "m8 verified", "", 18},
-		{"a reworded failure whose revert conflicts", reworded().conflicting(from(30)), passFail(), "m8", "text changes at m19", 36},
+		{"a reworded failure whose revert conflicts", reworded().conflicting(from(30)), passFail(), "m8 verified at m29", "text changes at m19", 36},
+		{"a rewording that conflicts", reworded().conflicting(from(19)), passFail(), "m8 verified at m18", "from m19 on", 36},
+		{"a rewording after a conflict", reworded().conflicting(from(9)), passFail(), "m8", "from m19 on", 36},
 		{"a flake whose text varies", varying, passFail(surely, noVerify), "m23", "", 90},
 		{"text that quotes the commit", quoting("m23"), passFail(plainOnly), "m23", "", 36},
 		{"always broken, with text that quotes the commit", quoting("m0"), passFail(), "no_regression", "", 80},

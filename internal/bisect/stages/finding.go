@@ -18,6 +18,13 @@ type finding struct {
 	contradicted bool
 	// checked is the check whose runs gave Verified.
 	checked check
+	// unchecked says that its revert does not work on the newer end, and has not yet been tried on an earlier commit.
+	unchecked bool
+	// reliedOnAt is the first commit that is known to need it.
+	reliedOnAt place
+	// rewordedAt is where its failure's text changes, if no run could tell whether another fault takes over there.
+	rewordedAt string
+	splitting  *splitting
 	// other says that its failure is not the bad commit's.
 	other bool
 }

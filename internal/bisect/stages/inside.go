@@ -11,7 +11,7 @@ func (p *planner) lookInside() bool {
 		if !f.live() {
 			continue
 		}
-		for _, look := range []func(*finding) bool{p.tryOnOlderEnd} {
+		for _, look := range []func(*finding) bool{p.tryOnOlderEnd, p.split} {
 			if !look(f) {
 				return false
 			}

@@ -150,7 +150,7 @@ func (p *planner) heightWithout(f *finding, reverted []*finding) float64 {
 			return p.heightWithout(reverted[i], reverted)
 		}
 	}
-	height := p.orientation.height(f.measured().change.Effect.Before) + p.riseAfter(f)
+	height := p.orientation.height(f.measured().change.Effect.Before) + p.riseAfter(f, nil)
 	for _, other := range reverted {
 		if other != f && slices.Contains(reverted, f) {
 			height -= p.riseAt(other.measured().change)
@@ -159,17 +159,22 @@ func (p *planner) heightWithout(f *finding, reverted []*finding) float64 {
 	return height
 }
 
-// riseAfter is how far the level rises from a finding to the newer end.
-func (p *planner) riseAfter(f *finding) (rise float64) {
+// riseAfter is how far the level rises from a finding to a later place, or else to the newer end.
+func (p *planner) riseAfter(f *finding, to place) (rise float64) {
 	for _, s := range f.trail {
+		beyond := func(index int) bool { return to != nil && s.placeOf(s.position(index)).compare(to) > 0 }
 		if s.Creep != nil && p.in(s.Metric).orientation.metric == p.orientation.metric {
 			if here := slices.IndexFunc(s.Creep.Levels, func(l bisect.Point) bool { return l.At >= s.change.Last }); here >= 0 {
-				rise += p.orientation.rise(bisect.Effect{Before: s.Creep.Levels[here].Level, After: s.Creep.Levels[len(s.Creep.Levels)-1].Level})
+				there := len(s.Creep.Levels) - 1
+				for there > here && beyond(s.Creep.Levels[there].At) {
+					there--
+				}
+				rise += p.orientation.rise(bisect.Effect{Before: s.Creep.Levels[here].Level, After: s.Creep.Levels[there].Level})
 				continue
 			}
 		}
 		for _, change := range slices.Concat(s.Culprits, s.Improvements) {
-			if change.First > s.change.Last {
+			if change.First > s.change.Last && !beyond(change.Last) {
 				rise += p.riseAt(change)
 			}
 		}

@@ -35,6 +35,8 @@ type line struct {
 	// undone holds the culprits to revert, the newest first.
 	undone []*finding
 	holes  []int
+	// spared is what their reverts leave in place.
+	spared []Selection
 	// plain forbids reverts, so the commits that need one cannot be tested.
 	plain bool
 	// settings end the main line.
@@ -46,19 +48,23 @@ type line struct {
 }
 
 func (p *planner) mainLine(first int, undone []*finding) *line {
-	l := &line{source: &p.history.Main, first: first, last: len(p.history.Main.Commits) - 1, plain: p.PlainOnly, settings: p.settings}
+	l := &line{source: &p.history.Main, first: first, last: len(p.history.Main.Commits) - 1, plain: p.PlainOnly, settings: p.settings, spared: p.spared}
 	if settings := len(p.settings.settings); settings > 0 {
 		l.noun = map[bool]string{true: "setting", false: "suspect"}[settings == l.last-l.first]
 	}
-	l.undone = slices.SortedFunc(slices.Values(undone), func(a, b *finding) int { return b.place.compare(a.place) })
+	l.undone = newestFirst(undone)
 	l.findHoles()
 	return l
+}
+
+func newestFirst(findings []*finding) []*finding {
+	return slices.SortedFunc(slices.Values(findings), func(a, b *finding) int { return b.place.compare(a.place) })
 }
 
 // branchLine runs from the merge's first parent to the merge, which stands for
 // the branch's tip if it is clean.
 func (l *line) branchLine(merge int, branch Branch) *line {
-	inner := &line{source: &branch.Line, last: len(branch.Commits), outer: l, merge: merge, undone: l.undone, settings: l.settings}
+	inner := &line{source: &branch.Line, last: len(branch.Commits), outer: l, merge: merge, undone: l.undone, settings: l.settings, spared: l.spared}
 	if !branch.Clean {
 		inner.last++
 	}
@@ -148,9 +154,14 @@ func (l *line) candidate(at int) Candidate {
 	if l.outer != nil && (at == 0 || at == l.last) {
 		return l.outer.candidate(l.outerPosition(at))
 	}
+	return l.own(at)
+}
+
+// own is a position's candidate by its own commit, even where a merge has the same tree.
+func (l *line) own(at int) Candidate {
 	candidate := l.settings.candidate(l.commit(at))
 	candidate.Onto = l.onto()
-	return l.settings.reverting(candidate, l.undoneAt(at)...)
+	return sparing(l.settings.reverting(candidate, l.undoneAt(at)...), l.spared)
 }
 
 // undoneAt lists the culprits that are reverted at a position.

@@ -117,6 +117,23 @@ func (f failures) differ(others failures) bool {
 	return len(f.marksAgainst(others)) > 0 && len(others.marksAgainst(f)) > 0
 }
 
+// unlike says that these failures are not the sought ones, nor any others that were seen.
+// One that only adds to the sought includes it, but a failure without output is included in none.
+func (f failures) unlike(sought, seen failures) bool {
+	if len(f) == 0 || len(sought) == 0 {
+		return false
+	}
+	// The last message is how the command ended.
+	wordless := func(messages []string) bool { return len(messages) == 1 }
+	allWordless := func(all failures) bool {
+		return !slices.ContainsFunc(all, func(messages []string) bool { return !wordless(messages) })
+	}
+	if lacks := len(sought.marksAgainst(f)) > 0; !lacks && !allWordless(sought) {
+		return false
+	}
+	return len(f.marksAgainst(seen)) > 0 || allWordless(f) && !slices.ContainsFunc(seen, wordless)
+}
+
 // message returns the line that best shows how these failures differ from others.
 func (f failures) message(others failures) string {
 	own := f.marksAgainst(others)

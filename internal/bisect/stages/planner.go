@@ -32,8 +32,13 @@ type planner struct {
 
 	findings []*finding
 	// others holds those that were set apart as other failures.
-	others   []*finding
-	tested   []placed
+	others []*finding
+	tested []placed
+	// spared is what the reverts of the findings leave in place: documents in which they conflict.
+	spared []Selection
+	// documentsMatter and ignoresCheckout are what the control of a revert may show.
+	documentsMatter, ignoresCheckout bool
+
 	decision Decision
 }
 
@@ -53,7 +58,7 @@ func newPlanner(s Settings, history History, e Evidence, memo *Memo) *planner {
 
 func (p *planner) decide() Decision {
 	if p.overlookOldFailure() {
-		if main, found := p.searchMain(); found && !p.stale && p.pursue(main) && p.setOthersApart() && p.reconsider() && p.lookInside() {
+		if main, found := p.searchMain(); found && !p.stale && p.pursue(main) && p.clearReliant() && p.setOthersApart() && p.reconsider() && p.lookInside() {
 			p.conclude()
 		}
 	}
@@ -89,6 +94,9 @@ func (p *planner) pursue(round *search) bool {
 			if unexplained, ok = p.lookPastOther(round, named); unexplained {
 				p.decision.Notes = p.decision.Notes[:notes] // That they went unchecked no longer matters.
 			}
+		}
+		if ok && !unexplained {
+			unexplained, ok = p.checkEarlier(named)
 		}
 		if !ok || !unexplained || p.stepMoved(named, anyCommit) {
 			return ok

@@ -83,7 +83,7 @@ type planted struct {
 }
 
 func plantedCases() []planted {
-	return slices.Concat(plainCases(), mergeCases(), revertCases(), endCases(), failureCases())
+	return slices.Concat(plainCases(), mergeCases(), revertCases(), endCases(), failureCases(), earlierCases(), splitCases())
 }
 
 func plainCases() []planted {

@@ -195,11 +195,13 @@ func (p *planner) conclude() {
 	}
 	slices.SortStableFunc(p.findings, func(a, b *finding) int { return slices.Compare(rank(a), rank(b)) })
 	for _, f := range p.findings {
-		f.Verification = p.in(f.metric()).verification(f)
+		if f.Verification = p.in(f.metric()).verification(f); f.Verified != nil {
+			f.VerifiedAt = f.checked.unchanged.Commit
+		}
 		d.Culprits = append(d.Culprits, f.Culprit)
 		// What lay before it may have been another failure, which hid it.
 		if p.orientation.passFail && !p.FindFix && slices.ContainsFunc(f.HiddenBy, p.isCulprit) {
-			p.note("The failure at %s shows only with %s reverted. It may be a fault of its own, or that code may need what was reverted; the log of its bad run tells which.", f.where(), list(f.HiddenBy))
+			p.note("The failure at %s was found with %s reverted, which hid it.", f.where(), list(f.HiddenBy))
 		}
 	}
 	p.clearOthers()

@@ -38,7 +38,13 @@ func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool)
 
 	c := p.newCheck(round.line, p.undoable())
 	if hidden != nil {
-		c = c.undoingAll(hidden, p.orientation)
+		c = c.undoingAll(hidden)
+	}
+	if p.record(c.candidate).conflict != "" {
+		if c.candidate, _, ok = p.pastDocuments(c.candidate); !ok {
+			return false, false
+		}
+		p.spared = slices.Concat(c.candidate.Spared, p.spared)
 	}
 	if runs := p.record(c.candidate).runs; len(runs) > 0 {
 		base.began = runs[0]
@@ -50,9 +56,25 @@ func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool)
 		}
 		readings, overall = p.readAll(live, base, c)
 	}
-	p.showCheck(c, live[0], overall)
-	if overall.wanted > 0 && !p.spent() {
+	if p.orientation.verdict(overall.verdict) == bisect.Bad && overall.wanted == 0 {
+		switch breaks, ok := p.breaks(c.candidate); {
+		case !ok:
+			p.showCheck(c, live[0], reading{verdict: bisect.Undecided, wanted: 1})
+			p.decision.Leader, p.decision.Range = live[0].leader(), live[0].span()
+			return false, false
+		case breaks:
+			overall.verdict = bisect.Skipped
+		}
+	}
+	switch p.showCheck(c, live[0], overall); {
+	case overall.wanted > 0 && !p.spent():
 		return false, p.awaitCheck(c, live[0], overall)
+	case overall.verdict == bisect.Skipped:
+		for _, f := range append(p.undoable(), live...) {
+			f.unchecked = f.live() && f.Setting == nil
+		}
+		p.noteUnchecked(c)
+		return false, true
 	}
 	for i, f := range live {
 		if verdict := readings[i].verdict; verdict == bisect.Good || verdict == bisect.Bad {
@@ -67,7 +89,8 @@ func (p *planner) verify(round *search, named []*finding) (unexplained, ok bool)
 		return false, p.verifyEach(round, live, base)
 	case contradicted >= 0 && hidden != nil:
 		// Later code often relies on one of several commits, so a search with them reverted would blame it.
-		return false, true
+		_, ok = p.revertsWork(hidden, base)
+		return false, ok
 	case contradicted >= 0:
 		return p.revertsWork(live[contradicted], base)
 	}
@@ -86,16 +109,21 @@ func (p *planner) loneHidden() *finding {
 // revertsWork is the control for a revert that did not help. The culprit,
 // reverted on itself, has its parent's files. If that is bad too, the command
 // goes by something else, such as an image built for the commit, and a search
-// with the culprit reverted would blame each following commit in turn.
+// with the culprit reverted would blame each following commit in turn. Documents
+// that the revert left in place stay here too, which shows whether they are the cause.
 func (p *planner) revertsWork(f *finding, base baseline) (work, ok bool) {
-	if len(f.HiddenBy) > 0 || f.Setting != nil {
-		return true, true // it was found by means of one, or is not in the checkout
+	spared := f.checked.candidate.Spared
+	if len(spared) == 0 && (len(f.HiddenBy) > 0 || len(f.Suspects) > 1) || f.Setting != nil {
+		return true, true // it was found by means of one, leads to no further search, or is not in the checkout
 	}
 	s := f.measured()
 	c := check{unchanged: s.candidate(s.position(s.change.Last)), reverts: f.Suspects, title: "Revert " + f.where() + " on itself, to check that the command tests its checkout"}
 	c.candidate = c.unchanged
-	c.candidate.Reverts = slices.Concat(f.Suspects, c.unchanged.Reverts)
-	c.reason = "Reverting " + f.where() + " on the " + p.orientation.newer() + " did not help. Checking that a revert reaches what the command tests."
+	c.candidate.Reverts = slices.Concat(f.undoing(), c.unchanged.Reverts)
+	if c.candidate = sparing(c.candidate, slices.Concat(spared, c.unchanged.Spared)); len(spared) > 0 {
+		c.title = "Revert " + f.where() + " on itself but for its documents, to check that they do not matter"
+	}
+	c.reason = "Reverting " + f.where() + " on " + f.checked.at + " did not help. Checking that a revert reaches what the command tests."
 	base.reverted = nil
 	r := p.read(p.levels(f, base), c.candidate)
 	if p.showCheck(c, f, r); r.wanted > 0 && !p.spent() {
@@ -104,9 +132,20 @@ func (p *planner) revertsWork(f *finding, base baseline) (work, ok bool) {
 	if r.verdict != bisect.Bad {
 		return true, true
 	}
-	for _, each := range p.findings {
-		each.Verified = nil
+	if len(spared) > 0 {
+		p.documentsMatter, p.spared = true, nil
+		for _, each := range p.findings {
+			if each.contradicted && len(each.checked.candidate.Spared) > 0 {
+				each.Verified, each.contradicted, each.unchecked = nil, false, each.Setting == nil
+			}
+		}
+		p.note("The revert of %s conflicts in %s on %s, and does not work if that is left as it is.", f.where(), list(p.documentsLeft(f.checked.candidate)), f.checked.at)
+		return false, true
 	}
+	for _, each := range p.findings {
+		each.Verified, each.unchecked = nil, false
+	}
+	p.ignoresCheckout = true
 	p.note("Reverting %s changes nothing even on itself, so the command seems to test something other than the files of its checkout, "+
 		"such as an image built for the commit. Nothing can be verified that way; --no-verify saves these runs.", f.where())
 	return false, true
@@ -152,7 +191,7 @@ func (p *planner) drift(round *search, c check, f *finding, began int) (drift fl
 	if len(l.with) == 0 || now == timeoutHeight {
 		return 0, true
 	}
-	drift = now - stats.Median(l.with) - p.in(f.metric()).riseAfter(f)
+	drift = now - stats.Median(l.with) - p.in(f.metric()).riseAfter(f, nil)
 	return max(drift, 0), true
 }
 
@@ -235,9 +274,9 @@ func (p *planner) reconsider() bool {
 		case !sure:
 			p.drop(f)
 			p.decision.Leader, p.decision.Range = f.leader(), nil
-			p.note("The runs pointed to %s, but reverting %s did not take the change away (%s), and they are too few to name a culprit all the same.", f.where(), f.pronoun(), p.said(f.checked.candidate))
+			p.note("The runs pointed to %s, but reverting %s on %s did not take the change away (%s), and they are too few to name a culprit all the same.", f.where(), f.pronoun(), f.checked.at, p.said(f.checked.candidate))
 		case f.Verified != nil:
-			p.note("Things changed at %s, but reverting %s on the %s does not take that away (%s). Later commits may have the same effect, or build on it.", f.where(), f.pronoun(), p.orientation.newer(), p.said(f.checked.candidate))
+			p.note("Things changed at %s, but reverting %s on %s does not take that away (%s). Later commits may have the same effect, or build on it.", f.where(), f.pronoun(), f.checked.at, p.said(f.checked.candidate))
 		}
 	}
 	return true

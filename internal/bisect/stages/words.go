@@ -91,7 +91,11 @@ func (p *planner) answer(culprits []Culprit) string {
 		if !p.orientation.passFail {
 			result = "most of the change was gone in " + plural(v.Reverted.Runs, "run")
 		}
-		sentences = append(sentences, fmt.Sprintf("With %s reverted on the %s, %s.", what, p.orientation.newer(), result))
+		on := "the " + p.orientation.newer()
+		if v.Earlier {
+			on = plain.Short(culprits[0].VerifiedAt)
+		}
+		sentences = append(sentences, fmt.Sprintf("With %s reverted on %s, %s.", what, on, result))
 	}
 	return strings.Join(append(sentences, reverted...), " ")
 }

@@ -24,7 +24,11 @@ type world struct {
 	conflict func(Candidate) bool
 	// byCommit makes the command ignore reverts, as if it ran a prebuilt image.
 	byCommit bool
-	evidence Evidence
+	// diffs holds those of the commits that have more than one hunk. In a tree, hunk 3 of m17 is m17#3.
+	diffs map[string]Diff
+	// documents is what a revert may leave in place.
+	documents []Selection
+	evidence  Evidence
 }
 
 // tree holds the commits whose changes are in effect.
@@ -139,6 +143,7 @@ func (w *world) tree(t testing.TB, c Candidate) tree {
 	for _, setting := range c.Settings {
 		held[setting] = true
 	}
+	w.addHunks(held, c)
 	return held
 }
 
@@ -200,6 +205,7 @@ func (w *world) play(t testing.TB, s Settings, seed uint64) played {
 	rng := rand.New(rand.NewPCG(seed, 1))
 	history, e := w.history, w.evidence
 	history.Branches, e.Conflicts, e.Runs = map[string]Branch{}, map[string]string{}, slices.Clone(e.Runs)
+	history.Diffs, history.Undoings = map[string]Diff{}, map[string]Undoing{}
 	var memo Memo
 	var result played
 	var limits []float64 // One for each run in flight.
@@ -207,6 +213,9 @@ func (w *world) play(t testing.TB, s Settings, seed uint64) played {
 		d := memo.Decide(s, history, e)
 		if merge := d.Need.Branch; merge != "" {
 			history.Branches[merge] = w.branches[merge]
+			continue
+		}
+		if w.supply(&history, d.Need) {
 			continue
 		}
 		checkPromises(t, s.fill(), e, d, result.spent)
@@ -287,6 +296,12 @@ func (h played) summary() string {
 		}
 		if c.Verified != nil {
 			text += map[bool]string{true: " verified", false: " refuted"}[*c.Verified]
+		}
+		if v := c.Verification; v != nil && v.Earlier {
+			text += " at " + c.VerifiedAt
+		}
+		if c.Split != nil {
+			text += " by" + partsOf(c.Split)
 		}
 		culprits = append(culprits, text)
 	}

@@ -22,7 +22,9 @@ func (w *writer) reproduce() {
 		needs += fmt.Sprintf(" No flag gives `%s`: for that, save the settings below and pass them with `--job FILE`.", strings.Join(withoutFlag, "`, `"))
 	}
 	w.paragraph("%s", needs)
-	w.patch()
+	if w.Comparison != nil {
+		w.patch()
+	}
 	if i.Job != nil && w.PublicURL != "" {
 		w.paragraph("With a token for the server, and the job as it is now:")
 		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", question(w.Result), render.CommandLine(w.PublicURL), render.CommandLine(*i.Job)))
@@ -46,7 +48,7 @@ func (w *writer) needs() string {
 	return needs
 }
 
-// patch gives a comparison's patch if a copy of it would still apply, and otherwise says where it is.
+// patch gives a comparison's patch, or the parts of a culprit, if a copy of it would still apply, and otherwise says where it is.
 func (w *writer) patch() {
 	content := string(w.Patch.Content)
 	switch {
@@ -57,7 +59,7 @@ func (w *writer) patch() {
 			w.code("diff", content)
 		})
 	case w.PublicURL != "":
-		w.paragraph("Download %s.", link(text(w.Patch.Name), fmt.Sprintf("%s/comparisons/%d/patch", w.PublicURL, w.inquiry.ID)))
+		w.paragraph("Download %s.", link(text(w.Patch.Name), fmt.Sprintf("%s/%ss/%d/patch", w.PublicURL, w.inquiry.Kind, w.inquiry.ID)))
 	default:
 		w.paragraph("%s cannot be shown here; ask the sender of this report for it.", text(w.Patch.Name))
 	}

@@ -83,6 +83,7 @@ func (w *writer) findings(b api.Bisection) {
 	for _, culprit := range b.Culprits {
 		w.culprit(render.Sought(b.Spec.Find), b, culprit)
 	}
+	w.patch()
 	if bound := render.CouldMiss(b); bound != "" {
 		w.paragraph("%s", bound)
 	}
@@ -153,6 +154,10 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 	w.item("Runs", render.CulpritRuns(b.Metric, c))
 	w.item("Probability", render.Probability(c.Probability))
 	w.item("Check", text(render.RevertCheck(b.MetricOf(c), c, b.Spec.Find)))
+	w.item("Parts", render.Split(c))
+	for _, part := range render.Parts(c) {
+		w.line("  - %s", quoted(part, longestReason))
+	}
 	if c.GoodRun != nil && c.BadRun != nil && w.PublicURL != "" {
 		w.item("Logs", w.run(*c.GoodRun)+" (good), "+w.run(*c.BadRun)+" (bad)")
 	}

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"bisectd/internal/api"
@@ -87,8 +88,14 @@ func afterBisection(b api.Bisection) string {
 	switch {
 	case len(b.Culprits) > 0 && len(b.Culprits[0].Suspects) > 1 && b.Culprits[0].Setting == nil:
 		return "to tell these commits apart, make them testable with --patch or --overlay, and run it again."
+	case slices.ContainsFunc(b.Culprits, func(c api.Culprit) bool { return c.Split != nil && !c.Split.Finished }) && moreBudget(b.Inquiry) != "":
+		return "for fewer parts, " + moreBudget(b.Inquiry)
 	case len(b.Culprits) > 0:
-		return fmt.Sprintf("`bisectd show %d` has the evidence, and `bisectd report %[1]d` a report to send. If it is wrong, `bisectd reopen %[1]d --reason WHY` rejects it.", b.ID)
+		next := fmt.Sprintf("`bisectd show %d` has the evidence, and `bisectd report %[1]d` a report to send. If it is wrong, `bisectd reopen %[1]d --reason WHY` rejects it.", b.ID)
+		if render.Splittable(b, b.Culprits[0]) {
+			next += fmt.Sprintf(" `bisectd split %d` finds its files and hunks that do it.", b.ID)
+		}
+		return next
 	case b.Qualifier == api.Gradual:
 		return fmt.Sprintf("`bisectd show %d` has the level at each commit; bisect a steep stretch with a smaller --min-effect.", b.ID)
 	case b.Qualifier == api.NotReproduced:

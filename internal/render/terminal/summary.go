@@ -147,6 +147,13 @@ func (s Screen) culprit(b api.Bisection, c api.Culprit) {
 	s.field("runs", render.CulpritRuns(b.Metric, c))
 	s.field("probability", render.Probability(c.Probability))
 	s.field("check", render.RevertCheck(b.MetricOf(c), c, b.Spec.Find))
+	s.field("parts", render.Split(c))
+	for _, part := range render.Parts(c) {
+		s.field("", part)
+	}
+	if c.Split != nil {
+		s.field("patch", fmt.Sprintf("`bisectd show %d --patch`", b.ID))
+	}
 	if c.GoodRun != nil && c.BadRun != nil {
 		s.field("logs", fmt.Sprintf("`bisectd logs %d` (good), `bisectd logs %d` (bad)", *c.GoodRun, *c.BadRun))
 	}

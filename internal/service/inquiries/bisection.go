@@ -86,7 +86,7 @@ func firstReverts(history stages.History) []record.Revert {
 }
 
 func stageSettings(spec job.Spec, search bisect.Settings) stages.Settings {
-	return stages.Settings{Settings: search, FindFix: spec.Find == job.Fix, FirstParent: spec.FirstParent, NoVerify: spec.NoVerify, PlainOnly: spec.PlainOnly(), MayCut: mayCut(spec)}
+	return stages.Settings{Settings: search, FindFix: spec.Find == job.Fix, FirstParent: spec.FirstParent, NoVerify: spec.NoVerify, Split: spec.Split, PlainOnly: spec.PlainOnly(), MayCut: mayCut(spec)}
 }
 
 // firstForecast is what a bisection expects before any run.

@@ -21,6 +21,14 @@ func (e *Coordinator) supply(ctx context.Context, s *snapshot, history record.Hi
 		branch, err := e.branchOf(ctx, s, mirror, need.Branch)
 		history.Branches = withEntry(history.Branches, need.Branch, branch)
 		return history, err
+	case need.Diff != nil:
+		diff, err := diffOf(ctx, mirror, *need.Diff)
+		history.Diffs = withEntry(history.Diffs, need.Diff.Key(), diff)
+		return history, err
+	case need.Undoing != nil:
+		undoing, err := undoingOf(ctx, mirror, *need.Undoing)
+		history.Undoings = withEntry(history.Undoings, need.Undoing.Key(), undoing)
+		return history, err
 	}
 	return history, fmt.Errorf("the planner needs %+v, which nothing supplies", need)
 }

@@ -65,7 +65,7 @@ type act struct {
 
 func (a *act) prepare(ctx context.Context) error {
 	verb, inquiry := a.change.Verb, a.inquiry
-	if inquiry.Kind != record.Bisection && slices.Contains([]record.Verb{record.Skip, record.Unskip, record.Hint, record.Widen, record.Reopen}, verb) ||
+	if inquiry.Kind != record.Bisection && slices.Contains([]record.Verb{record.Skip, record.Unskip, record.Hint, record.Widen, record.Reopen, record.Split}, verb) ||
 		inquiry.Kind == record.Measurement && verb == record.AddRun {
 		return refusal.Invalid("", "%s is for bisections, and %d is a %s", verb, inquiry.ID, inquiry.Kind)
 	}
@@ -89,7 +89,7 @@ func (a *act) prepare(ctx context.Context) error {
 	}
 	prepare, known := map[record.Verb]func(context.Context) error{
 		record.Void: a.mark, record.Unvoid: a.mark, record.Skip: a.skip, record.Unskip: a.skip,
-		record.AddRun: a.addRun, record.Hint: a.hint, record.Budget: a.budget, record.Widen: a.widen, record.Reopen: a.reopen,
+		record.AddRun: a.addRun, record.Hint: a.hint, record.Budget: a.budget, record.Widen: a.widen, record.Reopen: a.reopen, record.Split: a.split,
 	}[verb]
 	if !known {
 		return refusal.NotFound("there is no act %q; see `bisectd --help`", verb)

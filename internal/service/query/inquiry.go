@@ -209,6 +209,9 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 	common.Reason, common.Forecast = standing.Reason, forecast(inquiry, standing.Forecast)
 	common.Notes = append(common.Notes, standing.Notes...)
 	culprit := func(c stages.Culprit) api.Culprit {
+		if c.Verified != nil && c.VerifiedAt == "" { // It was stored when only the newer end was ever checked.
+			_, c.VerifiedAt = inquiry.Spec.Ends(inquiry.Good, inquiry.Bad)
+		}
 		return withMetrics(n.culprit(c, inquiry.Spec.Find), c.Metrics, inquiry)
 	}
 	b := &api.Bisection{
