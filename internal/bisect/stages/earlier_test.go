@@ -50,7 +50,7 @@ func earlierCases() []planted {
 	inBranch := func(c Candidate) bool {
 		return len(c.Reverts) > 0 && !slices.Contains([]string{"b3", "b4", "b5"}, c.Commit)
 	}
-	stepped := newWorld(80).slows(map[string]float64{"m15": 1.3, "m30": 0.8, "m62": 1.6})
+	stepped := newWorld(80).slows(map[string]float64{"m15": 1.3, "m30": 1.2, "m62": 1.6})
 	return []planted{
 		{"a conflict in a document", documented(1), passFail(), "m18 verified", "", 18},
 		{"the document is the cause", documented(0), passFail(), "m18 verified at m29", "conflicts in NEWS", 26},
@@ -58,7 +58,7 @@ func earlierCases() []planted {
 		{"a later conflict", newWorld(60).breaks("m17").conflicting(revertOf("m17", 33, 60)), passFail(), "m17 verified at m32", "With it reverted on m32", 19},
 		{"a conflict that passes", newWorld(60).breaks("m17").conflicting(twice), passFail(), "m17 verified at m49", "", 19},
 		{"a conflict within the branch", topic(true).breaks("b2").conflicting(inBranch), passFail(), "b2 in m21 verified at b5", "", 24},
-		{"a conflict for one of two slowdowns", stepped.conflicting(revertOf("m15", 50, 80)), metric(minEffect(0.05)), "m62 verified and m15 verified at m49", "", 70},
+		{"a conflict for one of three slowdowns", stepped.conflicting(revertOf("m15", 50, 80)), metric(minEffect(0.05)), "m62 verified, m15 verified at m49 and m30 verified", "", 70},
 		{"a second culprit before the conflict", newWorld(60).breaks("m17", "m25").conflicting(revertOf("m17", 40, 60)), passFail(), "m(17|25) verified at m39 and m(17|25) verified at m39", "", 40},
 		{"the revert does not build", unbuilt, passFail(), "m18 verified at m40", "cannot be tested", 25},
 		{"the revert breaks later code", relying("NameError: no helper"), passFail(), "m18 verified at m40", "NameError", 28},
