@@ -57,7 +57,7 @@ var functions = template.FuncMap{
 	"culpritRuns":     render.CulpritRuns,
 	"otherFailure":    render.OtherFailure,
 	"split":           render.Split,
-	"parts":           render.Parts,
+	"culpritParts":    render.Parts,
 	"splittable":      render.Splittable,
 	"verification":    render.RevertCheck,
 	"human":           measure.Human,

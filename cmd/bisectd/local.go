@@ -91,13 +91,13 @@ func (b *localBackend) answerAttempts(runner job.Runner, heldElsewhere bool) (er
 	return err
 }
 
-// Steer also takes up an inquiry that is resumed and that nobody runs; for
+// Steer also takes up an inquiry that is resumed or split and that nobody runs; for
 // another act on such a one, it decides once, so that the act shows.
 func (b *localBackend) Steer(ctx context.Context, id int64, verb record.Verb, steering api.Steering) error {
 	if err := b.Service.Steer(ctx, id, verb, steering); err != nil {
 		return err
 	}
-	return b.foreground.TakeUp(ctx, id, verb == record.Resume)
+	return b.foreground.TakeUp(ctx, id, verb.GoesOn())
 }
 
 func (b *localBackend) TakeUp(ctx context.Context, id int64) error {

@@ -101,7 +101,7 @@ func (s steering) command() *cobra.Command {
 	if s.flags != nil {
 		s.flags(cmd, &act)
 	}
-	if s.verb == record.Resume {
+	if s.verb.GoesOn() {
 		flags.bindListen(cmd)
 	}
 	flags.bind(cmd)
@@ -119,7 +119,7 @@ func (f *commonFlags) steer(cmd *cobra.Command, b backend, id int64, verb record
 	if err != nil {
 		return err
 	}
-	if i := result.Inquiry(); i.Spec.Runner == job.ByHand && verb == record.Resume {
+	if i := result.Inquiry(); i.Spec.Runner == job.ByHand && verb == record.Resume || verb == record.Split && i.State != string(record.Paused) {
 		return f.followToEnd(cmd, b, id)
 	} else if i.Spec.Runner == job.ByHand && (verb == record.AddRun || verb == record.Skip) {
 		return f.goOnByHand(cmd, b, id)

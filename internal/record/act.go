@@ -23,6 +23,9 @@ const (
 	Split  Verb = "split"
 )
 
+// GoesOn says that whoever does the act wants its runs made, even if nobody else would make them.
+func (v Verb) GoesOn() bool { return v == Resume || v == Split }
+
 // Voids says that the act leaves its runs out of the evidence.
 func (v Verb) Voids() bool { return v == Void || v == Reopen }
 

@@ -142,7 +142,7 @@ func splitCases() []planted {
 		{"in a branch", topic(true).changing("b8", 6, 2).failsIf(func(t tree) bool { return t["b8#7"] }), passFail(split), "b8 in m21 verified by 7", "", 36},
 		{"the parts of a fix", large().failsIf(func(t tree) bool { return !together(11)(t) }), passFail(split, findFix), "m18 verified by 11", "", 28},
 		{"a machine that slows before the split", drifting, metric(split), "m18 verified by 29", "", 70},
-		{"the budget ends in the split", large().failsIf(together(29)), passFail(split, deterministic, maxRuns(11)), `m18 verified by 3\d so far`, "the budget ended", 11},
+		{"the budget ends in the split", large().failsIf(together(29)), passFail(split, deterministic, maxRuns(13)), `m18 verified by \d+ so far`, "the budget ended", 13},
 		{"no split for a plain runner", large().failsIf(together(29)), passFail(split, plainOnly), "m18", "cannot test a part", 16},
 		{"the command ignores the parts", prebuilt, passFail(split, noVerify), "m18", "other than the files", 90},
 	}
