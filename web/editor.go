@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 
+	"bisectd/internal/api"
 	"bisectd/internal/refusal"
 )
 
@@ -21,6 +22,13 @@ type editorPage struct {
 	Home, Loss string
 	Keys       []keyDoc
 	Problem    *problem
+	// Earlier holds the newest versions that saves have replaced.
+	Earlier []earlierVersion
+}
+
+type earlierVersion struct {
+	api.JobVersion
+	YAML string
 }
 
 type keyDoc struct{ Name, Doc string }

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"bisectd/internal/api"
@@ -17,6 +18,9 @@ command: [./bench.sh]
 metric: latency
 `
 
+// mostVersions of a job are shown in its editor.
+const mostVersions = 10
+
 func (s *site) jobEditor(r *http.Request) editorPage {
 	p := editorPage{Noun: "job", Name: r.PathValue("name"), YAML: starterJob, Home: "/jobs"}
 	p.Keys = each(job.Keys(), func(key job.Key) keyDoc { return keyDoc{key.Name, key.Doc} })
@@ -25,6 +29,12 @@ func (s *site) jobEditor(r *http.Request) editorPage {
 		// What was typed must be shown again, even if the job has gone meanwhile.
 		if watch, err := s.use(r).Watch(r.Context(), p.Name); err == nil {
 			history = render.History(watch)
+		}
+		versions, _ := s.use(r).JobVersions(r.Context(), p.Name, api.Paging{Limit: mostVersions})
+		for _, v := range versions.Items {
+			if text, err := jobfile.Text(v.Job.YAML, v.Job.Spec); err == nil {
+				p.Earlier = append(p.Earlier, earlierVersion{v, text})
+			}
 		}
 		p.Home, p.Loss = api.JobPath(p.Name), "Its "+cmp.Or(history, "series and regressions")+" go with it, for good. Its bisections and runs stay."
 	}
@@ -63,6 +73,15 @@ func (s *site) saveJob(w http.ResponseWriter, r *http.Request) error {
 	}
 	p.Problem = s.explain(r, err)
 	return writePage(w, r, p.Problem.Status, "editor", p)
+}
+
+func (s *site) restoreJob(w http.ResponseWriter, r *http.Request) error {
+	name := r.PathValue("name")
+	version, _ := strconv.Atoi(r.PathValue("version")) // There is no version 0.
+	if _, err := s.use(r).RestoreJob(r.Context(), name, version); err != nil {
+		return err
+	}
+	return done(w, r, api.JobPath(name))
 }
 
 func (s *site) deleteJob(w http.ResponseWriter, r *http.Request) error {

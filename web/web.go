@@ -76,17 +76,18 @@ func (s *site) routes() http.Handler {
 		mux.Handle(pattern, s.as(api.Operate, handle))
 	}
 	for pattern, handle := range map[string]handler{
-		"POST /pools/{pool}/{member}/{verb}": s.steerMember,
-		"GET /pools/new":                     s.poolForm,
-		"POST /pools/new":                    s.savePool,
-		"GET /pools/{pool}/edit":             s.poolForm,
-		"POST /pools/{pool}/edit":            s.savePool,
-		"POST /pools/{pool}/delete":          s.deletePool,
-		"GET /new-job":                       s.jobForm,
-		"POST /new-job":                      s.saveJob,
-		"GET /jobs/{name}/edit":              s.jobForm,
-		"POST /jobs/{name}/delete":           s.deleteJob,
-		"POST /jobs/{name}/edit":             s.saveJob,
+		"POST /pools/{pool}/{member}/{verb}":  s.steerMember,
+		"GET /pools/new":                      s.poolForm,
+		"POST /pools/new":                     s.savePool,
+		"GET /pools/{pool}/edit":              s.poolForm,
+		"POST /pools/{pool}/edit":             s.savePool,
+		"POST /pools/{pool}/delete":           s.deletePool,
+		"GET /new-job":                        s.jobForm,
+		"POST /new-job":                       s.saveJob,
+		"GET /jobs/{name}/edit":               s.jobForm,
+		"POST /jobs/{name}/delete":            s.deleteJob,
+		"POST /jobs/{name}/restore/{version}": s.restoreJob,
+		"POST /jobs/{name}/edit":              s.saveJob,
 	} {
 		mux.Handle(pattern, s.as(api.Administer, handle))
 	}

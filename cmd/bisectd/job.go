@@ -35,7 +35,7 @@ in that repository; its keys are the flags of "bisectd run", with _ for -:
 		Args:    cobra.NoArgs,
 		RunE:    showHelp,
 	}
-	cmd.AddCommand(newJobApplyCommand(), newJobListCommand(), newJobShowCommand(), newJobDeleteCommand())
+	cmd.AddCommand(newJobApplyCommand(), newJobListCommand(), newJobShowCommand(), newJobHistoryCommand(), newJobRestoreCommand(), newJobDeleteCommand())
 	return cmd
 }
 
@@ -63,7 +63,13 @@ that clone's remote. Bisections under way keep the job as it was.`,
 			}
 			edit := api.JobEdit{Name: name, Keys: spec.Overrides(), YAML: file.Text}
 			edit.Keys.Set("files", spec.Files) // Even none, so that the earlier ones go.
-			saved, err := call(cmd.Context(), &flags.backendFlags, func(s api.Service) (api.Job, error) { return s.SaveJob(cmd.Context(), edit) })
+			saved, err := call(cmd.Context(), &flags.backendFlags, func(s api.Service) (api.Job, error) {
+				saved, err := s.SaveJob(cmd.Context(), edit)
+				if err == nil {
+					tellOfReplaced(cmd, s, saved)
+				}
+				return saved, err
+			})
 			switch {
 			case err != nil:
 				return err
@@ -112,7 +118,10 @@ func drawJobs(screen terminal.Screen, jobs []api.Job) {
 }
 
 func newJobShowCommand() *cobra.Command {
-	var flags commonFlags
+	var (
+		flags   commonFlags
+		version int
+	)
 	cmd := &cobra.Command{
 		Use:     "show NAME",
 		Short:   "Print a job as YAML, with its secrets masked",
@@ -120,7 +129,7 @@ func newJobShowCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
-			saved, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Job, error) { return s.Job(ctx, args[0]) })
+			saved, err := call(ctx, &flags.backendFlags, func(s api.Service) (api.Job, error) { return jobAt(ctx, s, args[0], version) })
 			switch {
 			case err != nil:
 				return err
@@ -140,6 +149,7 @@ func newJobShowCommand() *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().IntVar(&version, "version", 0, "Print the earlier version `N`, as \"job history\" lists it")
 	flags.bind(cmd)
 	return cmd
 }

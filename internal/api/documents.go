@@ -48,6 +48,13 @@ type Job struct {
 	Revision string `json:"-"`
 }
 
+// JobVersion is a job as it was until a save changed it.
+type JobVersion struct {
+	Version    int       `json:"version"`
+	ReplacedAt time.Time `json:"replaced_at"`
+	Job        Job       `json:"job"`
+}
+
 // Preview is the size and the likely cost of a bisection that has not started.
 type Preview struct {
 	Good     string          `json:"good"`

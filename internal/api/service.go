@@ -48,6 +48,8 @@ type Jobs interface {
 	SaveJob(ctx context.Context, edit JobEdit) (Job, error)
 	Job(ctx context.Context, name string) (Job, error)
 	Jobs(ctx context.Context, paging Paging) (Page[Job], error)
+	JobVersions(ctx context.Context, name string, paging Paging) (Page[JobVersion], error)
+	RestoreJob(ctx context.Context, name string, version int) (Job, error)
 	DeleteJob(ctx context.Context, name string) error
 }
 

@@ -16,20 +16,20 @@ import (
 // sequence, so each end follows each end equally often, at no fixed period.
 var trialOrder = [...]int{0, 0, 0, 0, 1, 0, 0, 1, 1, 0, 1, 0, 1, 1, 1, 1}
 
-// orderedRuns returns this search's runs, each with the run before it on its member.
+// orderedRuns returns this search's runs, each with the one that ended so many before it on its member.
 // A first run inherits nothing, so it counts as following its own commit.
-func (v *survey) orderedRuns() []stats.OrderedRun {
+func (v *survey) orderedRuns(lag int) []stats.OrderedRun {
 	var orderedRuns []stats.OrderedRun
-	previous := map[int]int{}
+	previous := map[int][]int{}
 	for _, r := range v.runs {
 		if r.Reused {
 			continue
 		}
-		after, ok := previous[r.Member]
-		if !ok {
-			after = r.Site
+		after, earlier := r.Site, previous[r.Member]
+		if len(earlier) >= lag {
+			after = earlier[len(earlier)-lag]
 		}
-		orderedRuns, previous[r.Member] = append(orderedRuns, stats.OrderedRun{Site: r.Site, Value: r.Value, After: after}), r.Site
+		orderedRuns, previous[r.Member] = append(orderedRuns, stats.OrderedRun{Site: r.Site, Value: r.Value, After: after}), append(earlier, r.Site)
 	}
 	return orderedRuns
 }
@@ -62,23 +62,40 @@ func (v *survey) trialScore(runs []stats.OrderedRun) (score float64, rounds int)
 	return v.orderScore(trial, 1), len(trial) / len(trialOrder)
 }
 
-// dependsOnOrder says that a trial has shown it. With several slots, runs overlap and have no order.
+// dependsOnOrder says that a trial has shown it.
 func (v *survey) dependsOnOrder() bool {
 	// In one round, a flaky test fits an order perfectly about once in a hundred times.
-	score, rounds := v.trialScore(v.orderedRuns())
-	return v.Slots == 1 && rounds >= 2 && score*score >= plainScore*plainScore+2*math.Log(max(1, v.Among))
+	score, rounds := v.trialScore(v.orderedRuns(1))
+	return rounds >= 2 && score*score >= plainScore*plainScore+2*math.Log(max(1, v.Among))
 }
 
 // checkOfOrder asks for a trial while the order of all runs has at least some score.
 func (v *survey) checkOfOrder(least float64) check {
-	runs := v.orderedRuns()
+	runs := v.orderedRuns(1)
 	score, rounds := v.trialScore(runs)
-	if v.Slots > 1 || rounds > 0 && score < 1 { // A trial within one standard error ends the suspicion.
+	switch {
+	case rounds > 0 && score < 1: // A trial within one standard error ends the suspicion.
+		return check{}
+	case rounds > 0:
+		least = namingScore - 1 // A trial that leans toward a leak goes on.
+	case v.Slots > 1:
+		least = max(least, namingScore+1) // A trial leaves the other slots idle.
+	}
+	// Where runs overlap, one begins as the run ends that was a slot count before it.
+	if !v.followsOrder(runs, least) && (v.Slots == 1 || !v.followsOrder(v.orderedRuns(v.Slots), least)) {
 		return check{}
 	}
-	if rounds > 0 {
-		least = namingScore - 1 // A trial that leans toward a leak goes on.
+	if len(v.InFlight) > 0 {
+		return waiting
 	}
+	return check{
+		commits: []int{v.sites[v.trialSite(len(runs))].at},
+		why:     CheckingOrder,
+		reason:  "Results seem to depend on which commit ran before; running the two ends in every order.",
+	}
+}
+
+func (v *survey) followsOrder(runs []stats.OrderedRun, least float64) bool {
 	bySide := make([]stats.OrderedRun, len(runs))
 	for cut := 1; cut < len(v.sites); cut++ {
 		// A leak shows among the runs of each commit, and among all runs on each side of its culprit.
@@ -86,21 +103,17 @@ func (v *survey) checkOfOrder(least float64) check {
 			bySide[i] = stats.OrderedRun{Site: min(1, r.Site/cut), After: r.After, Value: r.Value}
 		}
 		if v.orderScore(bySide, cut) >= least && v.orderScore(runs, cut) >= least {
-			return check{
-				commits: []int{v.sites[v.trialSite(len(runs))].at},
-				why:     CheckingOrder,
-				reason:  "Results seem to depend on which commit ran before; running the two ends in every order.",
-			}
+			return true
 		}
 	}
-	return check{}
+	return false
 }
 
 // spoiledAtOnce says that the older end was plainly better until the newer end
 // first ran, and that no run has been as good since. State that one bad run leaves
 // for good looks so; a machine would have had to change at that very moment.
 func (v *survey) spoiledAtOnce() (spoiled bool, since int) {
-	runs := v.orderedRuns()
+	runs := v.orderedRuns(1)
 	first := slices.IndexFunc(runs, func(r stats.OrderedRun) bool { return r.Site > 0 })
 	if v.Kind == Spread || first < 1 || !slices.ContainsFunc(runs[first:], func(r stats.OrderedRun) bool { return r.Site == 0 }) {
 		return false, 0

@@ -36,6 +36,11 @@ func TestStateThatLeaksNeitherClearsNorBlames(t *testing.T) {
 	}
 	worlds := map[string]func(*rand.Rand) simulate.World{
 		"a break": func(rng *rand.Rand) simulate.World { return simulate.Rates(rng, 40, 0, 1) },
+		"in slots": func(rng *rand.Rand) simulate.World {
+			w := simulate.Rates(rng, 40, 0, 1)
+			w.Settings.Slots = 4
+			return w
+		},
 		"exact": func(rng *rand.Rand) simulate.World {
 			return simulate.Steps(rng, 40, simulate.Normal(rng, 0), 0.3).Caring(0)
 		},

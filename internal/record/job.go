@@ -21,6 +21,13 @@ type Job struct {
 // Revision differs after each save.
 func (j Job) Revision() string { return j.UpdatedAt.UTC().Format(time.RFC3339Nano) }
 
+// JobVersion is a job as it was until a save changed it.
+type JobVersion struct {
+	Job
+	Version    int
+	ReplacedAt time.Time
+}
+
 // Token is a named right to use the API. Only its hash is stored.
 type Token struct {
 	Name       string

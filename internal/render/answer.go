@@ -193,6 +193,9 @@ func comparisonAnswer(c api.Comparison) string {
 	if c.Effect == nil && compare.State(c.State) == compare.Inconclusive {
 		return answer + ". " + c.Reason
 	}
+	if compare.State(c.State) == compare.Same && c.Metric != nil && !c.Metric.Spread {
+		answer = "In a typical run, " + answer
+	}
 	if c.JudgedMetrics > 1 {
 		return suiteAnswer(c, answer)
 	}

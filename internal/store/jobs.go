@@ -28,7 +28,7 @@ func (s specScanner) ScanBytes(data []byte) (err error) {
 	return err
 }
 
-// SaveJob adds a job that has no ID, or replaces the revision of it that was read.
+// SaveJob adds a job that has no ID, or replaces the revision of it that was read, and keeps that.
 // It returns ErrStale if the name has been taken, saved or deleted since.
 func (s *Store) SaveJob(ctx context.Context, j record.Job) (saved record.Job, err error) {
 	files := array(j.Spec.Files)
@@ -40,6 +40,9 @@ func (s *Store) SaveJob(ctx context.Context, j record.Job) (saved record.Job, er
 			append(args, j.UpdatedAt)
 	}
 	err = s.transact(ctx, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, keepVersion, j.Name, j.Spec, files, storable(j.YAML), j.UpdatedAt); err != nil {
+			return err
+		}
 		if err := tx.QueryRow(ctx, sql+` RETURNING `+jobColumns, args...).Scan(jobFields(&saved)...); err != nil {
 			return err
 		}
@@ -70,6 +73,13 @@ func (s *Store) JobWithFiles(ctx context.Context, name string) (found record.Job
 func (s *Store) ListJobs(ctx context.Context, after string, limit int) ([]record.Job, error) {
 	return collect(ctx, s.pool, jobFields,
 		`SELECT `+jobColumns+` FROM jobs WHERE name > $1 ORDER BY name LIMIT $2`, storable(after), limit)
+}
+
+// DeployKeys returns those of the saved jobs.
+func (s *Store) DeployKeys(ctx context.Context) ([]string, error) {
+	// Postgres reads no key of a document that holds an escaped NUL anywhere, hence the replace.
+	return collect(ctx, s.pool, column[string], `
+		SELECT DISTINCT coalesce(replace(spec::text, '\u0000', '\u0001')::json ->> 'deploy_key', '') FROM jobs WHERE spec::text LIKE '%"deploy_key"%'`)
 }
 
 // DeleteJob removes a job that has no unfinished bisection or comparison, and

@@ -42,6 +42,16 @@ func (c *Client) Jobs(ctx context.Context, paging api.Paging) (api.Page[api.Job]
 	return Get[api.Page[api.Job]](ctx, c, "/jobs", pageQuery(paging))
 }
 
+// JobVersions lists what saves have replaced of a job, the newest first.
+func (c *Client) JobVersions(ctx context.Context, name string, paging api.Paging) (api.Page[api.JobVersion], error) {
+	return Get[api.Page[api.JobVersion]](ctx, c, api.JobPath(name)+"/versions", pageQuery(paging))
+}
+
+// RestoreJob saves an earlier version of a job again.
+func (c *Client) RestoreJob(ctx context.Context, name string, version int) (api.Job, error) {
+	return c.job(ctx, Request{Method: http.MethodPost, Path: fmt.Sprintf("%s/versions/%d/restore", api.JobPath(name), version)})
+}
+
 // DeleteJob removes a job.
 func (c *Client) DeleteJob(ctx context.Context, name string) error {
 	_, err := c.Read(ctx, Request{Method: http.MethodDelete, Path: api.JobPath(name)})

@@ -17,6 +17,14 @@ func (s *Server) jobRoutes() {
 			return tagged(s.as(ctx).Job(ctx, in.Name))
 		})
 	route(s, api.Administer, withKeys(operation("PUT /jobs/{name}", "save-job", "Add or replace a job")), s.saveJob)
+	route(s, api.Administer, operation("GET /jobs/{name}/versions", "list-job-versions", "List what saves have replaced of a job, the newest first"),
+		func(ctx context.Context, in *jobVersionsInput) (*reply[api.Page[api.JobVersion]], error) {
+			return answer(s.as(ctx).JobVersions(ctx, in.Name, in.paging()))
+		})
+	route(s, api.Administer, operation("POST /jobs/{name}/versions/{version}/restore", "restore-job", "Save an earlier version of a job again"),
+		func(ctx context.Context, in *restoreJobInput) (*jobReply, error) {
+			return tagged(s.as(ctx).RestoreJob(ctx, in.Name, in.Version))
+		})
 	route(s, api.Administer, operation("DELETE /jobs/{name}", "delete-job", "Delete a job and its series; its bisections and runs stay"),
 		func(ctx context.Context, in *named) (*struct{}, error) {
 			return nil, s.as(ctx).DeleteJob(ctx, in.Name)
@@ -25,6 +33,16 @@ func (s *Server) jobRoutes() {
 
 type named struct {
 	Name string `path:"name"`
+}
+
+type jobVersionsInput struct {
+	Name string `path:"name"`
+	Paged
+}
+
+type restoreJobInput struct {
+	Name    string `path:"name"`
+	Version int    `path:"version"`
 }
 
 // jobRecord is what GET adds to a job's keys, so that its answer can be edited and sent back.

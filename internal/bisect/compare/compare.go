@@ -97,7 +97,9 @@ func Decide(s bisect.Settings, c Evidence) Decision {
 	result.State, result.Margin, result.TimedOutBefore = w.state(), w.Margin, w.TimedOutBefore
 	if result.Effect = w.Effect; !s.Deterministic && fewest > 0 {
 		result.Effect.SizeInterval = w.interval(result.State)
-		result.RuledOut = result.ruledOut(s)
+		if result.RuledOut = result.ruledOut(s); result.State == Same && s.Kind == bisect.Metric {
+			result.RuledOut += rareRuns(s, samples, w.Margin)
+		}
 	}
 	if fewest < s.MinRuns {
 		result.State = Running

@@ -308,3 +308,15 @@ func BenchmarkCompareAThousandRuns(b *testing.B) {
 		Decide(byValue, sides)
 	}
 }
+
+func TestSameSaysWhatItLeavesOpenAboutRareRuns(t *testing.T) {
+	var runs []bisect.Run
+	for n := range 60 {
+		runs = append(runs, bisect.Run{At: n % 2, Sample: bisect.Sample{Value: 100 + float64(n%7)/10}})
+	}
+	runs[31].Value = 900
+	c := Decide(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.1}, Evidence{Runs: runs})
+	if want := "1 of B's 30 runs lay well beyond A's worst, which leaves room for that in up to 15% of runs."; c.State != Same || !strings.HasSuffix(c.RuledOut, want) {
+		t.Errorf("got %s: %s", c.State, c.RuledOut)
+	}
+}

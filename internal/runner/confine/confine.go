@@ -55,6 +55,17 @@ func New(private Private) *Policy {
 	return p
 }
 
+// Hiding returns the policy with further private files. What is no file is left out.
+func (p *Policy) Hiding(files []string) *Policy {
+	wider := *p
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+			wider.private.Paths = append(slices.Clip(wider.private.Paths), resolve(file))
+		}
+	}
+	return &wider
+}
+
 // try confines a keeper. Its paths are ones that are always there, since the data folder may not be yet.
 func (m means) try() error {
 	trial := Policy{private: Private{Paths: []string{"/usr"}}, means: m}

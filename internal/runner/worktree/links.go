@@ -76,10 +76,15 @@ func (t *Tree) pythonInstalls(prefix string) []link {
 }
 
 func (t *Tree) readInstall(file string) (links []link) {
+	if real, err := filepath.EvalSymlinks(file); err == nil {
+		file = real // Conda has two names for one folder.
+	}
 	content, _ := os.ReadFile(file)
 	for line := range strings.Lines(string(content)) {
 		if target, ok := t.tracked(strings.TrimSpace(line)); ok {
 			links = append(links, link{file, "", target})
+		} else if folder := strings.TrimSpace(line); strings.Contains(filepath.Base(folder), "__editable__") {
+			links = append(links, t.readLinkFarm(file, folder)...)
 		}
 	}
 	for _, match := range mapped.FindAllStringSubmatch(string(content), -1) {
@@ -97,6 +102,19 @@ func (t *Tree) readInstall(file string) (links []link) {
 	return slices.DeleteFunc(slices.Clone(links), func(inner link) bool {
 		return slices.ContainsFunc(links, func(outer link) bool { return outer.name != "" && strings.HasPrefix(inner.name, outer.name+"/") })
 	})
+}
+
+// readLinkFarm returns the packages of a folder with a link to each of their files, as setuptools' strict mode makes it.
+func (t *Tree) readLinkFarm(source, folder string) (links []link) {
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(file string, _ fs.DirEntry, _ error) error {
+		name, _, _ := strings.Cut(file, "/")
+		target, ok := t.tracked(filepath.Join(folder, file))
+		if l := (link{source, name, strings.TrimSuffix(target, file[len(name):])}); ok && !slices.Contains(links, l) {
+			links = append(links, l)
+		}
+		return nil
+	})
+	return links
 }
 
 // readCopy returns the packages of an install that pip made from a folder of the work tree, and that is not editable.

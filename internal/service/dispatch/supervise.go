@@ -127,6 +127,13 @@ func (s *supervision) start(ctx context.Context) (err error) {
 	if s.launch.Mirror, s.launch.Recipe, err = source(ctx, s.Store, s.Mirrors, s.assignment); err != nil {
 		return err
 	}
+	if policy := s.launch.Confinement; policy != nil {
+		keys, err := s.Store.DeployKeys(ctx)
+		if err != nil {
+			return err
+		}
+		s.launch.Confinement = policy.Hiding(append(keys, s.assignment.Spec.DeployKey))
+	}
 	return s.runner.Start(ctx, s.launch)
 }
 

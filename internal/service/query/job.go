@@ -27,6 +27,24 @@ func (v Reader) Jobs(ctx context.Context, paging api.Paging) (page api.Page[api.
 	return page, err
 }
 
+// JobVersions lists what saves have replaced of a job, the newest first.
+func (v Reader) JobVersions(ctx context.Context, name string, paging api.Paging) (page api.Page[api.JobVersion], err error) {
+	before, limit, err := position(paging)
+	if err != nil {
+		return page, err
+	}
+	saved, err := v.db.Job(ctx, name)
+	if err != nil {
+		return page, err
+	}
+	versions, err := v.db.JobVersions(ctx, saved.ID, before, limit+1)
+	versions, page.Next = cut(versions, limit, func(old record.JobVersion) int64 { return int64(old.Version) })
+	page.Items = convert(versions, func(old record.JobVersion) api.JobVersion {
+		return api.JobVersion{Version: old.Version, ReplacedAt: old.ReplacedAt, Job: v.JobOf(old.Job)}
+	})
+	return page, err
+}
+
 // JobOf returns a job as it may be shown.
 func (v Reader) JobOf(saved record.Job) api.Job {
 	shown := api.Job{Name: saved.Name, Spec: v.spec(saved.Spec), UpdatedBy: saved.UpdatedBy, CreatedAt: saved.CreatedAt, UpdatedAt: saved.UpdatedAt, Revision: saved.Revision()}
