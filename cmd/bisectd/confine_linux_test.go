@@ -25,13 +25,17 @@ func TestAServerConfinesRunsUnlessTheirJobSaysOtherwise(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(data, "key"), []byte("in-the-folder"), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	deployKey := filepath.Join(t.TempDir(), "deploy")
+	if err := os.WriteFile(deployKey, []byte("in-the-key"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	s := startServe(t, []string{"SERVER_SECRET=in-the-environment"}, flags...)
 	repo := gittest.New(t)
 	commits := repo.Line(2, func(i int) gittest.Files { return gittest.Files{fmt.Sprint("from", i): "x"} })
 	for _, unconfined := range []bool{false, true} {
 		out := t.TempDir()
-		script := fmt.Sprintf(`cat %s/key /proc/%[2]d/environ /proc/%[2]d/cmdline >%s/seen; git log -1 && git diff --quiet && test ! -e from1`, data, s.Process.Pid, out)
-		keys := fmt.Sprintf("repo: %q\ncommand: [sh, -c, %q]\ndeterministic: true\nunconfined: %v\n", repo.Dir, script, unconfined)
+		script := fmt.Sprintf(`cat %[4]s %[1]s/key /proc/%[2]d/environ /proc/%[2]d/cmdline >%[3]s/seen; git log -1 && git diff --quiet && test ! -e from1`, data, s.Process.Pid, out, deployKey)
+		keys := fmt.Sprintf("repo: %q\ncommand: [sh, -c, %q]\ndeterministic: true\nunconfined: %v\ndeploy_key: %q\n", repo.Dir, script, unconfined, deployKey)
 		if err := os.WriteFile(out+"/job.yaml", []byte(keys), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -41,7 +45,7 @@ func TestAServerConfinesRunsUnlessTheirJobSaysOtherwise(t *testing.T) {
 			t.Fatalf("%v: %s", err, said)
 		}
 		seen, _ := os.ReadFile(out + "/seen")
-		for text, want := range map[string]bool{"in-the-folder": unconfined, "in-the-environment": unconfined, "--database-url": true, database: false} {
+		for text, want := range map[string]bool{"in-the-folder": unconfined, "in-the-key": unconfined, "in-the-environment": unconfined, "--database-url": true, database: false} {
 			if strings.Contains(string(seen), text) != want {
 				t.Errorf("with unconfined: %v, a run sees %s: %v", unconfined, text, !want)
 			}

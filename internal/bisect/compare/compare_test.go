@@ -316,7 +316,7 @@ func TestSameSaysWhatItLeavesOpenAboutRareRuns(t *testing.T) {
 	}
 	runs[31].Value = 900
 	c := Decide(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.1}, Evidence{Runs: runs})
-	if want := "1 of B's 30 runs lay well beyond A's worst, which leaves room for that in up to 15% of runs."; c.State != Same || !strings.HasSuffix(c.RuledOut, want) {
+	if want := "1 of B's 30 runs lay well beyond A's worst, which leaves room for that in up to 25% of runs."; c.State != Same || !strings.HasSuffix(c.RuledOut, want) {
 		t.Errorf("got %s: %s", c.State, c.RuledOut)
 	}
 }
