@@ -18,6 +18,9 @@ type Watched struct {
 	Complete bool `json:"complete,omitempty"`
 }
 
+// InCache is the Path of all that is made once in BISECTD_CACHE, whether or not it was there.
+const InCache = "$BISECTD_CACHE"
+
 // MadeOnce is a path outside the checkout that the commands make only where it is missing.
 type MadeOnce struct {
 	Path string `json:"path"`

@@ -31,7 +31,7 @@ type Witness struct {
 func Begin(order attempt.Order, checkout string, env attempt.Variables, built bool) *Witness {
 	w := &Witness{changed: map[string]time.Time{}}
 	for _, made := range madeOnce(order, checkout, env) {
-		if at := lastChange(made.Path); !at.IsZero() && len(w.found) < mostMadeOnce {
+		if at := lastChange(made.Path); (!at.IsZero() || made.Path == attempt.InCache) && len(w.found) < mostMadeOnce {
 			w.found, w.changed[made.Path] = append(w.found, made), at
 		}
 	}

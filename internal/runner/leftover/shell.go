@@ -18,7 +18,7 @@ import (
 
 const (
 	// unknown stands in a word for what only running the commands would give.
-	unknown = "\x00"
+	unknown = "\x01"
 	// mostFollowed bounds how many scripts and functions are read for one attempt.
 	mostFollowed = 100
 )
@@ -248,12 +248,15 @@ func (s *shell) onPath(program string) string {
 	return program
 }
 
-// elsewhere returns a path if it is known, and lies neither in the checkout nor in the cache, which is checked by emptying it.
+// elsewhere returns a path that lies outside the checkout and is known, or attempt.InCache.
 func (s *shell) elsewhere(path string) string {
+	if outside.Within(path, s.env.Get("BISECTD_CACHE")) && filepath.IsAbs(path) {
+		return attempt.InCache
+	}
 	if path == "" || strings.Contains(path, unknown) {
 		return ""
 	}
-	if path = s.absolute(path); outside.Within(path, s.checkout) || outside.Within(path, s.env.Get("BISECTD_CACHE")) {
+	if path = s.absolute(path); outside.Within(path, s.checkout) {
 		return ""
 	}
 	return path
@@ -300,12 +303,13 @@ func (s *shell) word(word *syntax.Word) string {
 	text, err := expand.Literal(&expand.Config{
 		Env:       expand.FuncEnviron(s.variable),
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return unknown, nil },
-		CmdSubst:  func(io.Writer, *syntax.CmdSubst) error { return os.ErrInvalid },
+		CmdSubst: func(w io.Writer, command *syntax.CmdSubst) error {
+			_, _ = io.WriteString(w, unknown) // It is a buffer.
+			return syntax.NewPrinter().Print(w, &syntax.File{Stmts: command.Stmts})
+		},
 	}, word)
 	if err != nil {
-		var typed strings.Builder
-		_ = syntax.NewPrinter().Print(&typed, word) // A Builder takes all.
-		return unknown + typed.String()
+		return unknown
 	}
 	return text
 }

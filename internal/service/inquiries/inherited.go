@@ -86,7 +86,7 @@ func (s *snapshot) figures(runs []record.Run) map[string][]float64 {
 	return figures
 }
 
-// checkCaches holds back an all-clear until the ends have had their runs on caches of their own.
+// checkCaches holds back an answer until the candidates that it rests on have had their runs on caches of their own.
 func (e *Coordinator) checkCaches(ctx context.Context, s *snapshot, step *store.Step) error {
 	inherited, own := byCache(s.finished())
 	if s.staleCache {
@@ -94,29 +94,40 @@ func (e *Coordinator) checkCaches(ctx context.Context, s *snapshot, step *store.
 		s.tellOfStaleCache(&step.Standing, inherited)
 		return nil
 	}
-	if !cleared(*step) {
-		return nil
-	}
-	for _, end := range []record.CandidateTree{s.good, s.bad} {
-		lacking := (len(at(inherited, end))+runsPerCheck-1)/runsPerCheck - len(at(own, end))
+	for _, candidate := range s.restingOnCaches(*step, inherited) {
+		lacking := (len(at(inherited, candidate))+runsPerCheck-1)/runsPerCheck - len(at(own, candidate))
 		if lacking <= 0 {
 			continue
 		}
 		inFlight, what, check := len(s.inFlight()), "$BISECTD_CACHE", "an empty $BISECTD_CACHE, since it kept files that another commit made there"
-		if slices.ContainsFunc(at(inherited, end), s.onSharedBuild) {
+		if slices.ContainsFunc(at(inherited, candidate), s.onSharedBuild) {
 			what, check = "a shared build", "a build of its own, since its runs shared another's"
 		}
 		if s.spent() && inFlight == 0 {
-			withhold(step, record.State(bisect.Inconclusive), "The ends seem alike, but the budget ended before it was checked that "+what+" does not make them so.")
+			withhold(step, record.State(bisect.Inconclusive), "The budget ended before it was checked that "+what+" does not make the answer.")
 			return nil
 		}
-		withhold(step, record.Running, "The ends seem alike; running one on "+check+".")
-		end, err := e.withTree(ctx, s, end)
+		withhold(step, record.Running, "Checking the answer: running a commit on "+check+".")
+		candidate, err := e.withTree(ctx, s, candidate)
 		room := min(lacking, s.Spec.Slots, s.Spec.MaxRuns-s.made()) - inFlight
-		step.Next, step.OwnCaches = slices.Repeat([]record.CandidateTree{end}, max(0, room)), true
+		step.Next, step.OwnCaches = slices.Repeat([]record.CandidateTree{candidate}, max(0, room)), true
 		return err
 	}
 	return nil
+}
+
+// restingOnCaches returns the candidates at which another tree's files in the cache could have made a step's answer.
+// They make a culprit only if some commits share what others do not, as where a product is named after a version.
+func (s *snapshot) restingOnCaches(step store.Step, inherited []record.Run) (candidates []record.CandidateTree) {
+	if cleared(step) {
+		return []record.CandidateTree{s.good, s.bad}
+	}
+	if step.State == record.State(bisect.Found) && slices.ContainsFunc(inherited, func(run record.Run) bool { return run.Reading.MadeOnce != nil }) {
+		for _, candidate := range step.Standing.Bisection.RestsOn(false) {
+			candidates = append(candidates, record.CandidateTree{Candidate: candidate})
+		}
+	}
+	return candidates
 }
 
 func (s *snapshot) tellOfStaleCache(standing *record.Standing, inherited []record.Run) {

@@ -61,7 +61,7 @@ func (e *Coordinator) madeOnce(ctx context.Context, s *snapshot, result attempt.
 		return nil, nil
 	}
 	difference, err := e.difference(ctx, s)
-	for _, made := range result.MadeOnce {
+	for _, made := range slices.Backward(result.MadeOnce) { // The cache comes last.
 		for _, name := range difference.Files {
 			if slices.ContainsFunc(made.Sources, func(source string) bool {
 				return source == "." || strings.HasPrefix(name+"/", source+"/") || doublestar.MatchUnvalidated(source, name)
@@ -73,9 +73,14 @@ func (e *Coordinator) madeOnce(ctx context.Context, s *snapshot, result attempt.
 	return nil, err
 }
 
+// keptOutside says that a run used what was made once, where it cannot be emptied as the cache can.
+func keptOutside(run record.Run) bool {
+	return run.Reading.MadeOnce != nil && run.Reading.MadeOnce.Path != attempt.InCache
+}
+
 // keptProduct says why the ends cannot be called alike, if all of an end's runs used what was made once.
 func keptProduct(end record.CandidateTree, runs []record.Run) *obstacle {
-	if slices.ContainsFunc(runs, func(run record.Run) bool { return run.Reading.MadeOnce == nil }) {
+	if slices.ContainsFunc(runs, func(run record.Run) bool { return !keptOutside(run) }) {
 		return nil
 	}
 	made := runs[0].Reading.MadeOnce

@@ -66,6 +66,6 @@ func (s *snapshot) misled() func(record.Run) bool {
 		}
 	}
 	return func(run record.Run) bool {
-		return run.Reading.StaleCopy != "" || run.Reading.MadeOnce != nil || slices.ContainsFunc(workTreePaths(run), func(path string) bool { return paths[path] })
+		return run.Reading.StaleCopy != "" || keptOutside(run) || slices.ContainsFunc(workTreePaths(run), func(path string) bool { return paths[path] })
 	}
 }
