@@ -68,6 +68,15 @@ func TestBrowserEditsAJobAndLosesNothing(t *testing.T) {
 	save(text + "retries: 9\n")
 	b.see("#newer", "slots: 4")
 
+	owner := signedIn(t, s, admin)
+	if shown := owner.expect(owner.get(editor), http.StatusOK, "Restore version 2"); strings.Contains(shown.Body, "hunter2") {
+		t.Error("an earlier version shows its password")
+	}
+	owner.post("/jobs/nightly/restore/2", nil)
+	if restored := servertest.Call[api.Job](s, http.MethodGet, "/jobs/nightly", nil); restored.Slots == 4 || len(restored.Env) != 2 {
+		t.Errorf("restored %+v", restored)
+	}
+
 	reader := signedIn(t, s, s.Token(api.Read))
 	reader.expect(reader.get("/jobs/nightly?tab=definition"), http.StatusOK, "SIZE=***")
 

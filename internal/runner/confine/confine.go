@@ -12,9 +12,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/keeper"
@@ -55,10 +57,15 @@ func New(private Private) *Policy {
 	return p
 }
 
-// Hiding returns the policy with further private files. What is no file is left out.
+// Hiding returns the policy with further private files, named as for ssh. What is no file is left out.
 func (p *Policy) Hiding(files []string) *Policy {
 	wider := *p
 	for _, file := range files {
+		if rest, atHome := strings.CutPrefix(file, "~/"); atHome {
+			if account, err := user.Current(); err == nil { // ssh does not go by HOME.
+				file = filepath.Join(account.HomeDir, rest)
+			}
+		}
 		if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
 			wider.private.Paths = append(slices.Clip(wider.private.Paths), resolve(file))
 		}
