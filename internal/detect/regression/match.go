@@ -3,7 +3,6 @@ package regression
 import (
 	"cmp"
 	"slices"
-	"strings"
 )
 
 // tracked is a regression with what its series show of it now.
@@ -134,11 +133,6 @@ func group(regressions []*tracked, detections []detection, analyses []*analysis)
 		}
 		f := home(regressions, s)
 		if f == nil {
-			if tried := s.triedNearby(regressions); len(tried) >= mostTried {
-				last := tried[len(tried)-1]
-				last.Reason = strings.TrimSuffix(last.Reason, givenUp) + givenUp
-				continue
-			}
 			f = &tracked{Regression: Regression{Status: Suspect, Good: s.span.good, Bad: s.span.bad}}
 			regressions = append(regressions, f)
 		}
@@ -151,19 +145,6 @@ func group(regressions []*tracked, detections []detection, analyses []*analysis)
 		}
 	}
 	return regressions
-}
-
-// After mostTried refutations, a series opens no more regressions close by, however its steps move about.
-const (
-	mostTried = 2
-	givenUp   = " The series has changed again close by. After two refutations there, bisectd opens no more; if you suspect a commit, use `bisectd compare`."
-)
-
-// triedNearby returns the lasting changes of this series that have been refuted close by.
-func (s detection) triedNearby(regressions []*tracked) []*tracked {
-	return slices.DeleteFunc(slices.Clone(regressions), func(f *tracked) bool {
-		return f.Status != Refuted || !f.lookedHard() || f.shiftOf(s.ID) < 0 || !s.span.overlaps(f.span()) && !s.isNear(f.Bad)
-	})
 }
 
 // home returns the regression that a new detection belongs to, or nil.

@@ -123,20 +123,25 @@ func TestASlowerCIMachineBlamesNobody(t *testing.T) {
 	})
 }
 
-func TestASeriesThatWasTriedOftenSaysSo(t *testing.T) {
-	w := newWorld(t, 0)
-	w.add(1, Metric, inCIOnly(304, 1e6, 1.3, noisy(nil)))
-	for i, night := range []int{22, 25} {
-		w.regressions = append(w.regressions, Regression{
-			ID: int64(i + 1), Status: Refuted, Reason: noRegression, Good: Commit{"good", night * perNight}, Bad: Commit{"bad", (night + 1) * perNight},
-			Shifts: []Shift{{Series: 1, Before: 2.5, After: 3}}, Tasks: []Task{{Order: Order{Purpose: Bisection}, Finding: NotWorse}},
+func TestChangesOfTheMachineHideNoLaterStep(t *testing.T) {
+	mostly(t, 0.9, func(w *world) bool {
+		w.add(1, Metric, inCIOnly(304, 1e6, 1.3, inCIOnly(374, 1e6, 1.3, noisy(map[int]float64{444: 1.3}))))
+		w.culprits = []int{444}
+		w.history(30)
+		w.nights(30, 60)
+		return w.foundOnce()
+	})
+}
+
+func TestAMachineThatKeepsSlowingTakesFewRechecks(t *testing.T) {
+	mostly(t, 0.9, func(w *world) bool {
+		w.add(1, Metric, func(r *rand.Rand, position int, inCI bool) float64 {
+			return inCIOnly(300, 1e6, 1+float64(position-300)/1000, noisy(nil))(r, position, inCI)
 		})
-	}
-	w.history(30)
-	w.nights(30, 40)
-	if len(w.regressions) != 2 || strings.Count(w.regressions[1].Reason, "compare") != 1 {
-		t.Errorf("got %v", w)
-	}
+		w.history(30)
+		w.nights(30, 70)
+		return w.runs < 100
+	})
 }
 
 func TestSeriesThatMoveTogetherAreOneRegression(t *testing.T) {
