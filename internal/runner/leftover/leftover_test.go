@@ -45,7 +45,7 @@ func TestWhatCommandsMakeOnce(t *testing.T) {
 		`[ -x /o/app ] || make -C tools`:                                        "/o/app tools",
 		`cd tools; ls /o/app || cp gen /o/app`:                                  "/o/app tools/gen",
 		`[ -x /o/app ] || ./build.sh`:                                           "/o/app build.sh code",
-		`a=$BISECTD_CACHE/$(cat input); [ -e "$a" ] || cp code "$a"`:            "$BISECTD_CACHE code",
+		`a=$BISECTD_CACHE/$(cat input); [ -e $a ] || cp code $a`:                "$BISECTD_CACHE code",
 		`sh run.sh`:         "/o/app code",
 		`python3 -B run.py`: "/o/app code",
 		`node run.js`:       "/o/app .",

@@ -304,8 +304,11 @@ func (s *shell) word(word *syntax.Word) string {
 		Env:       expand.FuncEnviron(s.variable),
 		ProcSubst: func(*syntax.ProcSubst) (string, error) { return unknown, nil },
 		CmdSubst: func(w io.Writer, command *syntax.CmdSubst) error {
-			_, _ = io.WriteString(w, unknown) // It is a buffer.
-			return syntax.NewPrinter().Print(w, &syntax.File{Stmts: command.Stmts})
+			var typed strings.Builder
+			_ = syntax.NewPrinter().Print(&typed, &syntax.File{Stmts: command.Stmts}) // A Builder takes all.
+			// It stays one word, also in a variable without quotes.
+			_, err := io.WriteString(w, unknown+strings.Join(strings.Fields(typed.String()), unknown))
+			return err
 		},
 	}, word)
 	if err != nil {
