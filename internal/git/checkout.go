@@ -115,7 +115,7 @@ func (c checkout) furnish(ctx context.Context) error {
 }
 
 func (c checkout) touch(ctx context.Context) error {
-	tracked, _, err := c.tracked(ctx)
+	tracked, err := c.tracked(ctx)
 	if err != nil {
 		return err
 	}

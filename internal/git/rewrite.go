@@ -113,7 +113,7 @@ func (c checkout) feed(ctx context.Context, records []string, args ...string) er
 
 // conversions returns, for each file that is checked out, the attributes that decide its bytes.
 func (c checkout) conversions(ctx context.Context) (map[string]string, error) {
-	shown, _, err := c.tracked(ctx)
+	shown, err := c.tracked(ctx)
 	if err != nil || len(shown) == 0 {
 		return map[string]string{}, err
 	}

@@ -64,18 +64,16 @@ func (c checkout) modified(ctx context.Context) (written, deleted []string, err 
 	return written, deleted, err
 }
 
-// tracked returns, in order, the paths that are checked out and those that a sparse checkout leaves out.
-func (c checkout) tracked(ctx context.Context) (shown, hidden []string, err error) {
+// tracked returns the paths that are checked out, in order: not those that a sparse checkout leaves out.
+func (c checkout) tracked(ctx context.Context) ([]string, error) {
 	out, err := c.run(ctx, c.command(ctx), "ls-files", "-z", "-t")
-	shown = make([]string, 0, strings.Count(out, "\x00"))
+	shown := make([]string, 0, strings.Count(out, "\x00"))
 	for line := range strings.SplitSeq(out, "\x00") {
-		if tag, name, found := strings.Cut(line, " "); tag == "S" {
-			hidden = append(hidden, name)
-		} else if found {
+		if tag, name, found := strings.Cut(line, " "); found && tag != "S" {
 			shown = append(shown, name)
 		}
 	}
-	return shown, hidden, err
+	return shown, err
 }
 
 // untracked reads only the folders that have changed since it last looked, or in which it found something.
@@ -92,7 +90,7 @@ func (c checkout) untracked(ctx context.Context, ignored bool) ([]string, error)
 	}
 	// The time is that of the clock which stamps these folders.
 	var now unix.Stat_t
-	shown, _, err := c.tracked(ctx)
+	shown, err := c.tracked(ctx)
 	if err = errors.Join(err, c.putJSON(listingFile, nil), unix.Lstat(c.gitPath(listingFile), &now)); err != nil {
 		return nil, err
 	}

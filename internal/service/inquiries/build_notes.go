@@ -27,10 +27,7 @@ func (s *snapshot) tellOfBuilds(step *store.Step) {
 	case s.builds.Stale:
 		standing.Notes = append(standing.Notes, fmt.Sprintf("Builds on the files of --keep did not stand up to clean ones, so the bisection fell back on clean builds. "+
 			"The build may be missing a dependency. Runs on kept files, which do not count: %d.", len(incremental)))
-		standing.Bisection.SetAside = slices.Clone(standing.Bisection.SetAside)
-		for _, id := range slices.Sorted(maps.Keys(s.superseded)) {
-			standing.Bisection.SetAside = append(standing.Bisection.SetAside, id)
-		}
+		standing.Bisection.SetAside = slices.Concat(standing.Bisection.SetAside, slices.Sorted(maps.Keys(s.superseded)))
 	case step.State.Open() || len(incremental) == 0:
 	case s.keepsNothing(incremental):
 		standing.Notes = append(standing.Notes, fmt.Sprintf("--keep matched nothing that the builds made, so each began anew; try %s.", keepFlags(incremental)))
