@@ -6,9 +6,9 @@ import (
 )
 
 var (
-	document = regexp.MustCompile(`\.(md|markdown|rst|adoc|asciidoc|rdoc)$` +
-		`|(^|/)(change(s|log)|history|news|release[-_]?notes|readme|authors|contributors|maintainers|codeowners|thanks|todo|licen[cs]e|copying|notice)(\.txt)?$` +
-		`|(^|/)(docs?|documentation|changelog\.d|newsfragments|\.changeset|\.github|\.circleci)/` +
+	document = regexp.MustCompile(`\.(md|mdx|markdown|rst|adoc|asciidoc|rdoc|pod|texi|texinfo)$` +
+		`|(^|/)(change(s|log)|history|news|(release[-_]?)?notes|readme|authors|contributors|maintainers|codeowners|thanks|todo|licen[cs]e|copying|notice)([-_.][\d.x]+)?(\.txt)?$` +
+		`|(^|/)(docs?|documentation|man|manual|changelog(s|\.d)?|release[-_]?notes|newsfragments|\.changeset|\.github|\.circleci)/` +
 		`|(^|/)\.(mailmap|gitignore|travis\.yml|gitlab-ci\.yml)$`)
 	testInput = regexp.MustCompile(`(^|/)(testdata|(__)?(fixtures|snapshots)(__)?)/`)
 )

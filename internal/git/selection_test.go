@@ -88,6 +88,7 @@ func TestFilesThatShareARareNameAreNeighbours(t *testing.T) {
 func TestDocumentsAreToldByTheirPaths(t *testing.T) {
 	for path, want := range map[string]bool{
 		"CHANGELOG.md": true, "Misc/NEWS": true, "CHANGES.txt": true, "docs/conf.py": true, ".github/workflows/ci.yml": true,
+		"manual/manual.of": true, "ChangeLog-2.4": true, "releasenotes/notes/fix.yaml": true, "src/notes.py": false,
 		"requirements.txt": false, "CMakeLists.txt": false, "src/history.go": false, "testdata/README.md": false, "go.mod": false,
 	} {
 		if IsDocument(path) != want {

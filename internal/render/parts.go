@@ -2,6 +2,7 @@ package render
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"bisectd/internal/api"
@@ -37,19 +38,26 @@ func Split(c api.Culprit) string {
 func Parts(c api.Culprit) (lines []string) {
 	for _, part := range c.Parts[:min(len(c.Parts), mostParts)] {
 		var hunks []string
-		for _, hunk := range part.Hunks[:min(len(part.Hunks), mostHunks)] {
+		shown := part.Hunks[:min(len(part.Hunks), mostHunks)]
+		for i, hunk := range shown {
+			if i+1 < len(shown) && shown[i+1].Heading == hunk.Heading {
+				hunk.Heading = "" // It is given once, after the last that has it.
+			}
 			hunks = append(hunks, describeHunk(part, hunk))
 		}
 		if more := len(part.Hunks) - len(hunks); more > 0 {
 			hunks = append(hunks, fmt.Sprintf("%d more", more))
 		}
-		lines = append(lines, plain.Line(part.Path+": "+strings.Join(hunks, "; ")))
+		lines = append(lines, plain.Line(part.Path+": "+strings.Join(hunks, ", ")))
 	}
 	if more := len(c.Parts) - len(lines); more > 0 {
 		lines = append(lines, "and "+Count(more, "more file"))
 	}
 	return lines
 }
+
+// functionName finds it in the line that git gives as a hunk's heading.
+var functionName = regexp.MustCompile(`^(?:func (?:\(.*?\) )?)?.*?(\w+) ?\(.`)
 
 // describeHunk counts lines as the culprit has them.
 func describeHunk(part api.Part, h api.Hunk) (text string) {
@@ -67,8 +75,8 @@ func describeHunk(part api.Part, h api.Hunk) (text string) {
 	default:
 		text = fmt.Sprintf("lines %d to %d", h.NewStart, h.NewStart+h.NewLines-1)
 	}
-	if h.Heading != "" {
-		text += ", below “" + h.Heading + "”"
+	if name := functionName.FindStringSubmatch(h.Heading); name != nil {
+		text += " (below " + name[1] + ")"
 	}
 	return text
 }
@@ -87,11 +95,8 @@ func firstOf(paths []string) string {
 
 // withOnly says how much of its commit a run had.
 func withOnly(hunks, files int) string {
-	switch hunks {
-	case 0:
+	if hunks == 0 {
 		return "with none of its changes"
-	case files:
-		return fmt.Sprintf("with %d of its files", files)
 	}
-	return fmt.Sprintf("with %s in %d of its files", Count(hunks, "hunk"), files)
+	return fmt.Sprintf("with %d of its hunks, in %s", hunks, Count(files, "file"))
 }

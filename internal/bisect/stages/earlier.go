@@ -7,8 +7,9 @@ import (
 	"bisectd/internal/plain"
 )
 
-// In real history a revert seldom applies far from its commit. Where it conflicts only in documents, those are
-// left as they are. Where it still conflicts, does not build or breaks later code, it is checked on the newest commit where it works.
+// In real history a revert seldom applies far from its commit. Where it conflicts only in documents, or other files that
+// no run sees, those are left as they are. Where it still conflicts, does not build or breaks later code,
+// it is checked on the newest commit where it works.
 
 // pastDocuments returns a candidate whose reverts leave alone the documents in which they conflict, and says whether they then apply.
 func (p *planner) pastDocuments(c Candidate) (_ Candidate, applies, ok bool) {
@@ -71,6 +72,9 @@ func (p *planner) checkEarlier(named []*finding) (unexplained, ok bool) {
 			return false, false
 		}
 		if c.reverts == nil {
+			if !p.spent() && len(p.after(f)) > 1 {
+				p.note("No commit was found after %s on which it can be reverted and tested.", f.where())
+			}
 			continue
 		}
 		verdict, ok := p.readEarlier(f, c, baseline{drift: rise})

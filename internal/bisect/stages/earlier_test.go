@@ -56,6 +56,7 @@ func earlierCases() []planted {
 		{"the document is the cause", documented(0), passFail(), "m18 verified at m29", "conflicts in NEWS", 26},
 		{"a second culprit beyond a document", hiding, passFail(), "m(18|45) verified and m(18|45) verified", "", 42},
 		{"a later conflict", newWorld(60).breaks("m17").conflicting(revertOf("m17", 33, 60)), passFail(), "m17 verified at m32", "With it reverted on m32", 19},
+		{"a conflict at once", newWorld(60).breaks("m17").conflicting(revertOf("m17", 18, 60)), passFail(), "m17", "No commit was found after m17", 16},
 		{"a conflict that passes", newWorld(60).breaks("m17").conflicting(twice), passFail(), "m17 verified at m49", "", 19},
 		{"a conflict within the branch", topic(true).breaks("b2").conflicting(inBranch), passFail(), "b2 in m21 verified at b5", "", 24},
 		{"a conflict for one of three slowdowns", stepped.conflicting(revertOf("m15", 50, 80)), metric(minEffect(0.05)), "m62 verified, m15 verified at m49 and m30 verified", "", 70},

@@ -121,7 +121,7 @@ func (p *planner) revertsWork(f *finding, base baseline) (work, ok bool) {
 	c.candidate = c.unchanged
 	c.candidate.Reverts = slices.Concat(f.undoing(), c.unchanged.Reverts)
 	if c.candidate = sparing(c.candidate, slices.Concat(spared, c.unchanged.Spared)); len(spared) > 0 {
-		c.title = "Revert " + f.where() + " on itself but for its documents, to check that they do not matter"
+		c.title = "Revert " + f.where() + " on itself but for the files that conflict, to check that they do not matter"
 	}
 	c.reason = "Reverting " + f.where() + " on " + f.checked.at + " did not help. Checking that a revert reaches what the command tests."
 	base.reverted = nil

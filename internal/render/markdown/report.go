@@ -65,7 +65,7 @@ func Examples(result api.Result, runs []api.Run) (picked []Example) {
 	}
 	is := func(run *int64, end string) func(api.Run) bool {
 		return func(r api.Run) bool {
-			return run != nil && r.ID == *run || run == nil && r.Commit == end && len(r.Reverts) == 0
+			return run != nil && r.ID == *run || run == nil && r.Commit == end && len(r.Reverts) == 0 && r.Only == nil
 		}
 	}
 	pick("good", false, is(culprit.GoodRun, b.Good))

@@ -26,7 +26,7 @@ func (e *Coordinator) supply(ctx context.Context, s *snapshot, history record.Hi
 		history.Diffs = withEntry(history.Diffs, need.Diff.Key(), diff)
 		return history, err
 	case need.Undoing != nil:
-		undoing, err := undoingOf(ctx, mirror, *need.Undoing)
+		undoing, err := undoingOf(ctx, mirror, *need.Undoing, bystanders(s.Spec))
 		history.Undoings = withEntry(history.Undoings, need.Undoing.Key(), undoing)
 		return history, err
 	}

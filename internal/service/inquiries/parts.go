@@ -3,7 +3,9 @@ package inquiries
 import (
 	"context"
 	"errors"
+	"path"
 	"slices"
+	"strings"
 
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git"
@@ -27,8 +29,17 @@ func diffOf(ctx context.Context, mirror *git.Mirror, of stages.Stretch) (diff st
 	return diff, err
 }
 
-// undoingOf says whether a candidate's reverts apply, if need be with the documents in which they conflict left as they are.
-func undoingOf(ctx context.Context, mirror *git.Mirror, candidate stages.Candidate) (stages.Undoing, error) {
+// bystanders returns a test of whether a conflict in a file can hardly matter: it is a document, is not checked out, or lies under an overlay.
+func bystanders(spec job.Spec) func(file string) bool {
+	shows := git.Sparse(spec.SparsePatterns).Shows()
+	return func(file string) bool {
+		overlays := func(overlay string) bool { return strings.HasPrefix(file+"/", path.Clean(overlay)+"/") }
+		return git.IsDocument(file) || !shows(file) || slices.ContainsFunc(spec.Overlay, overlays)
+	}
+}
+
+// undoingOf says whether a candidate's reverts apply, if need be with the bystanders in which they conflict left as they are.
+func undoingOf(ctx context.Context, mirror *git.Mirror, candidate stages.Candidate, bystander func(string) bool) (stages.Undoing, error) {
 	var undoing stages.Undoing
 	for {
 		candidate.Spared = undoing.Spared
@@ -39,23 +50,23 @@ func undoingOf(ctx context.Context, mirror *git.Mirror, candidate stages.Candida
 			undoing.Documents = slices.Compact(undoing.Documents)
 			return undoing, err
 		}
-		if conflict.Reverting == "" || slices.ContainsFunc(conflict.Paths, func(path string) bool { return !git.IsDocument(path) }) {
+		if conflict.Reverting == "" || slices.ContainsFunc(conflict.Paths, func(file string) bool { return !bystander(file) }) {
 			return stages.Undoing{Conflict: conflict.Reason}, nil
 		}
-		if spared, err := spareDocuments(ctx, mirror, &undoing, conflict); !spared {
+		if spared, err := spareBystanders(ctx, mirror, &undoing, conflict, bystander); !spared {
 			return stages.Undoing{Conflict: conflict.Reason}, err
 		}
 	}
 }
 
-// spareDocuments leaves out of a revert the documents in which it conflicts. If that was not enough, since
+// spareBystanders leaves out of a revert the bystanders in which it conflicts. If that was not enough, since
 // they were renamed, it leaves out all. It reports false if there are no more, or nothing would be left to revert.
-func spareDocuments(ctx context.Context, mirror *git.Mirror, undoing *stages.Undoing, conflict *git.ConflictError) (bool, error) {
+func spareBystanders(ctx context.Context, mirror *git.Mirror, undoing *stages.Undoing, conflict *git.ConflictError, bystander func(string) bool) (bool, error) {
 	commit := stages.Stretch{First: conflict.Reverting, Last: conflict.Reverting}
 	diff, err := diffOf(ctx, mirror, commit)
 	var all, named []int
 	for number, hunk := range diff.Hunks {
-		if git.IsDocument(hunk.Path) {
+		if bystander(hunk.Path) {
 			all = append(all, number)
 		}
 		if slices.Contains(conflict.Paths, hunk.Path) {
