@@ -141,7 +141,7 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 		return nil
 	}
 	if !grant.InPlace {
-		if err := share(ctx, d, order, &place, dir); err != nil {
+		if err := share(ctx, d, order, &place, dir, secrets); err != nil {
 			return executor.Fail(ctx, order, l, fmt.Errorf("get the build of %.7s: %w", order.Commit, err))
 		}
 		git.Settle(ctx, place.Dir)

@@ -28,9 +28,11 @@ var (
 // platform returns a digest of what a build may depend on where it runs: the system, what its processor
 // can do, the programs along the PATH, and the variables that compilers obey or that the build's text names.
 // It leaves out what differs between the jobs of one CI system, such as the names of folders.
+// The job's secrets count too, since a build may hold one in a form that no search finds, as in a jar.
 func platform(env attempt.Variables, build string, secrets []string) string {
 	sum := sha256.New()
 	fmt.Fprintln(sum, runtime.GOOS, runtime.GOARCH, cpu.X86, cpu.ARM64)
+	fmt.Fprintf(sum, "%q\n", slices.Sorted(slices.Values(secrets)))
 	for _, path := range systemFiles {
 		content, _ := os.ReadFile(path) // Each system has only some.
 		sum.Write(content)
@@ -50,8 +52,7 @@ func platform(env attempt.Variables, build string, secrets []string) string {
 		return strings.HasPrefix(name, "BISECTD_") || slices.Contains([]string{"PATH", "PWD", "HOME", "TMPDIR", "HOSTNAME"}, name)
 	})
 	for _, variable := range slices.Sorted(slices.Values(env)) {
-		name, value, _ := strings.Cut(variable, "=")
-		if (buildVariable.MatchString(name) || slices.Contains(named, name)) && !slices.Contains(secrets, value) {
+		if name, _, _ := strings.Cut(variable, "="); buildVariable.MatchString(name) || slices.Contains(named, name) {
 			fmt.Fprintf(sum, "%q\n", variable)
 		}
 	}

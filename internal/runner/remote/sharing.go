@@ -58,18 +58,18 @@ type sharing struct {
 }
 
 // share gives the checkout its tree's build, waiting for an attempt that is making it. If there is none, it readies
-// the place to make it, on the files that the order keeps, and to hand it to bisectd.
-func share(ctx context.Context, d downloader, order attempt.Order, place *executor.Place, home string) (err error) {
+// the place to make it, on the files that the order keeps, and to hand it to bisectd. The secrets are those that its pod or CI job was given.
+func share(ctx context.Context, d downloader, order attempt.Order, place *executor.Place, home string, secrets []string) (err error) {
 	if order.Builder == "" || order.OwnCache || order.Build == "" && len(order.Keep) == 0 {
 		return nil
 	}
 	s := &sharing{downloader: d, order: order, place: place, home: home}
 	s.env = slices.Concat(place.Environ, order.Env, []string{"BISECTD_CACHE=" + place.Cache})
-	s.secrets = slices.Concat(order.Mask, secretsAmong(s.env))
 	for _, name := range order.Secrets {
-		s.secrets = append(s.secrets, os.Getenv(name))
+		secrets = append(secrets, attempt.Variables(place.Environ).Get(name))
 	}
-	s.request = buildRequest{Platform: platform(s.env, script.Whole(place.Dir, order.Build), s.secrets), Home: home}
+	s.secrets = slices.Concat(secrets, order.Mask, secretsAmong(s.env))
+	s.request = buildRequest{Platform: platform(s.env, script.Whole(place.Dir, order.Build), secrets), Home: home}
 	if s.files, err = newWorkspace(place.Dir); err != nil {
 		return err
 	}

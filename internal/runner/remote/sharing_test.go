@@ -200,6 +200,28 @@ func TestBuildsAreNotMixed(t *testing.T) {
 	}
 }
 
+func TestABuildServesOnlyThoseWhoHaveItsSecrets(t *testing.T) {
+	for name, c := range map[string]struct {
+		order attempt.Order
+		// variable holds the secret. A job's must also be set in this process.
+		variable string
+	}{
+		"of the job":           {attempt.Order{Build: "echo some | gzip >app", Secrets: []string{"HOME"}}, "HOME"},
+		"of a pod":             {attempt.Order{Build: "echo other | gzip >app"}, remote.MaskPrefix + "0_KEY"},
+		"that the build names": {attempt.Order{Build: "echo $DEPLOY_TOKEN | gzip >app"}, "DEPLOY_TOKEN"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFarm(t)
+			for _, value := range []string{"first-value", "first-value", "second-value"} {
+				m := f.machine(c.order, ":")
+				m.Environ = append(m.Environ, c.variable+"="+value)
+				f.run(m)
+			}
+			f.expectBuilds(2)
+		})
+	}
+}
+
 func TestABuildThatCannotStartElsewhereIsMadeAgain(t *testing.T) {
 	f := newFarm(t)
 	var got []string
