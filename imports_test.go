@@ -46,7 +46,7 @@ var mayImport = map[string][]string{
 var (
 	pure = []string{
 		"refusal", "plain", "stats/", "measure", "bisect", "bisect/stages", "bisect/compare", "detect/regression",
-		"job/schedule", "runner/outcome", "record", "render",
+		"job/schedule", "job/pins", "runner/outcome", "record", "render",
 	}
 	impureUse  = regexp.MustCompile(`\b(time\.(Now|Since|Until|Sleep|After)|rand\.(Float|Int|Uint|N\b|Norm|Exp|Perm|Shuffle)\w*|fmt\.Print\w*)\(`)
 	impureFrom = regexp.MustCompile(`^(os|net|syscall|log|database|crypto/rand)(/|$)`)

@@ -88,8 +88,16 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, 
 
 func keyOf(run api.Run) string { return run.Revision().Key() }
 
-// suspectOf names a run's position on the main line or a branch.
-func suspectOf(run api.Run) string { return stages.Candidate(run.Revision()).Suspect() }
+// suspectOf names a run's position on the main line, a branch or a dependency's line.
+func suspectOf(run api.Run) string {
+	switch {
+	case run.Held != nil:
+		return ""
+	case len(run.Dependencies) > 0:
+		return run.Dependencies[len(run.Dependencies)-1].Commit
+	}
+	return stages.Candidate(run.Revision()).Suspect()
+}
 
 // place finds a run's position. One that was just planned has no point yet.
 func place(run api.Run, stage api.Stage, zero int, l service.Line) (int, bool) {
@@ -238,6 +246,7 @@ func (m moment) flags(l service.Line, stage api.Stage) []marker {
 	}
 	for _, c := range m.Culprits {
 		mark("culprit", c)
+		flags = append(flags, m.flagsInside(l, stage, c)...)
 	}
 	for _, c := range m.Improvements {
 		mark("improvement", c)

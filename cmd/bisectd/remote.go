@@ -184,6 +184,9 @@ func exportKeys(ctx context.Context, keys job.Overrides, savedJob bool) (here cl
 		keys.Set("repo", git.Redact(remote))
 		here = clone(path)
 	}
+	if len(spec.Dependency) > 0 {
+		keys.Set("dependency", spec.WithRepos(func(d job.Dependency) string { return exportDependency(ctx, d.Repo) }).Dependency)
+	}
 	for name, revisions := range map[string][]string{"revert": slices.Clone(spec.Revert), "suspect": slices.Clone(spec.Suspect)} {
 		for i := range revisions {
 			if err := here.resolve(ctx, &revisions[i]); err != nil {
@@ -193,4 +196,16 @@ func exportKeys(ctx context.Context, keys job.Overrides, savedJob bool) (here cl
 		}
 	}
 	return here, nil
+}
+
+// exportDependency turns a relative path into that clone's remote, as for repo, or else into an absolute one.
+func exportDependency(ctx context.Context, repo string) string {
+	if filepath.IsAbs(repo) || git.IsURL(repo) {
+		return repo
+	}
+	if remote, err := git.RemoteURL(ctx, repo); err == nil {
+		return git.Redact(remote)
+	}
+	absolute, _ := filepath.Abs(repo) // The server says that it is not there.
+	return absolute
 }

@@ -132,6 +132,10 @@ type Culprit struct {
 	VerifiedAt   *string        `json:"verified_at" doc:"The commit on which it was reverted: the newer of the ends, or else the newest one where that works"`
 	Parts        []Part         `json:"parts,omitempty" doc:"After split, the fewest of its files that show the change on its parent"`
 	Split        *Split         `json:"split,omitempty" doc:"What the parts were chosen from"`
+	Bumps        []Bump         `json:"bumps,omitempty" doc:"The submodules and pinned packages that it moves, a known cause first; at most 50"`
+	BumpCount    int            `json:"bump_count,omitempty"`
+	Dependency   *Dependency    `json:"dependency,omitempty" doc:"The culprit inside one of them"`
+	GoOn         string         `json:"go_on,omitempty" doc:"The command that goes on into a package, once REPO in it is filled in"`
 	GoodRun      *int64         `json:"good_run" doc:"A typical run on its good side"`
 	BadRun       *int64         `json:"bad_run" doc:"A typical run on its bad side"`
 }

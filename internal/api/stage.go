@@ -20,6 +20,9 @@ const (
 	OlderStage StageKind = "older"
 	// SplitStage searches the files or the hunks of a culprit.
 	SplitStage StageKind = "split"
+	// BumpsStage finds which of a culprit's bumps it is, and DependencyStage searches a dependency's commits.
+	BumpsStage      StageKind = "bumps"
+	DependencyStage StageKind = "dependency"
 )
 
 // Stage is one step of a bisection. Its positions index the main line or, where

@@ -26,7 +26,7 @@ func (m *Mirror) Assemble(ctx context.Context, r Recipe) (Tree, error) {
 		return Tree{}, err
 	}
 	tree := Tree{Hash: own}
-	for _, step := range []func(context.Context, Recipe, *Tree) error{m.selectOnly, m.mergeOnto, m.revertAll, m.patchAll, m.placeAll} {
+	for _, step := range []func(context.Context, Recipe, *Tree) error{m.selectOnly, m.mergeOnto, m.revertAll, m.patchAll, m.placeAll, m.amend} {
 		if err := step(ctx, r, &tree); err != nil {
 			return Tree{}, err
 		}

@@ -18,6 +18,8 @@ type Source struct {
 	Token string
 	// DeployKey is a private SSH key, or the path of one.
 	DeployKey string
+	// Dependency is the location of the repository that trees may have at DependencyFolder.
+	Dependency string
 	// Sparse is the part of it that checkouts and archives hold.
 	Sparse Sparse
 }

@@ -2,6 +2,8 @@
 // trees and checkouts to test. It never writes to the user's repository.
 package git
 
+import "context"
+
 // Recipe says how a tree is made from a commit. The same recipe gives the same
 // tree in any process. The steps are taken in the order of the fields.
 type Recipe struct {
@@ -23,6 +25,8 @@ type Recipe struct {
 	Overlays []File
 	// Scripts are added where the tree has nothing at their paths.
 	Scripts []File
+	// Amend, if set, has the last word.
+	Amend func(context.Context, *Draft) error `json:"-"`
 }
 
 // File is a file with its path below the root of a checkout, or a named patch.

@@ -115,6 +115,9 @@ const (
 )
 
 func (c checkout) needOf(ctx context.Context, module *config.Subsection, at string) need {
+	if module.Name == DependencyFolder {
+		return required
+	}
 	s := c.setup(ctx)
 	get := func(key string) string { return s.get("submodule." + module.Name + "." + key) }
 	active, update := get("active"), cmp.Or(get("update"), module.Option("update"))
@@ -152,6 +155,9 @@ func (c checkout) declaredSubmodules(ctx context.Context) (config.Subsections, e
 // submoduleLocations returns where a submodule may be had, the best first: the
 // user's own copy needs no network, and has commits that were never pushed.
 func (c checkout) submoduleLocations(ctx context.Context, module *config.Subsection, at string) []string {
+	if module.Name == DependencyFolder {
+		return []string{c.source.Dependency}
+	}
 	var locations []string
 	s := c.setup(ctx)
 	if own := filepath.Join(c.source.Location, at); c.local() && isPresent(filepath.Join(own, ".git")) {
@@ -193,20 +199,19 @@ func joinLocation(base, relative string) string {
 	return filepath.Join(base, relative)
 }
 
+var errNoLocation = errors.New("its URL is missing, or names a folder of this machine")
+
 // unreachableLifetime is how long an optional submodule that could not be fetched is left
 // alone, so that every run does not wait for its host.
 const unreachableLifetime = time.Hour
 
 func (c checkout) openSubmodule(ctx context.Context, locations []string, at, commit string, need need) (checkout, error) {
-	err := errors.New("its URL is missing, or names a folder of this machine")
+	err := errNoLocation
 	for _, location := range locations {
 		if location == "" {
 			continue
 		}
-		source := Source{Location: location, DeployKey: c.source.DeployKey}
-		if sameHost(location, c.setup(ctx).url) {
-			source.Token = c.source.Token
-		}
+		source := c.sourceBeside(ctx, location)
 		if when, failed := c.unreachable.Load(source); failed && need == optional && time.Since(when.(time.Time)) < unreachableLifetime {
 			continue
 		}

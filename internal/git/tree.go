@@ -196,6 +196,8 @@ func (m *Mirror) place(ctx context.Context, format objectFormat, tree string, fi
 		name, rest, nested := strings.Cut(file.Path, "/")
 		if nested {
 			below[name] = append(below[name], File{rest, file.Mode, file.Content})
+		} else if file.Mode == submoduleMode {
+			present[name] = entry{name, file.Mode, string(file.Content)}
 		} else if _, taken := present[name]; !taken || how == replace {
 			blob, err := m.write(ctx, format, plumbing.BlobObject, file.Content)
 			if err != nil {

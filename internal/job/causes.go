@@ -2,12 +2,14 @@ package job
 
 // Causes holds the keys that look for a cause beyond the repository's commits. They change what runs.
 type Causes struct {
-	GoodEnv    []string `json:"good_env,omitempty" flag:"NAME=VALUE" only:"bisection" doc:"A setting of the good end; each in which the ends differ is a suspect"`
-	BadEnv     []string `json:"bad_env,omitempty" flag:"NAME=VALUE" only:"bisection" doc:"A setting of the bad end"`
-	Over       string   `json:"over,omitempty" flag:"NAME=FILE" only:"bisection" doc:"A variable whose values are the suspects: a line each, from good to bad"`
-	OverValues []string `json:"over_values,omitempty" only:"bisection" doc:"The values of over, which then is only a name; the command line fills this in from the file"`
-	AEnv       []string `json:"a_env,omitempty" flag:"NAME=VALUE" only:"comparison" doc:"A setting of side A"`
-	BEnv       []string `json:"b_env,omitempty" flag:"NAME=VALUE" only:"comparison" doc:"A setting of side B"`
+	GoodEnv       []string `json:"good_env,omitempty" flag:"NAME=VALUE" only:"bisection" doc:"A setting of the good end; each in which the ends differ is a suspect"`
+	BadEnv        []string `json:"bad_env,omitempty" flag:"NAME=VALUE" only:"bisection" doc:"A setting of the bad end"`
+	Over          string   `json:"over,omitempty" flag:"NAME=FILE" only:"bisection" doc:"A variable whose values are the suspects: a line each, from good to bad"`
+	OverValues    []string `json:"over_values,omitempty" only:"bisection" doc:"The values of over, which then is only a name; the command line fills this in from the file"`
+	Dependency    []string `json:"dependency,omitempty" flag:"NAME=REPO" only:"bisection" doc:"If the culprit changes the pinned version of this package, go on among its repository's commits"`
+	DependencyUse string   `json:"dependency_use,omitempty" flag:"CMD" only:"bisection" doc:"Shell command before the build that points the project at the folder BISECTD_DEPENDENCY; Go modules need none"`
+	AEnv          []string `json:"a_env,omitempty" flag:"NAME=VALUE" only:"comparison" doc:"A setting of side A"`
+	BEnv          []string `json:"b_env,omitempty" flag:"NAME=VALUE" only:"comparison" doc:"A setting of side B"`
 }
 
 // For returns the spec without the keys of Causes that are for another kind of inquiry.

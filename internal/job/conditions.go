@@ -25,7 +25,8 @@ type Conditions struct {
 	Reverts  []string `json:"reverts,omitempty"`
 	Keep     []string `json:"keep,omitempty"`
 	// Sparse holds the patterns of the files that are checked out.
-	Sparse string `json:"sparse,omitempty"`
+	Sparse        string `json:"sparse,omitempty"`
+	DependencyUse string `json:"dependency_use,omitempty"`
 	// Settings holds those of the older end. A candidate holds those in which it differs from them.
 	Settings []string `json:"settings,omitempty"`
 	// Files holds the role, mode, path and digest of each carried file.
@@ -40,7 +41,7 @@ type Conditions struct {
 func (s Spec) Conditions(host string, outside map[string]string) Conditions {
 	conditions := Conditions{
 		Version: 1, Repo: git.Redact(s.Repo),
-		Command: s.Command, Build: s.Build, Setup: s.Setup, Teardown: s.Teardown,
+		Command: s.Command, Build: s.Build, Setup: s.Setup, Teardown: s.Teardown, DependencyUse: s.DependencyUse,
 		Results: slices.Sorted(slices.Values(s.Results)), Timeout: s.Timeout, Reverts: s.Revert, Sparse: s.SparsePatterns,
 		Keep: slices.Sorted(slices.Values(s.KeptGlobs())), Outside: outside, Place: s.identity(), Host: host, Settings: s.settingConditions(),
 	}
@@ -69,7 +70,7 @@ func (s Spec) PushedConditions() Conditions {
 func (c Conditions) OfBuild() Conditions {
 	c.Command, c.Setup, c.Teardown, c.Results, c.Timeout, c.Keep = nil, "", "", nil, 0, nil
 	c.Reverts, c.Files, c.Outside = nil, nil, maps.Clone(c.Outside)
-	maps.DeleteFunc(c.Outside, func(path, _ string) bool { return !strings.Contains(c.Build, path) })
+	maps.DeleteFunc(c.Outside, func(path, _ string) bool { return !strings.Contains(c.Build+c.DependencyUse, path) })
 	return c
 }
 

@@ -90,7 +90,7 @@ func maskEach(texts []string, mask func(string) string) []string {
 // Secrets returns the text in the spec itself that logs must not show.
 func (s Spec) Secrets() []string {
 	given, _ := s.PodTemplate.variables()
-	return slices.Concat(git.Secrets(s.Repo), secretsIn(s.Env), secretsIn(given), s.settingSecrets())
+	return slices.Concat(git.Secrets(s.Repo), secretsIn(s.Env), secretsIn(given), s.settingSecrets(), s.dependencySecrets())
 }
 
 // Redacted returns the spec as it may be shown: without secrets or files.
@@ -99,7 +99,7 @@ func (s Spec) Redacted() Spec {
 	if strings.Contains(s.DeployKey, "PRIVATE KEY") {
 		s.DeployKey = Masked
 	}
-	s.Audience, s.Causes = s.Audience.redacted(), s.redactedSettings()
+	s.Audience, s.Causes = s.Audience.redacted(), s.redactedSettings().WithoutLogins()
 	return s
 }
 

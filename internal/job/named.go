@@ -18,16 +18,16 @@ var (
 )
 
 // Executes says that a file which the job names is code to run, and not data to look at.
-func (w Work) Executes(file File) bool {
+func (s Spec) Executes(file File) bool {
 	return scriptName.MatchString(file.Path) || bytes.HasPrefix(file.Content, []byte("#!")) ||
-		slices.ContainsFunc(w.Started(), func(word string) bool { return path.Clean(word) == file.Path })
+		slices.ContainsFunc(s.Started(), func(word string) bool { return path.Clean(word) == file.Path })
 }
 
 // Started returns the programs and scripts that any phase starts.
-func (w Work) Started() []string {
-	words := append(w.ShellWords(), w.Command[:min(1, len(w.Command))]...)
-	if len(w.Command) > 1 && interpreter.MatchString(path.Base(w.Command[0])) {
-		words = append(words, w.Command[1])
+func (s Spec) Started() []string {
+	words := append(s.ShellWords(), s.Command[:min(1, len(s.Command))]...)
+	if len(s.Command) > 1 && interpreter.MatchString(path.Base(s.Command[0])) {
+		words = append(words, s.Command[1])
 	}
 	return words
 }
@@ -46,10 +46,10 @@ func (w Work) Interpreted() string {
 
 // ShellWords returns the programs and scripts that the job's shell commands
 // start. Their other words are left out, since they may name output.
-func (w Work) ShellWords() []string {
-	scripts := []string{w.Build, w.Setup, w.Teardown}
-	if len(w.Command) > 2 && shell.MatchString(path.Base(w.Command[0])) && strings.HasSuffix(w.Command[1], "c") {
-		scripts = append(scripts, w.Command[2])
+func (s Spec) ShellWords() []string {
+	scripts := []string{s.Build, s.Setup, s.Teardown, s.DependencyUse}
+	if len(s.Command) > 2 && shell.MatchString(path.Base(s.Command[0])) && strings.HasSuffix(s.Command[1], "c") {
+		scripts = append(scripts, s.Command[2])
 	}
 	var words []string
 	for _, script := range scripts {

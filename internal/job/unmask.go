@@ -17,6 +17,7 @@ func (s Spec) Unmasked(earlier Spec) (Spec, error) {
 	s.Repo, ofRepo = s.unmaskRepo(earlier.Repo)
 	s.Env, ofEnv = unmaskVariables("env", s.Env, earlier.Env)
 	s.Causes, ofSettings = s.unmaskedSettings(earlier)
+	s.Causes = s.withLoginsOf(earlier.Causes)
 	known, _ := earlier.PodTemplate.variables()
 	s.PodTemplate = s.PodTemplate.withVariables(func(variables []string) []string {
 		variables, ofPod = unmaskVariables("pod_template", variables, known)

@@ -42,7 +42,7 @@ func ValidateName(field, name string) error {
 
 // Validate refuses the first key whose value is not allowed. It does no I/O.
 func (s Spec) Validate() error {
-	return cmp.Or(s.validateText(), s.Work.validate(s.ReceiveOnly || s.Runner == ByHand), s.Search.validate(), s.Place.validate(), s.Watch.validate(), s.Audience.validate(), s.Posting.validate(s.Work), s.validateChanges(), s.validateByHand(), s.validateSettings())
+	return cmp.Or(s.validateText(), s.Work.validate(s.ReceiveOnly || s.Runner == ByHand), s.Search.validate(), s.Place.validate(), s.Watch.validate(), s.Audience.validate(), s.Posting.validate(s.Work), s.validateChanges(), s.validateByHand(), s.validateSettings(), s.validateDependencies())
 }
 
 func (s Spec) validateText() error {

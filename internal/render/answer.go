@@ -128,6 +128,7 @@ func foundAnswer(b api.Bisection) string {
 	if more := len(first.Metrics) - 1; more > 0 {
 		answer += fmt.Sprintf(" %s moved there too.", Count(more, "other metric"))
 	}
+	answer += bumpAnswer(first)
 	if len(first.MovesTo) > 0 {
 		answer += " It seems only to cross a limit."
 	}

@@ -90,6 +90,7 @@ func Changes(run api.Run) string {
 	if len(run.Settings) > 0 {
 		changes = append(changes, withSettings(run.Settings))
 	}
+	changes = append(changes, withDependencies(run.Variation)...)
 	if run.Patched {
 		changes = append(changes, "with the patch")
 	}

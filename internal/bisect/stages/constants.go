@@ -29,6 +29,14 @@ const (
 	errorParts  = 8
 	branchParts = 2
 
+	// A bisection searches at most mostBumpsTried of a commit's dependencies, and mostNested inside each other.
+	// Its answer lists mostBumpsShown.
+	mostBumpsTried = 8
+	mostNested     = 4
+	mostBumpsShown = 50
+	// Inside a culprit, a search gives up after as many skips as it takes to cross its line so many times.
+	crossings = 4
+
 	// revertOdds are the odds, before any run, that reverting a culprit takes its effect away.
 	// leastOdds is the evidence that a check needs at any confidence.
 	revertOdds = 4

@@ -21,6 +21,8 @@ type Need struct {
 	Diff *Stretch
 	// Undoing is for History.Undoings.
 	Undoing *Candidate
+	// Dependency says itself where its answer belongs.
+	Dependency *Question
 }
 
 // Standing is what the evidence shows so far. It is stored as JSON, so a field
@@ -58,6 +60,8 @@ type Standing struct {
 	// runs contradicted.
 	Reused   []int64 `json:"reused,omitempty"`
 	SetAside []int64 `json:"set_aside,omitempty"`
+	// Repos holds those of the dependencies whose commits are mentioned.
+	Repos []Repository `json:"repos,omitempty"`
 	// Notes are sentences that the reader should see, such as a conflict.
 	Notes []string `json:"notes,omitempty"`
 }
@@ -92,6 +96,10 @@ type Culprit struct {
 	VerifiedAt   string        `json:"verified_at,omitempty"`
 	Verification *Verification `json:"verification,omitempty"`
 	Split        *Split        `json:"split,omitempty"`
+	// Bumps holds the first few of the BumpCount dependencies that it moves, a known cause first.
+	Bumps      []Bump      `json:"bumps,omitempty"`
+	BumpCount  int         `json:"bump_count,omitempty"`
+	Dependency *Dependency `json:"dependency,omitempty"`
 	// GoodRun and BadRun are typical runs on either side, or 0.
 	GoodRun int64 `json:"good_run,omitempty"`
 	BadRun  int64 `json:"bad_run,omitempty"`
@@ -126,6 +134,9 @@ const (
 	OlderStage StageKind = "older"
 	// SplitStage searches the files or the hunks of a culprit.
 	SplitStage StageKind = "split"
+	// BumpsStage finds which of a culprit's bumps it is, and DependencyStage searches a dependency's commits.
+	BumpsStage      StageKind = "bumps"
+	DependencyStage StageKind = "dependency"
 )
 
 // Stage is one step of a bisection. Its positions index History.Main or, where

@@ -71,6 +71,8 @@ type History struct {
 	// Diffs and Undoings hold the other answers to a Need, by the key of what it names.
 	Diffs    map[string]Diff    `json:"diffs,omitempty"`
 	Undoings map[string]Undoing `json:"undoings,omitempty"`
+	Bumps    map[string]Bumps   `json:"bumps,omitempty"`
+	Passages map[string]Passage `json:"passages,omitempty"`
 }
 
 // Run is one finished run.

@@ -11,7 +11,7 @@ func (p *planner) lookInside() bool {
 		if !f.live() {
 			continue
 		}
-		for _, look := range []func(*finding) bool{p.tryOnOlderEnd, p.split} {
+		for _, look := range []func(*finding) bool{p.tryOnOlderEnd, p.followBumps, p.split} {
 			if !look(f) {
 				return false
 			}
@@ -31,31 +31,19 @@ type innerLine struct {
 	// suspects has the state before the first of them at 0.
 	suspects  []string
 	candidate func(at int) Candidate
-	// likeCulprit says that its ends act as the culprit's parent and the culprit do, and so start with their runs.
-	likeCulprit bool
 }
 
-// searchInside searches a line inside a finding, with the error rate that the finding leaves. It reports false if that needs runs.
-func (p *planner) searchInside(f *finding, inner innerLine) (*search, bool) {
-	errorRate, ok := p.errorRateLeft(f)
-	if !ok {
-		return nil, false
-	}
-	l := &line{source: &Line{Commits: inner.suspects}, last: len(inner.suspects) - 1, vary: inner.candidate, noun: inner.noun}
-	var pooled map[int]int
-	if inner.likeCulprit {
-		pooled = f.measured().pooled(l)
-	}
-	s := p.decided(*p.gather(l, pooled), errorRate)
+// showInside adds the search of such a line to the stages. It reports false if that needs runs.
+func (p *planner) showInside(f *finding, inner innerLine, s *search) bool {
 	stage := p.stage(inner.kind, inner.title, s)
 	if stage.Line = inner.name; inner.name == "" {
 		stage.Suspects = inner.suspects
 	}
 	p.decision.Stages = append(p.decision.Stages, stage)
 	if s.State != bisect.Running {
-		return s, true
+		return true
 	}
 	p.decision.Leader, p.decision.Range = f.leader(), f.span()
 	p.limit(s, s.Next...)
-	return s, p.ask(s.nextCandidates(), p.reason(s), s.Forecast)
+	return p.ask(s.nextCandidates(), inner.title+". "+p.reason(s), s.Forecast)
 }

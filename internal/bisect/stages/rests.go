@@ -9,6 +9,7 @@ func (s Standing) RestsOn(withEnds bool) (candidates []Candidate) {
 		for i, point := range stage.Points {
 			atEnd := i == 0 || i == len(stage.Points)-1
 			rests := atEnd && (stage.Kind == OlderStage || s.State != bisect.Found || withEnds && stage.Kind == MainStage)
+			rests = rests || atEnd && stage.State != bisect.Found && (stage.Kind == BumpsStage || stage.Kind == DependencyStage)
 			if stage.Kind == VerifyStage {
 				rests = i > 0
 			}

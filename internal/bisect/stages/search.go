@@ -87,7 +87,7 @@ func (p *planner) locateOn(l *line) map[string]int {
 func (l *line) known(located map[string]int) []int {
 	positions := []int{l.first, l.position(l.index(l.last))}
 	if l.vary != nil {
-		for at := range l.last {
+		for at := l.first; at < l.last; at++ {
 			positions = append(positions, at)
 		}
 	}

@@ -25,11 +25,15 @@ type Variation struct {
 	Only   *Selection  `json:"only,omitempty" doc:"Of what the commit changes, it has only this"`
 	Spared []Selection `json:"spared,omitempty" doc:"What its reverts leave in place"`
 	Forced bool        `json:"forced,omitempty" doc:"Where a revert conflicts, the older lines win"`
+
+	Held         *Held    `json:"held,omitempty" doc:"It has only some of a commit's bumps"`
+	Dependencies []Swap   `json:"dependencies,omitempty" doc:"A dependency that it has at another commit, and then those inside that one"`
+	GoMods       []string `json:"go_mods,omitempty" doc:"The go.mod files that are edited for either"`
 }
 
 // Key is equal for equal candidates.
 func (c Candidate) Key() string {
-	return c.Commit + "+" + strings.Join(c.Onto, ",") + "-" + strings.Join(c.Reverts, ",") + c.Variation.key()
+	return c.Commit + "+" + strings.Join(c.Onto, ",") + "-" + strings.Join(c.Reverts, ",") + c.key()
 }
 
 func (v Variation) key() string {

@@ -28,7 +28,10 @@ type world struct {
 	diffs map[string]Diff
 	// documents is what a revert may leave in place.
 	documents []Selection
-	evidence  Evidence
+	// bumps and routes hold the answers to questions about dependencies, by their keys.
+	bumps    map[string][]Bump
+	routes   map[string]route
+	evidence Evidence
 }
 
 // tree holds the commits whose changes are in effect.
@@ -144,6 +147,7 @@ func (w *world) tree(t testing.TB, c Candidate) tree {
 		held[setting] = true
 	}
 	w.addHunks(held, c)
+	w.addDependencies(held, c)
 	return held
 }
 
@@ -211,6 +215,10 @@ func (w *world) play(t testing.TB, s Settings, seed uint64) played {
 	var limits []float64 // One for each run in flight.
 	for range 5000 {
 		d := memo.Decide(s, history, e)
+		if q := d.Need.Dependency; q != nil {
+			w.answer(&history, *q)
+			continue
+		}
 		if merge := d.Need.Branch; merge != "" {
 			history.Branches[merge] = w.branches[merge]
 			continue

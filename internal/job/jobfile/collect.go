@@ -26,6 +26,13 @@ func Collect(ctx context.Context, spec job.Spec, folder string) (job.Spec, error
 			spec.Env[i] += "=" + value
 		}
 	}
+	spec.Causes = spec.WithRepos(func(d job.Dependency) string {
+		// Not every shell expands it after an equals sign.
+		if below, ok := strings.CutPrefix(d.Repo, "~/"); ok {
+			return filepath.Join(os.Getenv("HOME"), below)
+		}
+		return d.Repo
+	})
 	if err := c.readValues(&spec.Causes); err != nil {
 		return spec, err
 	}

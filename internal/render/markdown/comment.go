@@ -35,7 +35,7 @@ func (f Report) Comment(culprits []api.Culprit, author string) string {
 	if b := f.Bisection; b != nil {
 		w.line("%s named %s, at %s confidence.", w.subject(), render.Count(len(culprits), strings.ToLower(render.Sought(b.Spec.Find)))+" here", w.confidence())
 		for _, culprit := range culprits[:min(len(culprits), mostListed)] {
-			culprit.PullRequest, culprit.Author = nil, ""
+			culprit.PullRequest, culprit.Author, culprit.GoOn = nil, "", ""
 			w.culprit(render.Sought(b.Spec.Find), *b, culprit)
 		}
 		w.paragraph("It searched %s.", render.Searched(*b, w.hash))

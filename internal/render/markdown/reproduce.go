@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"bisectd/internal/api"
 	"bisectd/internal/job/jobfile"
 	"bisectd/internal/plain"
 	"bisectd/internal/render"
@@ -11,6 +12,15 @@ import (
 
 // longestPatch leaves a report within the size of a comment.
 const longestPatch = 16 << 10
+
+// continued stands between the parts of a command, each on a line of its own.
+const continued = " \\\n  "
+
+// command returns a command line that asks the same again, and the keys that no flag of it can give.
+func command(result api.Result) (line string, withoutFlag []string) {
+	parts, withoutFlag := render.Command(result)
+	return strings.Join(parts, continued), withoutFlag
+}
 
 func (w *writer) reproduce() {
 	i := w.inquiry
@@ -27,7 +37,7 @@ func (w *writer) reproduce() {
 	}
 	if i.Job != nil && w.PublicURL != "" {
 		w.paragraph("With a token for the server, and the job as it is now:")
-		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", question(w.Result), render.CommandLine(w.PublicURL), render.CommandLine(*i.Job)))
+		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", render.Question(w.Result), render.CommandLine(w.PublicURL), render.CommandLine(*i.Job)))
 	}
 	w.folded("Settings", func() {
 		settings, _ := jobfile.Format(i.Spec) // They were read from JSON.

@@ -161,6 +161,7 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 	if c.GoodRun != nil && c.BadRun != nil && w.PublicURL != "" {
 		w.item("Logs", w.run(*c.GoodRun)+" (good), "+w.run(*c.BadRun)+" (bad)")
 	}
+	w.dependencies(b, c)
 }
 
 func (w *writer) evidence(b api.Bisection) {

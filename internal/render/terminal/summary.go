@@ -112,6 +112,7 @@ func (s Screen) culprits(b api.Bisection) {
 			s.field("link", c.URL)
 		}
 		s.culprit(b, c)
+		s.dependencies(b, c)
 	}
 }
 

@@ -37,6 +37,8 @@ type Order struct {
 
 	// Env holds NAME=VALUE for every phase.
 	Env []string `json:"env,omitempty"`
+	// Dependency, if set, is the folder of the checkout that BISECTD_DEPENDENCY names.
+	Dependency string `json:"dependency,omitempty"`
 	// Unset names variables that the phases do not inherit.
 	Unset []string `json:"unset,omitempty"`
 	// Secrets names variables that are taken from the environment of the

@@ -21,6 +21,8 @@ import (
 // MaxEnvFile is the size of the largest BISECTD_ENV file.
 const MaxEnvFile = 1 << 20
 
+const dependencyVariable = "BISECTD_DEPENDENCY"
+
 var assignment = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*=[^\x00]*$`)
 
 // environment is the variables of an attempt. Of two with one name the later counts.
@@ -37,7 +39,7 @@ func newEnvironment(order attempt.Order, place Place) (*environment, error) {
 	e := &environment{given: slices.Concat(place.Environ, order.Env), ordered: order.Env, file: place.envFile()}
 	e.given = slices.DeleteFunc(e.given, func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(order.Unset, name)
+		return slices.Contains(order.Unset, name) || name == dependencyVariable
 	})
 	var hide, reveal []string
 	for _, name := range order.Secrets {
@@ -61,6 +63,9 @@ func newEnvironment(order attempt.Order, place Place) (*environment, error) {
 		"BISECTD_SEED=" + strconv.FormatInt(order.Seed, 10),
 		"BISECTD_CACHE=" + place.Cache,
 		e.mark(),
+	}
+	if order.Dependency != "" {
+		e.own = append(e.own, dependencyVariable+"="+filepath.Join(place.Dir, order.Dependency))
 	}
 	return e, nil
 }

@@ -14,6 +14,7 @@ import (
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/remote"
+	"bisectd/internal/service/bumps"
 	"bisectd/internal/store"
 )
 
@@ -47,7 +48,7 @@ func (d Gateway) Redeem(ctx context.Context, r remote.Redemption) (remote.Grant,
 		return remote.Grant{}, forExec(err)
 	}
 	// The repository's credentials stay here, and are not even named as text to mask.
-	a.Spec.Repo = git.Redact(a.Spec.Repo)
+	a.Spec.Repo, a.Spec.Causes = git.Redact(a.Spec.Repo), a.Spec.WithoutLogins()
 	return remote.Grant{
 		Order: Order(a), InPlace: a.Spec.PlainOnly(),
 		Heartbeat: min(time.Duration(a.Spec.SilenceTimeout)/heartbeatsPerTerm, slowestHeartbeat),
@@ -152,8 +153,8 @@ func source(ctx context.Context, db *store.Store, mirrors *git.Mirrors, a store.
 	if a.Spec.Files, err = db.Files(ctx, a.ConditionsID); err != nil {
 		return nil, recipe, err
 	}
-	recipe = a.Candidate.Recipe(a.Spec)
-	if mirror, err = mirrors.Open(ctx, a.Spec.Source(os.Getenv)); err != nil {
+	recipe = bumps.Amend(a.Candidate.Recipe(a.Spec), a.Spec, a.Candidate.Candidate)
+	if mirror, err = mirrors.Open(ctx, bumps.Source(a.Spec.Source(os.Getenv), a.Spec, a.Candidate.Candidate)); err != nil {
 		return nil, recipe, err
 	}
 	// Another server may have planned the run, from its own mirror.

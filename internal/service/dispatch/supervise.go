@@ -12,6 +12,7 @@ import (
 	"bisectd/internal/record"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/service/bumps"
 	"bisectd/internal/store"
 )
 
@@ -77,6 +78,7 @@ func Order(assignment store.Assignment) attempt.Order {
 	order.Unset, order.Mask = unset, assignment.Spec.Secrets()
 	order.Run, order.Seed, order.OwnCache, order.Watch = assignment.Run, assignment.Seed, assignment.OwnCache, assignment.Watch
 	order.Commit, order.Tree, order.CutAfter = assignment.Candidate.Commit, assignment.Candidate.Tree, assignment.CutAfter
+	bumps.Prepare(&order, assignment.Spec, assignment.Candidate.Candidate)
 	setBuild(&order, assignment)
 	if spec, member := assignment.Spec, assignment.Member; spec.Pool != "" {
 		order.Env, order.Mask = slices.Concat(order.Env, member.Variables(spec.Pool, spec.Runner)), slices.Concat(order.Mask, member.Secrets())

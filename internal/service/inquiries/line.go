@@ -9,6 +9,11 @@ import (
 
 // lineOf returns a first-parent chain, oldest first, with its merges and reverts.
 func lineOf(ctx context.Context, mirror *git.Mirror, commits []git.Commit) (stages.Line, error) {
+	reverts, err := mirror.Reverts(ctx, commits)
+	return lineWith(commits, reverts), err
+}
+
+func lineWith(commits []git.Commit, reverts []git.Revert) stages.Line {
 	line := stages.Line{Commits: make([]string, len(commits))}
 	for i, c := range commits {
 		line.Commits[i] = c.Hash
@@ -16,9 +21,8 @@ func lineOf(ctx context.Context, mirror *git.Mirror, commits []git.Commit) (stag
 			line.Merges = append(line.Merges, i)
 		}
 	}
-	reverts, err := mirror.Reverts(ctx, commits)
 	for _, revert := range reverts {
 		line.Reverts = append(line.Reverts, stages.Revert(revert))
 	}
-	return line, err
+	return line
 }

@@ -17,6 +17,8 @@ func (e *Coordinator) supply(ctx context.Context, s *snapshot, history record.Hi
 		return history, err
 	}
 	switch {
+	case need.Dependency != nil:
+		return e.withAnswer(ctx, mirror, s.Spec, history, *need.Dependency)
 	case need.Branch != "":
 		branch, err := e.branchOf(ctx, s, mirror, need.Branch)
 		history.Branches = withEntry(history.Branches, need.Branch, branch)

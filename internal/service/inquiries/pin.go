@@ -14,6 +14,7 @@ import (
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
+	"bisectd/internal/service/bumps"
 )
 
 // resolver turns a caller's revisions into hashes.
@@ -62,9 +63,9 @@ func (r *resolver) resolveBy(ctx context.Context, resolve func(context.Context, 
 
 // hint returns a suspected commit with the merges that brought it into the range.
 func (r *resolver) hint(ctx context.Context, field, revision string, history record.History) ([]string, error) {
-	hash, err := r.resolve(ctx, field, revision)
-	if err != nil {
-		return nil, err
+	hash, err := r.suspect(ctx, field, revision, history)
+	if _, inside := inDependency(history, hash); inside || err != nil {
+		return []string{hash}, err
 	}
 	line := history.Main.Commits
 	carriers, err := r.mirror.Carriers(ctx, hash, line[len(line)-1])
@@ -236,7 +237,7 @@ func (p *preparation) pinSides(ctx context.Context, sides ...record.CandidateTre
 
 // assemble returns a candidate with its tree, or with the conflict that prevents one.
 func assemble(ctx context.Context, mirror *git.Mirror, spec job.Spec, candidate record.CandidateTree) (record.CandidateTree, error) {
-	recipe := candidate.Recipe(spec)
+	recipe := bumps.Amend(candidate.Recipe(spec), spec, candidate.Candidate)
 	if err := mirror.Ensure(ctx, slices.Concat([]string{recipe.Commit}, recipe.Onto, recipe.Reverts)...); err != nil {
 		return candidate, err
 	}

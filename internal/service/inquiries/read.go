@@ -150,7 +150,7 @@ func (e *Coordinator) output(ctx context.Context, run int64, number int, phases 
 
 // changed says that a run's tree is not its commit's own.
 func (s *snapshot) changed(run record.Run) bool {
-	return len(run.Candidate.Onto)+len(run.Candidate.Reverts) > 0 || run.Candidate.Only != nil || s.Spec.ChangesTrees()
+	return len(run.Candidate.Onto)+len(run.Candidate.Reverts)+len(run.Candidate.Dependencies) > 0 || run.Candidate.Held != nil || run.Candidate.Only != nil || s.Spec.ChangesTrees()
 }
 
 // excuse skips a changed tree that does not compile, unless the bad end fails in that very way.

@@ -38,6 +38,10 @@ func decisive(standing *stages.Standing, stage stages.Stage, i int) bool {
 	if stage.Kind == stages.VerifyStage {
 		return i > 0
 	}
+	if stage.Kind == stages.BumpsStage || stage.Kind == stages.DependencyStage {
+		next := stage.Points[min(i+1, len(stage.Points)-1)]
+		return stage.State != bisect.Found || next.At >= stage.Range.First && stage.Points[i].At <= stage.Range.Last
+	}
 	return slices.ContainsFunc(stage.Points[i:min(i+2, len(stage.Points))], func(point stages.Point) bool {
 		return slices.ContainsFunc(standing.Culprits, func(c stages.Culprit) bool {
 			return c.Merge == point.Candidate.Commit || slices.Contains(c.Suspects, point.Candidate.Suspect())

@@ -94,7 +94,10 @@ func (a *act) prepare(ctx context.Context) error {
 	if !known {
 		return refusal.NotFound("there is no act %q; see `bisectd --help`", verb)
 	}
-	return prepare(ctx)
+	if err := prepare(ctx); err != nil || verb != record.Reopen {
+		return err
+	}
+	return a.retryFaults(ctx)
 }
 
 func (a *act) move(to record.State, summary string, allowed bool) error {
@@ -154,7 +157,7 @@ func (a *act) skip(ctx context.Context) error {
 	a.change.Commits = []string{r.named[0]}
 	a.change.Summary = plain.Short(first[0])
 	if a.Through != "" {
-		last, err := r.resolve(ctx, "through", a.Through)
+		last, err := r.suspect(ctx, "through", a.Through, history)
 		if err != nil {
 			return err
 		}
@@ -195,6 +198,9 @@ func stretch(history record.History, a, b string) []string {
 	lines := [][]string{history.Main.Commits}
 	for _, branch := range history.Branches {
 		lines = append(lines, branch.Commits)
+	}
+	for _, inner := range history.Lines {
+		lines = append(lines, inner.Commits)
 	}
 	for _, line := range lines {
 		if i, j := slices.Index(line, a), slices.Index(line, b); i >= 0 && j >= 0 {

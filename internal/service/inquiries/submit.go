@@ -215,6 +215,7 @@ func settle(ctx context.Context, spec job.Spec) (_ job.Spec, err error) {
 	if spec.Repo, err = git.Locate(ctx, spec.Repo); err != nil {
 		return spec, err
 	}
+	spec.Causes = spec.WithRepos(func(d job.Dependency) string { return locateDependency(ctx, d.Repo) })
 	spec.Env, err = withValues(spec.Env)
 	return spec, cmp.Or(err, checkSecrets(spec))
 }

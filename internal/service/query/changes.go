@@ -48,7 +48,7 @@ func (v Reader) withChanges(ctx context.Context, ranked []record.RankedSeries) (
 	return convert(ranked, func(r record.RankedSeries) api.Series {
 		return api.Series{
 			ID: r.ID, Job: r.Job, Kind: string(r.Kind), Name: r.Name, Unit: r.Unit, Worse: r.Worse, Variant: r.Variant, TimesTest: r.TimesTest,
-			Regressed: r.Status.Open(), Change: changeOf(r, Names{r.Forge, names[r.Repo].commits}),
+			Regressed: r.Status.Open(), Change: changeOf(r, Names{forge: r.Forge, commits: names[r.Repo].commits}),
 		}
 	}), nil
 }

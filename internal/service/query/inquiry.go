@@ -96,7 +96,13 @@ func (v Reader) results(ctx context.Context, inquiries ...record.Inquiry) ([]api
 	}
 	results := make([]api.Result, len(inquiries))
 	for i, inquiry := range inquiries {
-		if results[i], err = v.result(ctx, inquiry, inFlight[inquiry.ID], posts[inquiry.ID], Names{inquiry.Forge, commits[inquiry.Spec.Repo]}); err != nil {
+		names := Names{forge: inquiry.Forge, commits: commits[inquiry.Spec.Repo]}
+		if standing := inquiry.Standing.Bisection; standing != nil && len(standing.Repos) > 0 {
+			if names, err = v.Names(ctx, inquiry, hashes[inquiry.Spec.Repo]); err != nil {
+				return nil, err
+			}
+		}
+		if results[i], err = v.result(ctx, inquiry, inFlight[inquiry.ID], posts[inquiry.ID], names); err != nil {
 			return nil, err
 		}
 	}
@@ -156,6 +162,9 @@ func mentioned(inquiry record.Inquiry) []string {
 	standing := cmp.Or(inquiry.Standing.Bisection, &stages.Standing{})
 	for _, culprit := range slices.Concat(standing.Culprits, standing.Improvements, standing.OtherFailures) {
 		hashes = append(hashes, culprit.Suspects[0], culprit.Merge)
+	}
+	for _, culprit := range standing.Culprits {
+		hashes = append(hashes, commitsInside(culprit.Dependency)...)
 	}
 	for _, tested := range standing.Commits {
 		hashes = append(hashes, tested.Commit)
@@ -227,6 +236,9 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 	switch bisect.State(inquiry.State) {
 	case bisect.Found:
 		b.Culprits = convert(standing.Culprits, culprit)
+		for i, c := range b.Culprits {
+			b.Culprits[i].GoOn = strings.Join(render.GoOn(*b, c), " ")
+		}
 		b.CouldMiss = optional(standing.CouldMiss)
 	case bisect.NoRegression:
 		b.RuledOut = optional(standing.RuledOut)
@@ -251,6 +263,7 @@ func (n Names) culprit(c stages.Culprit, find job.Find) api.Culprit {
 	}
 	culprit.VerifiedAt = optional(c.VerifiedAt)
 	culprit.Parts, culprit.Split = api.PartsOf(c.Split)
+	culprit.Bumps, culprit.BumpCount, culprit.Dependency = convert(c.Bumps, bump), c.BumpCount, n.dependency(c.Dependency)
 	if s := c.Setting; s != nil && find == job.Fix {
 		culprit.Setting = &api.Setting{Name: s.Name, Good: s.After, Bad: s.Before}
 	} else if s != nil {

@@ -3,10 +3,12 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
 	"bisectd/internal/api"
+	"bisectd/internal/bisect/stages"
 	"bisectd/internal/git"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
@@ -67,16 +69,28 @@ func cut[T any](items []T, limit int, id func(T) int64) ([]T, *string) {
 type Names struct {
 	forge   string
 	commits map[string]git.Commit
+	// inside describes those of its dependencies.
+	inside []Names
 }
 
 // Names looks up what is known of some commits of an inquiry.
 func (v Reader) Names(ctx context.Context, inquiry record.Inquiry, hashes []string) (Names, error) {
 	commits, err := v.db.Commits(ctx, inquiry.Spec.Repo, hashes)
-	return Names{inquiry.Forge, commits}, err
+	names := Names{forge: inquiry.Forge, commits: commits}
+	for _, repo := range cmp.Or(inquiry.Standing.Bisection, &stages.Standing{}).Repos {
+		commits, failure := v.db.Commits(ctx, repo.Repo, hashes)
+		names.inside, err = append(names.inside, Names{forge: repo.Forge, commits: commits}), cmp.Or(err, failure)
+	}
+	return names, err
 }
 
 // Of describes a commit.
 func (n Names) Of(hash string) api.Commit {
+	for _, dependency := range n.inside {
+		if _, own := n.commits[hash]; !own && dependency.commits[hash].Hash != "" {
+			return dependency.Of(hash)
+		}
+	}
 	about := api.About{URL: git.CommitURL(n.forge, hash)}
 	if commit, known := n.commits[hash]; known {
 		about.Subject, about.Author, about.CommittedAt = commit.Subject, commit.Author, &commit.Time

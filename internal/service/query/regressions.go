@@ -56,7 +56,7 @@ func (v Reader) DescribeRegression(ctx context.Context, r record.Regression) (ap
 	if err != nil {
 		return api.Regression{}, err
 	}
-	names := Names{r.Forge, commits}
+	names := Names{forge: r.Forge, commits: commits}
 	shifts := convert(r.Shifts, func(s record.Shift) api.Shift {
 		return api.Shift{
 			Series: s.Series.ID, Metric: s.Series.Name, Variant: s.Series.Variant, Kind: string(s.Series.Kind), Unit: s.Series.Unit,

@@ -143,7 +143,7 @@ func (v Reader) Series(ctx context.Context, job string, id int64, limit int) (de
 
 func (v Reader) branchNames(ctx context.Context, w record.Watch, hashes []string) (Names, error) {
 	commits, err := v.db.Commits(ctx, w.Spec.Repo, hashes)
-	return Names{w.Forge, commits}, err
+	return Names{forge: w.Forge, commits: commits}, err
 }
 
 // changes returns the steps that a series shows, each with its regression, and

@@ -1,4 +1,4 @@
-package markdown
+package render
 
 import (
 	"fmt"
@@ -8,13 +8,12 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/job"
-	"bisectd/internal/render"
 )
 
-// command returns a command line that asks the same again, and the keys that no flag of it can give.
-func command(result api.Result) (line string, withoutFlag []string) {
+// Command returns the parts of a command line that asks the same again, and the keys that no flag of it can give.
+func Command(result api.Result) (parts []string, withoutFlag []string) {
 	spec := result.Inquiry().Spec
-	parts := []string{"bisectd " + question(result)}
+	parts = []string{"bisectd " + Question(result)}
 	given := spec.Overrides()
 	delete(given, "command")
 	for _, key := range job.Keys() {
@@ -28,19 +27,19 @@ func command(result api.Result) (line string, withoutFlag []string) {
 		}
 	}
 	if len(spec.Command) > 0 {
-		parts = append(parts, "-- "+render.CommandLine(spec.Command...))
+		parts = append(parts, "-- "+CommandLine(spec.Command...))
 	}
-	return strings.Join(parts, " \\\n  "), slices.Sorted(maps.Keys(given))
+	return parts, slices.Sorted(maps.Keys(given))
 }
 
-// question returns the words that name the kind of inquiry and its commits.
-func question(result api.Result) string {
+// Question returns the words that name the kind of inquiry and its commits.
+func Question(result api.Result) string {
 	if b := result.Bisection; b != nil {
 		return fmt.Sprintf("run --good %s --bad %s", b.Good, b.Bad)
 	}
 	c := result.Comparison
 	if c.B.Patched {
-		return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, render.CommandLine("./"+c.B.PatchName))
+		return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, CommandLine("./"+c.B.PatchName))
 	}
 	return fmt.Sprintf("compare %s %s", c.A.Commit.Commit, c.B.Commit.Commit)
 }
@@ -61,10 +60,10 @@ func flags(key job.Key, spec job.Spec) (flags []string) {
 			if name, _, _ := strings.Cut(item, "="); key.Name == "env" && strings.Contains(item, job.Masked) {
 				item = name // Its value then comes from the reader's environment.
 			}
-			flags = append(flags, "--"+key.Flag+" "+render.CommandLine(item))
+			flags = append(flags, "--"+key.Flag+" "+CommandLine(item))
 		}
 		return flags
 	default:
-		return []string{"--" + key.Flag + " " + render.CommandLine(fmt.Sprint(value))}
+		return []string{"--" + key.Flag + " " + CommandLine(fmt.Sprint(value))}
 	}
 }

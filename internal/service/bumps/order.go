@@ -1,0 +1,43 @@
+package bumps
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"bisectd/internal/bisect/stages"
+	"bisectd/internal/git"
+	"bisectd/internal/job"
+	"bisectd/internal/runner/attempt"
+)
+
+const (
+	// useScript runs the job's command, and then gives the build what that wrote to BISECTD_ENV.
+	useScript = "(\n%s\n) || exit\n" +
+		`while IFS= read -r line; do case $line in [A-Za-z_]*=*) command export "$line" ;; esac; done <"$BISECTD_ENV"` + "\n"
+	// settleScript records what else other versions of Go modules need. If it cannot, the build says what is lacking.
+	settleScript = `command -v go >/dev/null && (cd %s && GOWORK=off go list -mod=mod -e -deps -test ./... >/dev/null && ` +
+		`if [ -f vendor/modules.txt ]; then if [ -f go.work ]; then go work vendor; else go mod vendor; fi; fi)` + "\n"
+)
+
+// Prepare has an order's build begin with what a candidate's versions of dependencies need.
+// Their commits are part of its tree, and so of the key of any build that is kept.
+func Prepare(order *attempt.Order, spec job.Spec, c stages.Candidate) {
+	var first strings.Builder
+	if swap, has := packageOf(c); has {
+		order.Dependency, order.Env = git.DependencyFolder, append(slices.Clip(order.Env), "BISECTD_DEPENDENCY_NAME="+swap.Name)
+		if strings.TrimSpace(spec.DependencyUse) != "" {
+			fmt.Fprintf(&first, useScript, spec.DependencyUse)
+		}
+	}
+	for _, file := range c.GoMods {
+		folder, _ := syntax.Quote("./"+path.Dir(file), syntax.LangPOSIX) // The build then says what is lacking.
+		fmt.Fprintf(&first, settleScript, folder)
+	}
+	if first.Len() > 0 {
+		order.Build = first.String() + ":\n" + order.Build
+	}
+}
