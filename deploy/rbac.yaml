@@ -19,6 +19,10 @@ rules:
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list, watch]
+  # Each pod's ticket goes into a Secret, which its Job owns.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

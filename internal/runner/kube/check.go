@@ -25,7 +25,7 @@ const (
 	checksAtOnce = 16
 )
 
-// rights lists all that the runner does in a namespace.
+// rights lists all that the runner cannot do without in a namespace.
 var rights = []struct {
 	group, resource string
 	verbs           []string
@@ -96,12 +96,11 @@ func isLoopback(publicURL string) bool {
 func (c *cluster) missingRights(ctx context.Context) (missing []string, err error) {
 	for _, right := range rights {
 		for _, verb := range right.verbs {
-			review := &authorizationv1.SelfSubjectAccessReview{}
-			review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Namespace: c.namespace, Group: right.group, Resource: right.resource, Verb: verb}
-			if err := c.authorization.Post().Resource("selfsubjectaccessreviews").Body(review).Do(ctx).Into(review); err != nil {
+			allowed, err := c.may(ctx, verb, right.group, right.resource)
+			if err != nil {
 				return nil, err
 			}
-			if !review.Status.Allowed {
+			if !allowed {
 				missing = append(missing, verb+" "+right.resource)
 			}
 		}
@@ -109,9 +108,16 @@ func (c *cluster) missingRights(ctx context.Context) (missing []string, err erro
 	return missing, nil
 }
 
+func (c *cluster) may(ctx context.Context, verb, group, resource string) (bool, error) {
+	review := &authorizationv1.SelfSubjectAccessReview{}
+	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{Namespace: c.namespace, Group: group, Resource: resource, Verb: verb}
+	err := c.authorization.Post().Resource("selfsubjectaccessreviews").Timeout(requestTimeout).Body(review).Do(ctx).Into(review)
+	return err == nil && review.Status.Allowed, err
+}
+
 // tryOut has the cluster judge a Job without creating it.
 func (c *cluster) tryOut(ctx context.Context, manifest *batchv1.Job) error {
-	switch err := c.create(ctx, manifest, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); {
+	switch _, err := c.create(ctx, manifest, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); {
 	case apierrors.IsNotFound(err):
 		return refusal.Invalid("namespace", "the cluster has no namespace %s; create it, or name another", c.namespace)
 	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err) && !strings.Contains(err.Error(), "quota"):

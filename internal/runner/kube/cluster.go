@@ -38,7 +38,7 @@ var scheme = sync.OnceValue(func() *runtime.Scheme {
 	// What client-go would print by itself reaches the user as a reason for waiting.
 	klog.SetLogger(klog.Logger{})
 	s := runtime.NewScheme()
-	s.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{}, &corev1.PodList{}, &corev1.Event{}, &corev1.EventList{}, &metav1.Status{})
+	s.AddKnownTypes(corev1.SchemeGroupVersion, &corev1.Pod{}, &corev1.PodList{}, &corev1.Event{}, &corev1.EventList{}, &corev1.Secret{}, &metav1.Status{})
 	s.AddKnownTypes(batchv1.SchemeGroupVersion, &batchv1.Job{}, &batchv1.JobList{})
 	s.AddKnownTypes(authorizationv1.SchemeGroupVersion, &authorizationv1.SelfSubjectAccessReview{})
 	for _, version := range []schema.GroupVersion{corev1.SchemeGroupVersion, batchv1.SchemeGroupVersion, authorizationv1.SchemeGroupVersion} {
@@ -73,6 +73,7 @@ type cluster struct {
 	core, batch, authorization *rest.RESTClient
 	watch                      *watch
 	openShift                  atomic.Pointer[bool]
+	makesSecrets               atomic.Bool
 }
 
 func newCluster(t target, revision string) (*cluster, error) {
@@ -132,12 +133,13 @@ func (c *cluster) assignsUsers(ctx context.Context) bool {
 	return err == nil
 }
 
-func (c *cluster) create(ctx context.Context, job *batchv1.Job, options metav1.CreateOptions) error {
+func (c *cluster) create(ctx context.Context, job *batchv1.Job, options metav1.CreateOptions) (*batchv1.Job, error) {
 	if c.assignsUsers(ctx) {
 		security := job.Spec.Template.Spec.InitContainers[0].SecurityContext
 		security.RunAsUser, security.RunAsNonRoot = nil, nil
 	}
-	return c.jobs("POST").VersionedParams(&options, runtime.NewParameterCodec(scheme())).Body(job).Do(ctx).Error()
+	made := &batchv1.Job{}
+	return made, c.jobs("POST").VersionedParams(&options, runtime.NewParameterCodec(scheme())).Body(job).Do(ctx).Into(made)
 }
 
 func (c *cluster) get(ctx context.Context, name string) (*batchv1.Job, error) {

@@ -13,7 +13,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"bisectd/internal/job"
 	"bisectd/internal/pause"
@@ -56,8 +55,8 @@ func (r *Runner) Start(ctx context.Context, launch runner.Launch) error {
 		return err
 	}
 	c.watch.follow(launch.Name, launch.Wake)
-	if err := c.create(ctx, manifest, metav1.CreateOptions{}); err != nil && !apierrors.IsAlreadyExists(err) {
-		return c.failed("create the Job", err)
+	if err := c.start(ctx, manifest); err != nil {
+		return err
 	}
 	c.watch.expect(launch.Name)
 	return nil

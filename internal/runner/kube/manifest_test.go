@@ -91,8 +91,9 @@ func TestOpenShiftChoosesTheUser(t *testing.T) {
 	for _, openShift := range []bool{false, true} {
 		var made batchv1.Job
 		mux := http.NewServeMux()
-		mux.HandleFunc("POST /apis/batch/v1/namespaces/runs/jobs", func(_ http.ResponseWriter, r *http.Request) {
-			if err := json.NewDecoder(r.Body).Decode(&made); err != nil {
+		mux.HandleFunc("POST /apis/batch/v1/namespaces/runs/jobs", func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			if err := cmp.Or(json.NewDecoder(r.Body).Decode(&made), json.NewEncoder(w).Encode(&made)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -103,7 +104,10 @@ func TestOpenShiftChoosesTheUser(t *testing.T) {
 		defer server.Close()
 		c := &cluster{namespace: "runs"}
 		manifest, err := newJob(runner.Launch{Name: "bisectd-1"}, "digest")
-		if err := cmp.Or(err, c.dial(rest.Config{Host: server.URL}), c.create(t.Context(), manifest, metav1.CreateOptions{})); err != nil {
+		if err := cmp.Or(err, c.dial(rest.Config{Host: server.URL})); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := c.create(t.Context(), manifest, metav1.CreateOptions{}); err != nil {
 			t.Fatal(err)
 		}
 		if user := made.Spec.Template.Spec.InitContainers[0].SecurityContext.RunAsUser; (user == nil) != openShift {

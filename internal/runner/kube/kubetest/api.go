@@ -23,6 +23,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"bisectd/internal/runner/remote"
 )
@@ -61,6 +62,7 @@ type change struct {
 
 var kinds = map[string]metav1.TypeMeta{
 	"jobs": {APIVersion: "batch/v1", Kind: "Job"}, "pods": {APIVersion: "v1", Kind: "Pod"}, "events": {APIVersion: "v1", Kind: "Event"},
+	"secrets": {APIVersion: "v1", Kind: "Secret"},
 }
 
 // Start runs a cluster until the test ends.
@@ -184,6 +186,7 @@ func (c *Cluster) create(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if !r.URL.Query().Has("dryRun") {
+		object.SetUID(types.UID(strconv.Itoa(len(c.changes))))
 		c.put(resource, "ADDED", object)
 		c.makePods()
 	}

@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -32,11 +33,11 @@ type pod struct {
 	frozen bool
 }
 
-// makePods gives each Job its one pod, unless there is any quota. It needs the lock.
+// makePods gives each Job its one pod, unless there is any quota or a Secret is missing. It needs the lock.
 func (c *Cluster) makePods() {
 	for name, document := range c.objects["jobs"] {
 		var job batchv1.Job
-		if c.pods[name] != nil || json.Unmarshal(document, &job) != nil {
+		if c.pods[name] != nil || json.Unmarshal(document, &job) != nil || c.lacksSecret(job.Spec.Template.Spec.Containers[0]) {
 			continue
 		}
 		if len(c.objects["resourcequotas"]) > 0 {
@@ -57,6 +58,17 @@ func (c *Cluster) makePods() {
 	}
 }
 
+func (c *Cluster) lacksSecret(container corev1.Container) bool {
+	return slices.ContainsFunc(container.Env, func(v corev1.EnvVar) bool {
+		return v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil && c.objects["secrets"][v.ValueFrom.SecretKeyRef.Name] == nil
+	})
+}
+
+func (c *Cluster) secret(name string) (secret corev1.Secret) {
+	_ = json.Unmarshal(c.objects["secrets"][name], &secret)
+	return secret
+}
+
 func (c *Cluster) warn(kind, name, reason, message string) {
 	c.put("events", "ADDED", &corev1.Event{
 		TypeMeta: kinds["events"], ObjectMeta: metav1.ObjectMeta{Name: name + "." + reason},
@@ -72,14 +84,15 @@ func (c *Cluster) run(p *pod) {
 	options := remote.Options{Environ: []string{"PATH=" + os.Getenv("PATH")}, Patience: time.Minute, Log: io.Discard, Notes: io.Discard}
 	container := p.Spec.Containers[0]
 	for _, source := range container.EnvFrom {
-		var secret corev1.Secret
-		_ = json.Unmarshal(c.objects["secrets"][source.SecretRef.Name], &secret)
-		for name, value := range secret.StringData {
+		for name, value := range c.secret(source.SecretRef.Name).StringData {
 			options.Environ = append(options.Environ, source.Prefix+name+"="+value)
 		}
 	}
 	variables := map[string]string{}
 	for _, variable := range container.Env {
+		if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
+			variable.Value = c.secret(from.SecretKeyRef.Name).StringData[from.SecretKeyRef.Key]
+		}
 		variables[variable.Name], options.Environ = variable.Value, append(options.Environ, variable.Name+"="+variable.Value)
 	}
 	ctx, terminate := context.WithCancel(context.Background())
