@@ -124,7 +124,7 @@ func (c *checkout) close(cutOff bool) {
 // added, it leaves the ignored ones to a run under the same conditions, and none to another.
 func (c *checkout) reuse(ctx context.Context) bool {
 	order := c.launch.Order
-	if c.original != nil && c.copyOriginal(ctx) != nil || !c.state.ready(order) || c.state.Parked && c.unpark(ctx) != nil {
+	if c.original != nil && c.copyOriginal(ctx) != nil || !c.state.ready(order) || outside.Changed(c.state.Outside.Inputs) || c.state.Parked && c.unpark(ctx) != nil {
 		return false
 	}
 	// Restore replaces a folder that is past repair, and the build goes with it.

@@ -86,7 +86,9 @@ type products struct {
 	// Files holds fingerprints by path. Those that earlier builds wrote are among them, since a
 	// build leaves a file alone that is already as it should be.
 	Files map[string]string `json:"files,omitempty"`
-	// Unseen says that there may be others: it built an image, published to Maven's repository, or left nothing in the checkout.
+	// Inputs holds those of the files outside that it was made from.
+	Inputs map[string]string `json:"inputs,omitempty"`
+	// Unseen says that there may be other products: it built an image, published to Maven's repository, or left nothing in the checkout.
 	Unseen bool `json:"unseen,omitempty"`
 	// Shared says that they lie where every slot writes.
 	Shared bool `json:"shared,omitempty"`
@@ -130,7 +132,7 @@ func (s *sharing) findProducts(checkout string, start time.Time, exported, made 
 		maps.DeleteFunc(found.Files, func(path, _ string) bool { return outside.Within(path, cache) })
 		found.Cached = len(found.Files) < len(paths)
 	}
-	found.Shared = shared
+	found.Shared, found.Inputs = shared, outside.Inputs(order, checkout, cache, s.dir, s.env, start)
 	builds := s.folder("builds", s.builder)
 	return found, errors.Join(
 		os.WriteFile(s.cache.join(productsFile), []byte(strings.Join(paths, "\x00")), 0o666),
@@ -202,12 +204,7 @@ func (s *sharing) replaced(built state, checkout string, otherBuilt, otherInSlot
 	if p.Unseen && (onlyInCache && otherInSlot || !onlyInCache && otherBuilt) {
 		return true
 	}
-	for path, mark := range p.Files {
-		if outside.Fingerprint(path) != mark {
-			return true
-		}
-	}
-	return false
+	return outside.Changed(p.Files)
 }
 
 // overlooked says that these runs may use a product outside the checkout, which those that it was built for did not name.
