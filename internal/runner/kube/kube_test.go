@@ -217,6 +217,20 @@ func TestImageForEachCommitVerifiesNothing(t *testing.T) {
 	b.expectRefusal(keys{"repo": repo.Dir, "image": b.image + ":{{commit}}", "revert": commits[3:4]}, "cannot carry")
 }
 
+func TestASettingChoosesTheImage(t *testing.T) {
+	t.Parallel()
+	b := newBed(t, standIn(t))
+	b.serve()
+	images := []string{b.image + ":1", "localhost/absent:2", b.image + ":3"}
+	b.server.Plant("job", b.keys(keys{
+		"image": "{{IMAGE}}", "over": "IMAGE", "over_values": images, "silence_timeout": "2s", "retries": 0, "command": sh("test $IMAGE = " + images[0]),
+	}))
+	found := b.ended(servertest.Call[api.Bisection](b.server, "POST", "/bisections", keys{"job": "job"}).ID)
+	if want := []string{"IMAGE=" + images[1], "IMAGE=" + images[2]}; len(found.Culprits) != 1 || !slices.Equal(found.Culprits[0].Suspects, want) {
+		t.Errorf("want the suspects %v, got %+v", want, found)
+	}
+}
+
 func (b *bed) expectRefusal(further keys, parts ...string) {
 	b.Helper()
 	all := b.keys(keys{"repo": b.TempDir(), "command": sh("true")})
