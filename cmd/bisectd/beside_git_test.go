@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -23,11 +24,25 @@ type contest struct {
 	probes                 [2]string
 }
 
-// effort is what one search took.
+// effort is what one search took. Check is the part that went to the clean builds on which its answer rests.
 type effort struct {
 	culprit      string
-	wall, clean  time.Duration
+	whole, check span
 	builds, runs int
+}
+
+// span is in seconds.
+type span struct{ wall, cpu float64 }
+
+// stopwatch counts the CPU time of the processes that have been waited for.
+func stopwatch() (stop func() span) {
+	cpu := func() float64 {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage) // It fails only on bad arguments.
+		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
+	}
+	began, before := time.Now(), cpu()
+	return func() span { return span{time.Since(began).Seconds(), cpu() - before} }
 }
 
 // BenchmarkBesideGitBisect times a search by git bisect run and by bisectd, and then
@@ -42,7 +57,7 @@ func BenchmarkBesideGitBisect(b *testing.B) {
 	}
 	c.probes[1] = cmp.Or(c.probes[1], c.probes[0]+" # again")
 	c.good, c.bad = c.must(c.repo, "git", "rev-parse", c.good+"^{commit}"), c.must(c.repo, "git", "rev-parse", c.bad+"^{commit}")
-	// Neither tool is to pay for filling the compiler's own cache, or for making a database.
+	// Neither tool is to pay for compiling a standard library, or for making a database.
 	c.must(c.clone(), "sh", "-c", c.build)
 
 	sums := map[string]float64{}
@@ -57,8 +72,9 @@ func BenchmarkBesideGitBisect(b *testing.B) {
 				b.Fatalf("git bisect names %s, and bisectd %s", git.culprit, own.culprit)
 			}
 			for unit, value := range map[string]float64{
-				"git-s": git.wall.Seconds(), "git-runs": float64(git.runs), "s": own.wall.Seconds(), "check-s": own.clean.Seconds(),
-				"builds": float64(own.builds), "runs": float64(own.runs),
+				"git-wall-s": git.whole.wall, "wall-s": own.whole.wall, "check-wall-s": own.check.wall,
+				"git-cpu-s": git.whole.cpu, "cpu-s": own.whole.cpu, "check-cpu-s": own.check.cpu,
+				"git-builds": float64(git.runs), "builds": float64(own.builds), "runs": float64(own.runs),
 			} {
 				sums[search+"-"+unit] += value
 			}
@@ -67,9 +83,12 @@ func BenchmarkBesideGitBisect(b *testing.B) {
 	for unit, sum := range sums {
 		b.ReportMetric(sum/float64(b.N), unit)
 	}
-	b.ReportMetric((sums["first-s"]-sums["first-check-s"])/sums["first-git-s"], "first-ratio-less-check")
-	b.ReportMetric(sums["first-s"]/sums["first-git-s"], "first-ratio")
-	b.ReportMetric(sums["second-s"]/sums["second-git-s"], "second-ratio")
+	for _, clock := range []string{"wall", "cpu"} {
+		of := func(name string) float64 { return sums[name+"-"+clock+"-s"] }
+		b.ReportMetric((of("first")-of("first-check"))/of("first-git"), clock+"-ratio-first-less-check")
+		b.ReportMetric(of("first")/of("first-git"), clock+"-ratio-first")
+		b.ReportMetric(of("second")/of("second-git"), clock+"-ratio-second")
+	}
 }
 
 func (c contest) try(dir string, command ...string) (string, error) {
@@ -96,7 +115,7 @@ func (c contest) clone() string {
 
 // gitBisect checks both ends first, as bisectd does.
 func (c contest) gitBisect(tree, probe string) effort {
-	step, began := fmt.Sprintf("(%s\n) || exit 125\n%s", c.build, probe), time.Now()
+	step, stop := fmt.Sprintf("(%s\n) || exit 125\n%s", c.build, probe), stopwatch()
 	c.must(tree, "git", "checkout", "--quiet", "--detach", c.good)
 	c.must(tree, "sh", "-c", step)
 	c.must(tree, "git", "checkout", "--quiet", "--detach", c.bad)
@@ -105,7 +124,7 @@ func (c contest) gitBisect(tree, probe string) effort {
 	}
 	c.must(tree, "git", "bisect", "start", c.bad, c.good)
 	log := c.must(tree, "git", "bisect", "run", "sh", "-c", step)
-	spent := effort{wall: time.Since(began), runs: 2 + strings.Count("\n"+log, "\nrunning "), culprit: c.must(tree, "git", "rev-parse", "refs/bisect/bad")}
+	spent := effort{whole: stop(), runs: 2 + strings.Count("\n"+log, "\nrunning "), culprit: c.must(tree, "git", "rev-parse", "refs/bisect/bad")}
 	c.must(tree, "git", "bisect", "reset")
 	return spent
 }
@@ -117,15 +136,15 @@ func (c contest) bisectd(tree, data, probe string) effort {
 		c.Fatal(err)
 	}
 	args := []string{"run", "--repo", tree, "--good", c.good, "--bad", c.bad, "--json",
-		"--build", fmt.Sprintf("pwd >'%s'/$$.began.log; (%s\n); status=$?; : >'%[1]s'/$$.ended.log; exit $status", logs, c.build)}
+		"--build", fmt.Sprintf("pwd >'%s'/$$.began.log; (%s\n); status=$?; times >'%[1]s'/$$.ended.log; exit $status", logs, c.build)}
 	for _, glob := range c.keep {
 		args = append(args, "--keep", glob)
 	}
-	cmd, began := privateBisectd(data, append(args, "--", "sh", "-c", probe)...), time.Now()
+	cmd, stop := privateBisectd(data, append(args, "--", "sh", "-c", probe)...), stopwatch()
 	var progress strings.Builder
 	cmd.Dir, cmd.Stderr = tree, &progress
 	out, err := cmd.Output()
-	spent := effort{wall: time.Since(began)}
+	spent := effort{whole: stop()}
 	var result api.Bisection
 	if err != nil || json.Unmarshal(out, &result) != nil || len(result.Culprits) != 1 {
 		c.Fatalf("%v: %s%s", err, &progress, out)
@@ -136,7 +155,15 @@ func (c contest) bisectd(tree, data, probe string) effort {
 	slices.SortFunc(builds, func(a, b string) int { return c.written(a).Compare(c.written(b)) })
 	for _, build := range builds {
 		if spent.builds++; len(c.keep) > 0 && c.must(logs, "cat", build) != c.must(logs, "cat", builds[0]) {
-			spent.clean += c.written(strings.TrimSuffix(build, "began.log") + "ended.log").Sub(c.written(build))
+			ended := strings.TrimSuffix(build, "began.log") + "ended.log"
+			spent.check.wall += c.written(ended).Sub(c.written(build)).Seconds()
+			for field := range strings.FieldsSeq(c.must(logs, "cat", ended)) {
+				cpu, err := time.ParseDuration(field)
+				if err != nil {
+					c.Fatal(err)
+				}
+				spent.check.cpu += cpu.Seconds()
+			}
 		}
 	}
 	return spent

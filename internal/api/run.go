@@ -35,6 +35,7 @@ type Run struct {
 	Values        map[string]float64 `json:"values,omitempty" doc:"Of several judged metrics, those that the bisection charts; its attempt has all"`
 	Seconds       float64            `json:"seconds"`
 	BuildSeconds  float64            `json:"build_seconds,omitempty" doc:"The part of seconds that went into a build"`
+	Incremental   bool               `json:"incremental,omitempty" doc:"Its build may hold files that keep passed on from another commit"`
 	Retries       int                `json:"retries"`
 	FailedAttempt int                `json:"failed_attempt,omitempty" doc:"The lost attempt that counts as its failure, if one does"`
 	Reused        bool               `json:"reused"`

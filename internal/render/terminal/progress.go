@@ -64,7 +64,7 @@ func (p *Progress) Show(result api.Result, finished []api.Run, now time.Time) er
 		}
 		p.unfold(s, result)
 		if run.BuildSeconds > 0 {
-			s.row(s.paint(faint, pad("build", 8)+" "+pad(plain.Short(run.Commit), 25)+" "+render.Seconds(run.BuildSeconds)))
+			s.row(s.paint(faint, pad("build", 8)+" "+pad(plain.Short(run.Commit)+"  "+buildKind(inquiry, run), 25)+" "+render.Seconds(run.BuildSeconds)))
 		}
 		s.row(s.runLine(result, run, i == len(finished)-1))
 		p.wrote = now
@@ -182,6 +182,14 @@ func side(s api.Side) string {
 		name += " merged onto A"
 	}
 	return strings.TrimSpace(name + " " + render.SideSettings(s))
+}
+
+// buildKind is empty unless the job keeps files.
+func buildKind(inquiry api.Inquiry, run api.Run) string {
+	if len(inquiry.Spec.Keep) == 0 {
+		return ""
+	}
+	return map[bool]string{true: "incremental", false: "clean"}[run.Incremental]
 }
 
 // runLine says what a run gave. In a log, the latest also says where the search stands.

@@ -36,6 +36,16 @@ func TestABuildIsKeyedByWhatItDependsOn(t *testing.T) {
 		t.Errorf("known as built: %+v", built)
 	}
 
+	// Neither tells of a terminal or of a CI job.
+	for _, variable := range []string{"DETERMINISTIC=1", "JETTY_HOME=/opt"} {
+		b.restart(local.Options{Environ: []string{"CFLAGS=-O1", variable}})
+		b.expect(b.launch(0, order), "build:0 command:0", "0\n1\n")
+	}
+	for _, flavour := range []string{"a", "b"} {
+		b.restart(local.Options{Environ: []string{"CI_FLAVOUR=" + flavour}})
+		b.expect(b.launch(0, attempt.Order{Build: "echo $CI_FLAVOUR >built", Command: sh("cat built")}), "build:0 command:0", flavour+"\n")
+	}
+
 	b.restart(local.Options{Environ: []string{"CFLAGS=-O2"}})
 	b.expect(b.launch(0, order), "build:0 command:0", "0\n1\n")
 	b.expect(b.launch(1, order), "build:0 command:0", "1\n2\n")

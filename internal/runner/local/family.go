@@ -18,9 +18,12 @@ import (
 const freshFile = "fresh"
 
 var (
+	// ownVariable matches those that every run gets anew.
+	ownVariable = regexp.MustCompile(`^(_|(OLD)?PWD|SHLVL|BISECTD_.*)$`)
 	// sessionVariable matches those that tell of a terminal, a login or a CI job, and not of how to build.
-	sessionVariable = regexp.MustCompile(`^(_|(OLD)?PWD$|SHLVL$|LINES$|COLUMNS$|STY$|TMPDIR$|PS\d$|TMUX|SSH_|XDG_|DBUS_|VSCODE_|KITTY_|JOURNAL_|SYSTEMD_|BISECTD_|GITHUB_|RUNNER_|ACTIONS_|CI_|BUILDKITE_)` +
-		`|SESSION|TERM|TTY|WINDOW|DISPLAY|HIST|TOKEN|SECRET|PASSWORD|(PID|_ID|SOCK|SOCKET)$`)
+	sessionVariable = regexp.MustCompile(`^(LINES|COLUMNS|STY|TMPDIR|PS\d|WINDOWID|HIST(FILE|SIZE|FILESIZE|CONTROL))$` +
+		`|^(TMUX|SSH|XDG|DBUS|VSCODE|KITTY|JOURNAL|SYSTEMD|GITHUB|RUNNER|ACTIONS|CI|BUILDKITE|TERMINATOR)(_|$)` +
+		`|(^|_)(SESSION|(COLOR|I|WEZ)?TERM(INAL)?|TTY|WINDOW|DISPLAY|TOKEN|SECRET|PASSWORD)(_|$)|_(PID|ID|SOCK|SOCKET)$`)
 	// tools are what builds start without naming them.
 	tools = []string{"cc", "c++", "gcc", "g++", "clang", "ld", "make", "cmake", "go", "rustc", "javac", "node", "python3"}
 )
@@ -70,7 +73,7 @@ func (r *Runner) freshness(order attempt.Order) string {
 func inherited(environ []string, order attempt.Order) []string {
 	return slices.DeleteFunc(slices.Sorted(slices.Values(environ)), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(order.Secrets, name) || sessionVariable.MatchString(name)
+		return slices.Contains(order.Secrets, name) || ownVariable.MatchString(name) || sessionVariable.MatchString(name) && !strings.Contains(order.Build, name)
 	})
 }
 

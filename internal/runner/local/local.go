@@ -122,6 +122,7 @@ func (r *Runner) Start(ctx context.Context, launch runner.Launch) error {
 	if errors.Is(err, fs.ErrExist) {
 		return nil // by another process
 	} else if err != nil {
+		r.sweeper.makeRoom(disk{}, true)
 		return err
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))

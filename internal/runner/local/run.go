@@ -25,6 +25,8 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record, a
 	order, f := launch.Order, r.familyOf(launch.Order)
 	reporter := &closingReporter{Reporter: launch.Reporter}
 	defer reporter.close(nil)
+	disk := r.sweeper.disk()
+	reporter.atClose(func(result *attempt.Result) { r.sweeper.makeRoom(disk, result != nil && result.Fault != "") })
 	fail := func(what string, err error) error {
 		return executor.Fail(ctx, order, reporter, fmt.Errorf("%s: %w", what, err))
 	}

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"bisectd/internal/git"
 )
 
@@ -20,10 +22,13 @@ const sweepEvery = 30 * time.Second
 // measureLargeEvery is the least time between two walks of a large checkout that has not been built meanwhile.
 const measureLargeEvery = 10 * time.Minute
 
+// leastRoom is what stays free however small the checkouts are, unless that is over a tenth of the disk. Postgres may lie there too.
+const leastRoom = 256 << 20
+
 // sizeFile holds a folder's size on disk and when that was measured, and has the time of the use that it measured.
 const sizeFile = "size"
 
-// sweeper keeps the checkouts and caches within their size, beside the attempts.
+// sweeper keeps the checkouts and caches within their size, and leaves room on their disk for the next build.
 // It gives up quietly on what it cannot do: the next sweep tries again.
 type sweeper struct {
 	dir      string
@@ -64,6 +69,34 @@ func (s *sweeper) close() {
 	s.sweeps.Wait()
 }
 
+// disk is the bytes that a file system has left, and in all.
+type disk struct{ free, size int64 }
+
+// disk is the zero value where that cannot be told.
+func (s *sweeper) disk() disk {
+	var stat unix.Statfs_t
+	if unix.Statfs(s.dir, &stat) != nil {
+		return disk{}
+	}
+	return disk{int64(stat.Bavail) * int64(stat.Bsize), int64(stat.Blocks) * int64(stat.Bsize)}
+}
+
+// lacks returns how many bytes must be freed for a checkout of some size to fit twice.
+func (d disk) lacks(checkout int64) int64 {
+	if d.size == 0 {
+		return 0
+	}
+	return max(2*checkout, min(leastRoom, d.size/10)) - d.free
+}
+
+// makeRoom sweeps at once if the disk, which was so before an attempt, may not hold another like it.
+// One that failed may have deleted what it could not finish.
+func (s *sweeper) makeRoom(before disk, faulted bool) {
+	if now := s.disk(); now.lacks(before.free-now.free) > 0 || faulted && now.free < s.maxBytes {
+		s.sweep()
+	}
+}
+
 // kept is a checkout or a cache.
 type kept struct {
 	path  string
@@ -74,20 +107,24 @@ type kept struct {
 func byUse(a, b kept) int { return a.used.Compare(b.used) }
 
 func (s *sweeper) sweep() {
-	var total int64
+	var total, usual int64
 	var removable []kept
 	for _, kind := range []string{checkoutsDir, cachesDir, workDir} {
 		folders := survey(filepath.Join(s.dir, kind))
-		for _, folder := range folders {
+		for i, folder := range folders {
 			total += folder.bytes
+			if kind == checkoutsDir && i >= len(folders)-2 { // The latest may be unfinished.
+				usual = max(usual, folder.bytes)
+			}
 		}
 		// The latest stays even if it is too large by itself, or every run would build.
 		removable = append(removable, folders[:max(0, len(folders)-1)]...)
 	}
 	slices.SortFunc(removable, byUse)
+	excess := max(total-s.maxBytes, s.disk().lacks(usual))
 	for _, folder := range removable {
-		if total > s.maxBytes && s.discard(folder) {
-			total -= folder.bytes
+		if excess > 0 && s.discard(folder) {
+			excess -= folder.bytes
 		}
 	}
 	trash, _ := os.ReadDir(filepath.Join(s.dir, trashDir))

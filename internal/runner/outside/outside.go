@@ -138,16 +138,22 @@ func Installed(env attempt.Variables, named []string) (files []File) {
 			folders = append(folders, folder)
 		}
 	}
-	for _, folder := range slices.Compact(slices.Sorted(slices.Values(folders))) {
-		if !filepath.IsAbs(folder) {
-			continue
-		}
+	// Many lead to one place: /bin is a link to /usr/bin, and shares its ../lib with /usr/sbin.
+	globs := map[string]bool{}
+	for _, folder := range folders {
 		for _, glob := range installed {
-			paths, _ := filepath.Glob(filepath.Join(folder, glob))
-			for _, path := range paths {
-				if f, ok := statFile(path); ok {
-					files = append(files, f)
-				}
+			fixed, wild, _ := strings.Cut(glob, "*")
+			fixed, begun := filepath.Split(fixed)
+			if place, err := filepath.EvalSymlinks(filepath.Join(folder, fixed)); err == nil && filepath.IsAbs(folder) {
+				globs[filepath.Join(place, begun+"*"+wild)] = true
+			}
+		}
+	}
+	for glob := range globs {
+		paths, _ := filepath.Glob(glob)
+		for _, path := range paths {
+			if f, ok := statFile(path); ok {
+				files = append(files, f)
 			}
 		}
 	}

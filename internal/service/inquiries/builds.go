@@ -166,7 +166,7 @@ func (e *Coordinator) checkBuilds(ctx context.Context, s *snapshot, step *store.
 }
 
 // incremental returns the keys of a step's next candidates that may build on kept files. The others
-// need a clean build now or are certain to: a comparison's sides, a verification, and mostly the ends.
+// need a clean build now or are certain to: a comparison's sides, a verification, the last split, and mostly the ends.
 func (s *snapshot) incremental(step store.Step) (keys []string) {
 	bisection := step.Standing.Bisection
 	if len(s.Spec.Keep) == 0 || bisection == nil || step.Standing.Builds.Stale {
@@ -180,8 +180,11 @@ func (s *snapshot) incremental(step store.Step) (keys []string) {
 		atEnd := sameCandidate(next, s.good) || sameCandidate(next, s.bad)
 		// The first end's build is the one from which the others start.
 		second := s.Spec.Measures() && atEnd && len(s.runs)+len(keys) > 0 && len(own.incremental)+len(own.clean) == 0
+		// The commit that tells two suspects apart is the culprit or its parent.
+		left := bisection.Range
+		last := left != nil && left.Commits <= 2 && (next.Commit == left.First || next.Commit == left.Last) && len(own.incremental) == 0
 		if !cmp.Or(
-			slices.Contains(step.Standing.Builds.Checking, next.Key()), verifying && len(next.Reverts) > 0, second,
+			slices.Contains(step.Standing.Builds.Checking, next.Key()), verifying && len(next.Reverts) > 0, second, last,
 			len(own.incremental) > 0 && (len(own.clean) > 0 || alike && atEnd),
 		) {
 			keys = append(keys, next.Key())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"bisectd/internal/bisect/stages"
 	"bisectd/internal/job"
@@ -14,6 +15,9 @@ import (
 	"bisectd/internal/stats"
 	"bisectd/internal/store"
 )
+
+// mostSlowdown is how many times as long a run is taken to last, at worst, beside a build at the lowest priority.
+const mostSlowdown = 10
 
 // BuildFinder returns the builds on this machine that could serve an assignment of any candidate.
 type BuildFinder func(store.Assignment) []attempt.Built
@@ -97,7 +101,11 @@ func (e *Coordinator) Foresee(ctx context.Context, id int64) (next []record.Cand
 func (s *snapshot) bearsLoad() bool {
 	spec, metric := s.Spec, s.Standing.Metric
 	untimed := !spec.Measures() || !spec.Metric.Several() && metric != nil && measure.Untimed(metric.Unit)
-	return untimed && s.Kind != record.Measurement && spec.Timeout == 0 && s.steady(s.runsByBuild())
+	nearTimeout := func(run record.Run) bool {
+		return mostSlowdown*run.Reading.Seconds > time.Duration(spec.Timeout).Seconds()
+	}
+	unhurried := spec.Timeout == 0 || len(s.finished()) > 0 && !slices.ContainsFunc(s.finished(), nearTimeout)
+	return untimed && unhurried && s.Kind != record.Measurement && s.steady(s.runsByBuild())
 }
 
 // examples returns ways in which a run may end: as a pass and a failure, or with the least and the most value so far.

@@ -47,7 +47,7 @@ func (n Names) run(r record.Run) api.Run {
 		reading := r.Reading.Counted()
 		run.FailedAttempt, run.Values = failedAttempt(r), reading.Values
 		run.Outcome, run.Detail, run.Value, run.Seconds = reading.Outcome, reading.Detail, reading.Value, reading.Seconds+reading.BuildSeconds
-		run.BuildSeconds, run.AtLeast = reading.BuildSeconds, reading.AtLeast
+		run.BuildSeconds, run.Incremental, run.AtLeast = reading.BuildSeconds, reading.Incremental, reading.AtLeast
 	}
 	return run
 }
