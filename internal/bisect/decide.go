@@ -13,6 +13,12 @@ import (
 // evidence always gives the same Decision. While the state is Running and
 // nothing is in flight, Next holds at least one commit.
 func Decide(s Settings, e Evidence) Decision {
+	if len(e.Nominees) > 0 {
+		if d, stands := testNominees(s, e); stands {
+			return d
+		}
+		e.Nominees = nil
+	}
 	if s = s.WithDefaults(); slices.ContainsFunc(e.Runs, isReused) {
 		return decideWithReused(s, e)
 	}

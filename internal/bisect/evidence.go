@@ -83,6 +83,9 @@ type Evidence struct {
 	// Leads are stretches in which other evidence shows a change. Like hints, they
 	// order the runs and never convict or clear a commit.
 	Leads []Lead
+	// Nominees were each named as a culprit before any of the runs, by a cheaper job. They
+	// are tested first, and only the runs can convict one.
+	Nominees []int
 	// Among is the number of series that were as likely to change as this one,
 	// which was picked for its looks. It divides the prior odds of a change. Below 1 it is 1.
 	Among float64

@@ -108,6 +108,8 @@ type Evidence struct {
 	// Hints each hold commits that a person suspects, on any line; the merge
 	// that brought in such a commit is listed with it.
 	Hints [][]string
+	// Nominees are the culprits that a proxy named, each with the merges that brought it in.
+	Nominees []string
 	// Spent says that no further run may start, whatever MaxRuns allows.
 	Spent bool
 }

@@ -62,7 +62,7 @@ func newLedger(s Settings, e Evidence) *ledger {
 	for _, commit := range e.Skipped {
 		g.skipped[commit], g.mentioned[commit] = true, true
 	}
-	for _, hint := range e.Hints {
+	for _, hint := range append([][]string{e.Nominees}, e.Hints...) {
 		for _, commit := range hint {
 			g.mentioned[commit] = true
 		}

@@ -23,6 +23,7 @@ type planner struct {
 	history  History
 	settings settingLine
 	hints    [][]string
+	nominees []string
 	// orientation is that of the one metric, or else of the one that leads the main line's search.
 	orientation orientation
 	suite       *suite
@@ -48,7 +49,7 @@ func newPlanner(s Settings, history History, e Evidence, memo *Memo) *planner {
 		e.Metrics = nil // Such a run reports no other metric.
 	}
 	p := &planner{
-		Settings: s, ledger: newLedger(s, e), history: history, hints: e.Hints,
+		Settings: s, ledger: newLedger(s, e), history: history, hints: e.Hints, nominees: e.Nominees,
 		suite: newSuite(s, e), memo: memo, located: map[*Line]map[string]int{},
 	}
 	p.settings, p.history.Main.Commits = history.settingLine(), history.Suspects()

@@ -71,7 +71,12 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 	p.standInForCuts(s)
 	s.addWindows()
 	s.leadToSettings()
-	s.addHints(p.hints, located)
+	for _, hint := range p.hints {
+		if indexes := s.indexesOf(hint, located); len(indexes) > 0 {
+			s.evidence.Hints = append(s.evidence.Hints, indexes)
+		}
+	}
+	s.evidence.Nominees = s.indexesOf(p.nominees, located)
 	return s
 }
 
@@ -126,20 +131,16 @@ func (s *search) addWindows() {
 	slices.SortFunc(s.evidence.Untestable, func(a, b bisect.Span) int { return cmp.Compare(a.First, b.First) })
 }
 
-func (s *search) addHints(hints [][]string, located map[string]int) {
-	for _, hint := range hints {
-		var indexes []int
-		for _, commit := range hint {
-			i, found := located[commit]
-			if at := i + s.offset(); found && at > s.first && !slices.Contains(s.holes, at) {
-				indexes = append(indexes, s.index(at))
-			}
-		}
-		if len(indexes) > 0 {
-			slices.Sort(indexes)
-			s.evidence.Hints = append(s.evidence.Hints, slices.Compact(indexes))
+// indexesOf lists in order those of some commits that are suspects of the search.
+func (s *search) indexesOf(commits []string, located map[string]int) (indexes []int) {
+	for _, commit := range commits {
+		i, found := located[commit]
+		if at := i + s.offset(); found && at > s.first && !slices.Contains(s.holes, at) {
+			indexes = append(indexes, s.index(at))
 		}
 	}
+	slices.Sort(indexes)
+	return slices.Compact(indexes)
 }
 
 // decided returns the search with a decision at the given error rate.
