@@ -117,12 +117,17 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage, m moment) (err erro
 	}
 	if len(m.Stages) > 0 {
 		p.Stage = min(max(0, queryInt(r, "stage", m.defaultStage())), len(m.Stages)-1)
-		drawn, err := m.draw(r.Context(), s.use(r), m.Stages[p.Stage], r.FormValue("metric"))
+		p.Levels = endLevels(p.Bisection)
+		if stage := m.Stages[p.Stage]; stage.Kind == api.ProxyStage {
+			p.Picture, err = m.drawProxy(r.Context(), s.use(r), stage)
+		} else {
+			p.Picture = new(picture)
+			*p.Picture, err = m.draw(r.Context(), s.use(r), stage, r.FormValue("metric"))
+			p.Suspects = suspects(p.Picture.Gaps, m.Line(stage))
+		}
 		if err != nil {
 			return err
 		}
-		p.Picture, p.Levels = &drawn, endLevels(p.Bisection)
-		p.Suspects = suspects(drawn.Gaps, m.Line(m.Stages[p.Stage]))
 	}
 	for _, row := range p.Suspects {
 		mentioned = append(mentioned, row.First.Commit, row.Last.Commit)
@@ -143,7 +148,11 @@ func (m moment) defaultStage() int {
 	if last := len(all) - 1; all[last].State == bisect.Running && m.columns(all[last]) == nil {
 		return last
 	}
-	for i, stage := range slices.Backward(all) {
+	return m.mainStage()
+}
+
+func (m moment) mainStage() int {
+	for i, stage := range slices.Backward(m.Stages) {
 		if stage.Kind == api.MainStage || stage.Kind == api.WidenStage {
 			return i
 		}

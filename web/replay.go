@@ -2,8 +2,10 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
+	"bisectd/internal/api"
 	"bisectd/internal/bisect"
 	"bisectd/internal/refusal"
 )
@@ -34,11 +36,12 @@ func (s *site) replay(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if len(then.Stages) == 0 {
+	first := slices.IndexFunc(then.Stages, func(stage api.Stage) bool { return stage.Kind != api.ProxyStage })
+	if first < 0 {
 		return refusal.NotFound("decision %d was taken before the search began", wanted)
 	}
 	m, answer := moment{then}, step{Reason: then.Reason, At: then.At, Runs: then.Made}
-	if answer.Picture, err = m.draw(ctx, s.use(r), m.Stages[m.defaultStage()], ""); err != nil {
+	if answer.Picture, err = m.draw(ctx, s.use(r), m.Stages[max(m.defaultStage(), first)], ""); err != nil {
 		return err
 	}
 	return sendJSON(w, r, answer)

@@ -80,6 +80,9 @@ func (s *site) showForm(w http.ResponseWriter, r *http.Request, fault *problem) 
 	// The form holds the fields of both kinds, so that a change of kind loses nothing.
 	for _, key := range formKeys("", p.May.Administer) {
 		field := fieldOf(key, p.Typed[key.Name])
+		if key.Name == "proxy" {
+			field.Choices = append(slices.Clone(p.Jobs), unset)
+		}
 		if field.Wrong = p.Wrong(key.Name); slices.Contains(commonKeys, key.Name) {
 			p.Common = append(p.Common, field)
 		} else {

@@ -44,7 +44,8 @@ type follower struct {
 	settled map[int64]bool
 	result  api.Result
 	// brief leaves out all that came before it began.
-	brief bool
+	brief      bool
+	shownProxy bool
 }
 
 func newFollower(b backend, id int64) *follower {
@@ -62,6 +63,9 @@ func (f *follower) follow(ctx context.Context, farEnough func(api.Inquiry) bool)
 	changes, began := b.Changes(watching, id), time.Now()
 	var away time.Time
 	for ctx.Err() == nil {
+		if err := f.followProxy(ctx); err != nil {
+			return f.result, err
+		}
 		err := f.refresh(ctx)
 		switch {
 		case err == nil && (f.result.Inquiry().Ended() || farEnough(f.result.Inquiry())):

@@ -206,6 +206,8 @@ func collect(ctx context.Context, spec job.Spec) (job.Spec, error) {
 		}
 	}
 	spec, err = jobfile.Collect(ctx, spec, folder)
-	spec.Repo = typed
-	return spec, err
+	if spec.Repo = typed; err != nil {
+		return spec, err
+	}
+	return withProxyFile(ctx, spec)
 }

@@ -21,7 +21,8 @@ type Inquiry struct {
 	Repo  string  `json:"repo"`
 	Forge string  `json:"forge,omitempty" doc:"The repository's web page"`
 	// Served is false for one that a command runs, and no server.
-	Served bool `json:"served"`
+	Served  bool  `json:"served"`
+	ProxyOf int64 `json:"proxy_of,omitempty" doc:"Where this is the search of a proxy, the bisection that it is for"`
 
 	Answer       string   `json:"answer" doc:"Where it stands, in a sentence"`
 	Reason       string   `json:"reason" doc:"Why the last decision was taken"`
@@ -94,6 +95,8 @@ type Bisection struct {
 	Reverts       []Revert       `json:"reverts" doc:"Commits that were undone within the range; the first 20"`
 	Commits       []TestedCommit `json:"commits"`
 	Stages        []Stage        `json:"stages"`
+
+	Proxy *Proxy `json:"proxy,omitempty" doc:"The cheaper job that searches first"`
 }
 
 // Commit is a commit as people know it.

@@ -15,10 +15,10 @@ const (
 	MaxFileBytes = 64 << 20
 )
 
-// File is a script, an overlay's file or a patch, taken from the caller's folder.
+// File is a script, an overlay's file, a patch or a proxy, taken from the caller's folder.
 type File struct {
-	Role Role `json:"role" enum:"script,overlay,patch"`
-	// Path lies below the root of a checkout, or is a patch's name.
+	Role Role `json:"role" enum:"script,overlay,patch,proxy"`
+	// Path lies below the root of a checkout, or is the name of a patch or a proxy.
 	Path    string   `json:"path"`
 	Mode    git.Mode `json:"mode" enum:"100644,100755,120000"`
 	Content []byte   `json:"content"`
@@ -32,6 +32,8 @@ const (
 	Script  Role = "script"
 	Overlay Role = "overlay"
 	Patch   Role = "patch"
+	// ProxyJob holds, as JSON, the keys of the job that Causes.Proxy names.
+	ProxyJob Role = "proxy"
 )
 
 // Digest returns the SHA-256 of content in hexadecimal.
@@ -65,10 +67,10 @@ func (w Work) validateFiles() error {
 	for _, file := range w.Files {
 		bytes += len(file.Content)
 		err := cmp.Or(
-			oneOf("files", file.Role, Script, Overlay, Patch),
+			oneOf("files", file.Role, Script, Overlay, Patch, ProxyJob),
 			oneOf("files", file.Mode, git.Regular, git.Executable, git.Link),
 		)
-		if err == nil && file.Role != Patch {
+		if err == nil && file.Role != Patch && file.Role != ProxyJob {
 			err = belowRoot("files", []string{file.Path})
 		}
 		if err != nil {

@@ -84,6 +84,8 @@ type Inquiry struct {
 	Proposal  Proposal
 	Forge     string
 	Served    bool
+	// ProxyOf, if set, is the bisection for which this one searches with a cheaper job.
+	ProxyOf int64
 	// Abandoned marks one that is not served, and whose command is gone.
 	Abandoned bool
 	// Unasked marks one that had concluded, and decides again only because of an act on another. It plans no run.
@@ -138,6 +140,7 @@ type Standing struct {
 	// Unjudged and Widened tell what an end without a difference leaves unexamined.
 	Unjudged *Unjudged `json:"unjudged,omitempty"`
 	Widened  *Widened  `json:"widened,omitempty"`
+	Proxy    *Proxy    `json:"proxy,omitempty"`
 	// Builds tells of the check of incremental builds.
 	Builds Builds `json:"builds,omitzero"`
 	// Values holds those of a comparison's two sides.

@@ -68,6 +68,8 @@ func bisectionAnswer(b api.Bisection) string {
 		return fmt.Sprintf("No %s is named. If there is a %s, it lies %s, at %s confidence.", noun, sought, rangeOf(*b.Range, noun), Percent(float64(b.Spec.Confidence)))
 	case state == bisect.Inconclusive:
 		return "No " + noun + " is named. " + b.Reason
+	case b.Proxy != nil && b.Proxy.State == api.ProxySearching:
+		return fmt.Sprintf("The proxy %s is searching, and has made %s.", plain.Line(b.Proxy.Name), Count(b.Proxy.Runs, "run"))
 	case suspects == 0:
 		return "No commit has been tested yet."
 	case suspects == 1:

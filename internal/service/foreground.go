@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -85,19 +86,26 @@ func (f *Foreground) Stop() {
 }
 
 func (f *Foreground) own(inquiry record.Inquiry, spec *job.Spec) (held bool, err error) {
-	if inquiry.Spec.Runner.Remote() {
-		if err := f.listen(inquiry.Spec.Runner, !inquiry.Abandoned); err != nil {
+	jobs := []job.Spec{*cmp.Or(spec, &inquiry.Spec)}
+	if inquiry.Standing.Proxy.Searching() {
+		proxy, err := f.instance.Store.Inquiry(f.life, inquiry.Standing.Proxy.ID)
+		if err != nil {
+			return false, err
+		}
+		jobs = append(jobs, proxy.Spec)
+	}
+	for _, each := range jobs {
+		if !each.Runner.Remote() {
+			continue
+		}
+		if err := f.listen(each.Runner, !inquiry.Abandoned); err != nil {
 			return false, err
 		}
 	}
 	if err := f.instance.Inquiries.MendFolder(f.life, inquiry); err != nil {
 		return false, err
 	}
-	given := &inquiry.Spec
-	if spec != nil {
-		given = spec
-	}
-	w, ctx, err := f.newWorkers(*given)
+	w, ctx, err := f.newWorkers(jobs...)
 	if err != nil {
 		return false, err
 	}
@@ -132,9 +140,10 @@ func (f *Foreground) tidy(inquiry record.Inquiry) error {
 }
 
 // newWorkers passes the caller's environment on to runs. The inquiry's own slots are their only limit.
-func (f *Foreground) newWorkers(spec job.Spec) (*Workers, context.Context, error) {
+func (f *Foreground) newWorkers(jobs ...job.Spec) (*Workers, context.Context, error) {
 	environ := slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, spec.RepoToken+"=") || strings.HasPrefix(v, spec.PostToken+"=")
+		name, _, _ := strings.Cut(v, "=")
+		return slices.ContainsFunc(jobs, func(spec job.Spec) bool { return name == spec.RepoToken || name == spec.PostToken })
 	})
 	return f.instance.newWorkers(f.life, Work{Slots: job.MaxSlots, Environ: environ})
 }

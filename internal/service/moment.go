@@ -12,6 +12,8 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
+	"bisectd/internal/render"
+	"bisectd/internal/service/query"
 )
 
 // Moment is a bisection as one of its decisions saw it.
@@ -32,6 +34,8 @@ type Moment struct {
 	Start  int
 	// Culprits holds only those that the decision, or for the present the answer, names.
 	Culprits, Improvements []stages.Culprit
+	// Proxy, if set, has the first of the stages.
+	Proxy *api.Proxy
 	// Runs holds all runs, later ones too; Made counts those that had been made for it.
 	Runs []api.Run
 	Made int
@@ -57,10 +61,10 @@ func (s Service) Moment(ctx context.Context, id, decision int64) (m Moment, err 
 		return m, err
 	}
 	if decision != 0 {
-		err = s.rewind(ctx, &m, decision)
+		err = s.rewind(ctx, &m, inquiry, decision)
 		return m, err
 	}
-	if m.take(inquiry.Standing); bisect.State(inquiry.State) != bisect.Found {
+	if m.take(inquiry, inquiry.Standing); bisect.State(inquiry.State) != bisect.Found {
 		m.Culprits = nil
 	}
 	return m, nil
@@ -77,16 +81,19 @@ func (s Service) bisection(ctx context.Context, id int64) (inquiry record.Inquir
 	return inquiry, history, err
 }
 
-func (m *Moment) take(standing record.Standing) {
+func (m *Moment) take(inquiry record.Inquiry, standing record.Standing) {
 	m.Start, m.Made, m.Named = standing.Start, standing.Runs, standing.Named
 	if d := standing.Bisection; d != nil {
 		m.Creep = d.Creep
 		m.Stages, m.Culprits, m.Improvements, m.Contradicted = api.StagesOf(d.Stages), d.Culprits, d.Improvements, d.SetAside
 	}
+	if m.Proxy = query.ProxyOf(inquiry, standing); m.Proxy != nil {
+		m.Stages = slices.Insert(m.Stages, 0, render.ProxyStage(*m.Proxy))
+	}
 }
 
 // rewind takes a moment back to a decision, and counts again the runs that were voided only after it.
-func (s Service) rewind(ctx context.Context, m *Moment, decision int64) error {
+func (s Service) rewind(ctx context.Context, m *Moment, inquiry record.Inquiry, decision int64) error {
 	found, err := s.instance.Store.Decisions(ctx, m.ID, decision-1, 1, true)
 	if err != nil {
 		return err
@@ -95,7 +102,7 @@ func (s Service) rewind(ctx context.Context, m *Moment, decision int64) error {
 		return refusal.NotFound("bisection %d has no decision %d", m.ID, decision)
 	}
 	m.At, m.Reason = found[0].DecidedAt, found[0].Reason
-	m.take(found[0].Standing)
+	m.take(inquiry, found[0].Standing)
 	acts, err := s.Acts(ctx, m.ID)
 	for _, act := range acts {
 		if !act.At.After(m.At) || !record.Verb(act.Verb).Voids() {

@@ -26,6 +26,7 @@ type Change struct {
 // Steer stores an act and applies it. It returns ErrStale if what the act
 // goes by is no longer as it was read.
 func (s *Store) Steer(ctx context.Context, inquiry record.Inquiry, change Change) error {
+	defer s.tellOfProxy(ctx, inquiry)
 	return s.transact(ctx, func(tx pgx.Tx) error {
 		if change.Verb.MarksRuns() {
 			// These acts take turns, since each locks the inquiry of the other.
@@ -50,10 +51,14 @@ func (s *Store) Steer(ctx context.Context, inquiry record.Inquiry, change Change
 		if err != nil {
 			return err
 		}
+		ofProxy, err := steerProxy(ctx, tx, inquiry.ID, change.State)
+		if err != nil {
+			return err
+		}
 		if err := insertAct(ctx, tx, inquiry.ID, change.Act); err != nil {
 			return err
 		}
-		return notify(ctx, tx, append(topics, InquiryTopic(inquiry.ID), Inquiries, Undecided, Queue)...)
+		return notify(ctx, tx, append(append(topics, ofProxy...), InquiryTopic(inquiry.ID), Inquiries, Undecided, Queue)...)
 	})
 }
 

@@ -41,6 +41,7 @@ type Step struct {
 // SaveStep stores a decision with the runs that it plans. It returns ErrStale
 // if the inquiry is no longer as it was read.
 func (s *Store) SaveStep(ctx context.Context, inquiry record.Inquiry, step Step) error {
+	defer s.tellOfProxy(ctx, inquiry)
 	return s.transact(ctx, func(tx pgx.Tx) error {
 		if err := updateStanding(ctx, tx, inquiry, step); err != nil {
 			return err
@@ -68,7 +69,11 @@ func (s *Store) SaveStep(ctx context.Context, inquiry record.Inquiry, step Step)
 			if err := citeRuns(ctx, tx, inquiry, step.Standing); err != nil {
 				return err
 			}
-			topics = append(topics, dropped...)
+			ofProxy, err := steerProxy(ctx, tx, inquiry.ID, record.Canceled)
+			if err != nil {
+				return err
+			}
+			topics = slices.Concat(topics, dropped, ofProxy)
 		case len(runs) > 0:
 			topics, recorded = append(topics, Queue), recorded.Present()
 		default:

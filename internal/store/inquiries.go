@@ -16,7 +16,7 @@ import (
 const abandoned = `NOT i.served AND NOT EXISTS (SELECT FROM workers w WHERE w.id = i.holder AND w.expires_at > now())`
 
 const selectInquiries = `
-	SELECT i.id, i.kind, coalesce(j.name, ''), i.conditions_id, i.spec, i.good, i.bad, i.sides, i.proposal, i.forge, i.served,
+	SELECT i.id, i.kind, coalesce(j.name, ''), i.conditions_id, i.spec, i.good, i.bad, i.sides, i.proposal, i.forge, i.served, coalesce(i.proxy_of, 0),
 		` + abandoned + `, i.unasked,
 		i.state, i.version, i.decided_version, i.history_revision, i.forgiven_through, i.standing, i.error, i.waiting,
 		i.active + CASE i.state WHEN 'running' THEN now() - i.clocked_at ELSE '0' END,
@@ -25,7 +25,7 @@ const selectInquiries = `
 
 func inquiryFields(i *record.Inquiry) []any {
 	return []any{
-		&i.ID, &i.Kind, &i.Job, &i.ConditionsID, specScanner{&i.Spec}, &i.Good, &i.Bad, &i.Sides, &i.Proposal, &i.Forge, &i.Served,
+		&i.ID, &i.Kind, &i.Job, &i.ConditionsID, specScanner{&i.Spec}, &i.Good, &i.Bad, &i.Sides, &i.Proposal, &i.Forge, &i.Served, &i.ProxyOf,
 		&i.Abandoned, &i.Unasked, &i.State, &i.Version, &i.DecidedVersion, &i.HistoryRevision, &i.ForgivenThrough, &i.Standing, &i.Error, &i.Waiting,
 		&i.Active, &i.CreatedBy, &i.CreatedAt, &i.FinishedAt,
 	}
@@ -50,10 +50,10 @@ type InquiryFilter struct {
 	Limit  int
 }
 
-// ListInquiries returns the newest inquiries that pass the filter.
+// ListInquiries returns the newest inquiries that pass the filter, without the searches of proxies.
 func (s *Store) ListInquiries(ctx context.Context, filter InquiryFilter) ([]record.Inquiry, error) {
 	// Only the conditions in use are written, so that the planner picks their index.
-	where, args := "WHERE true", []any{filter.Limit}
+	where, args := "WHERE i.proxy_of IS NULL", []any{filter.Limit}
 	and := func(used bool, condition string, value any) {
 		if used {
 			args = append(args, value)
@@ -73,14 +73,14 @@ func (s *Store) ListInquiries(ctx context.Context, filter InquiryFilter) ([]reco
 	return collect(ctx, s.pool, inquiryFields, selectInquiries+where+` ORDER BY i.id DESC LIMIT $1`, args...)
 }
 
-// Scope says which inquiries a process works on: the one with this id, or the served ones.
+// Scope says which inquiries a process works on: the one with this id and its proxy's search, or the served ones.
 type Scope int64
 
 // AllServed is the scope of a server.
 const AllServed Scope = 0
 
 // inScope is the condition for inquiry i and the scope in the first parameter.
-const inScope = `(i.id = $1 OR $1 = 0 AND i.served)`
+const inScope = `(i.id = $1 OR i.proxy_of = $1 OR $1 = 0 AND i.served)`
 
 // Undecided returns the inquiries that have new evidence or whose time is up,
 // and how long until the next one's is. For a moment, a server leaves the

@@ -164,7 +164,8 @@ func (s *Store) Adopt(ctx context.Context, scope Scope, worker string, known []i
 // Unreleased says whether any attempt of an inquiry may have left something on its runner.
 func (s *Store) Unreleased(ctx context.Context, inquiry int64) (left bool, err error) {
 	err = s.pool.QueryRow(ctx, `
-		SELECT EXISTS (SELECT FROM attempts a JOIN runs r ON r.id = a.run_id WHERE a.worker_id IS NOT NULL AND r.inquiry_id = $1)`, inquiry).Scan(&left)
+		SELECT EXISTS (SELECT FROM attempts a JOIN runs r ON r.id = a.run_id WHERE a.worker_id IS NOT NULL
+			AND r.inquiry_id IN (SELECT id FROM inquiries WHERE id = $1 OR proxy_of = $1))`, inquiry).Scan(&left)
 	return left, err
 }
 

@@ -85,7 +85,7 @@ func (s *Store) ReleaseMember(ctx context.Context, a Assignment, leftovers Lefto
 }
 
 // tended is the condition for the scope in the first parameter to look after member m.
-const tended = `($1 = 0 OR m.pool = (SELECT pool FROM inquiries WHERE id = $1))`
+const tended = `($1 = 0 OR m.pool IN (SELECT pool FROM inquiries WHERE id = $1 OR proxy_of = $1))`
 
 // EndReservations ends those whose time is up. As with any lapsed lease, the member is then dirty.
 func (s *Store) EndReservations(ctx context.Context) error {

@@ -31,6 +31,9 @@ type Submission struct {
 	IdempotencyKey string
 	RequestHash    string
 	Actor          string
+	// Proxy is the search of a cheaper job, and ProxyDropped why there is none though the job names one.
+	Proxy        *Submission
+	ProxyDropped string
 }
 
 // Submit adds an inquiry and returns its id. It returns an earlier one in its
@@ -51,6 +54,9 @@ func (s *Store) Submit(ctx context.Context, n Submission) (id int64, earlier boo
 			return err
 		}
 		if id, err = insertInquiry(ctx, tx, n); err != nil {
+			return err
+		}
+		if err := insertProxy(ctx, tx, id, n); err != nil {
 			return err
 		}
 		return notify(ctx, tx, Undecided, Inquiries)
@@ -200,7 +206,11 @@ func (s *Store) Hold(ctx context.Context, id int64, worker string, spec *job.Spe
 		if held = tag.RowsAffected() == 1; err != nil || !held {
 			return err
 		}
-		return notify(ctx, tx, InquiryTopic(id), Inquiries)
+		topics, err := steerProxy(ctx, tx, id, record.Running)
+		if err != nil {
+			return err
+		}
+		return notify(ctx, tx, append(topics, InquiryTopic(id), Inquiries)...)
 	})
 	return held, err
 }

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,9 +104,9 @@ func (p *Progress) Skip(result api.Result) {
 	}
 }
 
-// announce writes the title of a stage after the first, unless it was the last one written.
+// announce writes the title of a stage, unless it is the usual first one or the last one written.
 func (p *Progress) announce(s Screen, result api.Result, at int) {
-	if at > 0 && result.Bisection.Stages[at].Title != p.stage {
+	if (at > 0 || at == 0 && p.begun && result.Bisection.Proxy != nil) && result.Bisection.Stages[at].Title != p.stage {
 		p.unfold(s, result)
 		p.stage = result.Bisection.Stages[at].Title
 		s.line("%s", s.paint(bold, plain.Line(p.stage)))
@@ -151,7 +152,7 @@ func (p *Progress) erase(s Screen) {
 
 func waitingFor(inquiry api.Inquiry) string {
 	if inquiry.State == "paused" && inquiry.Waiting == "" {
-		return fmt.Sprintf("it is paused; `bisectd resume %d` goes on", inquiry.ID)
+		return fmt.Sprintf("it is paused; `bisectd resume %d` goes on", cmp.Or(inquiry.ProxyOf, inquiry.ID))
 	}
 	for _, run := range inquiry.InFlight {
 		if inquiry.Waiting == "" && run.Waiting != "" && run.Waiting != record.WaitsForPerson {

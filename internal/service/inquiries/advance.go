@@ -36,6 +36,7 @@ func (e *Coordinator) Advance(ctx context.Context, id int64) error {
 	if s.Unasked {
 		step = e.withoutRuns(ctx, s, step)
 	}
+	step.Standing.Proxy = s.Standing.Proxy
 	s.addRecounted(readings)
 	s.addCharted(step.Standing, readings)
 	step.Readings = readings
@@ -64,7 +65,7 @@ func (e *Coordinator) load(ctx context.Context, id int64) (*snapshot, map[int64]
 	if s.runs, err = e.Store.Evidence(ctx, id); err != nil {
 		return nil, nil, err
 	}
-	if s.acts, err = e.Store.Acts(ctx, id); err != nil {
+	if s.acts, err = e.acts(ctx, inquiry); err != nil {
 		return nil, nil, err
 	}
 	conditions, err := e.Store.Conditions(ctx, s.ConditionsID)
@@ -87,6 +88,9 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 			step, err = s.halted(s.Standing, ownFault(cause), false), nil
 		}
 	}()
+	if step, waits, err := e.awaitProxy(ctx, s); waits || err != nil {
+		return step, err
+	}
 	s.staleCache = s.cacheMisleads()
 	if s.Kind == record.Bisection {
 		step, err = e.stepOnBuilds(ctx, s)
@@ -171,9 +175,9 @@ func untestable(standing record.Standing, reason, said string) store.Step {
 }
 
 // halted returns the step of an inquiry that cannot go on. A server waits for
-// what may pass; anything else fails, and can be resumed.
+// what may pass, but not for a proxy; anything else fails, and can be resumed.
 func (s *snapshot) halted(standing record.Standing, why string, passing bool) store.Step {
-	if passing && s.Served && !s.timeIsUp() {
+	if passing && s.Served && s.ProxyOf == 0 && !s.timeIsUp() {
 		return store.Step{State: record.Running, Standing: standing, Waiting: why, Forgive: true,
 			Reason: "Trying again after a pause, since nothing could be run."}
 	}

@@ -32,6 +32,9 @@ func (e *Coordinator) SaveJob(ctx context.Context, edit api.JobEdit, caller Call
 		if next.Spec, err = e.editedSpec(ctx, edit.Keys, next.Spec); err != nil {
 			return record.Job{}, jobfile.Locate(job.InKeys(err), edit.YAML)
 		}
+		if err := e.checkProxy(ctx, edit.Name, next.Spec); err != nil {
+			return record.Job{}, jobfile.Locate(err, edit.YAML)
+		}
 		if next.YAML, err = jobfile.Rewrite(cmp.Or(edit.YAML, next.YAML), edit.Name, next.Spec); err != nil {
 			return record.Job{}, err
 		}

@@ -191,6 +191,7 @@ func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown i
 			evidence.Hints = append(evidence.Hints, act.Commits)
 		}
 	}
+	s.heedProxy(&evidence)
 	skipped := record.Skips(s.acts)
 	maps.DeleteFunc(skipped, func(_ string, still bool) bool { return !still })
 	evidence.Skipped = slices.Sorted(maps.Keys(skipped))

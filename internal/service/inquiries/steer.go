@@ -69,6 +69,9 @@ func (a *act) prepare(ctx context.Context) error {
 		inquiry.Kind == record.Measurement && verb == record.AddRun {
 		return refusal.Invalid("", "%s is for bisections, and %d is a %s", verb, inquiry.ID, inquiry.Kind)
 	}
+	if err := a.checkNotProxy(); err != nil {
+		return err
+	}
 	switch verb {
 	case record.Note:
 		a.change.Summary = "added a note"

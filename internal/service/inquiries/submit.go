@@ -66,11 +66,13 @@ func (e *Coordinator) Submit(ctx context.Context, request Request) (Submitted, e
 	if err != nil {
 		return Submitted{}, err
 	}
-	if err := p.mirror.Pin(ctx, p.named...); err != nil {
-		return Submitted{}, err
-	}
-	if err := e.Store.SaveCommits(ctx, p.Spec.Repo, p.commits); err != nil {
-		return Submitted{}, err
+	for each := p; each != nil; each = each.proxy {
+		if err := each.mirror.Pin(ctx, each.named...); err != nil {
+			return Submitted{}, err
+		}
+		if err := e.Store.SaveCommits(ctx, each.Spec.Repo, each.commits); err != nil {
+			return Submitted{}, err
+		}
 	}
 	p.IdempotencyKey, p.RequestHash, p.Join = request.IdempotencyKey, requestHash, request.Join
 	id, earlier, err := e.Store.Submit(ctx, p.Submission)
@@ -97,6 +99,7 @@ type preparation struct {
 	resolver
 	// commits holds all that may be shown.
 	commits []git.Commit
+	proxy   *preparation
 }
 
 func (e *Coordinator) prepare(ctx context.Context, request Request) (*preparation, error) {
@@ -104,6 +107,15 @@ func (e *Coordinator) prepare(ctx context.Context, request Request) (*preparatio
 	if err != nil {
 		return nil, err
 	}
+	p, err := e.pin(ctx, request, spec)
+	if err != nil {
+		return nil, err
+	}
+	return p, e.prepareProxy(ctx, p, request, spec)
+}
+
+// pin fixes all that a request and its job name.
+func (e *Coordinator) pin(ctx context.Context, request Request, spec job.Spec) (*preparation, error) {
 	mirror, err := e.Mirror(ctx, spec)
 	if err != nil {
 		return nil, err

@@ -252,6 +252,7 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 	}
 	qualifyBisection(b, inquiry.Standing, standing.EndToEnd)
 	n.addShape(b, standing.EndToEnd)
+	addProxy(b, inquiry)
 	return b
 }
 
