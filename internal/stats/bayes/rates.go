@@ -86,7 +86,7 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 		// A flaky test fails in one run of five on average, and the low rates are the commonest.
 		// They are also those that a row of passes hides, so they must not be made light of.
 		width[l] = rates[l+1] - rates[l-1]
-		start[l] = width[l] * math.Pow(1-rates[l], 3)
+		start[l] = width[l] * (1 - rates[l]) * (1 - rates[l]) * (1 - rates[l])
 	}
 	floats.Scale((1-ratePriors.never-ratePriors.always)/floats.Sum(start), start)
 	start[0], start[top] = ratePriors.never, ratePriors.always

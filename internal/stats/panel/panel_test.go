@@ -136,7 +136,7 @@ func TestHowSeriesDifferSharpensAStepOnlyIfTheyFeelTheMachineUnequally(t *testin
 			}
 			step := d.Series(machine).StepAt(5, nil)
 			beside := step.Beside(series)
-			squares, left = squares+math.Pow(beside.Size/beside.Error, 2)/trials, left+beside.Error/step.Error/trials
+			squares, left = squares+beside.Size*beside.Size/(beside.Error*beside.Error)/trials, left+beside.Error/step.Error/trials
 		}
 		if squares > 1.6 || left < 0.6 != (unequal > 0) {
 			t.Errorf("with shares %v apart, %.2f of the error is left, and the mean squared score is %.2f", unequal, left, squares)
