@@ -47,7 +47,7 @@ func TestAnArchiveStampsItsVersionAndHoldsNoMore(t *testing.T) {
 		repo.Tag("v2", later)
 		for location, count := range map[string]string{repo.Dir: "3", repo.URL(): "3", repo.Clone("--depth=3").Dir: "2"} {
 			dir, archive := t.TempDir(), must(os.Create(filepath.Join(t.TempDir(), "tree.tgz")))
-			must(open(t, location).Archive(t.Context(), head, "", archive))
+			check(open(t, location).Archive(t.Context(), head, "", archive))
 			check(archive.Close())
 			shell(t, dir, "tar xzmf "+archive.Name())
 			Settle(t.Context(), dir)

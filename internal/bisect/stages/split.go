@@ -28,7 +28,7 @@ func (p *planner) split(f *finding) bool {
 		return true
 	case t.obstacle != "":
 		p.note("Fewer parts of %s may show the change: %s.", f.where(), t.obstacle)
-	case slices.ContainsFunc(t.kept, func(u unit) bool { return u.role == forBuild }):
+	case slices.ContainsFunc(t.kept, func(u unit) bool { return u.forBuild }):
 		p.note("Some parts of %s are listed because the others cannot be tested without them.", f.where())
 	}
 	f.Split = t.result()
@@ -56,17 +56,9 @@ type splitting struct {
 // unit is the hunks that one position of a line adds.
 type unit struct {
 	hunks []int
-	role  role
-}
-
-// role is why a unit is kept.
-type role int
-
-const (
-	forChange role = iota
 	// forBuild marks one that holds hunks without which the others cannot be tested.
-	forBuild
-)
+	forBuild bool
+}
 
 // splitOf splits a finding, once.
 func (p *planner) splitOf(f *finding) (*splitting, bool) {
@@ -107,7 +99,7 @@ func (t *splitting) narrowAll() bool {
 			if len(t.diff.units(hunks, t.noun)) == tried {
 				break
 			}
-			t.kept = slices.DeleteFunc(t.kept, func(u unit) bool { return u.role == forBuild || len(u.hunks) > 1 })
+			t.kept = slices.DeleteFunc(t.kept, func(u unit) bool { return u.forBuild || len(u.hunks) > 1 })
 			settled := hunksOf(t.kept)
 			t.rest = t.diff.units(slices.DeleteFunc(hunks, func(h int) bool { return slices.Contains(settled, h) }), t.noun)
 			bunched := len(t.rest) > longestSplit

@@ -131,7 +131,7 @@ func (b blocked) subsets() [][]int {
 
 // join makes one unit of some of the rest.
 func (t *splitting) join(from, to int) {
-	t.rest = slices.Replace(t.rest, from, to, unit{hunks: hunksOf(t.rest[from:to]), role: forBuild})
+	t.rest = slices.Replace(t.rest, from, to, unit{hunks: hunksOf(t.rest[from:to]), forBuild: true})
 }
 
 // try says whether some units can be tested, and runs them if that is not known.
@@ -162,7 +162,7 @@ func (t *splitting) keepForBuild(sound []unit) bool {
 		s.Range.First = slices.IndexFunc(lined, within) + 1
 		s.Range.Last = s.Range.First + len(slices.DeleteFunc(lined, func(u unit) bool { return !within(u) })) - 1
 		s.State, s.Culprits = bisect.Found, []bisect.Change{{Span: s.Range}}
-		t.kept, t.rest = append(t.kept, unit{needed.hunks, forBuild}), slices.Delete(t.rest, at-1, at)
+		t.kept, t.rest = append(t.kept, unit{hunks: needed.hunks, forBuild: true}), slices.Delete(t.rest, at-1, at)
 	}
 	t.showLine(title, s)
 	return ok

@@ -78,7 +78,8 @@ func (s *sweeper) disk() disk {
 	if unix.Statfs(s.dir, &stat) != nil {
 		return disk{}
 	}
-	return disk{int64(stat.Bavail) * int64(stat.Bsize), int64(stat.Blocks) * int64(stat.Bsize)}
+	block := uint64(stat.Bsize)
+	return disk{int64(stat.Bavail * block), int64(stat.Blocks * block)}
 }
 
 // lacks returns how many bytes must be freed for a checkout of some size to fit twice.
