@@ -35,11 +35,11 @@ var mayImport = map[string][]string{
 	"store":       {"migrations", "stats", "measure", "git", "job", "bisect/", "detect/regression", "runner/attempt", "runner/outcome", "record"},
 	"api":         {"measure", "job", "bisect/", "detect/regression", "runner/attempt", "runner/outcome", "record"},
 	"api/client":  {"job", "record", "detect/regression"},
-	"api/server":  {"measure/", "git", "job", "detect/regression", "runner/outcome", "runner/remote", "record", "service"},
+	"api/server":  {"measure/", "git", "job", "detect/regression", "runner/attempt", "runner/outcome", "runner/remote", "record", "service"},
 	"render":      {"stats", "measure", "measure/table", "git", "job/", "bisect/", "detect/", "runner/attempt", "runner/outcome", "record", "api"},
 	"service":     {"stats/", "measure/", "git", "job/", "bisect/", "detect/", "runner/", "record", "store/", "api", "render/"},
 	"web":         {"stats", "measure", "git", "job/", "bisect/", "detect/regression", "runner/attempt", "runner/outcome", "record", "api", "render/", "service"},
-	"cmd/bisectd": {"measure/", "git", "job/", "bisect/", "detect/", "runner/attempt", "runner/confine", "runner/outcome", "runner/remote", "record", "store/postgres", "api/", "render/", "service", "web"},
+	"cmd/bisectd": {"measure/", "git", "job/", "bisect/", "detect/", "runner/attempt", "runner/confine", "runner/machine", "runner/outcome", "runner/remote", "record", "store/postgres", "api/", "render/", "service", "web"},
 }
 
 // pure packages do no I/O, read no clock and draw no unseeded random number.

@@ -23,6 +23,7 @@ import (
 	"bisectd/internal/plain"
 	"bisectd/internal/refusal"
 	"bisectd/internal/render"
+	"bisectd/internal/runner/machine"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -164,6 +165,7 @@ func (f *pushFlags) identify(cmd *cobra.Command, files []resultFile) (of api.Pus
 	slices.Sort(digests)
 	of.Run = cmp.Or(f.run, found.ID, "files-"+job.Digest([]byte(strings.Join(digests, "") + f.outcome))[:12])
 	of.Variant, of.CIJob, of.Outcome = found.Variant, fmt.Sprintf("%.100s", found.Job), outcome.Kind(f.outcome)
+	of.Machine = machine.This(os.Getenv)
 	if cmd.Flags().Changed("variant") {
 		of.Variant = f.variant
 	}

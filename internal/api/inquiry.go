@@ -33,6 +33,7 @@ type Inquiry struct {
 
 	Qualifier Qualifier `json:"qualifier,omitempty" enum:"gradual,order_dependent,always_fails,not_reproduced,exit_code_only,noisier" doc:"What the state alone would hide"`
 	Unjudged  *Unjudged `json:"unjudged,omitempty" doc:"With no_regression or same, the metrics that were read and not judged"`
+	Rerun     *Rerun    `json:"rerun,omitempty" doc:"A commit that gives other results than it did"`
 
 	Metric        *Metric   `json:"metric" doc:"Null for passes and failures; of several, the one that leads, which levels and values are in"`
 	JudgedMetrics int       `json:"judged_metrics,omitempty" doc:"How many metrics are judged, where the job names several or a glob"`
@@ -128,7 +129,7 @@ type Culprit struct {
 	MovesTo      []string       `json:"moves_to,omitempty" doc:"It crosses a limit: reverting it, and then each of these commits, only moved the change to the next of them"`
 	BeforeRuns   *Counts        `json:"before_runs,omitempty" doc:"The runs on the level before it"`
 	AfterRuns    *Counts        `json:"after_runs,omitempty" doc:"The runs on the level from it on"`
-	Message      string         `json:"message,omitempty" doc:"For another failure, a line that sets it apart"`
+	Message      string         `json:"message,omitempty" doc:"What its bad run says went wrong; for another failure, a line that sets it apart"`
 	Verification *Verification  `json:"verification,omitempty" doc:"The runs that verified rests on"`
 	RevertedBy   *string        `json:"reverted_by"`
 	Verified     *bool          `json:"verified" doc:"Whether reverting it took away more than half of its effect; null if not tried"`
@@ -141,6 +142,7 @@ type Culprit struct {
 	GoOn         string         `json:"go_on,omitempty" doc:"The command that goes on into a package, once REPO in it is filled in"`
 	GoodRun      *int64         `json:"good_run" doc:"A typical run on its good side"`
 	BadRun       *int64         `json:"bad_run" doc:"A typical run on its bad side"`
+	Explanation
 }
 
 // Setting is a variable with its values on the two sides of a change.

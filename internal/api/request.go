@@ -4,6 +4,7 @@ import (
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/job"
 	"bisectd/internal/record"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -104,6 +105,7 @@ type Push struct {
 	// Variant names the leg of a matrix. CIJob, CI's name for the job, only serves to notice legs that lack one.
 	Variant, CIJob string
 	Outcome        outcome.Kind
+	Machine        attempt.Machine
 	File           []byte
 }
 

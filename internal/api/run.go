@@ -67,6 +67,7 @@ type Attempt struct {
 	Number       int                   `json:"number"`
 	Host         string                `json:"host,omitempty"`
 	Member       string                `json:"member,omitempty"`
+	Machine      attempt.Machine       `json:"machine,omitzero"`
 	Ending       string                `json:"ending,omitempty" enum:"result,infrastructure,interrupted" doc:"Absent while it is under way"`
 	Detail       string                `json:"detail,omitempty"`
 	Phases       []attempt.PhaseResult `json:"phases"`

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"bisectd/internal/measure"
+	"bisectd/internal/runner/attempt"
 )
 
 // Series is one metric, or one test's failures, of one job along its branch.
@@ -64,16 +65,17 @@ type Change struct {
 type RunResult struct {
 	ID int64 `json:"id"`
 	Commit
-	Run          string    `json:"run" doc:"The id that CI gave the run"`
-	Variant      string    `json:"variant,omitempty" doc:"The leg of the matrix that it named"`
-	ScheduledRun *int64    `json:"scheduled_run" doc:"The id of the run, if a tick made it"`
-	Origin       string    `json:"origin" enum:"pushed,imported,scheduled"`
-	Outcome      string    `json:"outcome,omitempty" enum:"pass,failure,timeout,skip,unrelated,infrastructure"`
-	Points       int       `json:"points"`
-	LeftOut      string    `json:"left_out,omitempty" doc:"Why it is in no series, in a sentence"`
-	Pending      bool      `json:"pending,omitempty" doc:"Its commit has yet to be looked for on the branch"`
-	Notes        []string  `json:"notes" doc:"What of it was left out or assumed"`
-	MeasuredAt   time.Time `json:"measured_at"`
+	Run          string          `json:"run" doc:"The id that CI gave the run"`
+	Variant      string          `json:"variant,omitempty" doc:"The leg of the matrix that it named"`
+	ScheduledRun *int64          `json:"scheduled_run" doc:"The id of the run, if a tick made it"`
+	Origin       string          `json:"origin" enum:"pushed,imported,scheduled"`
+	Outcome      string          `json:"outcome,omitempty" enum:"pass,failure,timeout,skip,unrelated,infrastructure"`
+	Points       int             `json:"points"`
+	LeftOut      string          `json:"left_out,omitempty" doc:"Why it is in no series, in a sentence"`
+	Pending      bool            `json:"pending,omitempty" doc:"Its commit has yet to be looked for on the branch"`
+	Notes        []string        `json:"notes" doc:"What of it was left out or assumed"`
+	MeasuredAt   time.Time       `json:"measured_at"`
+	Machine      attempt.Machine `json:"machine,omitzero"`
 }
 
 // Receipt says what became of a pushed file.
@@ -148,6 +150,8 @@ type Regression struct {
 	GoodAbout    About  `json:"good_about"`
 	BadAbout     About  `json:"bad_about"`
 	RangeCommits int    `json:"range_commits" doc:"The first-parent commits after good; 0 if they have left the branch"`
+
+	MachineChanges []attempt.Difference `json:"machine_changes,omitempty" doc:"How the machine of the first bad result differs from that of the last good one"`
 
 	Recheck   *int64              `json:"recheck" doc:"The last comparison of good with bad"`
 	Bisection *int64              `json:"bisection"`

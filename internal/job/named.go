@@ -47,7 +47,7 @@ func (w Work) Interpreted() string {
 // ShellWords returns the programs and scripts that the job's shell commands
 // start. Their other words are left out, since they may name output.
 func (s Spec) ShellWords() []string {
-	scripts := []string{s.Build, s.Setup, s.Teardown, s.DependencyUse}
+	scripts := []string{s.Build, s.Setup, s.Teardown, s.DependencyUse, s.Explain}
 	if len(s.Command) > 2 && shell.MatchString(path.Base(s.Command[0])) && strings.HasSuffix(s.Command[1], "c") {
 		scripts = append(scripts, s.Command[2])
 	}

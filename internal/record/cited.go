@@ -24,5 +24,8 @@ func (s Standing) CitedRuns(ends []Run) []int64 {
 			cited = append(cited, culprit.GoodRun, culprit.BadRun)
 		}
 	}
+	for _, explanation := range s.Explanations {
+		cited = append(cited, explanation.ExplainRuns...)
+	}
 	return cited
 }

@@ -141,6 +141,9 @@ type Standing struct {
 	Unjudged *Unjudged `json:"unjudged,omitempty"`
 	Widened  *Widened  `json:"widened,omitempty"`
 	Proxy    *Proxy    `json:"proxy,omitempty"`
+	// Explanations holds those of the first culprits, in their order.
+	Explanations []Explanation `json:"explanations,omitempty"`
+	Rerun        *Rerun        `json:"rerun,omitempty"`
 	// Builds tells of the check of incremental builds.
 	Builds Builds `json:"builds,omitzero"`
 	// Values holds those of a comparison's two sides.

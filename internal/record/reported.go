@@ -24,7 +24,7 @@ type SeriesValues struct {
 
 // AsRun returns a pushed result, with its values, as a run that a bisection can use.
 func (r Result) AsRun(held []SeriesValues) ReportedRun {
-	said := attempt.Result{Reported: attempt.ReportedPass}
+	said := attempt.Result{Reported: attempt.ReportedPass, Machine: r.Machine}
 	if r.Outcome == outcome.Failure || r.Outcome == outcome.Timeout {
 		said.Reported = attempt.Reported(r.Outcome)
 	}

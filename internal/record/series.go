@@ -7,6 +7,7 @@ import (
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/job"
 	"bisectd/internal/measure"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -65,6 +66,7 @@ type Result struct {
 	Outcome outcome.Kind
 	Points  int
 	Notes   []string
+	Machine attempt.Machine
 	// Position is nil for a commit that is not on the branch; a Rewritten one was.
 	Position   *int
 	Rewritten  bool

@@ -49,7 +49,7 @@ func Outcome(metric *api.Metric, run api.Run) string {
 		return AtLeast(run.AtLeast)
 	case run.Outcome == "":
 		return run.State
-	case metric != nil && (run.Outcome == outcome.Pass || run.Outcome == outcome.Failure):
+	case metric != nil && !run.Explain && (run.Outcome == outcome.Pass || run.Outcome == outcome.Failure):
 		return "no value"
 	}
 	return map[outcome.Kind]string{
@@ -91,6 +91,9 @@ func Changes(run api.Run) string {
 		changes = append(changes, withSettings(run.Settings))
 	}
 	changes = append(changes, withDependencies(run.Variation)...)
+	if run.Explain {
+		changes = append(changes, "under --explain")
+	}
 	if run.Patched {
 		changes = append(changes, "with the patch")
 	}

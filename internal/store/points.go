@@ -69,3 +69,13 @@ func (s *Store) Points(ctx context.Context, job, series int64, limit int) ([]rec
 	slices.Reverse(points)
 	return points, err
 }
+
+// PointsAt returns those of a job's series at one commit, the oldest first. The variant counts only in a matrix.
+func (s *Store) PointsAt(ctx context.Context, job string, series record.Series, commit string) ([]record.Point, error) {
+	return collect(ctx, s.pool, func(p *record.Point) []any { return append(resultFields(&p.Result), &p.Value) }, `
+		SELECT `+resultColumns+`, p.value FROM jobs j JOIN watches w ON w.job_id = j.id JOIN results r ON r.job_id = j.id
+		JOIN series s ON s.job_id = j.id AND s.variant = r.series_variant JOIN points p ON p.result_id = r.id AND p.series_id = s.id
+		WHERE j.name = $1 AND r.commit_hash = $2 AND s.kind = $3 AND s.name = $4 AND s.unit = $5 AND (NOT w.matrix OR s.variant = $6)
+			AND r.outcome <> 'timeout' AND `+inSeries+` ORDER BY r.measured_at, r.id`,
+		job, commit, series.Kind, storable(series.Name), storable(series.Unit), series.Variant)
+}

@@ -12,6 +12,7 @@ import (
 	"bisectd/internal/detect/regression"
 	"bisectd/internal/record"
 	"bisectd/internal/refusal"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -44,6 +45,7 @@ type Delivery struct {
 	RunID          int64
 	Outcome        outcome.Kind
 	Notes          []string
+	Machine        attempt.Machine
 	// Digest is equal for a file that comes again.
 	Digest string
 }
@@ -104,11 +106,11 @@ func (s *Store) Deliver(ctx context.Context, job record.Job, d Delivery) (receip
 			return err
 		}
 		return tx.QueryRow(ctx, `
-			UPDATE results r SET digests = digests || $2::text[], outcome = $3, notes = $4, ci_job = $6,
+			UPDATE results r SET digests = digests || $2::text[], outcome = $3, notes = $4, ci_job = $6, machine = $7::jsonb || machine,
 				run_id = CASE source WHEN 'scheduled' THEN coalesce(run_id, $5) END,
 				points = (SELECT count(*) FROM points WHERE result_id = $1)
 			WHERE id = $1 RETURNING `+resultColumns,
-			result.ID, []string{d.Digest, string(d.Outcome)}, result.OutcomeAfter(d.Outcome), joinNotes(result.Notes, d.Notes, mismatches), d.RunID, storable(d.CIJob)).Scan(resultFields(result)...)
+			result.ID, []string{d.Digest, string(d.Outcome)}, result.OutcomeAfter(d.Outcome), joinNotes(result.Notes, d.Notes, mismatches), d.RunID, storable(d.CIJob), d.Machine.With(storable)).Scan(resultFields(result)...)
 	})
 	return receipt, err
 }

@@ -77,7 +77,7 @@ func (s *Store) DeleteSeries(ctx context.Context, name string, id int64) error {
 
 const (
 	resultColumns = `r.id, r.commit_hash, r.run, r.variant, r.series_variant, r.source, CASE r.source WHEN 'scheduled' THEN coalesce(r.run_id, 0) ELSE 0 END,
-		r.outcome, r.points, r.notes, r.position, r.rewritten, r.measured_at, r.received_at, ` + voidedTick
+		r.outcome, r.points, r.notes, r.position, r.rewritten, r.measured_at, r.received_at, r.machine, ` + voidedTick
 	voidedTick = `(r.source = 'scheduled' AND EXISTS (SELECT FROM runs WHERE id = r.run_id AND voided))`
 	// inSeries is the condition for a result whose points count.
 	inSeries    = `(r.position IS NOT NULL AND r.outcome NOT IN ('infrastructure', 'skip') AND NOT ` + voidedTick + `)`
@@ -85,7 +85,7 @@ const (
 )
 
 func resultFields(r *record.Result) []any {
-	return []any{&r.ID, &r.Commit, &r.Run, &r.Variant, &r.SeriesVariant, &r.Source, &r.RunID, &r.Outcome, &r.Points, &r.Notes, &r.Position, &r.Rewritten, &r.MeasuredAt, &r.ReceivedAt, &r.Voided}
+	return []any{&r.ID, &r.Commit, &r.Run, &r.Variant, &r.SeriesVariant, &r.Source, &r.RunID, &r.Outcome, &r.Points, &r.Notes, &r.Position, &r.Rewritten, &r.MeasuredAt, &r.ReceivedAt, &r.Machine, &r.Voided}
 }
 
 func resultIDs(results []record.Result) []int64 {

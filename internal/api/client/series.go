@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"bisectd/internal/api"
@@ -14,6 +16,8 @@ import (
 // Push sends one file of a CI run, its outcome or both. It is safe to repeat.
 func (c *Client) Push(ctx context.Context, job string, of api.Push) (api.Receipt, error) {
 	query := url.Values{"commit": {of.Commit}, "run": {of.Run}, "variant": {of.Variant}, "ci_job": {of.CIJob}, "outcome": {string(of.Outcome)}}
+	m := of.Machine
+	maps.Copy(query, url.Values{"cpu": {m.CPU}, "cores": {strconv.Itoa(m.Cores)}, "kernel": {m.Kernel}, "system": {m.System}, "image": {m.Image}})
 	return Call[api.Receipt](ctx, c, Request{Method: http.MethodPost, Path: api.JobPath(job) + "/results", Query: query, Body: bytes.NewReader(of.File)})
 }
 

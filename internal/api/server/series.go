@@ -9,6 +9,7 @@ import (
 	"bisectd/internal/api"
 	"bisectd/internal/measure/format"
 	"bisectd/internal/record"
+	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/outcome"
 )
 
@@ -17,6 +18,7 @@ func (s *Server) seriesRoutes() {
 		func(ctx context.Context, in *pushInput) (*reply[api.Receipt], error) {
 			return answer(s.as(ctx).Push(ctx, in.Name, api.Push{
 				Commit: in.Commit, Run: in.Run, Variant: in.Variant, CIJob: in.CIJob, Outcome: outcome.Kind(in.Outcome), File: in.RawBody,
+				Machine: attempt.Machine{CPU: in.CPU, Cores: in.Cores, Kernel: in.Kernel, System: in.System, Image: in.Image},
 			}))
 		})
 	fileRoute(s, operation("POST /jobs/{name}/history", "import-history", "Add past results from a table with a column of commits"),
@@ -69,6 +71,11 @@ type pushInput struct {
 	Variant string `query:"variant" doc:"The leg of a matrix, such as linux/arm64; where a job has several, each has series of its own"`
 	CIJob   string `query:"ci_job" doc:"CI's name for the job; the receipt warns if another gave the same variant the same metric"`
 	Outcome string `query:"outcome" enum:"pass,failure,timeout,infrastructure"`
+	CPU     string `query:"cpu" doc:"With cores, kernel, system and image, the machine that it ran on"`
+	Cores   int    `query:"cores" minimum:"0"`
+	Kernel  string `query:"kernel"`
+	System  string `query:"system"`
+	Image   string `query:"image"`
 	RawBody []byte
 }
 

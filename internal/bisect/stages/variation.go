@@ -21,6 +21,7 @@ type Candidate struct {
 type Variation struct {
 	Settings []string `json:"settings,omitempty" doc:"The settings in which it differs from the older end, or from side A"`
 	Twin     bool     `json:"twin,omitempty" doc:"It is side B of a comparison whose sides are equal"`
+	Explain  bool     `json:"explain,omitempty" doc:"The job's explain runs in place of its command, and the result is no evidence"`
 
 	Only   *Selection  `json:"only,omitempty" doc:"Of what the commit changes, it has only this"`
 	Spared []Selection `json:"spared,omitempty" doc:"What its reverts leave in place"`

@@ -103,6 +103,7 @@ var formats = []format{
 		{name: formatBencher, marks: "{[{measures {[{{{value", read: readBencherLists},
 		{name: formatBencher, marks: "{{{value", read: readBencher, vague: true},
 	}},
+	{title: "pprof profiles and folded stacks"},
 	{title: "CSV with a header"},
 	{title: "and lines such as `latency: 2.63 s`", lines: func(s *scanner) lineReader { return &s.lines }},
 }

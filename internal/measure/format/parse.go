@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"bisectd/internal/measure/profile"
 	"bisectd/internal/refusal"
 )
 
@@ -27,18 +28,21 @@ var fileLimits = limits{names: 1_000_000, values: 10_000_000, document: MaxFile}
 func Parse(r io.Reader) (Report, error) {
 	text := bufio.NewReaderSize(transform.NewReader(&sizeLimiter{r, MaxFile}, unicode.BOMOverride(transform.Nop)), headSize)
 	head, err := text.Peek(headSize)
-	if err == nil {
+	if err == nil && !profile.Packed(head) {
 		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
-	} else if !errors.Is(err, io.EOF) {
+	} else if err != nil && !errors.Is(err, io.EOF) {
 		return Report{}, err
 	} else if len(bytes.TrimSpace(head)) == 0 {
 		return Report{}, refusal.Invalid("", "the file is empty; check that the tool finished writing it")
 	}
 	isXML := startsWith(bytes.TrimSpace(head), "<?xml")
 	var report Report
-	if isTable(head) {
+	switch {
+	case profile.Packed(head), profile.Folded(head):
+		report, err = readProfile(text, newCollector(fileLimits))
+	case isTable(head):
 		report, err = readTable(text, newCollector(fileLimits))
-	} else {
+	default:
 		report, err = scan(text)
 	}
 	// What looks like results in another tool's XML is the text of its messages.

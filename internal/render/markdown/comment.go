@@ -36,6 +36,7 @@ func (f Report) Comment(culprits []api.Culprit, author string) string {
 		w.line("%s named %s, at %s confidence.", w.subject(), render.Count(len(culprits), strings.ToLower(render.Sought(b.Spec.Find)))+" here", w.confidence())
 		for _, culprit := range culprits[:min(len(culprits), mostListed)] {
 			culprit.PullRequest, culprit.Author, culprit.GoOn = nil, "", ""
+			culprit.Message, culprit.Files, culprit.FileCount = "", nil, 0
 			w.culprit(render.Sought(b.Spec.Find), *b, culprit)
 		}
 		w.paragraph("It searched %s.", render.Searched(*b, w.hash))

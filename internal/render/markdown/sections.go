@@ -158,6 +158,7 @@ func (w *writer) culprit(title string, b api.Bisection, c api.Culprit) {
 	for _, part := range render.Parts(c) {
 		w.line("  - %s", quoted(part, longestReason))
 	}
+	w.explanation(c)
 	if c.GoodRun != nil && c.BadRun != nil && w.PublicURL != "" {
 		w.item("Logs", w.run(*c.GoodRun)+" (good), "+w.run(*c.BadRun)+" (bad)")
 	}

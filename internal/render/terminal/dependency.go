@@ -11,11 +11,7 @@ import (
 
 // dependencies writes what a culprit bumps, and what was found inside or else how to go on.
 func (s Screen) dependencies(b api.Bisection, c api.Culprit) {
-	label := "moves"
-	for _, bump := range render.Bumps(c) {
-		s.field(label, bump)
-		label = ""
-	}
+	s.fields("moves", render.Bumps(c))
 	for _, d := range c.Dependency.Chain() {
 		s.line("")
 		if title := s.paint(bold, render.Inside(d)+":"); d.Commit == nil {

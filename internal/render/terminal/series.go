@@ -44,6 +44,9 @@ func (s Screen) Regression(r api.Regression) {
 	s.line("")
 	s.line("  status   %s", status)
 	s.line("  why      %s", plain.Line(r.Reason+" "+r.Waiting))
+	if len(r.MachineChanges) > 0 {
+		s.line("  machine  %s", render.Differences(r.MachineChanges))
+	}
 	s.line("  good     %s", plain.Line(render.Commit(api.Commit{Commit: r.Good, About: r.GoodAbout})))
 	s.line("  bad      %s", plain.Line(render.Commit(api.Commit{Commit: r.Bad, About: r.BadAbout})))
 	for _, culprit := range r.Culprits {

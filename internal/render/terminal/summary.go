@@ -36,11 +36,7 @@ func (s Screen) Summary(result api.Result) {
 	if c := result.Comparison; c != nil {
 		s.field("A", fmt.Sprintf("%s, %s", side(c.A), tally(c.Metric, c.A.Runs, c.A.Failures)))
 		s.field("B", fmt.Sprintf("%s, %s", side(c.B), tally(c.Metric, c.B.Runs, c.B.Failures)))
-		label := "metrics"
-		for _, change := range render.ComparedChanges(*c) {
-			s.field(label, change)
-			label = ""
-		}
+		s.fields("metrics", render.ComparedChanges(*c))
 		s.field("rules out", c.Excludes)
 	}
 	if b := result.Bisection; b != nil {
@@ -155,6 +151,7 @@ func (s Screen) culprit(b api.Bisection, c api.Culprit) {
 	if c.Split != nil {
 		s.field("patch", fmt.Sprintf("`bisectd show %d --patch`", b.ID))
 	}
+	s.explanation(c)
 	if c.GoodRun != nil && c.BadRun != nil {
 		s.field("logs", fmt.Sprintf("`bisectd logs %d` (good), `bisectd logs %d` (bad)", *c.GoodRun, *c.BadRun))
 	}

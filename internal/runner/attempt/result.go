@@ -18,7 +18,8 @@ type Result struct {
 	// Fault, if set, says why the attempt could not be carried out or observed.
 	Fault string `json:"fault,omitempty"`
 	// Host is the machine or pod that ran it.
-	Host string `json:"host,omitempty"`
+	Host    string  `json:"host,omitempty"`
+	Machine Machine `json:"machine,omitzero"`
 	// Measurements includes the built-in metrics if the command passed.
 	Measurements []measure.Measurement `json:"measurements,omitempty"`
 	Tests        []measure.Test        `json:"tests,omitempty"`

@@ -16,6 +16,7 @@ import (
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/confine"
 	"bisectd/internal/runner/keeper"
+	"bisectd/internal/runner/machine"
 )
 
 // DefaultTeardownTimeout bounds a teardown that has no timeout of its own,
@@ -155,6 +156,7 @@ func newExecution(order attempt.Order, place Place, reporter attempt.Reporter) *
 }
 
 func (a *execution) prepare() (err error) {
+	a.result.Machine = machine.This(attempt.Variables(slices.Concat(a.place.Environ, a.order.Env)).Get).With(a.clean)
 	if len(a.order.Command) == 0 {
 		return errors.New("the order has no command")
 	}

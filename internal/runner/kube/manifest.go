@@ -21,6 +21,7 @@ import (
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
+	"bisectd/internal/runner/machine"
 	"bisectd/internal/runner/remote"
 )
 
@@ -74,6 +75,7 @@ func newJob(launch runner.Launch, digest string) (*batchv1.Job, error) {
 		return attempt.Variables(slices.Concat(launch.Order.Env, []string{"commit=" + launch.Order.Commit})).Get(name)
 	})
 	run.Command, run.Args = []string{programPath, "exec", "--dir", volumePath + "/work"}, nil
+	run.Env = append(run.Env, corev1.EnvVar{Name: machine.ImageVariable, Value: run.Image})
 	addSecrets(run, place.KubeSecret)
 	fetch := fetcher(place.InitImage, digest, run.Resources, pod.Spec.SecurityContext)
 	for _, container := range []*corev1.Container{run, &fetch} {

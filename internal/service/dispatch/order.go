@@ -51,3 +51,16 @@ func setBuild(order *attempt.Order, assignment store.Assignment) {
 		order.Keep = spec.KeptGlobs()
 	}
 }
+
+// profileGlobs are what profilers call their files, which a run of explain keeps unasked.
+var profileGlobs = []string{"**/*.{pprof,prof,pb.gz,folded,collapsed}", "{cpu,mem}.out"}
+
+// setExplain has an order run the job's explain in place of its command. A profiler may take far longer.
+func setExplain(order *attempt.Order, spec job.Spec) {
+	order.Command, order.Artifacts = []string{"sh", "-c", spec.Explain}, slices.Concat(spec.Artifacts, spec.Results, profileGlobs)
+	order.Results, order.MetricPatterns = nil, nil
+	order.Timeouts[attempt.Command] *= profilerSlowdown
+}
+
+// profilerSlowdown is that of valgrind's tools, the slowest in common use.
+const profilerSlowdown = 50

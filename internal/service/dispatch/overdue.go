@@ -24,7 +24,7 @@ type lateness struct {
 // tellIfOverdue gives it as the run's reason for waiting, once, that its command takes far longer than all before it.
 func (s *supervision) tellIfOverdue(ctx context.Context, phase attempt.Phase, now time.Time) {
 	late := &s.lateness
-	if phase != attempt.Command || s.assignment.Spec.Timeout > 0 || s.assignment.CutAfter > 0 || late.told {
+	if phase != attempt.Command || s.assignment.Spec.Timeout > 0 || s.assignment.CutAfter > 0 || s.assignment.Candidate.Explain || late.told {
 		return
 	}
 	if late.began.IsZero() {

@@ -78,6 +78,9 @@ func Order(assignment store.Assignment) attempt.Order {
 	order.Unset, order.Mask = unset, assignment.Spec.Secrets()
 	order.Run, order.Seed, order.OwnCache, order.Watch = assignment.Run, assignment.Seed, assignment.OwnCache, assignment.Watch
 	order.Commit, order.Tree, order.CutAfter = assignment.Candidate.Commit, assignment.Candidate.Tree, assignment.CutAfter
+	if assignment.Candidate.Explain {
+		setExplain(&order, assignment.Spec)
+	}
 	bumps.Prepare(&order, assignment.Spec, assignment.Candidate.Candidate)
 	setBuild(&order, assignment)
 	if spec, member := assignment.Spec, assignment.Member; spec.Pool != "" {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -73,10 +74,15 @@ func (e *Coordinator) load(ctx context.Context, id int64) (*snapshot, map[int64]
 		return nil, nil, err
 	}
 	s.scripts, s.built = conditions.Scripts(), e.findBuilds(s, conditions)
+	ofExplain := map[int64]record.Reading{}
+	if err := e.partExplaining(ctx, s, ofExplain); err != nil {
+		return nil, nil, err
+	}
 	readings, err := e.read(ctx, s)
 	if err != nil {
 		return nil, nil, err
 	}
+	maps.Copy(readings, ofExplain)
 	return s, readings, nil
 }
 
@@ -112,6 +118,9 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 		return e.meet(ctx, s, step, found)
 	}
 	if err := e.explainUnfound(ctx, s, &step); err != nil {
+		return step, err
+	}
+	if err := cmp.Or(e.explainCulprits(ctx, s, &step), e.findRerun(ctx, s, &step)); err != nil {
 		return step, err
 	}
 	if next, reason, needed := s.probe(); needed && step.State == record.Running {

@@ -65,6 +65,7 @@ func (e *Coordinator) plan(ctx context.Context, s *snapshot, memo *stages.Memo, 
 		for _, end := range []*record.CandidateTree{&s.good, &s.bad} {
 			end.Conflict = evidence.Conflicts[end.Key()]
 		}
+		s.setAside = decision.SetAside
 		standing := s.standing()
 		standing.Bisection, standing.Reused = &decision.Standing, len(decision.Reused)
 		standing.Start, standing.Commits = history.Start, len(history.Main.Commits)-1-history.Start

@@ -31,6 +31,8 @@ const (
 	// command vary more, and must worsen by leastOwnMove, and a time by leastOwnSeconds too.
 	leastMove, leastOwnMove, leastOwnSeconds = 0.05, 0.25, 0.25
 
+	// An answer explains mostExplained culprits, each with mostListed files, metrics and artifacts, and mostGrown functions of mostProfiles.
+	mostExplained, mostListed, mostProfiles, mostGrown = 10, 50, 4, 20
 	// mostReverts of a range's reverts are shown, since every decision stores them.
 	mostReverts = 20
 	// mostCharted metrics have their values in each run's reading, which every decision and page loads.

@@ -21,6 +21,10 @@ type snapshot struct {
 	// runs are in the order of time, those in flight last.
 	runs []record.Run
 	acts []record.Act
+	// explaining holds those of the job's explain, which are not among runs.
+	explaining []record.Run
+	// setAside holds the reused runs that the planner no longer counts.
+	setAside []int64
 	// kept is what earlier decisions have worked out.
 	kept cached
 	// scripts holds the paths of those that are carried.
@@ -92,8 +96,8 @@ func (s *snapshot) timeIsUp() bool {
 // made counts the runs that were charged to the budget.
 func (s *snapshot) made() int {
 	count := 0
-	for _, run := range s.finished() {
-		if !run.Reused && run.Origin == record.Planned {
+	for _, run := range slices.Concat(s.finished(), s.explaining) {
+		if !run.Reused && run.Origin == record.Planned && !run.InFlight() {
 			count++
 		}
 	}

@@ -196,3 +196,11 @@ func (s *snapshot) addCharted(standing record.Standing, readings map[int64]recor
 		}
 	}
 }
+
+// judges says that a metric is one of those that convict.
+func (s *snapshot) judges(name string) bool {
+	if s.Spec.Metric.Several() {
+		return s.selected().judged[name]
+	}
+	return s.Standing.Metric != nil && s.Standing.Metric.Name == name
+}

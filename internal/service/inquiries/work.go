@@ -176,6 +176,7 @@ func checkSecrets(spec job.Spec) error {
 // outsideFiles returns the digest of each file that the job names by an absolute path.
 func outsideFiles(spec job.Spec) (map[string]string, error) {
 	digests := map[string]string{}
+	spec.Explain = "" // No run that counts depends on it.
 	for _, name := range slices.Concat(spec.Command, spec.ShellWords()) {
 		if _, value, joined := strings.Cut(name, "="); joined && !filepath.IsAbs(name) {
 			name = value // As in --config=/etc/bench.yaml.

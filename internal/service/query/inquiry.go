@@ -199,6 +199,7 @@ func (v Reader) describe(inquiry record.Inquiry) api.Inquiry {
 	} else if spec.Measures() {
 		common.Metric = &api.Metric{Name: spec.Metric.String(), Worse: cmp.Or(spec.Worse, measure.Higher), Spread: spec.Judge == job.Spread}
 	}
+	addRerun(&common, standing.Rerun)
 	return common
 }
 
@@ -236,6 +237,9 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 	switch bisect.State(inquiry.State) {
 	case bisect.Found:
 		b.Culprits = convert(standing.Culprits, culprit)
+		for i, x := range inquiry.Standing.Explanations {
+			explain(&b.Culprits[i], x)
+		}
 		for i, c := range b.Culprits {
 			b.Culprits[i].GoOn = strings.Join(render.GoOn(*b, c), " ")
 		}

@@ -73,8 +73,8 @@ func (v Reader) DescribeRegression(ctx context.Context, r record.Regression) (ap
 	if !r.Rewritten {
 		shown.RangeCommits = r.Bad.Position - r.Good.Position
 	}
-	if shown.Bisection == nil {
-		return shown, nil
+	if shown.MachineChanges, err = v.machineChanges(ctx, r); err != nil || shown.Bisection == nil {
+		return shown, err
 	}
 	result, err := v.Result(ctx, *shown.Bisection)
 	if err != nil {

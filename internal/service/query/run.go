@@ -92,7 +92,7 @@ func (v Reader) RunIn(ctx context.Context, id, in int64) (detail api.RunDetail, 
 			}
 		}
 		return api.Attempt{
-			Number: a.Number, Host: a.Host, Member: a.Member, Ending: string(a.Ending), Detail: a.Detail,
+			Number: a.Number, Host: a.Host, Member: a.Member, Machine: a.Result.Machine, Ending: string(a.Ending), Detail: a.Detail,
 			Phases: list(a.Result.Phases), Measurements: list(a.Result.Measurements), Tests: list(a.Result.Tests),
 			Warnings: list(a.Result.Warnings), Artifacts: kept, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt,
 		}

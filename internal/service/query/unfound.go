@@ -54,9 +54,7 @@ func qualifyComparison(c *api.Comparison, standing record.Standing) {
 func qualifyFailures(inquiry *api.Inquiry, standing record.Standing, runs, failures int) {
 	if u := standing.Unjudged; u != nil {
 		inquiry.Qualifier = api.ExitCodeOnly
-		inquiry.Unjudged = &api.Unjudged{Metrics: u.Metrics, Moved: convert(u.Moved, func(m record.Moved) api.Moved {
-			return api.Moved{Metric: api.Metric(m.Metric), Before: m.Before, After: m.After}
-		})}
+		inquiry.Unjudged = &api.Unjudged{Metrics: u.Metrics, Moved: convert(u.Moved, moved)}
 	}
 	if failures == runs {
 		inquiry.Qualifier = api.AlwaysFails

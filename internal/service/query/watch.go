@@ -115,7 +115,7 @@ func (v Reader) DescribeResults(ctx context.Context, w record.Watch, results ...
 	return convert(results, func(r record.Result) api.RunResult {
 		return api.RunResult{
 			ID: r.ID, Commit: names.Of(r.Commit), Run: r.Run, Variant: r.Variant, ScheduledRun: optional(r.RunID), Origin: string(r.Source), Outcome: string(r.Outcome),
-			Points: r.Points, LeftOut: leftOut(w, r), Pending: isPending(w, r), Notes: list(notesOn(r)), MeasuredAt: r.MeasuredAt,
+			Points: r.Points, LeftOut: leftOut(w, r), Pending: isPending(w, r), Notes: list(notesOn(r)), MeasuredAt: r.MeasuredAt, Machine: r.Machine,
 		}
 	}), err
 }

@@ -24,6 +24,9 @@ import (
 // maxRun is the longest id of a run, in bytes.
 const maxRun = 500
 
+// longestMachineText is where a part of a machine's description is cut. An image with its digest has about half as many characters.
+const longestMachineText = 300
+
 var (
 	commitHash = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
 	outcomes   = []outcome.Kind{"", outcome.Pass, outcome.Failure, outcome.Timeout, outcome.Infrastructure}
@@ -67,6 +70,7 @@ func (m Monitor) Push(ctx context.Context, jobName string, push api.Push) (recei
 	delivery.Commit, delivery.Source, delivery.Digest = commit, record.FromPush, digest
 	delivery.Run = cmp.Or(strings.TrimSpace(push.Run), "file-"+digest[:12]+string(push.Outcome))
 	delivery.Variant, delivery.CIJob = variant, push.CIJob
+	delivery.Machine = push.Machine.With(func(text string) string { return fmt.Sprintf("%.*s", longestMachineText, strings.TrimSpace(text)) })
 	delivered, err := m.Inquiries.Store.Deliver(ctx, watch.Job, delivery)
 	if err != nil {
 		return receipt, err

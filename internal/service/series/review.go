@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"bisectd/internal/api"
@@ -99,6 +100,7 @@ func (m Monitor) revise(ctx context.Context, watch record.Watch, update regressi
 		described.ID = id
 		document, _ := json.Marshal(described) // Its numbers are finite.
 		text := "Regression: " + render.Regression(described) + "."
+		text = strings.TrimSpace(text + " " + render.MachineChanged(described))
 		if update.Order != nil {
 			text += " A bisection is starting."
 		}

@@ -141,7 +141,7 @@ func deliveryOfTick(spec job.Spec, attempts []record.Attempt) (d store.Delivery,
 	if lost {
 		d.Series, d.Points = append(d.Series, record.LossSeries), append(d.Points, store.NewPoint{Series: len(d.Series), Value: 1})
 	}
-	d.Variant = spec.Variant
+	d.Variant, d.Machine = spec.Variant, result.Machine
 	return d, problem
 }
 
