@@ -25,7 +25,7 @@ func TestBrowserTakesAPersonsRuns(t *testing.T) {
 
 	// What is typed outlasts an update of the page, and a mistake is answered beside it.
 	b.fill("#value-1 [name=value]", "soon")
-	servertest.Call[api.Bisection](s, "POST", fmt.Sprintf("/api/v1/bisections/%d/note", id), map[string]string{"reason": "on the old phone"})
+	servertest.Call[api.Bisection](s, "POST", fmt.Sprintf("/bisections/%d/note", id), map[string]string{"reason": "on the old phone"})
 	b.see("#activity", "on the old phone")
 	b.holds("#value-1 [name=value]", "soon")
 	b.click("#value-1 .primary")
@@ -41,7 +41,7 @@ func TestBrowserTakesAPersonsRuns(t *testing.T) {
 	if reply := s.Send(s.Token(api.Read), "GET", "/api/v1/runs/3/patch", nil); reply.Status != http.StatusForbidden {
 		t.Errorf("a reader got a run's patch: %d", reply.Status)
 	}
-	next := servertest.Call[api.Bisection](s, "GET", fmt.Sprint("/api/v1/bisections/", id), nil).Next
+	next := servertest.Call[api.Bisection](s, "GET", fmt.Sprint("/bisections/", id), nil).Next
 	if next == nil || next.Run != 3 || !strings.HasSuffix(next.Folder, "checkout") {
 		t.Errorf("the next run is %+v", next)
 	}

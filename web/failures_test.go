@@ -13,9 +13,9 @@ import (
 func TestAnotherFailureIsShownApartFromTheCulprit(t *testing.T) {
 	s := start(t, servertest.Options{})
 	repo := gittest.New(t)
-	good := repo.Commit("Start", gittest.Files{"test.sh": "true"})
-	repo.Commit("Reset", gittest.Files{"test.sh": "echo 'FAIL: <b>reset</b>'; false"})
-	bad := repo.Commit("Stick", gittest.Files{"test.sh": "echo 'FAIL: pod stuck'; false"})
+	good := repo.Commit("Start", gittest.Files{"test.sh": "! cat stuck 2>/dev/null && ! cat reset 2>/dev/null"})
+	repo.Commit("Reset", gittest.Files{"reset": "FAIL: <b>reset</b>\n"})
+	bad := repo.Commit("Stick", gittest.Files{"stuck": "FAIL: pod stuck\n"})
 	servertest.Call[api.Job](s, http.MethodPut, "/jobs/two", servertest.Keys{"repo": repo.Dir, "command": []string{"sh", "test.sh"}, "deterministic": true})
 	servertest.Call[api.Bisection](s, http.MethodPost, "/bisections", servertest.Keys{"job": "two", "good": good, "bad": bad})
 	v := signedIn(t, s, admin)

@@ -13,6 +13,7 @@ import (
 
 	"bisectd/cmd/bisectd/demo"
 	"bisectd/internal/api"
+	"bisectd/internal/job"
 	"bisectd/internal/record"
 	"bisectd/internal/render/terminal"
 )
@@ -22,14 +23,18 @@ func init() { commands = append(commands, newDemoCommand) }
 func newDemoCommand() *cobra.Command {
 	var flags commonFlags
 	cmd := &cobra.Command{
-		Use:     "demo",
-		GroupID: groupBisect,
-		Short:   "Watch a replay of the bisection of a real Kubernetes regression",
-		Long:    demo.Introduction + "\n\nIt needs only git and Postgres, and keeps its repository in the data folder.",
-		Example: "  bisectd demo\n  bisectd demo --ui",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			ctx := cmd.Context()
+		Use:       "demo [etcd]",
+		GroupID:   groupBisect,
+		Short:     "Watch a replay of the bisection of a real Kubernetes regression",
+		Long:      demo.Introduction + "\n\nWith etcd it replays the other half of the case: from an upgrade into the\ndependency, and on to one setting. It needs only git and Postgres, and keeps its\nrepositories in the data folder.",
+		Example:   "  bisectd demo\n  bisectd demo etcd --ui",
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{"etcd"},
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			ctx, half := cmd.Context(), demo.Kubernetes
+			if len(args) > 0 {
+				half = demo.Etcd
+			}
 			options, err := flags.options()
 			if err != nil {
 				return err
@@ -40,12 +45,12 @@ func newDemoCommand() *cobra.Command {
 				return err
 			}
 			defer func() { err = errors.Join(err, b.Close()) }()
-			repo, err := demo.Repository(ctx, filepath.Join(options.DataDir, "demo"))
+			replay, err := half(ctx, filepath.Join(options.DataDir, "demo"))
 			if err != nil {
 				return err
 			}
-			cmd.PrintErr(demo.Introduction, "\n\n")
-			return flags.replay(cmd, b, repo)
+			cmd.PrintErr(replay.Introduction, "\n\n")
+			return flags.replay(cmd, b, replay.Steps)
 		},
 	}
 	cmd.Flags().BoolVar(&flags.json, "json", false, "Print only the result, as JSON, on standard output")
@@ -60,40 +65,62 @@ const (
 	paceOfTerminal = 300 * time.Millisecond
 )
 
-// replay bisects the demo's repository. With --ui it starts only once somebody watches.
-func (f *commonFlags) replay(cmd *cobra.Command, b *localBackend, repo string) error {
-	ctx, spec := cmd.Context(), demo.Job(repo)
+// replay makes a demo's bisections in turn. With --ui it starts only once somebody watches.
+func (f *commonFlags) replay(cmd *cobra.Command, b *localBackend, steps []demo.Step) error {
+	ctx := cmd.Context()
+	var pace time.Duration
 	if f.ui {
-		spec = demo.Paced(spec, paceOfPages)
+		pace = paceOfPages
 	} else if terminal.On(os.Stderr).Live && !f.json {
-		spec = demo.Paced(spec, paceOfTerminal)
+		pace = paceOfTerminal
 	}
-	submitted, pinned, err := b.SubmitOwn(ctx, api.Request{Kind: record.Bisection, Keys: spec.Overrides(), Good: demo.Good, Bad: demo.Bad})
-	if err != nil {
+	var id int64
+	var pinned job.Spec
+	submit := func(step demo.Step) error {
+		submitted, spec, err := b.SubmitOwn(ctx, api.Request{Kind: record.Bisection, Keys: demo.Paced(step.Job, pace).Overrides(), Good: step.Good, Bad: step.Bad})
+		id, pinned = submitted.ID, spec
+		return err
+	}
+	if err := submit(steps[0]); err != nil {
 		return err
 	}
 	unwatched, watched := context.WithCancel(ctx)
 	defer watched()
 	b.visited = watched
-	return f.withPages(cmd, b, submitted.ID, func() error {
+	return f.withPages(cmd, b, id, func() (status error) {
 		if f.ui {
-			cmd.PrintErrln("It starts when you open that link, or press Enter.")
-			go func() {
-				if _, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n'); err == nil {
-					watched()
+			awaitReader(unwatched, cmd, watched)
+		}
+		if ctx.Err() != nil {
+			return errors.Join(errors.New("interrupted before it began"), b.Steer(context.WithoutCancel(ctx), id, record.Cancel, api.Steering{}))
+		}
+		for i, step := range steps {
+			if i > 0 {
+				b.foreground.Stop()
+				if err := submit(step); err != nil {
+					return err
 				}
-			}()
-			if <-unwatched.Done(); ctx.Err() != nil {
-				return errors.Join(errors.New("interrupted before it began"), b.Steer(context.WithoutCancel(ctx), submitted.ID, record.Cancel, api.Steering{}))
 			}
-		}
-		if _, err := b.foreground.Own(ctx, submitted.ID, &pinned); err != nil {
-			return err
-		}
-		status := f.followToEnd(cmd, b, submitted.ID)
-		if errors.Is(status, stateStatus["found"]) && !f.json {
-			fmt.Fprint(cmd.OutOrStdout(), "\n", demo.Conclusion, "\n")
+			if _, err := b.foreground.Own(ctx, id, &pinned); err != nil {
+				return err
+			}
+			if status = f.followToEnd(cmd, b, id); !errors.Is(status, stateStatus["found"]) {
+				return status
+			}
+			if !f.json {
+				fmt.Fprint(cmd.OutOrStdout(), "\n", step.Afterword, "\n\n")
+			}
 		}
 		return status
 	})
+}
+
+func awaitReader(unwatched context.Context, cmd *cobra.Command, watched func()) {
+	cmd.PrintErrln("It starts when you open that link, or press Enter.")
+	go func() {
+		if _, err := bufio.NewReader(cmd.InOrStdin()).ReadString('\n'); err == nil {
+			watched()
+		}
+	}()
+	<-unwatched.Done()
 }

@@ -154,10 +154,11 @@ func (all clauses) addRoute(route string, op operation) {
 }
 
 // addSchema adds the clauses of a value that the client sends, or else receives.
-func (all clauses) addSchema(place string, s *schema, sent bool) {
-	if s == nil {
+func (all clauses) addSchema(place string, s *schema, sent bool, outer ...*schema) {
+	if s == nil || slices.Contains(outer, s) { // A dependency may hold another.
 		return
 	}
+	outer = append(outer, s)
 	// A further type is an offer to a sender and a demand on a reader, and a required key the reverse.
 	widens, narrows := all.demands, all.offers
 	if sent {
@@ -181,7 +182,7 @@ func (all clauses) addSchema(place string, s *schema, sent bool) {
 		narrows[clause{place, "always has " + key}] = true
 	}
 	for _, alternative := range slices.Concat(s.AnyOf, s.OneOf, []*schema{all.components[strings.TrimPrefix(s.Ref, "#/components/schemas/")]}) {
-		all.addSchema(place, alternative, sent)
+		all.addSchema(place, alternative, sent, outer...)
 	}
 	children := map[string]*schema{}
 	maps.Copy(children, s.Properties)
@@ -189,7 +190,7 @@ func (all clauses) addSchema(place string, s *schema, sent bool) {
 		children["*"] = values
 	}
 	for key, child := range children {
-		all.addSchema(place+"."+key, child, sent)
+		all.addSchema(place+"."+key, child, sent, outer...)
 	}
-	all.addSchema(place+"[]", s.Items, sent)
+	all.addSchema(place+"[]", s.Items, sent, outer...)
 }

@@ -195,21 +195,25 @@ func shapes(documents map[string]any) (lines []string) {
 	return lines
 }
 
-func keysOf(path string, object reflect.Type) (lines []string) {
+func keysOf(path string, object reflect.Type, outer ...reflect.Type) (lines []string) {
+	if slices.Contains(outer, object) { // A dependency may hold another.
+		return nil
+	}
+	outer = append(outer, object)
 	for _, field := range reflect.VisibleFields(object) {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == "" || name == "-" {
 			continue
 		}
 		// Both omitempty and string change what a reader finds.
-		if lines = append(lines, shapeOf(path+"."+name, field.Type)...); options == "" {
+		if lines = append(lines, shapeOf(path+"."+name, field.Type, outer...)...); options == "" {
 			lines = append(lines, path+"."+name+alwaysThere)
 		}
 	}
 	return lines
 }
 
-func shapeOf(path string, t reflect.Type) []string {
+func shapeOf(path string, t reflect.Type, outer ...reflect.Type) []string {
 	is := func(what string) []string { return []string{path + " is " + what, path + neverNull} }
 	switch kind, zero := t.Kind(), reflect.Zero(t); {
 	case t == reflect.TypeFor[time.Time]():
@@ -217,13 +221,13 @@ func shapeOf(path string, t reflect.Type) []string {
 	case t == reflect.TypeFor[job.Metrics](): // It is a list only where it was given as one.
 		return is("a string")
 	case kind == reflect.Pointer:
-		return missing(shapeOf(path, t.Elem()), []string{path + neverNull})
+		return missing(shapeOf(path, t.Elem(), outer...), []string{path + neverNull})
 	case kind == reflect.Slice || kind == reflect.Array:
-		return append(shapeOf(path+"[]", t.Elem()), path+" is a list")
+		return append(shapeOf(path+"[]", t.Elem(), outer...), path+" is a list")
 	case kind == reflect.Map:
-		return append(shapeOf(path+".*", t.Elem()), path+" is an object")
-	case kind == reflect.Struct && len(keysOf(path, t)) > 0:
-		return append(keysOf(path, t), is("an object")...)
+		return append(shapeOf(path+".*", t.Elem(), outer...), path+" is an object")
+	case kind == reflect.Struct && len(keysOf(path, t, outer...)) > 0:
+		return append(keysOf(path, t, outer...), is("an object")...)
 	case t.Implements(reflect.TypeFor[json.Marshaler]()):
 		return []string{path}
 	case kind == reflect.String:

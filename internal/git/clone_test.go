@@ -46,10 +46,10 @@ func TestAnArchiveStampsItsVersionAndHoldsNoMore(t *testing.T) {
 		later := repo.Commit("Later", files{"dir/a": "2"})
 		repo.Tag("v2", later)
 		for location, count := range map[string]string{repo.Dir: "3", repo.URL(): "3", repo.Clone("--depth=3").Dir: "2"} {
-			dir, archive := t.TempDir(), must(os.Create(filepath.Join(t.TempDir(), "tree.tgz")))
+			dir, archive := t.TempDir(), must(os.Create(filepath.Join(t.TempDir(), "tree.tar")))
 			check(open(t, location).Archive(t.Context(), head, "", archive))
 			check(archive.Close())
-			shell(t, dir, "tar xzmf "+archive.Name())
+			shell(t, dir, "tar xmf "+archive.Name())
 			Settle(t.Context(), dir)
 			equal(t, shell(t, dir, "git diff-index --quiet HEAD; git rev-parse HEAD; git describe --tags --dirty; git rev-list --count HEAD; git status --short; git show HEAD:dir/a"),
 				head+"\nlight-1-g"+head[:7]+"\n"+count+"\n1")

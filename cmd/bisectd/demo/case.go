@@ -1,20 +1,11 @@
-// Package demo replays the bisection of kubernetes/kubernetes issue 60589, in which
-// pod start-up on 5,000 nodes got slower. It builds a small repository with the
-// shape of that history and a benchmark that prints the latencies measured then.
 package demo
 
-import (
-	"fmt"
-	"strings"
-	"time"
-
-	"bisectd/internal/job"
-)
+import "context"
 
 // source is where the case and its measurements were published.
 const source = "https://github.com/kubernetes/kubernetes/issues/60589"
 
-// Introduction says what the demo is, and what in it is real.
+// Introduction says what the first half is, and what in it is real.
 const Introduction = `This is a replay of ` + source + `,
 in which pod start-up on 5,000 nodes got slower somewhere in 442 commits.
 
@@ -26,25 +17,19 @@ in which pod start-up on 5,000 nodes got slower somewhere in 442 commits.
 As then, an older regression (PR 58645) is reverted on every candidate, and a
 slowdown that was later reverted lies in the way. bisectd is not told the answer.`
 
-// Conclusion follows a bisection that found a culprit.
-const Conclusion = `That was a replay of values measured in kubernetes/kubernetes issue 60589. There,
+const conclusion = `That was a replay of values measured in kubernetes/kubernetes issue 60589. There,
 bisecting by hand took 40 runs of four to five hours. It first led to PR 57106,
-which was reverted by then, and ended at PR 59953. To bisect your own repository:
+which was reverted by then, and ended at PR 59953. "bisectd demo etcd" replays the
+other half of the case. To bisect your own repository:
 
   bisectd run --good v1.4.0 --metric latency -- ./bench.sh`
 
-// Job bisects the repository at a path, afresh each time.
-func Job(repo string) job.Spec {
-	spec := job.Default()
-	spec.Repo, spec.Command, spec.Revert = repo, []string{"sh", "bench.sh"}, []string{known}
-	spec.Metric, spec.MinEffect.Size, spec.Confidence, spec.Fresh = job.Metrics{"latency"}, 0.1, 0.99, true
-	return spec
-}
-
-// Paced returns the job with runs that take some time.
-func Paced(spec job.Spec, each time.Duration) job.Spec {
-	spec.Command = []string{"sh", "-c", fmt.Sprintf("sleep %g && %s", each.Seconds(), strings.Join(spec.Command, " "))}
-	return spec
+// Kubernetes returns the half of the case that was a search among its own commits. Its repository is kept below dir.
+func Kubernetes(ctx context.Context, dir string) (Replay, error) {
+	repo, err := repository(ctx, dir, "kubernetes-60589", newHistory())
+	spec := benchmarkJob(repo, "latency")
+	spec.Revert = []string{known}
+	return Replay{Introduction: Introduction, Steps: []Step{{Job: spec, Good: Good, Bad: Bad, Afterword: conclusion}}}, err
 }
 
 // The pull requests of the case.

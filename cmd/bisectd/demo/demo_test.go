@@ -24,7 +24,8 @@ func must[T any](value T, err error) func(*testing.T) T {
 
 func TestTheRepositoryHasTheShapeAndTheValuesOfTheCase(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
-	path := must(Repository(ctx, filepath.Join(dir, "demo")))(t)
+	spec := must(Kubernetes(ctx, filepath.Join(dir, "demo")))(t).Steps[0].Job
+	path := spec.Repo
 	mirror := must(git.NewMirrors(filepath.Join(dir, "mirrors")).Open(ctx, git.Source{Location: path}))(t)
 	resolve := func(rev string) string { return must(mirror.Resolve(ctx, rev))(t) }
 	commits := must(mirror.Range(ctx, resolve(Good), resolve(Bad), 0))(t).Commits
@@ -35,7 +36,6 @@ func TestTheRepositoryHasTheShapeAndTheValuesOfTheCase(t *testing.T) {
 		t.Errorf("reverts: %v", reverts)
 	}
 
-	spec := Job(path)
 	for at, latencies := range map[int]string{
 		0: goodLatencies, revertedAt - 1: goodLatencies, revertedAt: revertedLatencies,
 		revertingAt: goodLatencies, culpritAt: culpritLatencies, rangeLength: culpritLatencies,
@@ -64,9 +64,9 @@ func TestTheRepositoryHasTheShapeAndTheValuesOfTheCase(t *testing.T) {
 func TestTheRepositoryIsBuiltOnceAndNotInAHooksRepository(t *testing.T) {
 	dir, hooked := t.TempDir(), t.TempDir()
 	t.Setenv("GIT_DIR", hooked)
-	first := must(Repository(t.Context(), dir))(t)
+	first := must(Kubernetes(t.Context(), dir))(t).Steps[0].Job.Repo
 	t.Setenv("PATH", "")
-	if again := must(Repository(t.Context(), dir))(t); again != first {
+	if again := must(Kubernetes(t.Context(), dir))(t).Steps[0].Job.Repo; again != first {
 		t.Errorf("built %s, then %s", first, again)
 	}
 	if left, touched := must(os.ReadDir(dir))(t), must(os.ReadDir(hooked))(t); len(left) != 1 || len(touched) != 0 {

@@ -3,6 +3,7 @@ package demo
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -19,6 +20,9 @@ var began = time.Date(2018, time.February, 10, 0, 0, 0, 0, time.UTC)
 
 // edit writes a file or, without content, removes it.
 type edit struct{ path, content string }
+
+// pin is the start of an edit's content that puts a submodule at the commit with the hash that follows.
+const pin = "\x00"
 
 // history is a stream for git fast-import.
 type history struct {
@@ -43,13 +47,17 @@ func newHistory() *history {
 		case culpritAt:
 			h.pullRequest(culpritPullRequest, "The second slowdown", edit{fmt.Sprint("latencies/2-pr", culpritPullRequest), culpritLatencies + "\n"})
 		default:
-			h.head = h.commit(fmt.Sprint("Stand-in for commit ", at), []int{h.head}, edit{"position", fmt.Sprintln(at)})
+			h.standIn(fmt.Sprint(at))
 		}
 		if at == 0 {
 			h.tag(Good)
 		}
 	}
 	return h
+}
+
+func (h *history) standIn(position string) {
+	h.head = h.commit("Stand-in for commit "+position, []int{h.head}, edit{"position", position + "\n"})
 }
 
 // pullRequest merges a branch of one commit, as GitHub does.
@@ -69,6 +77,10 @@ func (h *history) commit(message string, parents []int, edits ...edit) (mark int
 	for _, e := range edits {
 		if e.content == "" {
 			fmt.Fprintf(h, "D %s\n", e.path)
+			continue
+		}
+		if commit, pinned := strings.CutPrefix(e.content, pin); pinned {
+			fmt.Fprintf(h, "M 160000 %s %s\n", commit, e.path)
 			continue
 		}
 		fmt.Fprintf(h, "M 100644 inline %s\n", e.path)

@@ -12,16 +12,16 @@ import (
 	"strings"
 )
 
-// Repository returns the path of the demo's repository below dir, and builds it
+// repository returns the path of a history's repository below dir, and builds it
 // if it is not there. It appears whole or not at all, so demos may run at once.
-func Repository(ctx context.Context, dir string) (string, error) {
+func repository(ctx context.Context, dir, name string, h *history) (string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
 	}
-	stream := newHistory().Bytes()
+	stream := h.Bytes()
 	// Named by its content, so that no version of bisectd uses another's.
-	path := filepath.Join(dir, fmt.Sprintf("kubernetes-60589-%.4x.git", sha256.Sum256(stream)))
+	path := filepath.Join(dir, fmt.Sprintf("%s-%.4x.git", name, sha256.Sum256(stream)))
 	if isDir(path) {
 		return path, nil
 	}
@@ -45,26 +45,27 @@ func build(ctx context.Context, path string, stream []byte) error {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(draft) }()
-	if err := runGit(ctx, draft, nil, "init", "--quiet", "--bare", "--template=", "--initial-branch="+Bad); err != nil {
+	if _, err := runGit(ctx, draft, nil, "init", "--quiet", "--bare", "--template=", "--initial-branch="+Bad); err != nil {
 		return err
 	}
-	if err := runGit(ctx, draft, stream, "--git-dir=.", "fast-import", "--quiet"); err != nil {
+	if _, err := runGit(ctx, draft, stream, "--git-dir=.", "fast-import", "--quiet"); err != nil {
 		return err
 	}
 	return os.Rename(draft, path)
 }
 
-// git runs without the user's configuration, and outside the repository of any
+// runGit runs it without the user's configuration, and outside the repository of any
 // hook that started bisectd.
-func runGit(ctx context.Context, dir string, stdin []byte, args ...string) error {
+func runGit(ctx context.Context, dir string, stdin []byte, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir, cmd.Stdin = dir, bytes.NewReader(stdin)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "GIT_") && !strings.HasPrefix(variable, "GIT_EXEC_PATH=")
 	})
 	cmd.Env = append(cmd.Env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("git: %w %s", err, bytes.TrimSpace(output))
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("git: %w %s", err, bytes.TrimSpace(output))
 	}
-	return nil
+	return string(bytes.TrimSpace(output)), nil
 }

@@ -104,6 +104,7 @@ func TestRunsInFlightHoldBackTheAnswerButNotTheNextStage(t *testing.T) {
 	runs := w.play(t, passFail(), 1).runs
 	s, boundary := passFail(), []Candidate{{Commit: "m16"}}
 	s.Slots = 2
+	w.answer(&w.history, Question{Commit: "m17"})
 	if d := Decide(s, w.history, Evidence{Runs: runs, InFlight: boundary}); d.State != bisect.Running || len(d.Next) > 0 || d.Leader.Commit != "m17" {
 		t.Errorf("with all done but a run in flight: %+v", d)
 	}
