@@ -79,8 +79,8 @@ type Scope int64
 // AllServed is the scope of a server.
 const AllServed Scope = 0
 
-// inScope is the condition for inquiry i and the scope in the first parameter.
-const inScope = `(i.id = $1 OR i.proxy_of = $1 OR $1 = 0 AND i.served)`
+// inScope is the condition for inquiry i and the scope in the first parameter. It is never null.
+const inScope = `(i.id = $1 OR i.proxy_of IS NOT NULL AND i.proxy_of = $1 OR $1 = 0 AND i.served)`
 
 // Undecided returns the inquiries that have new evidence or whose time is up,
 // and how long until the next one's is. For a moment, a server leaves the

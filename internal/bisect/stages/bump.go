@@ -157,7 +157,7 @@ func (b *bumped) whichBump(open []int) ([]int, bool) {
 		if at == 0 {
 			return parent
 		} else if at < last {
-			c.Held, c.GoMods = &Held{Commit: b.finding.Suspects[0], Kept: at - 1, Of: len(b.list)}, goMods(b.list[at-1:]...)
+			c.Held, c.Edited = &Held{Commit: b.finding.Suspects[0], Kept: at - 1, Of: len(b.list)}, pinnedIn(b.list[at-1:])
 		}
 		return c
 	}
@@ -189,14 +189,20 @@ func (b *bumped) whichBump(open []int) ([]int, bool) {
 	return slices.DeleteFunc(open, func(i int) bool { return !slices.Contains(suspects, i) && (!unheeded || b.list[i].Kind == submodule) }), true
 }
 
-// goMods lists the go.mod files that pin some bumps.
-func goMods(bumps ...Bump) (files []string) {
+// pinnedIn lists the files that pin some bumps.
+func pinnedIn(bumps []Bump) (files []string) {
 	for _, bump := range bumps {
-		if bump.Kind == goModule {
-			files = append(files, bump.Files...)
-		}
+		files = append(files, bump.Files...)
 	}
 	return slices.Compact(slices.Sorted(slices.Values(files)))
+}
+
+// goMods lists the files in which a Go module is replaced. Other packages are the job's to point at a checkout.
+func goMods(bump Bump) []string {
+	if bump.Kind != goModule {
+		return nil
+	}
+	return pinnedIn([]Bump{bump})
 }
 
 // forWantOf says why a search ended without an answer, if the budget is why.

@@ -104,7 +104,7 @@ func (b *bumped) enter(bump Bump, tried *[]string) (*Dependency, bool) {
 	*tried = append(*tried, ends)
 	title := fmt.Sprintf("Bisect %s from %s to %s", plain.Short(bump.Name), plain.Short(bump.From), plain.Short(bump.To))
 	last := len(source.Commits) - 1
-	d.base.GoMods, d.pinned = goMods(bump), source.Commits[last]
+	d.base.Edited, d.pinned = goMods(bump), source.Commits[last]
 	s, changes, ok := b.searchLine(d.inner(title, source), source, last)
 	if !ok {
 		return nil, false
@@ -112,7 +112,7 @@ func (b *bumped) enter(bump Bump, tried *[]string) (*Dependency, bool) {
 	// The culprit's code may need the new version, and then its parent's can test the older commits.
 	if hidden := len(changes) == 0 || changes[0].First < changes[0].Last; hidden && d.unfit(d.at(source, 0)) && !d.unfit(d.at(source, last)) && !b.spent() {
 		before := d
-		before.base, before.base.GoMods, before.pinned = parent, d.base.GoMods, source.Commits[0]
+		before.base, before.base.Edited, before.pinned = parent, d.base.Edited, source.Commits[0]
 		again, found, ok := b.searchLine(before.inner(title+", on the parent of "+b.finding.where(), source), source, 0)
 		if !ok {
 			return nil, false

@@ -29,7 +29,7 @@ type Variation struct {
 
 	Held         *Held    `json:"held,omitempty" doc:"It has only some of a commit's bumps"`
 	Dependencies []Swap   `json:"dependencies,omitempty" doc:"A dependency that it has at another commit, and then those inside that one"`
-	GoMods       []string `json:"go_mods,omitempty" doc:"The go.mod files that are edited for either"`
+	Edited       []string `json:"edited,omitempty" doc:"The files of pins that are edited for either"`
 }
 
 // Key is equal for equal candidates.

@@ -18,10 +18,17 @@ const (
 	// useScript runs the job's command, and then gives the build what that wrote to BISECTD_ENV.
 	useScript = "(\n%s\n) || exit\n" +
 		`while IFS= read -r line; do case $line in [A-Za-z_]*=*) command export "$line" ;; esac; done <"$BISECTD_ENV"` + "\n"
-	// settleScript records what else other versions of Go modules need. If it cannot, the build says what is lacking.
-	settleScript = `command -v go >/dev/null && (cd %s && GOWORK=off go list -mod=mod -e -deps -test ./... >/dev/null && ` +
-		`if [ -f vendor/modules.txt ]; then if [ -f go.work ]; then go work vendor; else go mod vendor; fi; fi)` + "\n"
 )
+
+// settling holds, by an edited file's name, how its own tool adds what the versions in it need. If that fails, the build says what is lacking.
+var settling = map[string]string{
+	"go.mod": `command -v go >/dev/null && GOWORK=off go list -mod=mod -e -deps -test ./... >/dev/null && ` +
+		`if [ -f vendor/modules.txt ]; then if [ -f go.work ]; then go work vendor; else go mod vendor; fi; fi`,
+	"package-lock.json": settleNPM, "npm-shrinkwrap.json": settleNPM,
+	"Cargo.lock": `command -v cargo >/dev/null && cargo update --workspace`,
+}
+
+const settleNPM = `command -v npm >/dev/null && npm install --package-lock-only --ignore-scripts --no-audit --no-fund`
 
 // Prepare has an order's build begin with what a candidate's versions of dependencies need.
 // Their commits are part of its tree, and so of the key of any build that is kept.
@@ -33,9 +40,11 @@ func Prepare(order *attempt.Order, spec job.Spec, c stages.Candidate) {
 			fmt.Fprintf(&first, useScript, spec.DependencyUse)
 		}
 	}
-	for _, file := range c.GoMods {
+	for _, file := range c.Edited {
 		folder, _ := syntax.Quote("./"+path.Dir(file), syntax.LangPOSIX) // The build then says what is lacking.
-		fmt.Fprintf(&first, settleScript, folder)
+		if settle, known := settling[path.Base(file)]; known {
+			fmt.Fprintf(&first, "(cd %s && %s)\n", folder, settle)
+		}
 	}
 	if first.Len() > 0 {
 		order.Build = first.String() + ":\n" + order.Build
