@@ -249,10 +249,9 @@ func (b Bump) IsRootOf(name string) bool {
 
 // uses holds the commands that have a project take a package from a checkout. None changes anything outside the project.
 var uses = map[Kind]string{
-	// The override reaches the packages that ask for a range which the checkout's version is not in.
+	// A link would not find the package's own dependencies, and an override leaves the locked version in place.
 	NPM: `echo >>.npmrc && echo install-links=true >>.npmrc && ` +
-		`npm pkg set "dependencies[$BISECTD_DEPENDENCY_NAME]=file:$BISECTD_DEPENDENCY" "overrides[$BISECTD_DEPENDENCY_NAME]=file:$BISECTD_DEPENDENCY" && ` +
-		`npm install --package-lock-only`,
+		`npm install --package-lock-only --ignore-scripts "$BISECTD_DEPENDENCY_NAME@file:$BISECTD_DEPENDENCY"`,
 	Cargo: `cargo add "$BISECTD_DEPENDENCY_NAME" --path "$BISECTD_DEPENDENCY"`,
 	// PYTHONPATH comes before whatever any installer then puts in place.
 	Python: `python3 -m pip install --no-deps --target .bisectd-site "$BISECTD_DEPENDENCY" && ` +
