@@ -27,9 +27,9 @@ var screenshot = flag.Bool("screenshot", false, "replace the README's picture of
 // -screenshot it also takes the README's picture.
 func TestBrowserDemo(t *testing.T) {
 	s := start(t, servertest.Options{})
-	repo, err := demo.Repository(t.Context(), t.TempDir())
+	replay, err := demo.Kubernetes(t.Context(), t.TempDir())
 	check(t, err)
-	servertest.Call[api.Job](s, http.MethodPut, "/jobs/kubernetes-5000-nodes", demo.Job(repo).Overrides())
+	servertest.Call[api.Job](s, http.MethodPut, "/jobs/kubernetes-5000-nodes", replay.Steps[0].Job.Overrides())
 	id, page := submitted(s, "kubernetes-5000-nodes", demo.Good, demo.Bad)
 	s.Ended(id)
 	b := chromium(t, s.URL)
