@@ -45,8 +45,8 @@ spec:
 	spec := made.Spec.Template.Spec
 	run, fetch := spec.Containers[0], spec.InitContainers[0]
 	got := fmt.Sprintln(made.Labels["team"], made.Labels["queue"], spec.NodeSelector, spec.ServiceAccountName, *spec.TerminationGracePeriodSeconds,
-		run.Image, run.Env[1].Name, len(run.Resources.Limits), len(fetch.Resources.Limits), spec.Containers[1].Command)
-	if want := "perf slow map[disk:ssd rack:7] tester 90 app:0123456 BISECTD_MASK_KEY 2 1 []\n"; got != want {
+		run.Image, run.Env[1].Value, run.Env[2].Name, len(run.Resources.Limits), len(fetch.Resources.Limits), spec.Containers[1].Command)
+	if want := "perf slow map[disk:ssd rack:7] tester 90 app:0123456 app:0123456 BISECTD_MASK_KEY 2 1 []\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
 }
