@@ -58,16 +58,21 @@ func BenchmarkBesideGitBisect(b *testing.B) {
 	c.probes[1] = cmp.Or(c.probes[1], c.probes[0]+" # again")
 	c.good, c.bad = c.must(c.repo, "git", "rev-parse", c.good+"^{commit}"), c.must(c.repo, "git", "rev-parse", c.bad+"^{commit}")
 	// Neither tool is to pay for compiling a standard library, or for making a database.
+	warm := b.TempDir()
+	c.useCache(warm)
 	c.must(c.clone(), "sh", "-c", c.build)
 
 	sums := map[string]float64{}
 	for b.Loop() {
-		tree, data := c.clone(), b.TempDir()
+		tree, data, gitCache, ownCache := c.clone(), b.TempDir(), c.copyOf(warm), c.copyOf(warm)
 		if out, err := privateBisectd(data, "list").CombinedOutput(); err != nil {
 			b.Fatalf("%v: %s", err, out)
 		}
 		for i, search := range []string{"first", "second"} {
-			git, own := c.gitBisect(tree, c.probes[i]), c.bisectd(tree, data, c.probes[i])
+			c.useCache(gitCache)
+			git := c.gitBisect(tree, c.probes[i])
+			c.useCache(ownCache)
+			own := c.bisectd(tree, data, c.probes[i])
 			if git.culprit != own.culprit {
 				b.Fatalf("git bisect names %s, and bisectd %s", git.culprit, own.culprit)
 			}
@@ -89,6 +94,20 @@ func BenchmarkBesideGitBisect(b *testing.B) {
 		b.ReportMetric(of("first")/of("first-git"), clock+"-ratio-first")
 		b.ReportMetric(of("second")/of("second-git"), clock+"-ratio-second")
 	}
+}
+
+// useCache keeps compilers' caches apart, so that neither tool finds what the other has compiled.
+func (c contest) useCache(dir string) {
+	c.Setenv("GOCACHE", filepath.Join(dir, "go"))
+	c.Setenv("CCACHE_DIR", filepath.Join(dir, "ccache"))
+}
+
+func (c contest) copyOf(dir string) string {
+	to := c.TempDir()
+	if err := os.CopyFS(to, os.DirFS(dir)); err != nil {
+		c.Fatal(err)
+	}
+	return to
 }
 
 func (c contest) try(dir string, command ...string) (string, error) {
