@@ -22,8 +22,11 @@ func Inputs(order attempt.Order, checkout, cache, own string, env attempt.Variab
 		return Within(place, cache) || place == CargoTarget(checkout, env)
 	})
 	for _, place := range places {
-		files := FilesIn(place)
-		for _, f := range files[:min(len(files), mostInputs)] {
+		seen := 0
+		for f := range walk(place) {
+			if seen++; seen > mostInputs {
+				break
+			}
 			if !f.ChangedAfter(start) && (f.Path == place || sourceName.MatchString(f.Path)) {
 				inputs[f.Path] = Fingerprint(f.Path)
 			}

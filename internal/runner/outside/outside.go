@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -46,8 +47,9 @@ var (
 	// namedByCommit matches a path or a tag that no other commit shares.
 	namedByCommit = regexp.MustCompile(`[\w}][:/_.-]\$[{(]?BISECTD_(COMMIT|TREE)`)
 	hashFolder    = regexp.MustCompile(`^[0-9a-f]{1,2}$`)
-	// bookkeeping matches the files that tools and tests rewrite without building anything.
-	bookkeeping = regexp.MustCompile(`(\.(log|jsonl|lock|pid|pyc)|-lock(\.json|\.yaml)?|^(README|trim\.txt|CACHEDIR\.TAG|go\.sum|\.git))$`)
+	// The files that tools and tests rewrite without building anything.
+	bookkeepingEndings = []string{".log", ".jsonl", ".lock", ".pid", ".pyc", "-lock", "-lock.json", "-lock.yaml"}
+	bookkeepingNames   = []string{"README", "trim.txt", "CACHEDIR.TAG", "go.sum", ".git"}
 )
 
 // expand returns what a word stands for, up to the folder before a variable that is not known.
@@ -199,35 +201,45 @@ func (f File) ChangedAfter(t time.Time) bool {
 // bookkeeping, and caches that go by content, such as Go's and ccache's, which serve no stale build.
 func FilesIn(places ...string) (files []File) {
 	for _, place := range places {
-		queue := []string{place}
-		for i := 0; i < min(len(queue), mostWalked); i++ {
-			if bookkeeping.MatchString(filepath.Base(queue[i])) {
-				continue
-			}
-			found, isFile := statFile(queue[i])
-			if isFile {
-				files = append(files, found)
-			}
-			if !isFile || i == 0 { // The place itself may be a link to a folder.
-				queue = append(queue, Children(queue[i])...)
-			}
-		}
+		files = slices.AppendSeq(files, walk(place))
 	}
 	return files
 }
 
+// walk is FilesIn for one place. It must be quick: most Makefiles name all of /usr/local.
+func walk(place string) iter.Seq[File] {
+	return func(yield func(File) bool) {
+		queue := []string{place}
+		for i := 0; i < min(len(queue), mostWalked); i++ {
+			if isBookkeeping(queue[i]) {
+				continue
+			}
+			found, isFile := statFile(queue[i])
+			if isFile && !yield(found) {
+				return
+			}
+			if (!isFile || i == 0) && len(queue) < mostWalked { // The place itself may be a link to a folder.
+				queue = append(queue, Children(queue[i])...)
+			}
+		}
+	}
+}
+
+func isBookkeeping(path string) bool {
+	name := filepath.Base(path)
+	return slices.Contains(bookkeepingNames, name) || slices.ContainsFunc(bookkeepingEndings, func(ending string) bool { return strings.HasSuffix(name, ending) })
+}
+
 // Children lists a folder, less the folders of a cache that goes by content.
 func Children(folder string) (paths []string) {
-	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		return nil
-	}
-	entries, _ := os.ReadDir(folder)
+	entries, _ := os.ReadDir(folder) // It opens nothing but a folder.
 	others := slices.DeleteFunc(slices.Clone(entries), func(e fs.DirEntry) bool { return e.IsDir() && hashFolder.MatchString(e.Name()) })
 	if len(entries)-len(others) >= hashFolders {
 		entries = others
 	}
+	prefix := strings.TrimSuffix(filepath.Clean(folder), "/") + "/"
 	for _, entry := range entries {
-		paths = append(paths, filepath.Join(folder, entry.Name()))
+		paths = append(paths, prefix+entry.Name())
 	}
 	return paths
 }
@@ -279,5 +291,5 @@ func Publishes(order attempt.Order, checkout string) bool {
 
 // MayBeProduct tells what a build makes from the lock files and caches that it leaves on its way.
 func MayBeProduct(name string) bool {
-	return !bookkeeping.MatchString(filepath.Base(name)) && filepath.Base(name) != "__pycache__"
+	return !isBookkeeping(name) && filepath.Base(name) != "__pycache__"
 }
