@@ -3,6 +3,8 @@ package local
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
@@ -174,13 +176,20 @@ func (b *buildAhead) watch(place *executor.Place) {
 	place.BuildOnly, place.OnRan = true, nil
 	place.OnGroup = func(group executor.Group) error {
 		for pid := range group.Births {
-			_ = syscall.Setpriority(syscall.PRIO_PROCESS, pid, lowestPriority) // It is held until this returns, and passes that on.
+			yield(pid) // It is held until this returns.
 		}
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.group = &group
 		return record(group)
 	}
+}
+
+// yield gives the first process of a session, and all that it starts, the lowest priority. Linux may share the
+// processors evenly among sessions, whatever the priority of their processes, so the session gets it too.
+func yield(pid int) {
+	_ = syscall.Setpriority(syscall.PRIO_PROCESS, pid, lowestPriority)
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", pid), fmt.Append(nil, lowestPriority), 0) // Not every system has it.
 }
 
 // suspend stops the build's processes. Before it has any, it is ended.

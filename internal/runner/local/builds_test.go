@@ -233,6 +233,9 @@ func TestABuildAheadRunsOnlyBesideAnAttempt(t *testing.T) {
 	attempttest.WaitFor(t, "the build to stop", func() bool {
 		return strings.Contains(read(status), "(stopped)") || strings.Contains(read(status), "ShdPnd:\t0000000000040000")
 	})
+	if session := read(filepath.Join(filepath.Dir(status), "autogroup")); session != "" && !strings.Contains(session, "nice 19") {
+		t.Errorf("its session competes with the run: %s", session)
+	}
 	b.must(os.WriteFile(filepath.Join(b.dir, "go.log"), nil, 0o666))
 	local.BePatient(b.Runner)
 	if b.expect(b.launch(1, order), "command:0", "1\n"); b.out("builds.log") != "xx" {
