@@ -35,6 +35,28 @@ func (m *Mirror) Untracked(ctx context.Context, dir string, ignored bool) ([]str
 	return c.untracked(ctx, ignored)
 }
 
+// Tracked lists the files that are checked out in a checkout and its submodules.
+func (m *Mirror) Tracked(ctx context.Context, dir string) ([]string, error) {
+	c, err := m.existing(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return c.trackedThroughout(ctx)
+}
+
+func (c checkout) trackedThroughout(ctx context.Context) ([]string, error) {
+	names, err := c.tracked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = c.eachFilledSubmodule(ctx, func(sub checkout) error {
+		below, err := sub.trackedThroughout(ctx)
+		names = append(names, c.fromRoot(sub, below)...)
+		return err
+	})
+	return names, err
+}
+
 // existing returns the checkout that a folder was last made.
 func (m *Mirror) existing(ctx context.Context, dir string) (checkout, error) {
 	was, err := checkout{path: dir}.readRecord()

@@ -216,6 +216,23 @@ func TestALargeCheckoutGoesOnToTheNextTree(t *testing.T) {
 	}
 }
 
+func TestALargeCheckoutGoesOnWithoutCostingAnIncrementalBuildAnything(t *testing.T) {
+	local.TakeAllForLargeWithLongBuilds(t)
+	b := newSources(t)
+	// The command would compile what seems newer than the build, and it writes to one of the build's files.
+	order := attempt.Order{Keep: []string{"out"}, Build: compile + "touch out/tally", Command: sh(compile + "ls -i c >>$OUT/inodes.log; echo >>out/tally; cat out/a out/b")}
+	for step, want := range []struct {
+		at             int
+		phases, output string
+	}{{2, "build:0 ", "a\nb\nc\n21"}, {0, "build:0 ", "a\nb\n00"}, {2, "", "21"}, {0, "", "00"}, {1, "build:0 ", "a\n11"}, {2, "", "21"}} {
+		t.Log("step", step)
+		b.expect(b.launch(want.at, order), want.phases+"command:0", want.output)
+	}
+	if inodes := slices.Compact(strings.Split(strings.TrimSpace(b.out("inodes.log")), "\n")); len(inodes) != 1 {
+		t.Errorf("an unchanged file was %q", inodes)
+	}
+}
+
 func TestABuildAheadRunsOnlyBesideAnAttempt(t *testing.T) {
 	if runtime.GOOS != "linux" || runtime.NumCPU() < 2 {
 		t.Skip("it needs /proc and two processors")

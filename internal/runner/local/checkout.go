@@ -189,7 +189,7 @@ func (c *checkout) reset() error {
 		// What outlives a checkout at its path, such as a daemon, may go by that path.
 		c.state.Home, c.state.Incremental = filepath.Base(c.site.path), !c.newSite
 	}
-	return errors.Join(forgetState(c.path), os.RemoveAll(c.join(editsDir)), os.RemoveAll(c.join(parkedDir)))
+	return errors.Join(forgetState(c.path), os.RemoveAll(c.join(editsDir)), os.RemoveAll(c.join(parkedDir)), os.RemoveAll(c.join(timesFile)))
 }
 
 func (c *checkout) create(ctx context.Context) error {
@@ -256,7 +256,7 @@ func (c *checkout) keepBuild(ctx context.Context, env []string) error {
 	if err != nil || spoiled {
 		return err // Where the build has spoiled git's files, this run can go on, and the next builds again.
 	}
-	if err := errors.Join(changed.save(c.dir(), c.join(editsDir)), built.save(c.path), os.RemoveAll(c.join(sizeFile))); err != nil {
+	if err := errors.Join(changed.save(c.dir(), c.join(editsDir)), built.save(c.path), c.saveTimes(ctx), os.RemoveAll(c.join(sizeFile))); err != nil {
 		return err
 	}
 	c.state.Built, c.state.BuildEnv, c.state.Edits, c.state.Outside = true, env, changed, found

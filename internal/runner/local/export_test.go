@@ -12,5 +12,11 @@ func TakeAllForLarge(t *testing.T) {
 	t.Cleanup(func() { largeTree, secondsPerCheckedOut = files, seconds })
 }
 
+// TakeAllForLargeWithLongBuilds is TakeAllForLarge where a checkout takes no time.
+func TakeAllForLargeWithLongBuilds(t *testing.T) {
+	TakeAllForLarge(t)
+	secondsPerCheckedOut = 0
+}
+
 // BePatient waits for the build that runs ahead, however busy the machine is.
 func BePatient(r *Runner) { r.ahead.current.usual = time.Hour }

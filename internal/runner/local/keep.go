@@ -76,7 +76,7 @@ func (c *checkout) nearestBuilds(ctx context.Context) []stored {
 	if order.Build != "" {
 		builds = append(builds, c.others(c.family.clean)...)
 	}
-	builds = slices.DeleteFunc(builds, func(s stored) bool { return !s.ready(order) })
+	builds = slices.DeleteFunc(builds, func(s stored) bool { return !s.ready(order) || s.Parked && !s.knowsTimes() })
 	builds = builds[:min(len(builds), mostCompared)]
 	var trees []string
 	for _, s := range builds {
@@ -89,9 +89,9 @@ func (c *checkout) nearestBuilds(ctx context.Context) []stored {
 	return builds
 }
 
-// others returns a family's other checkouts that have their tracked files, the last used first.
+// others returns a family's other checkouts, the last used first.
 func (c *checkout) others(prefix string) []stored {
-	all := slices.DeleteFunc(c.runner.storedAs(prefix), func(s stored) bool { return s.path == c.path || s.Layout != layout || s.Parked })
+	all := slices.DeleteFunc(c.runner.storedAs(prefix), func(s stored) bool { return s.path == c.path || s.Layout != layout })
 	used := map[string]time.Time{}
 	for _, s := range all {
 		used[s.path] = modified(filepath.Join(s.path, usedFile))
@@ -106,11 +106,11 @@ func (c *checkout) inherit(ctx context.Context, source stored) error {
 	switch {
 	case err == nil:
 		defer held.release()
-		if !source.ready(order) || source.Parked || !source.Began.Equal(seen) {
+		if !source.ready(order) || source.Parked && !source.knowsTimes() || !source.Began.Equal(seen) {
 			return errBusy
 		}
 		err = c.copyOrTake(ctx, source)
-	case errors.Is(err, errBusy) && source.Built:
+	case errors.Is(err, errBusy) && source.Built && !source.Parked:
 		err = c.copyInUse(ctx, source)
 	}
 	if err != nil {
@@ -131,8 +131,16 @@ func (c *checkout) inherit(ctx context.Context, source stored) error {
 // copyOrTake leaves a build in store, unless that takes more time than it would to make it again, or more disk than there is.
 func (c *checkout) copyOrTake(ctx context.Context, source stored) error {
 	dear := source.CopySeconds > max(briefCopy, source.Seconds)
-	if dear || source.cheaperThanCheckout() {
-		return c.takeOver(ctx, source, !dear)
+	switch {
+	case source.Parked:
+		return c.revive(ctx, source, dear)
+	case dear || source.givesWay() && !source.Built:
+		return c.takeOver(ctx, source, false)
+	case source.givesWay():
+		if err := c.takeOver(ctx, source, true); err != nil {
+			return err
+		}
+		return c.copyParked(ctx, source)
 	}
 	err := c.copyKept(ctx, source)
 	if err != nil && ctx.Err() == nil {

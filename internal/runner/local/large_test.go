@@ -41,11 +41,12 @@ func BenchmarkLargeTree(b *testing.B) {
 	bed.mirror = bed.open(filepath.Join(bed.dir, "mirrors"))
 	for _, c := range []struct {
 		name, build string
+		keep        []string
 		step        int
-	}{{"repeat", "", 0}, {"move", "", 1}, {"move and build", "touch app", 1}} {
+	}{{"repeat", "", nil, 0}, {"move", "", nil, 1}, {"move and build", "touch app", nil, 1}, {"move and build on kept files", "touch app", []string{"app"}, 1}} {
 		b.Run(c.name, func(b *testing.B) {
 			run := func(at int) {
-				result := bed.complete(bed.launch(at%commits, attempt.Order{Builder: c.build, Build: c.build, Command: []string{"true"}})).Result()
+				result := bed.complete(bed.launch(at%commits, attempt.Order{Builder: c.build, Build: c.build, Keep: c.keep, Command: []string{"true"}})).Result()
 				if _, ran := result.Ended(attempt.Command); !ran || result.Fault != "" {
 					b.Fatal(attempttest.Summary(result), result.Fault)
 				}

@@ -19,16 +19,23 @@ var largeTree, secondsPerCheckedOut = 10_000, 30e-6
 
 func isLarge(dir string) bool { return git.CountFiles(dir) >= largeTree }
 
-// cheaperThanCheckout says that a large checkout's tracked files take longer to write than its build took.
-func (s stored) cheaperThanCheckout() bool {
+// givesWay says that a large checkout's tracked files should go on to the next tree: they take longer to
+// write than its build took, or their times are on record, so that the build loses nothing by it.
+func (s stored) givesWay() bool {
 	files := git.CountFiles(filepath.Join(s.path, contentDir))
-	return files >= largeTree && s.Seconds < float64(files)*secondsPerCheckedOut
+	return files >= largeTree && (s.Seconds < float64(files)*secondsPerCheckedOut || s.knowsTimes())
 }
 
-// recycle gets the tracked files from a large checkout of the family, and none of its untracked ones. It says whether it could.
+// recycle makes the checkout a clean one out of another's tracked files. It says whether it could.
 func (c *checkout) recycle(ctx context.Context) bool {
+	c.recycled = c.takeTracked(ctx) && c.switchTree(ctx) == nil && c.prune(ctx, nil, nil) == nil
+	return c.recycled
+}
+
+// takeTracked moves a large checkout of the family here, less its build. It says whether it could.
+func (c *checkout) takeTracked(ctx context.Context) bool {
 	for _, donor := range c.others(c.family.own) {
-		if !donor.cheaperThanCheckout() {
+		if donor.Parked || !donor.givesWay() {
 			continue
 		}
 		held, err := c.runner.takeStored(&donor, c.launch.Name)
@@ -39,14 +46,13 @@ func (c *checkout) recycle(ctx context.Context) bool {
 		fit := donor.Layout == layout && !donor.Parked && (c.launch.Order.Build != "" || !c.holdsBinary(ctx, held.join(contentDir)))
 		fit = fit && c.takeOver(ctx, donor, true) == nil
 		if held.release(); fit {
-			c.recycled = c.switchTree(ctx) == nil && c.prune(ctx, nil, nil) == nil
-			return c.recycled
+			return true
 		}
 	}
 	return false
 }
 
-// takeOver moves the files of a checkout that it holds here. With park, a build's stay behind, and only the kept ones are copied.
+// takeOver moves the files of a checkout that it holds here. With park, a build's stay behind.
 func (c *checkout) takeOver(ctx context.Context, donor stored, park bool) error {
 	if err := errors.Join(forgetState(donor.path), git.RemoveCheckout(c.dir()), c.copyRecord(donor, usedFile, sizeFile)); err != nil {
 		return err
@@ -63,18 +69,36 @@ func (c *checkout) takeOver(ctx context.Context, donor stored, park bool) error 
 	if err := errors.Join(git.RemoveCheckout(parked), os.Mkdir(parked, 0o777), moveAll(donor.made(), c.dir(), parked)); err != nil {
 		return err
 	}
-	if keep := globs(c.launch.Order.Keep); len(keep) > 0 {
-		from, err := os.OpenRoot(parked)
-		if err != nil {
-			return err
-		}
-		defer from.Close()
-		if err := cloneFiles(ctx, from, c.dir(), func(name string) bool { return !keep.match(name) }); err != nil {
-			return err
-		}
-	}
 	donor.Parked = true
 	return donor.save(donor.path)
+}
+
+// copyParked adds the kept files of a parked build.
+func (c *checkout) copyParked(ctx context.Context, source stored) error {
+	from, err := os.OpenRoot(filepath.Join(source.path, parkedDir))
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	return cloneFiles(ctx, from, c.dir(), func(name string) bool { return !globs(c.launch.Order.Keep).match(name) })
+}
+
+// revive makes the checkout what a parked build's was. With take, that build is moved and not copied.
+func (c *checkout) revive(ctx context.Context, source stored, take bool) error {
+	c.takeTracked(ctx) // Otherwise they are checked out.
+	if _, err := c.launch.Mirror.Switch(ctx, c.dir(), source.Recipe.Commit, source.Tree); err != nil {
+		return err
+	}
+	if err := errors.Join(c.prune(ctx, nil, nil), c.restoreTimes(source), source.Edits.apply(filepath.Join(source.path, editsDir), c.dir())); err != nil {
+		return err
+	}
+	if !take {
+		return c.copyParked(ctx, source)
+	}
+	if err := forgetState(source.path); err != nil {
+		return err
+	}
+	return moveAll(source.made(), filepath.Join(source.path, parkedDir), c.dir())
 }
 
 // unpark gives a parked build its tracked files back.
@@ -85,12 +109,13 @@ func (c *checkout) unpark(ctx context.Context) error {
 	if err := c.checkOutClean(ctx); err != nil {
 		return err
 	}
-	if err := moveAll(c.state.made(), c.join(parkedDir), c.dir()); err != nil {
+	if err := errors.Join(c.restoreTimes(stored{c.path, c.state}), moveAll(c.state.made(), c.join(parkedDir), c.dir())); err != nil {
 		return err
 	}
-	c.state.Parked = false
-	c.state.Tree, c.state.Conditions = c.launch.Order.Tree, ""
-	return nil
+	if c.state.Parked = false; c.state.Tree != c.launch.Order.Tree {
+		c.state.Tree, c.state.Conditions = c.launch.Order.Tree, ""
+	}
+	return c.state.save(c.path)
 }
 
 // moveAll moves those of some paths that exist from one folder to another.
