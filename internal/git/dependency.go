@@ -58,6 +58,18 @@ func (m *Mirror) contentOf(ctx context.Context, v version) ([]byte, error) {
 	return m.read(ctx, plumbing.BlobObject, v.hash)
 }
 
+// Named returns a commit's files of one name, in any folder, the topmost first.
+func (m *Mirror) Named(ctx context.Context, commit, name string) (files []File, err error) {
+	listed, err := m.git(ctx, "ls-tree", "-r", "-z", "--name-only", commit)
+	paths := slices.DeleteFunc(strings.Split(string(listed), "\x00"), func(at string) bool { return !strings.HasSuffix("/"+at, "/"+name) })
+	slices.SortStableFunc(paths, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+	for _, at := range paths {
+		found, failure := m.Files(ctx, commit, at)
+		files, err = append(files, found...), cmp.Or(err, failure)
+	}
+	return files, err
+}
+
 // Draft is a tree that is being changed.
 type Draft struct {
 	*Mirror

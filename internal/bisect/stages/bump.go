@@ -197,9 +197,9 @@ func pinnedIn(bumps []Bump) (files []string) {
 	return slices.Compact(slices.Sorted(slices.Values(files)))
 }
 
-// goMods lists the files in which a Go module is replaced. Other packages are the job's to point at a checkout.
-func goMods(bump Bump) []string {
-	if bump.Kind != goModule {
+// redirectedIn lists the files that are edited to take a package from its checkout, unless that takes a command.
+func redirectedIn(bump Bump) []string {
+	if bump.Kind == submodule || bump.Use != "" {
 		return nil
 	}
 	return pinnedIn([]Bump{bump})

@@ -104,7 +104,7 @@ func (b *bumped) enter(bump Bump, tried *[]string) (*Dependency, bool) {
 	*tried = append(*tried, ends)
 	title := fmt.Sprintf("Bisect %s from %s to %s", plain.Short(bump.Name), plain.Short(bump.From), plain.Short(bump.To))
 	last := len(source.Commits) - 1
-	d.base.Edited, d.pinned = goMods(bump), source.Commits[last]
+	d.base.Edited, d.pinned = redirectedIn(bump), source.Commits[last]
 	s, changes, ok := b.searchLine(d.inner(title, source), source, last)
 	if !ok {
 		return nil, false
@@ -177,8 +177,10 @@ func (d descent) noteNothing(s *search, source *Line) {
 	name, culprit := plain.Short(d.bump.Name), d.finding.where()
 	older, newer := d.at(source, 0), d.at(source, len(source.Commits)-1)
 	remedy := ""
-	if d.bump.Kind != submodule && d.bump.Kind != goModule {
+	if d.bump.Use != "" {
 		remedy = " Check that --dependency-use has the project take it from $BISECTD_DEPENDENCY."
+	} else if d.bump.Kind != submodule && d.bump.Kind != goModule {
+		remedy = " If its checkout must be built first, or the job does not install what " + plain.Short(d.bump.Files[0]) + " pins, have --dependency-use see to that, from $BISECTD_DEPENDENCY."
 	}
 	switch {
 	case d.unfit(newer):

@@ -5,14 +5,12 @@ package pins
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	"mvdan.cc/sh/v3/syntax"
 )
 
 // MaxFile is the size of the largest file that is read.
@@ -247,27 +245,15 @@ func (b Bump) IsRootOf(name string) bool {
 	return slices.ContainsFunc(b.names(), func(own string) bool { return own == name || withoutMajor(own) == name })
 }
 
-// uses holds the commands that have a project take a package from a checkout. None changes anything outside the project.
-var uses = map[Kind]string{
-	// A link would not find the package's own dependencies, and an override leaves the locked version in place.
-	NPM: `echo >>.npmrc && echo install-links=true >>.npmrc && ` +
-		`npm install --package-lock-only --ignore-scripts "$BISECTD_DEPENDENCY_NAME@file:$BISECTD_DEPENDENCY"`,
-	Cargo: `cargo add "$BISECTD_DEPENDENCY_NAME" --path "$BISECTD_DEPENDENCY"`,
-	// PYTHONPATH comes before whatever any installer then puts in place.
-	Python: `python3 -m pip install --no-deps --target .bisectd-site "$BISECTD_DEPENDENCY" && ` +
-		`echo "PYTHONPATH=$PWD/.bisectd-site${PYTHONPATH:+:$PYTHONPATH}" >>"$BISECTD_ENV"`,
-}
+// usePython changes nothing outside the project. PYTHONPATH comes before whatever any installer then puts in place.
+const usePython = `python3 -m pip install --no-deps --target .bisectd-site "$BISECTD_DEPENDENCY" && ` +
+	`echo "PYTHONPATH=$PWD/.bisectd-site${PYTHONPATH:+:$PYTHONPATH}" >>"$BISECTD_ENV"`
 
 // Use returns a command that would have the project take the dependency from
 // BISECTD_DEPENDENCY, or nothing where none is needed.
 func (b Bump) Use() string {
-	folder := path.Dir(b.Files[0])
-	if folder == "." || b.Kind == Python || uses[b.Kind] == "" {
-		return uses[b.Kind]
+	if b.Kind == Python {
+		return usePython
 	}
-	quoted, err := syntax.Quote("./"+folder, syntax.LangPOSIX)
-	if err != nil {
-		return ""
-	}
-	return "cd " + quoted + " && " + uses[b.Kind]
+	return ""
 }

@@ -225,10 +225,3 @@ func TestAModuleIsTakenFromItsFolder(t *testing.T) {
 		t.Errorf("go.mod became %s (%v)", got, err)
 	}
 }
-
-func TestNamesInARepositoryStayTextInTheSuggestedCommand(t *testing.T) {
-	use := Bump{Kind: NPM, To: Pin{Name: "$(name)"}, Files: []string{"$(folder)/package-lock.json"}}.Use()
-	if !strings.HasPrefix(use, `cd './$(folder)' && `) || strings.Contains(use, "$(name)") {
-		t.Errorf("it suggests %s", use)
-	}
-}

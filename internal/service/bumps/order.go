@@ -28,22 +28,31 @@ var settling = map[string]string{
 	"Cargo.lock": `command -v cargo >/dev/null && cargo update --workspace`,
 }
 
-const settleNPM = `command -v npm >/dev/null && npm install --package-lock-only --ignore-scripts --no-audit --no-fund`
+const (
+	settleNPM = `command -v npm >/dev/null && [ -f package.json ] && npm install --package-lock-only --ignore-scripts --no-audit --no-fund`
+	// keepResolved stops npm from dropping, where it is set up to, the one field that leads to a checkout.
+	keepResolved = "npm_config_omit_lockfile_registry_resolved=false"
+)
+
+func hasUse(spec job.Spec) bool { return strings.TrimSpace(spec.DependencyUse) != "" }
 
 // Prepare has an order's build begin with what a candidate's versions of dependencies need.
 // Their commits are part of its tree, and so of the key of any build that is kept.
 func Prepare(order *attempt.Order, spec job.Spec, c stages.Candidate) {
 	var first strings.Builder
+	unlessUnedited := ""
 	if swap, has := packageOf(c); has {
-		order.Dependency, order.Env = git.DependencyFolder, append(slices.Clip(order.Env), "BISECTD_DEPENDENCY_NAME="+swap.Name)
-		if strings.TrimSpace(spec.DependencyUse) != "" {
+		// A checkout that does not declare the package is the job's alone to use.
+		unlessUnedited = "grep -qsF " + git.DependencyFolder + " go.mod Cargo.toml package-lock.json npm-shrinkwrap.json && "
+		order.Dependency, order.Env = git.DependencyFolder, append(slices.Clip(order.Env), "BISECTD_DEPENDENCY_NAME="+swap.Name, keepResolved)
+		if hasUse(spec) {
 			fmt.Fprintf(&first, useScript, spec.DependencyUse)
 		}
 	}
 	for _, file := range c.Edited {
 		folder, _ := syntax.Quote("./"+path.Dir(file), syntax.LangPOSIX) // The build then says what is lacking.
 		if settle, known := settling[path.Base(file)]; known {
-			fmt.Fprintf(&first, "(cd %s && %s)\n", folder, settle)
+			fmt.Fprintf(&first, "(cd %s && %s%s)\n", folder, unlessUnedited, settle)
 		}
 	}
 	if first.Len() > 0 {

@@ -86,7 +86,7 @@ func swapIn(ctx context.Context, d *git.Draft, spec job.Spec, parent string, swa
 			err = swapIn(ctx, dependency, spec, swap.Commit, swaps[1:])
 		}
 		if err == nil && swap.Bump != "" {
-			err = replaceModules(ctx, d, dependency, swap)
+			err = redirect(ctx, d, dependency, spec, swap)
 		}
 		return err
 	})
@@ -99,12 +99,47 @@ func swapIn(ctx context.Context, d *git.Draft, spec job.Spec, parent string, swa
 	return d.AddDependency(ctx, commit)
 }
 
-// replaceModules has the project take from the dependency's checkout all the Go modules there that were bumped together.
-func replaceModules(ctx context.Context, project, dependency *git.Draft, swap stages.Swap) error {
+// redirect has the project take a package from the dependency's checkout, where editing its files can do that.
+func redirect(ctx context.Context, project, dependency *git.Draft, spec job.Spec, swap stages.Swap) error {
 	c, err := read(ctx, project.Mirror, swap.Bump)
+	for _, b := range c.bumps {
+		// A job's own command may add a patch, and Cargo refuses a second.
+		if err == nil && b.Is(swap.Name) && (b.Kind == pins.NPM || b.Kind == pins.Cargo && !hasUse(spec)) {
+			err = redirectPackage(ctx, project, dependency, c, b, swap.Commit)
+		}
+	}
 	if err != nil {
 		return err
 	}
+	return replaceModules(ctx, project, dependency, c, swap)
+}
+
+func redirectPackage(ctx context.Context, project, dependency *git.Draft, c commit, b pins.Bump, at string) error {
+	manifests, err := dependency.Named(ctx, at, b.Kind.Manifest())
+	found := slices.IndexFunc(manifests, func(f git.File) bool { return b.DeclaredIn(f.Content) })
+	if err != nil || found < 0 {
+		return err
+	}
+	own := manifests[found]
+	content := func(file string) (content []byte) {
+		err = cmp.Or(err, project.Rewrite(ctx, file, func(now []byte) ([]byte, error) { content = now; return now, nil }))
+		return content
+	}
+	for _, lock := range c.changes {
+		if !slices.Contains(b.Files, lock.Path) {
+			continue
+		}
+		r, failure := b.Redirect(lock, content, pins.Checkout{Folder: path.Join(git.DependencyFolder, path.Dir(own.Path)), Manifest: own.Content})
+		for file, edited := range r.Project {
+			err = cmp.Or(err, rewrite(ctx, project, file, func([]byte) ([]byte, error) { return edited, nil }))
+		}
+		err = cmp.Or(err, rewrite(ctx, dependency, own.Path, func([]byte) ([]byte, error) { return r.Manifest, failure }))
+	}
+	return err
+}
+
+// replaceModules has the project take from the dependency's checkout all the Go modules there that were bumped together.
+func replaceModules(ctx context.Context, project, dependency *git.Draft, c commit, swap stages.Swap) (err error) {
 	goMod := func(folder string) []byte {
 		files, failure := dependency.Files(ctx, swap.Commit, path.Join(folder, "go.mod"))
 		if err = cmp.Or(err, failure); len(files) != 1 {
