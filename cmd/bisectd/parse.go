@@ -64,7 +64,7 @@ func parseResultFiles(cmd *cobra.Command, paths []string) (format.Report, error)
 			return reports[i], err
 		}
 	}
-	return format.Merge(reports...)
+	return format.Merge(append(reports, format.Parts(paths, reports))...)
 }
 
 // readFileArgument reads a file, or standard input for "-", and names it in an error.

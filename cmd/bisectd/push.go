@@ -104,11 +104,24 @@ func (f *pushFlags) push(cmd *cobra.Command, patterns []string) error {
 			cmd.PrintErrln(plain.Line(receipt.Warning))
 		}
 	}
+	warnOfPooling(cmd, files)
 	if f.json {
 		return printJSON(cmd, receipts)
 	}
 	printReceipts(cmd, f.job, files, receipts.Items)
 	return nil
+}
+
+// warnOfPooling says where files that are no repeats share a series.
+func warnOfPooling(cmd *cobra.Command, files []resultFile) {
+	var paths []string
+	var reports []format.Report
+	for _, file := range files {
+		paths, reports = append(paths, file.name), append(reports, file.report)
+	}
+	if parts := format.Parts(paths, reports).Measurements; len(parts) > 1 {
+		cmd.PrintErrf("Several files give the same metric, as %q and %q, and its series has their median. If they are no repeats, push each with its own --variant.\n", parts[0].Name, parts[1].Name)
+	}
 }
 
 // readFiles returns the files that the patterns name, or one empty file for an outcome alone.

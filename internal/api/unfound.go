@@ -27,10 +27,11 @@ type Ends struct {
 	Bad  End `json:"bad"`
 }
 
-// Unjudged tells of the metrics that runs reported while only their exit code was judged.
+// Unjudged tells of the metrics and tests that runs reported while only their exit code was judged.
 type Unjudged struct {
-	Metrics int     `json:"metrics" doc:"How many the command gave at both commits"`
-	Moved   []Moved `json:"moved" doc:"Those that differ between the two, the worst first"`
+	Metrics int      `json:"metrics" doc:"How many the command gave at both commits"`
+	Moved   []Moved  `json:"moved" doc:"Those that differ between the two, the worst first"`
+	Failed  []string `json:"failed_tests,omitempty" doc:"The first few tests that failed only at the bad commit or B, though the command passed"`
 }
 
 // Moved is a metric with its median at the older commit or A, and at the newer or B.

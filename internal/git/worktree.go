@@ -34,5 +34,18 @@ func ReadWorkTree(ctx context.Context, folder string) (WorkTree, bool) {
 	return tree, err == nil
 }
 
+// OtherWorkTrees returns the roots of those that `git worktree` has made of the same clone.
+func (t WorkTree) OtherWorkTrees(ctx context.Context) (roots []string) {
+	listed, _ := inRepo(t.Root).run(ctx, "worktree", "list", "--porcelain") // Then there are none.
+	for _, line := range lines(listed) {
+		if folder, ok := strings.CutPrefix(line, "worktree "); ok {
+			if root, err := filepath.EvalSymlinks(folder); err == nil && root != t.Root {
+				roots = append(roots, root)
+			}
+		}
+	}
+	return roots
+}
+
 // Location returns the path or the URL that the mirror is of.
 func (m *Mirror) Location() string { return m.source.Location }

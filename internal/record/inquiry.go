@@ -187,12 +187,14 @@ type History struct {
 	Hints [][]string `json:"hints,omitempty"`
 }
 
-// Unjudged tells of the metrics that runs reported while only their exit code was judged.
+// Unjudged tells of the metrics and tests that runs reported while only their exit code was judged.
 type Unjudged struct {
 	// Metrics counts those that the command gave at both commits.
 	Metrics int `json:"metrics"`
 	// Moved holds those that differ between the two, the worst first.
 	Moved []Moved `json:"moved,omitempty"`
+	// Failed holds tests that failed only at the bad commit or B, though the command passed.
+	Failed []string `json:"failed,omitempty"`
 }
 
 // Moved is a metric with its median at each of two commits.

@@ -106,6 +106,9 @@ func gradualAnswer(b api.Bisection) string {
 const mostMoved = 5
 
 func unjudged(u api.Unjudged) string {
+	if len(u.Failed) > 0 {
+		return fmt.Sprintf("But on the bad side alone, the output says that %s failed.", plain.Line(strings.Join(u.Failed[:min(len(u.Failed), mostMoved)], ", ")))
+	}
 	if len(u.Moved) == 0 {
 		return fmt.Sprintf("The runs also gave %s, with no clear change.", Count(u.Metrics, "metric"))
 	}

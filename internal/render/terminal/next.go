@@ -54,6 +54,8 @@ func nextStep(result api.Result) string {
 		return resume + " takes it up again, with the runs so far."
 	case i.AwaitsResume:
 		return resume + " makes new runs."
+	case i.Qualifier == api.ExitCodeOnly && i.Unjudged != nil && len(i.Unjudged.Failed) > 0:
+		return "to judge a test, run it again with --test NAME."
 	case i.Qualifier == api.ExitCodeOnly:
 		return "to judge a number, run it again with --metric NAME."
 	case i.Qualifier == api.OrderDependent:

@@ -104,15 +104,16 @@ func (a *execution) readResults() []format.Report {
 		return nil
 	}
 	var reports []format.Report
+	var read []string
 	for _, name := range names {
 		report, err := a.readResult(name)
 		if err != nil {
 			a.warn("results file %s: %v", name, err)
 			continue
 		}
-		reports = append(reports, report)
+		reports, read = append(reports, report), append(read, name)
 	}
-	return reports
+	return append(reports, format.Parts(read, reports))
 }
 
 func (a *execution) readResult(name string) (format.Report, error) {

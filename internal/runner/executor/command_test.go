@@ -36,7 +36,7 @@ func TestMetricsComeFromTheCommand(t *testing.T) {
 			echo "size: 4 B" >a.out; echo "size: 5 s" >b.out; echo "{" >c.out; mkfifo d.out`),
 		Results: []string{"./*.out"}, MetricPatterns: []string{`took=took (\S+ ms)`},
 	}, newPlace(t))
-	want := map[string][]float64{"latency": {0.02}, "took": {0.03}, "duration (reported)": {99}, "size": {4}}
+	want := map[string][]float64{"latency": {0.02}, "took": {0.03}, "duration (reported)": {99}, "size": {4}, "size in a": {4}, "size in b": {5}}
 	if diff := cmp.Diff(want, reported(result)); diff != "" {
 		t.Error(diff)
 	}

@@ -26,6 +26,8 @@ type copied struct {
 	Blob string `json:"blob"`
 	// Below is its path below the place that the job names, and empty if the job names the file itself.
 	Below string `json:"below,omitempty"`
+	// Commit is the one whose run made it.
+	Commit string `json:"commit,omitempty"`
 }
 
 // hashInName marks a file that is one commit's own.
@@ -50,7 +52,7 @@ func (c *checkout) inspect(ctx context.Context, start time.Time, result *attempt
 					fmt.Errorf("two slots ran at once, and both use %s; from now on they take turns", f.Path))
 			}
 			if delete(copies, f.Path); tracked && c.has(below) {
-				copies[f.Path] = copied{blob, below}
+				copies[f.Path] = copied{blob, below, c.launch.Order.Commit}
 			}
 		}
 	}
@@ -81,11 +83,18 @@ func (c *checkout) writtenSince(start time.Time) map[outside.File]string {
 	return written
 }
 
-// staleCopy returns one that is as an earlier run left it, and that this tree has otherwise.
+// staleCopy returns one that is as an earlier run left it, and that this tree has otherwise or has deleted.
 func (c *checkout) staleCopy(ctx context.Context, copies map[string]copied) string {
 	var own map[string]bool
 	for _, path := range slices.Sorted(maps.Keys(copies)) {
-		if !c.has(copies[path].Below) || c.blobOf(path) != copies[path].Blob {
+		if c.blobOf(path) != copies[path].Blob {
+			continue
+		}
+		if !c.has(copies[path].Below) {
+			// One that a later commit adds is left too, but by runs that follow this commit's first.
+			if deleted, _ := c.launch.Mirror.IsAncestor(ctx, copies[path].Commit, c.launch.Order.Commit); deleted {
+				return path
+			}
 			continue
 		}
 		if own == nil {

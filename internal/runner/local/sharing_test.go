@@ -172,7 +172,7 @@ func TestARunSaysWhereItKeptAnotherTreesCopy(t *testing.T) {
 		`[ -e $DIR/app ] || cp version $DIR/app`:                 "app",
 		`[ -e $DIR/app ] || cp -R . $DIR/app`:                    "app/version",
 		`[ -e $DIR/app ] || cp tool $DIR/app`:                    "",
-		`[ $(cat version) = 0 ] || rm version; cp -R . $DIR/app`: "",
+		`[ $(cat version) = 0 ] || rm version; cp -R . $DIR/app`: "app/version",
 		`cp -p version $DIR/app`:                                 "",
 		`cp version $DIR/$$; cp version $DIR/version`:            "",
 	} {

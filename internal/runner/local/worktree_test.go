@@ -47,3 +47,14 @@ func TestWhatLeadsIntoTheWorkTree(t *testing.T) {
 		})
 	}
 }
+
+func TestAnotherWorkTreeOfTheCloneIsTheUsersToo(t *testing.T) {
+	b := newBench(t, local.Options{})
+	other := filepath.Join(t.TempDir(), "other")
+	b.repo.Git("worktree", "add", "--detach", other, "HEAD")
+	order := attempt.Order{Command: sh(`cat $LIBPATH/version $BASELINE/version; cd ` + other), Env: []string{"LIBPATH=" + other, "BASELINE=" + other}}
+	log := b.complete(b.launch(0, order))
+	if strings.Join(strings.Fields(log.Text(attempt.Stdout)), " ") != "0 2" || log.Result().WorkTree == nil {
+		t.Errorf("it used %+v; the log:\n%s", log.Result().WorkTree, log.Text())
+	}
+}

@@ -39,6 +39,10 @@ func (r *redirection) variables(variables []string) ([]string, error) {
 		if !strings.Contains(value, "/") || slices.Contains([]string{"HOME", "PWD", "OLDPWD", "_"}, name) {
 			continue
 		}
+		// Another work tree may be named on purpose, as a baseline.
+		if r.tree.secondary && !searchPath.MatchString(name) {
+			continue
+		}
 		pointed := r.value(name, value)
 		if pointed != value {
 			r.leads = append(r.leads, "$"+name)

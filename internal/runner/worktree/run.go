@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -20,12 +21,23 @@ func (t *Tree) Run(ctx context.Context, order attempt.Order, place executor.Plac
 	if t == nil {
 		return runWitnessed(ctx, order, place, reporter)
 	}
-	r := &redirection{tree: t, place: place, commands: t.readCommands(order, place.Dir)}
-	if err := r.apply(&order, &place); err != nil {
-		return executor.Fail(ctx, order, reporter, fmt.Errorf("point the run at its checkout: %w", err))
+	for _, tree := range t.all() {
+		if tree.secondary && !tree.resembles(place.Dir) {
+			continue
+		}
+		r := &redirection{tree: tree, place: place, commands: tree.readCommands(order, place.Dir)}
+		if err := r.apply(&order, &place); err != nil {
+			return executor.Fail(ctx, order, reporter, fmt.Errorf("point the run at its checkout: %w", err))
+		}
+		w := witness{r, tree.watch.begin()}
+		defer tree.watch.end(w.opened)
+		w.attend(&place)
 	}
-	w := witness{r, t.watch.begin()}
-	defer t.watch.end(w.opened)
+	return runWitnessed(ctx, order, place, reporter)
+}
+
+// attend has the attempt at a place tell the witness of its steps.
+func (w witness) attend(place *executor.Place) {
 	keep, inspect := place.OnBuilt, place.OnRan
 	place.OnBuilt = func(env []string) error {
 		// Runs that reused a build which read the work tree would show no sign of that.
@@ -34,14 +46,15 @@ func (t *Tree) Run(ctx context.Context, order attempt.Order, place executor.Plac
 		}
 		return nil
 	}
-	place.OnReady = r.linkUntracked
+	if !w.tree.secondary {
+		place.OnReady = w.linkUntracked
+	}
 	place.OnRan = func(result *attempt.Result) error {
-		if result.WorkTree = w.use(); inspect != nil {
+		if result.WorkTree = cmp.Or(w.use(), result.WorkTree); inspect != nil {
 			return inspect(result)
 		}
 		return nil
 	}
-	return runWitnessed(ctx, order, place, reporter)
 }
 
 func runWitnessed(ctx context.Context, order attempt.Order, place executor.Place, reporter attempt.Reporter) error {

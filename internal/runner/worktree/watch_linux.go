@@ -32,7 +32,11 @@ func newWatch(t *Tree) *watch {
 	w := &watch{blobs: t.blobs, folders: map[int32]string{}}
 	w.fd, _ = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
 	folders := slices.SortedFunc(maps.Keys(t.folders), func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
-	for _, folder := range folders[:min(len(folders), maxWatches)] {
+	most := maxWatches
+	if t.secondary {
+		most /= mostOthers
+	}
+	for _, folder := range folders[:min(len(folders), most)] {
 		// Python opens only the compiled form of a module that has one.
 		for _, below := range []string{"", "__pycache__"} {
 			if id, err := unix.InotifyAddWatch(w.fd, filepath.Join(t.root, folder, below), unix.IN_OPEN|unix.IN_ONLYDIR); err == nil {

@@ -31,7 +31,9 @@ func (ts *Trees) Of(ctx context.Context, repo, checkout string) *Tree {
 	if tree, ok := ts.known[repo]; ok {
 		// A server outlives what is installed.
 		if tree != nil && time.Since(tree.foundSince) > time.Minute {
-			tree.found.Clear()
+			for _, each := range tree.all() {
+				each.found.Clear()
+			}
 			tree.foundSince = time.Now()
 		}
 		return tree
@@ -66,6 +68,9 @@ type Tree struct {
 	// folders holds those with a tracked file below them, the root as ".".
 	folders map[string]bool
 	watch   *watch
+	// others holds the clone's further work trees, each of which is secondary.
+	others    []*Tree
+	secondary bool
 	// found keeps what was found in folders outside the tree, which is dear to look for.
 	found      sync.Map
 	foundSince time.Time
@@ -89,7 +94,25 @@ func open(ctx context.Context, folder string) *Tree {
 	if !ok {
 		return nil
 	}
-	t := &Tree{root: read.Root, blobs: read.Blobs, folders: map[string]bool{}, foundSince: time.Now()}
+	t := newTree(read, false)
+	for _, root := range read.OtherWorkTrees(ctx) {
+		if len(t.others) == mostOthers {
+			break
+		}
+		if other, ok := git.ReadWorkTree(ctx, root); ok && other.Root == root {
+			t.others = append(t.others, newTree(other, true))
+		}
+	}
+	return t
+}
+
+// mostOthers bounds the further work trees of a clone that are looked at. Git lists the main one first.
+const mostOthers = 8
+
+func (t *Tree) all() []*Tree { return append([]*Tree{t}, t.others...) }
+
+func newTree(read git.WorkTree, secondary bool) *Tree {
+	t := &Tree{root: read.Root, blobs: read.Blobs, folders: map[string]bool{}, foundSince: time.Now(), secondary: secondary}
 	for name := range t.blobs {
 		if placeholder.MatchString(path.Base(name)) {
 			delete(t.blobs, name)
@@ -106,7 +129,9 @@ func open(ctx context.Context, folder string) *Tree {
 // Close ends the watch.
 func (t *Tree) Close() {
 	if t != nil {
-		t.watch.close()
+		for _, each := range t.all() {
+			each.watch.close()
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -32,6 +33,9 @@ func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *sto
 	if err := e.checkSparse(ctx, s, step); err != nil || step.State != concluded {
 		return err
 	}
+	if err := e.checkPooled(ctx, s, step); err != nil {
+		return err
+	}
 	if s.Spec.Measures() || s.Spec.Test != "" || !cleared && step.State != record.State(compare.Same) {
 		return nil
 	}
@@ -39,9 +43,7 @@ func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *sto
 	if cleared && s.Spec.Find == job.Fix {
 		older, newer = newer, older
 	}
-	runs := slices.DeleteFunc(s.counted(), func(run record.Run) bool {
-		return run.Reading.Outcome != outcome.Pass && run.Reading.Outcome != outcome.Failure
-	})
+	runs := s.passedOrFailed()
 	// Reused runs may have seen another machine, so they count only where fresh ones are too few to show the noise.
 	const few = 3
 	if fresh := slices.DeleteFunc(slices.Clone(runs), func(run record.Run) bool { return run.Reused }); min(len(at(fresh, older)), len(at(fresh, newer))) >= few {
@@ -55,7 +57,15 @@ func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *sto
 	if err != nil {
 		return err
 	}
-	if standing.Unjudged = unjudged(before, after, 1-float64(s.Spec.Confidence)); standing.Unjudged != nil {
+	failed, err := e.unheededFailures(ctx, at(runs, s.good), at(runs, s.bad))
+	if err != nil {
+		return err
+	}
+	if standing.Unjudged = unjudged(before, after, 1-float64(s.Spec.Confidence)); len(failed) > 0 {
+		standing.Unjudged = cmp.Or(standing.Unjudged, &record.Unjudged{})
+		standing.Unjudged.Failed = failed
+		standing.Notes = append(standing.Notes, fmt.Sprintf("To judge that test, give --test %q, or have the command fail with it; a pipe needs `set -o pipefail`.", failed[0]))
+	} else if standing.Unjudged != nil {
 		name := "NAME"
 		if moved := standing.Unjudged.Moved; len(moved) > 0 {
 			name = fmt.Sprintf("%q", moved[0].Name)
@@ -65,6 +75,35 @@ func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *sto
 		standing.Notes = append(standing.Notes, s.unreproduced()...)
 	}
 	return nil
+}
+
+func (s *snapshot) passedOrFailed() []record.Run {
+	return slices.DeleteFunc(s.counted(), func(run record.Run) bool {
+		return run.Reading.Outcome != outcome.Pass && run.Reading.Outcome != outcome.Failure
+	})
+}
+
+// unheededFailures returns the first few tests that failed in passing runs of the bad end, and never at the good one.
+func (e *Coordinator) unheededFailures(ctx context.Context, good, bad []record.Run) ([]string, error) {
+	bad = slices.DeleteFunc(bad, func(run record.Run) bool { return run.Reading.Outcome != outcome.Pass })
+	failed := map[string]bool{}
+	for side, runs := range [][]record.Run{bad, good} {
+		for _, run := range runs[:min(len(runs), mostMeasured)] {
+			attempts, err := e.Store.Attempts(ctx, run.ID)
+			if err != nil {
+				return nil, err
+			}
+			for _, test := range attempts[len(attempts)-1].Result.Tests {
+				if test.Status == measure.Failed {
+					failed[test.Name] = side == 0
+				}
+			}
+		}
+	}
+	maps.DeleteFunc(failed, func(_ string, onlyBad bool) bool { return !onlyBad })
+	// A package or a parent fails with its test, whose name is longer.
+	names := slices.SortedFunc(maps.Keys(failed), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) })
+	return names[:min(len(names), mostListed)], nil
 }
 
 // widened says how far back a bisection looked, and why no further.

@@ -35,7 +35,7 @@ func (s *snapshot) untested(concluded record.State) *obstacle {
 		}
 		if !slices.ContainsFunc(runs, func(run record.Run) bool { return run.Reading.StaleCopy == "" }) {
 			return &obstacle{message: fmt.Sprintf("the runs did not test their commits: their results depend on which commit ran first, since every run of %s left %s as another commit's run had copied it; "+
-				"copy it in every run, or keep it in the checkout", plain.Short(end.Commit), plain.Line(runs[0].Reading.StaleCopy))}
+				"copy it in every run, into an empty folder, or keep it in the checkout", plain.Short(end.Commit), plain.Line(runs[0].Reading.StaleCopy))}
 		}
 		if found := keptProduct(end, runs); found != nil {
 			return found

@@ -54,7 +54,7 @@ func qualifyComparison(c *api.Comparison, standing record.Standing) {
 func qualifyFailures(inquiry *api.Inquiry, standing record.Standing, runs, failures int) {
 	if u := standing.Unjudged; u != nil {
 		inquiry.Qualifier = api.ExitCodeOnly
-		inquiry.Unjudged = &api.Unjudged{Metrics: u.Metrics, Moved: convert(u.Moved, moved)}
+		inquiry.Unjudged = &api.Unjudged{Metrics: u.Metrics, Moved: convert(u.Moved, moved), Failed: u.Failed}
 	}
 	if failures == runs {
 		inquiry.Qualifier = api.AlwaysFails
