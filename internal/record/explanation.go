@@ -38,12 +38,13 @@ type KeptArtifact struct {
 
 // ProfileDiff sets a bad run's profile against a good run's.
 type ProfileDiff struct {
-	Path  string   `json:"path" doc:"The bad run's artifact, or empty for its output"`
-	Kind  string   `json:"kind" doc:"What it samples, such as cpu or alloc_space"`
-	Unit  string   `json:"unit"`
-	Good  float64  `json:"good" doc:"The good run's total"`
-	Bad   float64  `json:"bad"`
-	Grown []Growth `json:"grown" doc:"The functions that grew most; one that only passes on a callee's growth is left out"`
+	Path   string   `json:"path" doc:"The bad run's artifact, or empty for its output"`
+	Kind   string   `json:"kind" doc:"What it samples, such as cpu or alloc_space"`
+	Unit   string   `json:"unit"`
+	Good   float64  `json:"good" doc:"The good run's total"`
+	Bad    float64  `json:"bad"`
+	Grown  []Growth `json:"grown" doc:"The functions that grew most; one that only passes on a callee's growth is left out"`
+	Unsure bool     `json:"unsure,omitempty" doc:"The samples are so few that chance may explain these"`
 }
 
 // Growth is what a function takes, with its callees, on the two sides.

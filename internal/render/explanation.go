@@ -59,13 +59,17 @@ func Grown(p record.ProfileDiff) []string {
 	if len(p.Grown) == 0 {
 		return []string{"no function grew by more than the sampling varies"}
 	}
-	return firstFew(p.Grown, min(len(p.Grown), mostExplaining), "", func(g record.Growth) string {
+	lines := firstFew(p.Grown, min(len(p.Grown), mostExplaining), "", func(g record.Growth) string {
 		text := fmt.Sprintf("%s %s → %s", g.Function, measure.Human(g.Good, p.Unit), measure.Human(g.Bad, p.Unit))
 		if len(g.Callers) > 0 {
 			text += ", called from " + strings.Join(g.Callers, " ← ")
 		}
 		return text
 	})
+	if p.Unsure {
+		lines = append(lines, "chance may explain that; a longer profile would tell")
+	}
+	return lines
 }
 
 // KeptBy names the artifacts of a culprit's good or bad run, and returns that run if it has any.

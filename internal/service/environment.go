@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"bisectd/internal/refusal"
+	"bisectd/internal/runner/machine"
 )
 
 // inherited lists the variables that say where tools are, and how the machine is set up.
@@ -16,6 +17,7 @@ var inherited = []string{
 	"CARGO_HOME", "RUSTUP_HOME", "JAVA_HOME", "PYTHONPATH", "VIRTUAL_ENV", "CONDA_PREFIX", "NODE_PATH",
 	"SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
 	"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+	machine.ImageVariable, "CI_JOB_IMAGE", "ImageOS", "ImageVersion",
 }
 
 // RunEnvironment returns what a server's runs inherit of its environment: the

@@ -246,7 +246,7 @@ func (b Bump) IsRootOf(name string) bool {
 }
 
 // usePython changes nothing outside the project. PYTHONPATH comes before whatever any installer then puts in place.
-const usePython = `python3 -m pip install --no-deps --target .bisectd-site "$BISECTD_DEPENDENCY" && ` +
+const usePython = `python3 -m pip install --no-deps --upgrade --target .bisectd-site "$BISECTD_DEPENDENCY" && ` +
 	`echo "PYTHONPATH=$PWD/.bisectd-site${PYTHONPATH:+:$PYTHONPATH}" >>"$BISECTD_ENV"`
 
 // Use returns a command that would have the project take the dependency from

@@ -20,10 +20,19 @@ const (
 	// Growth counts from so many standard deviations of the sampling.
 	deviations  = 3
 	mostCallers = 3
+	mostLeads   = 3
 )
 
 // Grown returns the functions in which a profile outgrew an earlier one, the largest growth first.
-func Grown(before, after *Profile) (grown []Growth) {
+func Grown(before, after *Profile) []Growth { return grownBy(deviations, before, after) }
+
+// Leads returns the few functions that grew most, however little the samples prove it.
+func Leads(before, after *Profile) []Growth {
+	grown := grownBy(1, before, after)
+	return grown[:min(len(grown), mostLeads)]
+}
+
+func grownBy(deviations float64, before, after *Profile) (grown []Growth) {
 	growth := make(map[string]float64, len(after.within))
 	for function, value := range after.within {
 		growth[function] = value - before.within[function]

@@ -99,3 +99,10 @@ func TestAProfileThatUnpacksPastTheLimitIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAShortProfileStillGivesALead(t *testing.T) {
+	before, after := folded(t, "main;parse 10", "main;write 10"), folded(t, "main;parse 20", "main;write 11")
+	if grown, leads := Grown(before, after), Leads(before, after); len(grown) > 0 || len(leads) != 1 || leads[0].Function != "parse" {
+		t.Errorf("it is sure of %v, and has the leads %v", grown, leads)
+	}
+}

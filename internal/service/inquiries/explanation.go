@@ -70,6 +70,9 @@ func (e *Coordinator) explanation(ctx context.Context, s *snapshot, c stages.Cul
 		notes = append(notes, fmt.Sprintf("The command of --explain gave no pprof profile or folded stacks on both sides; `bisectd logs %d` and `bisectd logs %d` have its output. "+
 			"Name its files with --artifacts to keep them.", runs[0].ID, runs[1].ID))
 	}
+	for _, diff := range x.Profiles {
+		confirmedFirst(diff.Grown, c.Metrics, x.Moved)
+	}
 	return x, notes, err
 }
 

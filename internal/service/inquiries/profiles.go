@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"bisectd/internal/bisect"
 	"bisectd/internal/measure/profile"
 	"bisectd/internal/record"
 	"bisectd/internal/runner/attempt"
@@ -85,8 +86,24 @@ func diffOfProfiles(good, bad heldProfile) record.ProfileDiff {
 	unit := bad.Measure()
 	diff := record.ProfileDiff{Path: bad.path, Kind: bad.Kind, Unit: unit.Base, Good: unit.Convert(good.Total), Bad: unit.Convert(bad.Total), Grown: []record.Growth{}}
 	grown := profile.Grown(good.Profile, bad.Profile)
+	if len(grown) == 0 {
+		grown = profile.Leads(good.Profile, bad.Profile)
+		diff.Unsure = len(grown) > 0
+	}
 	for _, g := range grown[:min(len(grown), mostGrown)] {
 		diff.Grown = append(diff.Grown, record.Growth{Function: g.Function, Good: unit.Convert(g.Before), Bad: unit.Convert(g.After), Callers: g.Callers})
 	}
 	return diff
+}
+
+// confirmedFirst leads with the functions whose metrics moved over many runs. A hot one varies more between two runs than a small one grows.
+func confirmedFirst(grown []record.Growth, judged []bisect.MetricChange, others []record.Moved) {
+	rank := map[string]int{}
+	for _, m := range others {
+		rank[m.Name] = -1
+	}
+	for _, m := range judged {
+		rank[m.Name] = -2
+	}
+	slices.SortStableFunc(grown, func(a, b record.Growth) int { return rank[a.Function] - rank[b.Function] })
 }
