@@ -61,7 +61,7 @@ func (m *Mirror) contentOf(ctx context.Context, v version) ([]byte, error) {
 // Named returns a commit's files of one name, in any folder, the topmost first.
 func (m *Mirror) Named(ctx context.Context, commit, name string) (files []File, err error) {
 	listed, err := m.git(ctx, "ls-tree", "-r", "-z", "--name-only", commit)
-	paths := slices.DeleteFunc(strings.Split(string(listed), "\x00"), func(at string) bool { return !strings.HasSuffix("/"+at, "/"+name) })
+	paths := slices.DeleteFunc(strings.Split(listed, "\x00"), func(at string) bool { return !strings.HasSuffix("/"+at, "/"+name) })
 	slices.SortStableFunc(paths, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
 	for _, at := range paths {
 		found, failure := m.Files(ctx, commit, at)
