@@ -94,17 +94,22 @@ func (w *World) grade(d bisect.Decision) Grade {
 	}
 	missed := w.Culprits
 	for _, c := range d.Culprits {
-		named := func(at int) bool { return c.First <= at && at <= c.Last }
-		undone := slices.ContainsFunc(w.Evidence.Reverted, func(window bisect.Span) bool { return named(window.First) })
-		if !undone && !slices.ContainsFunc(w.Culprits, named) {
+		if !w.isGuilty(c.Span) {
 			return Blamed
 		}
-		missed = slices.DeleteFunc(slices.Clone(missed), named)
+		missed = slices.DeleteFunc(slices.Clone(missed), func(at int) bool { return c.First <= at && at <= c.Last })
 	}
 	if len(missed) > 0 {
 		return Missed
 	}
 	return Right
+}
+
+// isGuilty says that a span holds a culprit, or a commit that was one until it was reverted.
+func (w *World) isGuilty(s bisect.Span) bool {
+	holds := func(at int) bool { return s.First <= at && at <= s.Last }
+	return slices.ContainsFunc(w.Culprits, holds) ||
+		slices.ContainsFunc(w.Evidence.Reverted, func(window bisect.Span) bool { return holds(window.First) })
 }
 
 // PlainBisection says whether running each midpoint once, as git bisect does,

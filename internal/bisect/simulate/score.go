@@ -66,8 +66,8 @@ func (s Scenario) Score(seed uint64, trials int, confidence float64) Score {
 		score.Grades[o.Grade]++
 		score.Cost += o.Cost / float64(trials)
 		score.Forecasts.Add(Tally{o.Foreseen, o.Forecasts})
-		if len(o.Last.Culprits) > 0 {
-			score.Named.count(o.Grade != Blamed)
+		for _, c := range o.Last.Culprits {
+			score.Named.count(w.isGuilty(c.Span))
 		}
 		if len(w.Culprits) > 0 || w.Gradual {
 			score.Cleared.count(o.Last.State == bisect.NoRegression)

@@ -1,4 +1,4 @@
-// Report plays every simulated scenario and prints the tables of docs/search.md.
+// Figures plays every simulated scenario and prints the tables of docs/search.md and docs/suites.md.
 //
 //	go run ./internal/bisect/simulate/figures -trials 200
 package main
@@ -20,7 +20,6 @@ func main() {
 	trials := flag.Int("trials", 200, "searches for each scenario; the other confidences get a tenth as many")
 	seed := flag.Uint64("seed", 1, "the same seed gives the same figures")
 	only := flag.String("only", "", "names of scenarios, separated by commas; default all")
-	suites := flag.Bool("suites", false, "print the table of docs/suites.md instead")
 	timed := flag.Bool("timed", false, "print the table of docs/time.md instead")
 	flag.Parse()
 	if *timed {
@@ -30,24 +29,28 @@ func main() {
 	unwanted := func(s simulate.Scenario) bool {
 		return *only != "" && !slices.Contains(strings.Split(*only, ","), s.Name)
 	}
-	if *suites {
-		printSuites(slices.DeleteFunc(simulate.Suites(), unwanted), *seed, max(1, *trials))
-		return
-	}
-	scenarios := slices.DeleteFunc(simulate.Scenarios(), unwanted)
+	alone, suites := slices.DeleteFunc(simulate.Scenarios(), unwanted), slices.DeleteFunc(simulate.Suites(), unwanted)
+	scenarios := slices.Concat(alone, suites)
 
 	usual := scoreAll(scenarios, *seed, max(1, *trials), bisect.DefaultConfidence)
 	fmt.Println("| Scenario | What happens | Cost | Right | Blamed | Plain bisection |\n|---|---|--:|--:|--:|--:|")
-	for i, s := range usual {
-		fmt.Printf("| `%s` | %s | %.1f | %.0f%% | %.0f%% | %.0f%% in %.0f |\n", scenarios[i].Name, scenarios[i].About,
-			s.Cost, 100*s.Share(simulate.Right), 100*s.Share(simulate.Blamed), 100*s.Plain.Share(), s.PlainRuns)
+	for i, s := range usual[:len(alone)] {
+		fmt.Printf("%s %.0f%% in %.0f |\n", row(alone[i], s), 100*s.Plain.Share(), s.PlainRuns)
+	}
+	fmt.Println("\n| Scenario | What happens | Cost | Right | Blamed |\n|---|---|--:|--:|--:|")
+	for i, s := range usual[len(alone):] {
+		fmt.Println(row(suites[i], s))
 	}
 
-	fmt.Println("\n| Confidence | Named culprits that are right | Real regressions that are cleared | Intervals that hold the effect | 80% forecasts that hold |\n|--:|--:|--:|--:|--:|")
+	fmt.Println("\n| Confidence | Named commits that are guilty | Real regressions that are cleared | Intervals that hold the effect | 80% forecasts that hold |\n|--:|--:|--:|--:|--:|")
 	fewer := max(1, *trials/10)
 	printCalibration(0.8, scoreAll(scenarios, *seed, fewer, 0.8))
 	printCalibration(bisect.DefaultConfidence, usual)
 	printCalibration(0.99, scoreAll(scenarios, *seed, fewer, 0.99))
+}
+
+func row(scenario simulate.Scenario, s simulate.Score) string {
+	return fmt.Sprintf("| `%s` | %s | %.1f | %.0f%% | %.0f%% |", scenario.Name, scenario.About, s.Cost, 100*s.Share(simulate.Right), 100*s.Share(simulate.Blamed))
 }
 
 func scoreAll(scenarios []simulate.Scenario, seed uint64, trials int, confidence float64) []simulate.Score {
