@@ -114,9 +114,6 @@ func evenNormal(n int) float64 {
 	return distuv.UnitNormal.Quantile(even)
 }
 
-// grain rounds away the last bits of a position, which depend on the unit.
-const grain = 1.0 / (1 << 36)
-
 func (a *axis) to(value float64) float64 {
 	position := math.Asinh(value / a.unit)
 	if a.sign != 0 {

@@ -14,19 +14,16 @@ const (
 	riskShare = 0.4
 	// changeOdds are those of a change in the range: whoever starts a search has usually seen one.
 	changeOdds = 4
-	// overlooked is how many further culprits may be expected at the end. One that
-	// is missed blames nobody, and reverting the others reveals it.
-	overlooked = 0.09
 	// fewRuns is the least that shows a pattern: fewer equal values may be a
 	// coincidence of rounding, and fewer skips in a row one of the machine.
 	fewRuns = 3
 	// manyRuns at one commit place its level to an eighth of the noise.
 	manyRuns = 64
-	// rareFailures is the failure rate that quick runs rule out.
-	rareFailures = 0.02
-	// likely is the probability from which a suspicion is followed up, and sure
-	// that from which something that blames nobody is reported.
+	// likely is the probability from which a suspicion is followed up. sure is enough for a claim that
+	// blames nobody, such as that there is no further culprit: reverting the others would reveal one.
 	likely, sure = 0.7, 0.9
+	// plainScore, in standard errors, is what the order of runs must score to end a search.
+	plainScore = 5
 )
 
 // Which run is next.
@@ -40,9 +37,6 @@ const (
 	// revertShare is the further prior of a change at a reverted commit, and at its
 	// revert, and the worth of a run between the two. People revert for a reason.
 	revertShare = 0.3
-	// buildWeight is the part of a build that is charged to the runs that place
-	// its commit. The rest is left to later runs, which may return there.
-	buildWeight = 0.85
 	// backToBack is the worth of repeating the last run's commit at once.
 	// Neighbours in time may agree for no reason of the commit's.
 	backToBack = 0.95
@@ -53,9 +47,30 @@ const (
 	riskBesideSkip, usualStretch = 0.85, 6
 )
 
-// What the order of runs must score, in standard errors, to call for a trial before a commit is
-// named, and to end a search. Clearing takes a little less, since a leak more often hides a change.
-const namingScore, plainScore = 3, 5
+// Where runs report several metrics.
+const (
+	// togetherAmong is how much rarer it is that the rest of a suite moves, with a
+	// metric or without it, than that the metric alone does.
+	togetherAmong = 4
+	// furtherAmong is how much lower the odds of a change in one metric are once a culprit explains the search.
+	furtherAmong = 10
+	// usualStep is a culprit's, in smallest effects: people set the smallest to half of
+	// what they saw. No judged metric may have room for one between the culprits.
+	usualStep = 2
+)
+
+// Where runs say how long they took.
+const (
+	// leastSaving, in seconds, is the least that a run must save to be chosen or ended for the sake of its time.
+	leastSaving = 1
+	// cheapShare is the part of the builds' time below which the runs are cheap. The
+	// search then takes cheapRisk of its usual risk, for about a quarter more runs.
+	cheapShare, cheapRisk = 0.5, 0.1
+	// cutMargin is the factor by which a run's limit lies above the quicker level, and below the slower one.
+	cutMargin = 2
+	// mostAlike is the widest distance between the logarithms of durations on one level, however noisy they are.
+	mostAlike = 0.15
+)
 
 // How two sides are contrasted.
 const (
@@ -74,10 +89,10 @@ const (
 	effectDraws = 1000
 )
 
-// What keeps arithmetic finite.
+// What bounds the error of arithmetic.
 const (
-	// tiny is what rounding alone leaves. Its inverse stands in for an infinite setting.
-	tiny = 1e-9
+	// grain rounds away the last bits of a position on the axis, which depend on the unit.
+	grain = 1.0 / (1 << 36)
 	// farthest keeps a ratio of 1e100 and more from overflowing.
 	farthest = 230
 )

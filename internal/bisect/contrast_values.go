@@ -84,7 +84,7 @@ func weighValues(s Settings, samples [2][]Sample, errorRate float64) Difference 
 	if s.Worse == measure.Lower {
 		w.Evidence.Worse, w.Evidence.Better = w.Evidence.Better, w.Evidence.Worse
 	}
-	margin = max(margin, tiny*max(1, math.Abs(v.finite(v.sorted[0][0]))))
+	margin = max(margin, stats.Tiny*max(1, math.Abs(v.finite(v.sorted[0][0]))))
 	if far := max(bayes.Apart*noise, margin); v.lopsided(far) {
 		w.Matters, w.InSomeRuns = true, math.Abs(rise) < far/2
 	} else {
@@ -118,7 +118,7 @@ func (v scaled) rise() float64 {
 
 // sizeInterval holds the shifts that neither bet rules out.
 func (v scaled) sizeInterval(effect Effect, above, below func(shift float64) float64, errorRate float64) *Interval {
-	reach := (v.finite(math.Inf(1))-v.finite(math.Inf(-1)))*1.01 + tiny
+	reach := (v.finite(math.Inf(1))-v.finite(math.Inf(-1)))*1.01 + stats.Tiny
 	low, lowKnown := stats.EvidenceBound(above, -reach, reach, errorRate/2)
 	high, highKnown := stats.EvidenceBound(below, -reach, reach, errorRate/2)
 	if !lowKnown || !highKnown || effect.Size == nil {

@@ -3,16 +3,11 @@ package bisect
 import (
 	"math"
 	"slices"
+
+	"bisectd/internal/stats"
 )
 
 // Where runs say how long they took, the search spends time and not runs. Otherwise nothing here has any effect.
-const (
-	// leastSaving, in seconds, is the least that a run must save to be chosen or ended for the sake of its time.
-	leastSaving = 1
-	// cheapShare is the part of the builds' time below which the runs are cheap. The
-	// search then takes cheapRisk of its usual risk, for about a quarter more runs.
-	cheapShare, cheapRisk = 0.5, 0.1
-)
 
 // sideCosts holds what a run costs before a culprit and after one, in average runs.
 type sideCosts struct{ before, after float64 }
@@ -36,7 +31,7 @@ func (v *survey) costsOfSides(isAfter func(site int) bool) sideCosts {
 		if isAfter(v.siteFrom(r.At)) {
 			side = 1
 		}
-		seconds[side], runs[side] = seconds[side]+min(r.Seconds, 1/tiny), runs[side]+1
+		seconds[side], runs[side] = seconds[side]+min(r.Seconds, 1/stats.Tiny), runs[side]+1
 	}
 	if runs[0] == 0 || runs[1] == 0 {
 		return evenCosts

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"bisectd/internal/stats"
 	"bisectd/internal/stats/bayes"
 )
 
@@ -27,7 +28,7 @@ func (b *belief) creepShares(culprits []Change) []float64 {
 			shares[site] += b.Draws[i].Weight * b.crept(&b.Draws[i], site, culprits)
 		}
 	}
-	total := max(tiny, shares[len(shares)-1])
+	total := max(stats.Tiny, shares[len(shares)-1])
 	for site, rise := range shares {
 		shares[site] = max(0, min(1, rise/total))
 	}

@@ -7,14 +7,7 @@ import (
 	"sort"
 
 	"bisectd/internal/stats"
-)
-
-const (
-	// cutMargin is the factor by which a limit lies above the quicker level, and below the slower one.
-	cutMargin = 2
-	// The whole runs of a level are alike within alikeSigmas of the noise, but always
-	// within leastAlike and never beyond mostAlike, as distances between logarithms.
-	alikeSigmas, leastAlike, mostAlike = 2.5, 0.02, 0.15
+	"bisectd/internal/stats/bayes"
 )
 
 // Cuts says which runs may be cut short on a line whose values are durations, and what such runs count for.
@@ -75,7 +68,7 @@ func NewCuts(s Settings, runs []Run) *Cuts {
 		}
 	}
 	c.noise = noiseOfNeighbours(c.durations)
-	if c.alike = min(max(alikeSigmas*c.noise, leastAlike), mostAlike); s.MinEffect > 0 {
+	if c.alike = min(max(stats.Outlier*c.noise, bayes.UsualNoise()), mostAlike); s.MinEffect > 0 {
 		c.alike = min(c.alike, math.Log1p(s.MinEffect)/2)
 	}
 	slices.Sort(c.durations)
@@ -91,7 +84,7 @@ func noiseOfNeighbours(durations []float64) float64 {
 		}
 	}
 	if len(distances) == 0 {
-		return leastAlike / alikeSigmas
+		return bayes.UsualNoise() / stats.Outlier
 	}
 	return stats.Median(distances) // For normal noise, that is 0.95 standard deviations.
 }

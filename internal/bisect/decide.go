@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"bisectd/internal/measure"
+	"bisectd/internal/stats"
 	"bisectd/internal/stats/bayes"
 )
 
@@ -48,7 +49,7 @@ func (s Settings) WithDefaults() Settings {
 	if !(s.MinEffect > 0) {
 		s.MinEffect = 0
 	}
-	s.MinEffect = min(s.MinEffect, 1/tiny)
+	s.MinEffect = min(s.MinEffect, 1/stats.Tiny)
 	if !(s.Confidence > 0 && s.Confidence < 1) {
 		s.Confidence = DefaultConfidence
 	}
@@ -59,7 +60,7 @@ func (s Settings) WithDefaults() Settings {
 	if !(s.BuildCost > 0) {
 		s.BuildCost = 0
 	}
-	s.BuildCost = min(s.BuildCost, 1/tiny)
+	s.BuildCost = min(s.BuildCost, 1/stats.Tiny)
 	return s
 }
 
@@ -136,7 +137,7 @@ func (b *belief) decide() Decision {
 
 // name ends a search with the culprits in some gaps, once nothing more is owed.
 func (b *belief) name(d *Decision, gaps []int, stuck bool) {
-	if !b.proceed(d, firstOwed(b.checksOfCulprits(gaps), b.checkOfOrder(namingScore))) {
+	if !b.proceed(d, firstOwed(b.checksOfCulprits(gaps), b.checkOfOrder(stats.Outlier))) {
 		return
 	}
 	d.State, d.Why, d.Forecast = Found, Placed, Forecast{}

@@ -181,6 +181,28 @@ func TestAPlainStepIsReportedAmongItsValues(t *testing.T) {
 	}
 }
 
+func TestAPlainStepHasANarrowInterval(t *testing.T) {
+	effect := playRight(t, measuring(metric, 8, stepAt(5, 100, 285), 5)).Last.Culprits[0].Effect
+	if size := effect.SizeInterval; size.Low < 1.6 || size.Low > 1.85 || size.High < 1.85 || size.High > 2.1 {
+		t.Errorf("+185%% at 1%% of noise is given as %+v", *size)
+	}
+}
+
+func TestANomineeWithAPlainStepTakesFewRuns(t *testing.T) {
+	const searches = 40
+	few := 0
+	for seed := range uint64(searches) {
+		rng := seeded(seed)
+		w := simulate.Steps(rng, 400, simulate.Normal(rng, 0.03), 0.22).Caring(0)
+		if w.Evidence.Nominees = w.Culprits; len(playRight(t, w).Runs) <= 7 {
+			few++
+		}
+	}
+	if few < searches*9/10 {
+		t.Errorf("%d of %d searches took at most 7 runs", few, searches)
+	}
+}
+
 func TestTimeoutsAreWorseThanAnyValue(t *testing.T) {
 	eachMode(t, func(t *testing.T, deterministic bool) {
 		for _, worse := range []measure.Direction{measure.Higher, measure.Lower} {

@@ -36,13 +36,18 @@ func (b *belief) changes(gaps []int, culprits bool) []Change {
 // effect measures the change in a gap, and also returns it as a step on the axis.
 func (b *belief) effect(draws []bayes.Draw, gap int) (Effect, float64) {
 	from, to := b.sideOf(gap, -1), b.sideOf(gap, +1)
-	if b.Kind == Metric && b.Creep < 0.5 && plainlyApart(from, to) {
+	plain := b.Kind == Metric && b.Creep < 0.5 && plainlyApart(from, to)
+	if plain {
 		// The runs leave no question, and a reader expects a level among them.
 		from.value, to.value = from.or(b.axis.from(from.middle)), to.or(b.axis.from(to.middle))
 		from.known, to.known = true, true
 	}
 	return b.measure(draws, from, to, func(draw *bayes.Draw) (float64, float64) {
 		before, after := across(draw, gap)
+		if plain && after.Next.Share > before.Next.Share {
+			// Should only some runs be slow, these are the ones that the levels describe.
+			return before.Next.Centre, after.Next.Centre + after.Next.Distance
+		}
 		return before.Level + draw.CreepAt(gap), after.Level + draw.CreepAt(gap)
 	})
 }
@@ -54,7 +59,7 @@ func (b *belief) measure(draws []bayes.Draw, from, to side, levelsOf func(*bayes
 		before, after := levelsOf(&draws[i])
 		weight := draws[i].Weight
 		if before == after {
-			weight *= tiny // The effect is given that there is a change.
+			weight *= stats.Tiny // The effect is given that there is a change.
 		}
 		add := func(sample *[]stats.Weighted, value float64) {
 			*sample = append(*sample, stats.Weighted{Value: value, Weight: weight})

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // The posterior asks whether one commit made things worse. To clear a range is
@@ -96,7 +97,7 @@ func (v *survey) runsOfEnds() (runs []Run) {
 func (v *survey) endsDiffer() bool {
 	runs := slices.DeleteFunc(v.runsOfEnds(), func(r Run) bool { return r.Reused })
 	s := v.Settings
-	s.MinEffect, s.Confidence = 0, 1-max(tiny, v.errorRate()/max(1, v.Among))
+	s.MinEffect, s.Confidence = 0, 1-max(stats.Tiny, v.errorRate()/max(1, v.Among))
 	if s.Kind == Spread {
 		s.Kind = Metric // The samples are deviations already.
 	}
@@ -114,7 +115,7 @@ func (b *belief) judgeEnds(d *Decision) {
 	rise, margin := b.riseOfEnds(), b.endsMargin()
 	looksWorse := rise.estimate >= margin && rise.least > 0
 	if looksWorse && b.endsDiffer() {
-		if b.proceed(d, b.checkOfOrder(namingScore)) {
+		if b.proceed(d, b.checkOfOrder(stats.Outlier)) {
 			b.endGradual(d)
 		}
 		return
@@ -124,9 +125,10 @@ func (b *belief) judgeEnds(d *Decision) {
 		return
 	}
 	again, spoiled := b.checkOfFirstRuns()
+	order := b.checkOfOrder(stats.Outlier - 0.5) // A leak hides a change more often than it feigns one.
 	scatter, suspected := b.scatterOfEnds()
 	switch {
-	case !b.proceed(d, firstOwed(owed, b.checkOfOrder(namingScore-0.5), again, b.checkOfRareFailures(rise.most), suspected)):
+	case !b.proceed(d, firstOwed(owed, order, again, b.checkOfRareFailures(rise.most), suspected)):
 	case spoiled:
 		b.distrust(d, "The older commit gave one result at first, and quite another ever since the newer one had run.")
 	default:
@@ -185,6 +187,7 @@ func (v *survey) endsInTurn() []int {
 // can be ruled out within Evidence.QuickRuns. The user did say that it is bad.
 func (v *survey) checkOfRareFailures(ruledOut float64) check {
 	first, last := v.ends()
+	rareFailures := bayes.UnsaidRise(0) / 2
 	if v.Kind != PassFail || v.MinEffect > 0 || ruledOut <= rareFailures || floats.Max(first.values) > 0 {
 		return check{}
 	}

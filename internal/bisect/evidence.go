@@ -97,4 +97,6 @@ type Evidence struct {
 	QuickRuns int
 	// Spent says that no further run may start, whatever MaxRuns allows.
 	Spent bool
+	// screened says that a cheaper job has searched the line, and named only the leads.
+	screened bool
 }

@@ -3,6 +3,8 @@ package bisect
 import (
 	"maps"
 	"slices"
+
+	"bisectd/internal/stats"
 )
 
 // A nominee was named before any run, so to test it is to test one hypothesis and not one for each
@@ -52,7 +54,7 @@ func leads(gaps []Gap, nominated func(Span) bool) bool {
 			}
 		}
 	}
-	return rival <= min(nominee, likely)+tiny
+	return rival <= min(nominee, likely)+stats.Tiny
 }
 
 // A shortLine holds some commits of a line in order, with both its ends, and numbers them from 0.
@@ -83,7 +85,7 @@ func (l shortLine) evidence(v *survey, nominees []int) Evidence {
 		}
 		return -1
 	}
-	e := Evidence{Last: len(l) - 1, Metrics: v.Metrics, Runs: slices.Clone(v.Runs), Among: v.Among, QuickRuns: v.QuickRuns, Spent: v.Spent}
+	e := Evidence{Last: len(l) - 1, Metrics: v.Metrics, Runs: slices.Clone(v.Runs), Among: v.Among, QuickRuns: v.QuickRuns, Spent: v.Spent, screened: true}
 	for i, r := range e.Runs {
 		e.Runs[i].At = number(r.At)
 	}

@@ -77,9 +77,9 @@ func (v *survey) checkOfOrder(least float64) check {
 	case rounds > 0 && score < 1: // A trial within one standard error ends the suspicion.
 		return check{}
 	case rounds > 0:
-		least = namingScore - 1 // A trial that leans toward a leak goes on.
+		least = stats.Outlier - 1 // A trial that leans toward a leak goes on.
 	case v.Slots > 1:
-		least = max(least, namingScore+1) // A trial leaves the other slots idle.
+		least = max(least, stats.Outlier+1) // A trial leaves the other slots idle.
 	}
 	// Where runs overlap, one begins as the run ends that was a slot count before it.
 	if !v.followsOrder(runs, least) && (v.Slots == 1 || !v.followsOrder(v.orderedRuns(v.Slots), least)) {

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"bisectd/internal/stats"
 	"bisectd/internal/stats/bayes"
 )
 
@@ -30,7 +31,7 @@ func (b *belief) plan() []int {
 	commits := b.candidates(pending)
 	probes := b.probes(commits)
 	information := b.Information(probes, b.goal())
-	if floats.Max(information) < tiny {
+	if floats.Max(information) < stats.Tiny {
 		// The rivals are too improbable for any draw to tell of them.
 		if pair := b.weakestPair(); len(pair) > 0 {
 			return append(next, slices.Repeat(pair, room)[:room-len(next)]...)
@@ -49,7 +50,7 @@ func (b *belief) plan() []int {
 		}
 		best, bestWorth := 0, -1.0
 		for i, at := range commits {
-			worth := (information[i] + tiny) * b.yieldPerCost(at, pending, b.buildShare(probes[i], information[i])/costs[i]) / costs[i]
+			worth := (information[i] + stats.Tiny) * b.yieldPerCost(at, pending, b.buildShare(probes[i], information[i])/costs[i]) / costs[i]
 			if overlap != nil {
 				worth *= overlap.Fresh(i)
 			}
@@ -98,7 +99,7 @@ func (b *belief) goal() bayes.Goal {
 func (b *belief) buildShare(p bayes.Probe, information float64) float64 {
 	all := b.Culprit[p.Gap] * stat.Entropy([]float64{p.Fraction, 1 - p.Fraction})
 	// A commit away from the suspects tells of the levels alone. It is charged more, but not without bound.
-	return buildWeight * min(4, information/(all+tiny))
+	return min(4, information/(all+stats.Tiny))
 }
 
 // yieldPerCost is the chance that a run at a commit gives a sample, over its cost.
@@ -140,7 +141,7 @@ func (b *belief) planReason(d *Decision) (Why, string) {
 		return TestingEnds, fmt.Sprintf("A regression is not yet plain (%s likely); comparing older commits with newer ones.", percent(d.PRegression))
 	case b.Creep > likely && p < 0.5:
 		return Narrowing, "It seems to get worse gradually; looking for a step along the way."
-	case b.isClosed(lead) && p > b.Confidence:
+	case b.isClosed(lead) && 1-p <= b.affordableRisk():
 		return Narrowing, "One culprit is placed, but it may not explain the whole change; looking for another."
 	case b.isClosed(lead) && p > 0.5:
 		return Confirming, fmt.Sprintf("The leading suspect is %s likely; testing it against its neighbours.", percent(p))

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+
+	"bisectd/internal/stats"
 )
 
 // A prior spreads a mass of 1 over the commits 1 to Last.
@@ -29,7 +31,7 @@ func (v *survey) leads() []Lead {
 		}
 	}
 	for i, lead := range leads {
-		leads[i] = Lead{Span{max(1, lead.First), min(v.Last, lead.Last)}, min(lead.Weight, 1/tiny)}
+		leads[i] = Lead{Span{max(1, lead.First), min(v.Last, lead.Last)}, min(lead.Weight, 1/stats.Tiny)}
 	}
 	return slices.DeleteFunc(leads, func(lead Lead) bool { return lead.size() < 1 || !(lead.Weight > 0) })
 }

@@ -149,7 +149,7 @@ func (v *survey) noiseOfReused() (noise float64, flaky bool) {
 		values, flaky = append(values, reused...), flaky || slices.Contains(reused, 0) && slices.Contains(reused, 1)
 	}
 	if v.Kind == PassFail {
-		return tiny, flaky
+		return stats.Tiny, flaky
 	}
 	for i := 1; i < len(values); i++ {
 		differences = append(differences, math.Abs(values[i]-values[i-1]))
@@ -159,7 +159,7 @@ func (v *survey) noiseOfReused() (noise float64, flaky bool) {
 	}
 	far := bayes.Apart * stats.Median(differences) / stats.MedianDeviation
 	differences = slices.DeleteFunc(differences, func(d float64) bool { return d > far })
-	return max(tiny, floats.Norm(differences, 2)/math.Sqrt(2*float64(len(differences)))), false
+	return max(stats.Tiny, floats.Norm(differences, 2)/math.Sqrt(2*float64(len(differences)))), false
 }
 
 // freshRunsAgree says whether this search's own runs lean the same way as all

@@ -18,9 +18,9 @@ func deviation(value, median float64, others int) float64 {
 
 // leastDeviation is what a deviation of 0 counts as, which has no logarithm: half of the smallest other.
 func leastDeviation(deviations []float64) float64 {
-	positive := slices.DeleteFunc(slices.Clone(deviations), func(d float64) bool { return d < tiny })
+	positive := slices.DeleteFunc(slices.Clone(deviations), func(d float64) bool { return d < stats.Tiny })
 	if len(positive) == 0 {
-		return tiny
+		return stats.Tiny
 	}
 	return slices.Min(positive) / 2
 }

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"bisectd/internal/stats"
 	"bisectd/internal/stats/bayes"
 )
 
@@ -30,10 +31,14 @@ func (b *belief) answer(stuck int) (gaps []int, risk float64) {
 		}
 	}
 	// What lies elsewhere if the named ones are right is a further culprit.
-	switch further := elsewhere - wrong; {
+	further := elsewhere - wrong
+	if b.screened {
+		further *= 1 - likely // A job that saw these would likely have seen that one too.
+	}
+	switch {
 	case len(gaps) == 0:
 		return nil, b.riskOfClearing()
-	case further > overlooked:
+	case further > 1-sure:
 		return gaps, 1
 	case b.looksForHidden() && weakest <= b.allowedRisk() && further > riskShare*b.allowedRisk():
 		// The prior has few steps just at MinEffect, so those that hide count more.
@@ -98,7 +103,7 @@ func (b *belief) hiddenShare(gaps []int) float64 {
 			hidden += draw.Weight
 		}
 	}
-	return hidden / max(further, tiny)
+	return hidden / max(further, stats.Tiny)
 }
 
 // stuckAt returns the site whose many runs lie steadily between good and bad, by

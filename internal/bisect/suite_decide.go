@@ -91,7 +91,7 @@ func (q *suite) follow(prospects []prospect) (Decision, bool) {
 		}
 		a := answer{p.view, q.search(p.view)}
 		open := a.State == Running || a.Why == BudgetSpent
-		if a.OrderDependent || open && (p.owed || a.PRegression >= overlooked) {
+		if a.OrderDependent || open && (p.owed || a.PRegression > 1-sure) {
 			return q.pending(a), true
 		}
 		if !open {

@@ -19,7 +19,7 @@ func decideEach(s Settings, e Evidence) Decision {
 	found := slices.ContainsFunc(decisions, func(d Decision) bool { return d.State == Found })
 	urgency := func(d Decision) int {
 		return slices.Index([]bool{
-			d.State == Running && (!found || d.PRegression >= overlooked),
+			d.State == Running && (!found || d.PRegression > 1-sure),
 			d.State == Found,
 			// A metric that an end lacks does not keep the others from clearing the range.
 			d.State == Inconclusive && d.Why != Untestable,

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"bisectd/internal/stats/bayes"
 	"bisectd/internal/stats/panel"
 )
 
@@ -169,7 +170,7 @@ func (q *suite) saidStep(c *column) float64 {
 // leastStep is the smallest that makes a culprit. Where none is said, a quiet view
 // looks for down to half of what the raw one does, which takes about 100 runs to confirm.
 func (q *suite) leastStep(v view) float64 {
-	return cmp.Or(q.saidStep(v.column), unsaidStep*max(v.series().Noise, v.column.raw.Noise/2))
+	return cmp.Or(q.saidStep(v.column), bayes.UnsaidEffect*max(v.series().Noise, v.column.raw.Noise/2))
 }
 
 // screen returns the views that may hold a culprit which is not yet known, the likeliest first.
@@ -191,7 +192,7 @@ func (q *suite) screen() []prospect {
 			}
 			for _, v.Stretch = range cuts.Stretches(q.Sites()) {
 				p := prospect{view: v, logOdds: prior + q.logFactor(steps, v.Stretch, least), owed: v == q.mainView()}
-				promising := p.logOdds > math.Log(overlooked/2) || v.From < v.To && v.series().SpikesAt(v.To, usualStep*least) > 1
+				promising := p.logOdds > math.Log((1-sure)/2) || v.From < v.To && v.series().SpikesAt(v.To, usualStep*least) > 1
 				if (p.owed || promising && !q.misleads(v)) && !q.searched(v) {
 					prospects = append(prospects, p)
 				}
@@ -297,7 +298,7 @@ func (q *suite) search(v view) Decision {
 	s, e.Runs = v.column.Alone(s, e.Runs)
 	if v.quiet {
 		q.quieten(v.column, e.Runs)
-		if least := q.leastStep(v); s.MinEffect == 0 && least > unsaidStep*v.series().Noise {
+		if least := q.leastStep(v); s.MinEffect == 0 && least > bayes.UnsaidEffect*v.series().Noise {
 			s.MinEffect = v.column.shareOf(v.column.unit*v.column.sign, least)
 		}
 	}

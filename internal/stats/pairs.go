@@ -9,9 +9,6 @@ var rateBetRates = []struct{ rate, share float64 }{
 	{0.65, 0.06}, {0.8, 0.06}, {0.9, 0.05}, {0.97, 0.03}, {0.999, 0.22},
 }
 
-// RateFloor keeps a bet off the edge of its range, where its odds are infinite.
-const RateFloor = 1e-6
-
 // Counts are those of one side's runs.
 type Counts struct{ Runs, Failures int }
 

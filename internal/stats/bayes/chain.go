@@ -29,7 +29,8 @@ type ladder struct {
 	// start is the prior of the first site's level.
 	start          []float64
 	culprit, other kernel
-	further        odds
+	// second are the prior odds of a second change.
+	second float64
 }
 
 // A likelihood fills a row with that of a site's runs at each level, and returns
@@ -53,9 +54,7 @@ type chain struct {
 }
 
 func (l *Line) chain(steps *ladder, fits likelihood, segment func(level int) Segment) *chain {
-	c := &chain{ladder: steps, odds: steps.further, shares: l.Shares, likelihood: fits, segment: segment}
-	c.odds.first = l.Odds
-	return c
+	return &chain{ladder: steps, odds: odds{l.Odds, steps.second, laterOdds}, shares: l.Shares, likelihood: fits, segment: segment}
 }
 
 // A state is the probability of one level, by the changes so far.

@@ -10,26 +10,24 @@ import (
 
 // noisePriors weigh the kinds of a metric's noise. Those that can pass for a clean
 // step weigh more than their frequency, so that the confidence holds for each.
-var noisePriors = struct{ calm, spiky, stalling, twoModes, anyShape, intermittent, luck, creep float64 }{
-	calm: 0.55, spiky: 0.35, stalling: 0.15, twoModes: 1.5, anyShape: 0.4, intermittent: 1.1, luck: 0.02, creep: 0.01,
+// Two modes do so most easily, whether they are steady or come with the culprit.
+var noisePriors = struct{ calm, irregular, stalling, twoModes, luck, creep float64 }{
+	calm: 0.55, irregular: 0.37, stalling: 0.15, twoModes: 1.3, luck: 0.02, creep: 0.01,
 }
 
 // machinePriors are those of a lasting shift before any one run, of a shift
 // between the reused runs and the fresh ones, and of members that differ.
 var machinePriors = struct{ shift, reused, members float64 }{shift: 0.004, reused: 0.2, members: 0.5}
 
-// ratePriors say how tests fail. Most never do before their regression, and most
-// regressions break such a test outright. One that flaked before just flakes more.
-var ratePriors = struct{ never, always, breaks, flakyBreaks, faultyMember float64 }{
-	never: 0.48, always: 0.04, breaks: 0.8, flakyBreaks: 0.12, faultyMember: 0.1,
+// ratePriors say how tests fail. Few always do before their regression. Most regressions
+// break a test that never failed outright; one that flaked before just flakes more.
+var ratePriors = struct{ always, breaks, flakyBreaks, faultyMember float64 }{
+	always: 0.02, breaks: 0.8, flakyBreaks: 0.12, faultyMember: 0.1,
 }
 
-var (
-	// One change is more common than two, but a metric that moved twice moves easily.
-	metricOdds = odds{second: 0.4, later: 0.8}
-	// A failure rate has little room to change twice.
-	rateOdds = odds{second: 0.05, later: 0.5}
-)
+// The odds of a second change. One is more common than two, and a failure rate has little room to
+// change twice. What has moved twice moves easily, so each later change has laterOdds.
+const secondStepOdds, secondRiseOdds, laterOdds = 0.4, 0.05, 0.8
 
 // scalePrior is that of the log of the noise's scale: a few percent is typical,
 // but counts can be exact and a loaded machine wild.
@@ -58,8 +56,8 @@ const (
 
 // The smallest culprit, where the user names none.
 const (
-	// unsaidEffect is in scales of noise. Half as much would cost four times the runs to rule out.
-	unsaidEffect = 0.8
+	// UnsaidEffect is in scales of noise. Half as much would cost four times the runs to rule out.
+	UnsaidEffect = 0.8
 	// Beside a large rise from end to end, a step must reach the share ofRise, or besideRise
 	// scales if that is less. Where values are exact, it must reach a trifle of the value.
 	ofRise, besideRise, trifle = 0.28, 2.5, 0.01
@@ -104,8 +102,6 @@ const (
 	shapeReach = 16
 	// rescaleEvery so many runs, a product of densities cannot underflow.
 	rescaleEvery = 6
-	// tiny lies well above the error of floating point, and below all that matters.
-	tiny = 1e-9
 	// leastLikelihood keeps evidence that no level fits from underflowing to zero.
 	leastLikelihood = 1e-100
 )

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"bisectd/internal/stats"
 )
 
 // A creep is a rise that is spread over many commits: a straight ramp, and a
@@ -52,7 +54,7 @@ func (m *metric) overSizes(sites []moments, from, to int, bend, logPrior, size f
 		along[s] = max(0, min(1, float64(at-m.Places[from])/commits))
 	}
 	previous := math.Inf(-1)
-	for ; size < 1/tiny; size *= 3 {
+	for ; size < 1/stats.Tiny; size *= 3 {
 		a := m.creeping(&creep{sites, along, size, bend * size}, commits, logPrior)
 		if m.add(a); !(a.logWeight() > previous) {
 			break
@@ -92,7 +94,7 @@ func (m *metric) likelyRamp(sites []moments) (from, to int, mass float64) {
 			after, afterSum = after-sites[j].n, afterSum-own
 			total, product := x/length+after, xy/length+afterSum
 			variance := xx/length/length + after - total*total/n
-			if length < shortestCreep || product <= 0 || variance < tiny {
+			if length < shortestCreep || product <= 0 || variance < stats.Tiny {
 				continue
 			}
 			fit := -(n - 2) / 2 * math.Log(max(squares-product*product/variance, n*m.scales.floor*m.scales.floor))
@@ -147,7 +149,7 @@ func (r *ramp) total(site int, step float64) float64 {
 // creeping gives the model of one creep, which is spread over some commits.
 func (m *metric) creeping(c *creep, commits, logPrior float64) model {
 	w, slope := c.whiten(m.sorted[len(m.sorted)/2])
-	r := m.regress(w, metricOdds.second, func(scale float64) stepPrior {
+	r := m.regress(w, secondStepOdds, func(scale float64) stepPrior {
 		if m.MinEffect == 0 {
 			// Unsaid, a step must stand out from the creep, however exact the values are.
 			return newStepPrior(0, max(m.stepPrior(scale).least, m.rise*ofRise/2), scale)
@@ -214,7 +216,7 @@ func (c *creep) whiten(origin float64) (*whitened, *ramp) {
 // draw samples the walk, from the last site back, given a step and the ramp's total.
 func (c *creep) draw(firstBad int, step, total, scale float64, rng *rand.Rand) Draw {
 	levels, variances := make([]float64, len(c.sites)), make([]float64, len(c.sites))
-	level, variance := 0.0, 1/tiny
+	level, variance := 0.0, 1/stats.Tiny
 	for site, s := range c.sites {
 		rest := s.mean - total*c.along[site]
 		if site >= firstBad {

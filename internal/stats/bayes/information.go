@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"bisectd/internal/stats"
 )
 
 // Probe is a place to run: inside a gap, with a Fraction of the gap's prior at
@@ -64,7 +66,7 @@ func oddsGain(row, overall []float64, size float64) float64 {
 	mass, gain := floats.Sum(row), 0.0
 	for outcome, joint := range row {
 		if joint > 0 {
-			otherwise := (max(0, overall[outcome]-joint/size) + tiny) / (max(0, 1-mass/size) + tiny)
+			otherwise := (max(0, overall[outcome]-joint/size) + stats.Tiny) / (max(0, 1-mass/size) + stats.Tiny)
 			gain += joint * math.Log(joint/mass/otherwise)
 		}
 	}

@@ -29,7 +29,7 @@ var slowLadder = func() *ladder {
 		normalize(worse[from])
 		floats.Scale(culpritShare, worse[from])
 	}
-	return &ladder{start, worse, matrix(table(n, n)), rateOdds}
+	return &ladder{start, worse, matrix(table(n, n)), secondRiseOdds}
 }()
 
 // intermittent gives the models in which two modes stay where they are, and

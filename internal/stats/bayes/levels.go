@@ -12,13 +12,13 @@ func InferLevels(line *Line) *Posterior {
 	m, priors := newMetric(line), &noisePriors
 	// Each kind of noise starts from the scales that suit the kinds most like it.
 	wide := m.overScales(priors.calm, m.shaped(calm), m.scales.starts...)
-	core := m.overScales(priors.spiky, m.shaped(spiky), 0, wide)
+	core := m.overScales(priors.irregular, m.shaped(spiky), 0, wide)
 	mode := m.overScales(priors.twoModes, m.twoModes, 0, core, core-1, m.scales.index(m.closest()))
 	m.overScales(priors.stalling, m.shaped(stalling), core, mode)
-	m.overScales(priors.anyShape, m.anyShape, mode)
+	m.overScales(priors.irregular, m.anyShape, mode)
 	if !line.flat {
 		// Between two sites, these are steps like any other.
-		m.overScales(priors.intermittent, m.intermittent, core, mode, mode-1)
+		m.overScales(priors.twoModes, m.intermittent, core, mode, mode-1)
 		m.overScales(priors.luck, m.withSomeLuck, wide)
 		m.overScales(priors.luck, m.withMostlyLuck, wide, m.scales.index(m.betweenSites()))
 	}

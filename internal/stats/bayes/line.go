@@ -1,5 +1,7 @@
 package bayes
 
+import "bisectd/internal/stats"
+
 // Line is the evidence about a row of sites. Gap i lies between sites i and i+1.
 type Line struct {
 	// Shares holds each gap's prior share of a change. They sum to 1.
@@ -22,7 +24,7 @@ type Line struct {
 // Flat returns the line of two sites with no prior in favour of any size of
 // step, or of none. Its posterior is what the runs alone show.
 func (l Line) Flat() *Line {
-	l.Odds, l.flat = 1/tiny, true
+	l.Odds, l.flat = 1/stats.Tiny, true
 	return &l
 }
 

@@ -1,6 +1,10 @@
 package bayes
 
-import "math"
+import (
+	"math"
+
+	"bisectd/internal/stats"
+)
 
 // Overlap tracks how much of what each probe would tell is already promised by
 // runs that have not finished. A probe's side of the culprits varies across the
@@ -47,7 +51,7 @@ func (p *Posterior) Overlap(probes []Probe, information []float64) *Overlap {
 		// The entropy of a coin with that variance.
 		q := 0.5 - math.Sqrt(max(0, 0.25-o.variance[a]))
 		entropy := weightedEntropy([]float64{q, 1 - q})
-		o.reliability[a] = min(1-leastReliability, max(leastReliability, information[a]/(entropy+tiny)))
+		o.reliability[a] = min(1-leastReliability, max(leastReliability, information[a]/(entropy+stats.Tiny)))
 	}
 	return o
 }
@@ -57,7 +61,7 @@ func (o *Overlap) Plan(probe int) {
 	with := append([]float64(nil), o.covariance[probe]...)
 	if with[probe] < 1e-12 {
 		// Nothing is left to learn here; make the next run go elsewhere.
-		o.variance[probe] = o.variance[probe]*2 + tiny
+		o.variance[probe] = o.variance[probe]*2 + stats.Tiny
 		return
 	}
 	for a, row := range o.covariance {

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
+
+	"bisectd/internal/stats"
 )
 
 // A noise model explains the runs under one idea of the noise.
@@ -84,7 +86,7 @@ func weigh(line *Line, models []model) *Posterior {
 			p.Creep += weights[i]
 		}
 		for site, share := range s.lastSegment {
-			if share > tiny { // The terms of a less likely branch may underflow.
+			if share > stats.Tiny { // The terms of a less likely branch may underflow.
 				p.branches = append(p.branches, branch{weights[i] * share, site, s.draw})
 			}
 		}

@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
+
+	"bisectd/internal/stats"
 )
 
 // InferRates returns the posterior for runs that pass or fail.
@@ -70,7 +72,7 @@ func rateGrid(minEffect float64) []float64 {
 	}
 	rates[0], rates[rateSteps] = flukeRate, 1-flukeRate
 	if minEffect > 0 && minEffect < rates[2] {
-		rates[0] = min(flukeRate, max(minEffect, tiny)/20)
+		rates[0] = min(flukeRate, max(minEffect, stats.Tiny)/20)
 		rates = append(rates, rates[0]+minEffect, rates[0]+2*minEffect)
 		slices.Sort(rates)
 	}
@@ -88,8 +90,9 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 		width[l] = rates[l+1] - rates[l-1]
 		start[l] = width[l] * (1 - rates[l]) * (1 - rates[l]) * (1 - rates[l])
 	}
-	floats.Scale((1-ratePriors.never-ratePriors.always)/floats.Sum(start), start)
-	start[0], start[top] = ratePriors.never, ratePriors.always
+	start[0] = floats.Sum(start) // As many never fail as flake.
+	floats.Scale((1-ratePriors.always)/floats.Sum(start), start)
+	start[top] = ratePriors.always
 
 	worse, better := matrix(table(len(rates), len(rates))), matrix(table(len(rates), len(rates)))
 	for from, rate := range rates {
@@ -122,7 +125,7 @@ func rateLadder(rates []float64, minEffect float64) *ladder {
 			better[from][0] = (1 - culpritShare) * outright
 		}
 	}
-	return &ladder{start, worse, better, rateOdds}
+	return &ladder{start, worse, better, secondRiseOdds}
 }
 
 // UnsaidRise is the smallest rise from a failure rate that makes a culprit, where the user names none.
@@ -133,6 +136,6 @@ func thinned(rise, minEffect float64) float64 {
 	if minEffect == 0 {
 		return 1
 	}
-	far := rise / (5 * max(tiny, minEffect))
+	far := rise / (5 * max(stats.Tiny, minEffect))
 	return 1 / (1 + far*far)
 }

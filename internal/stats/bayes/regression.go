@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"bisectd/internal/stats"
 )
 
 // A regression is a model with normal noise, part of which runs share. It allows
@@ -57,7 +59,7 @@ func (r *regression) weighed(logPrior float64) *regression {
 
 // change fits one step at a site, and returns its precision and the squares that it leaves.
 func (w *whitened) change(site int) (step, precision, squares float64) {
-	precision = max(tiny, w.self[site]-w.constant[site]*w.constant[site]/w.self[0])
+	precision = max(stats.Tiny, w.self[site]-w.constant[site]*w.constant[site]/w.self[0])
 	step = (w.values[site] - w.constant[site]*w.values[0]/w.self[0]) / precision
 	return step, precision, w.squares - w.values[0]*w.values[0]/w.self[0] - step*step*precision
 }

@@ -3,6 +3,8 @@ package bayes
 import (
 	"math"
 	"slices"
+
+	"bisectd/internal/stats"
 )
 
 // scales is a geometric grid for the scale of the noise.
@@ -52,7 +54,7 @@ func scaleFloor(bySite [][]float64, sorted []float64) float64 {
 	var steps []float64
 	commonest, most, ties := 0, 0, 0
 	for i := 1; i < len(sorted); i++ {
-		if step := sorted[i] - sorted[i-1]; step > tiny/1000 {
+		if step := sorted[i] - sorted[i-1]; step > stats.Tiny/1000 {
 			steps, ties = append(steps, step), 0
 		} else if ties++; ties > most {
 			commonest, most = len(steps), ties
@@ -62,15 +64,15 @@ func scaleFloor(bySite [][]float64, sorted []float64) float64 {
 	case len(steps) == 0:
 		return unvaryingScale
 	case most == 0:
-		return tiny
+		return stats.Tiny
 	}
 	resolution := slices.Min(steps[max(0, commonest-1):min(len(steps), commonest+1)])
 	// One value may repeat, as a cap or a zero does, while the others are not rounded at all.
 	resolution = min(resolution, 2*slices.Sorted(slices.Values(steps))[(len(steps)-1)/2])
 	if looksRounded(bySite, steps) {
-		return max(tiny, roundedScale*resolution)
+		return max(stats.Tiny, roundedScale*resolution)
 	}
-	return max(tiny, exactScale*resolution)
+	return max(stats.Tiny, exactScale*resolution)
 }
 
 // looksRounded says that tied values are noisy all the same: a site disagrees

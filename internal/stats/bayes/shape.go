@@ -9,6 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
+
+	"bisectd/internal/stats"
 )
 
 // A learned model assumes no shape of the noise: each run, less its level, lies
@@ -131,7 +133,7 @@ func (a *learned) gains(near []nearness, step float64) []float64 {
 		ratio := 1.0
 		for gap := range gains {
 			ratio, changes[gap] = ratio+changes[gap], 0
-			gains[gap] *= max(tiny, ratio)
+			gains[gap] *= max(stats.Tiny, ratio)
 		}
 		if i%rescaleEvery == rescaleEvery-1 {
 			logFactor += math.Log(normalize(gains))

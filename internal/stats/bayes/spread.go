@@ -20,12 +20,12 @@ func InferSpread(line *Line, sign float64) *Posterior {
 	for _, kind := range []struct {
 		*shape
 		prior float64
-	}{{calm, noisePriors.calm}, {spiky, noisePriors.spiky}, {stalling, noisePriors.stalling}} {
+	}{{calm, noisePriors.calm}, {spiky, noisePriors.irregular}, {stalling, noisePriors.stalling}} {
 		likelihood := m.likelihood(1, func(row []float64, value float64) {
 			deviation := stats.MedianDeviation * math.Exp(sign*value)
 			for l, inverse := range inverses {
-				z := min(1/tiny, deviation*inverse)
-				row[l] *= max(tiny, z*(kind.density(z)+kind.density(-z)))
+				z := min(1/stats.Tiny, deviation*inverse)
+				row[l] *= max(stats.Tiny, z*(kind.density(z)+kind.density(-z)))
 			}
 		})
 		m.add(m.chain(g.ladder, likelihood, g.segment).weighed(math.Log(kind.prior)))

@@ -1,6 +1,10 @@
 package bayes
 
-import "math"
+import (
+	"math"
+
+	"bisectd/internal/stats"
+)
 
 // terms hold a number for each of the exponentials whose sum is the prior of a step's size.
 type terms [4]float64
@@ -26,7 +30,7 @@ var flatSteps = stepPrior{sizes: terms{100, 100, 100, 100}, worse: 0.5}
 func newStepPrior(minEffect, leastUnsaid, scale float64) stepPrior {
 	least, unit := minEffect, max(minEffect, scale/2)
 	if minEffect == 0 {
-		least = max(unsaidEffect*scale, leastUnsaid)
+		least = max(UnsaidEffect*scale, leastUnsaid)
 		unit = 2 * least
 	}
 	// Two sizes follow what matters to the user, and two are about a quarter and a sevenfold slowdown.
@@ -36,7 +40,7 @@ func newStepPrior(minEffect, leastUnsaid, scale float64) stepPrior {
 // beyond returns the density of an excess over a bound, averaged over a normal error.
 func (p *stepPrior) beyond(excess, spread float64) float64 {
 	mass := normalBelow(excess / spread)
-	if mass < tiny {
+	if mass < stats.Tiny {
 		return leastLikelihood
 	}
 	density := 0.0
@@ -67,7 +71,7 @@ func (p *stepPrior) ladder(cells []float64, spacing float64) *ladder {
 	rise, fall := max(1, math.Round(p.least/spacing+0.5)), min(0, 1-math.Floor(p.slight/spacing))
 	return &ladder{
 		start:   start,
-		further: metricOdds,
+		second:  secondStepOdds,
 		culprit: newTail(cells, +1, rise, decay, p.worse),
 		other:   newTail(cells, -1, fall, decay, 1-p.worse),
 	}

@@ -1,9 +1,6 @@
 package panel
 
 const (
-	// outlier is how many standard deviations from the others set a value apart: a
-	// run from its neighbours, or the share of a column that does not feel the machine.
-	outlier = 3
 	// priorRuns is what a rough estimate is worth beside the runs that refine it.
 	// It keeps a few runs that agree by chance from passing for exact.
 	priorRuns = 2

@@ -103,7 +103,7 @@ func (d *Design) noise(column []float64) float64 {
 	// Where spikes are common, most pairs hold one. The smaller half still shows the bell,
 	// whose median is about twice its quartile. No pair in it differs by two outliers.
 	if quartile := middle(sizes[:len(sizes)/2]); len(sizes) > 2*priorRuns && quartile > 0 {
-		if near := partition(sizes, 2*outlier*math.Sqrt2*deviationOf(2*quartile)); near < len(sizes) {
+		if near := partition(sizes, 2*stats.Outlier*math.Sqrt2*deviationOf(2*quartile)); near < len(sizes) {
 			median = middle(sizes[:near])
 		}
 	}

@@ -3,6 +3,8 @@ package panel
 import (
 	"math"
 	"slices"
+
+	"bisectd/internal/stats"
 )
 
 // Series is a column whose spikes are cut down, ready to be screened for steps.
@@ -36,7 +38,7 @@ func (d *Design) Series(column []float64) *Series {
 // has few runs, of the five around it, which a step leaves as it is. The only run
 // of an outermost site stays, since nothing says that it is no step.
 func (s *Series) cutSpikes(column []float64, runs []int) {
-	n, reach := len(runs), outlier*s.Noise
+	n, reach := len(runs), stats.Outlier*s.Noise
 	at := func(k int) float64 { return column[runs[k]] }
 	site := func(k int) int { return s.design.runs[runs[k]].Site }
 	around := func(k int) float64 {
@@ -87,7 +89,7 @@ func (s *Series) SpikesAt(site int, distance float64) int {
 		}
 	}
 	runs := float64(len(s.design.bySite[site]))
-	if here/runs <= outlier*elsewhere/max(1, float64(len(s.values))-runs) {
+	if here/runs <= stats.Outlier*elsewhere/max(1, float64(len(s.values))-runs) {
 		return 0
 	}
 	return int(here)

@@ -125,7 +125,7 @@ func (d *Design) fitShares(members []*member, l level) {
 		return
 	}
 	typical := stats.Quantiles(slopes, 0.5)[0]
-	prior := typical * typical / (outlier * outlier)
+	prior := typical * typical / (stats.Outlier * stats.Outlier)
 	for _, m := range members {
 		if m.variance == 0 {
 			continue
@@ -170,7 +170,7 @@ func (d *Design) regress(m *member, level []float64) {
 // robustWeight is that of Student's t: near 1 in the bell, a third for an outlier,
 // and falling so fast that a value far out has no pull.
 func robustWeight(miss, variance float64) float64 {
-	far := outlier * outlier * variance
+	far := stats.Outlier * stats.Outlier * variance
 	return far / (far + 2*miss*miss)
 }
 
@@ -188,7 +188,7 @@ func (d *Design) weightedLevel(members []*member, old level) level {
 			}
 			misses[i] = m.values[i] - m.share*others
 		}
-		offset, reach := d.Middle(misses), 2*outlier*m.own
+		offset, reach := d.Middle(misses), 2*stats.Outlier*m.own
 		// Its own steps count as noise here. One more miss keeps a few runs from giving it all the weight.
 		squares, count := m.own*m.own, 1.0
 		for _, miss := range misses {
@@ -221,7 +221,7 @@ func (d *Design) leftWithout(m *member, part []float64) (left, pairs float64) {
 		rest[i] = m.values[i] - part[i]
 	}
 	var with, without float64
-	reach := 2 * outlier * m.noise
+	reach := 2 * stats.Outlier * m.noise
 	d.neighbours(rest, func(a, b int) {
 		with += min(reach, math.Abs(m.values[b]-m.values[a]))
 		without += min(reach, math.Abs(rest[b]-rest[a]))
