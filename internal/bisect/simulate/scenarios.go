@@ -151,6 +151,7 @@ var failures = []Scenario{
 	{"flakes", "From 0 to 40%", func(r *rand.Rand) World { return Rates(r, commits, 0, 0.4) }},
 	{"seldom", "From 0 to 15%", func(r *rand.Rand) World { return Rates(r, commits, 0, 0.15) }},
 	{"flaky-breaks", "From 30 to 100%", func(r *rand.Rand) World { return Rates(r, commits, 0.3, 1) }},
+	{"hardly-flaky", "From 2 to 50%", func(r *rand.Rand) World { return Rates(r, commits, 0.02, 0.5) }},
 	{"flakier", "From 5 to 60%", func(r *rand.Rand) World { return Rates(r, commits, 0.05, 0.6) }},
 	{"much-flakier", "From 20 to 70%", func(r *rand.Rand) World { return Rates(r, commits, 0.2, 0.7) }},
 	{"moments", "Bad commits fail in every other stretch of 2 to 40 runs", func(r *rand.Rand) World {
