@@ -26,7 +26,7 @@ type detection struct {
 	strength          float64
 	lasting           bool
 	// likeliest is the span between the points beside index, unless they are of one
-	// commit. For a lasting change, span also holds every other place that is plausible.
+	// commit. Span also holds every other place that is plausible, but for a suspect in a test.
 	likeliest, span span
 	// twin, if set, is the same change in the metric's other analysis.
 	twin *detection
@@ -61,7 +61,8 @@ func (c *analysis) detectionOf(i int) detection {
 		s.end = c.changes[i+1].Index
 	}
 	s.likeliest = c.between(s.index, s.index)
-	if s.span = s.likeliest; s.lasting {
+	// A suspect's range that missed its step by a night would have its recheck refute it.
+	if s.span = s.likeliest; s.lasting || c.Kind == Metric && !s.span.empty() {
 		s.span = c.between(s.places())
 	}
 	if s.likeliest.empty() {

@@ -32,7 +32,11 @@ type Update struct {
 // Review returns what changes, given a job's watched series and the regressions
 // that are known in them. The same evidence never orders the same work twice.
 func Review(settings Settings, series []Series, known []Regression) []Update {
-	all, analyses := analyzeAll(series), map[int64]*analysis{}
+	return review(settings, analyzeAll(series), known)
+}
+
+func review(settings Settings, all []*analysis, known []Regression) []Update {
+	analyses := map[int64]*analysis{}
 	for _, c := range all {
 		analyses[c.ID] = c
 	}

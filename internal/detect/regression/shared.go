@@ -106,10 +106,10 @@ func (own candidate) peersAmong(candidates []candidate) (peers []candidate) {
 	return peers[:min(len(peers), mostPeers)]
 }
 
-// without returns the analysis of a metric less the noise that it shares with its peers, or nil if that is little.
-func (c *analysis) without(peers []candidate, places map[*Run]int) *analysis {
+// sharedWith returns the part of each value that some peers show too, and the noise that is left without it, in proportion.
+func (c *analysis) sharedWith(peers []candidate, places map[*Run]int) (shared []float64, left float64) {
 	shared, ofRun := make([]float64, len(c.values)), make([]float64, len(peers))
-	var together, squares float64
+	var together, squares, own float64
 	for i, p := range c.Points {
 		for j, peer := range peers {
 			ofRun[j] = peer.surprises[places[p.Run]]
@@ -118,9 +118,23 @@ func (c *analysis) without(peers []candidate, places map[*Run]int) *analysis {
 		if shared[i] = stats.Median(ofRun); i < c.settled() {
 			together += clipped(shared[i]) * clipped(c.surprises[i])
 			squares += clipped(shared[i]) * clipped(shared[i])
+			own += clipped(c.surprises[i]) * clipped(c.surprises[i])
 		}
 	}
 	floats.Scale(c.noise*together/squares, shared)
+	return shared, math.Sqrt(max(0, own-together*together/squares))
+}
+
+// without returns the analysis of a metric less the noise that it shares with its peers, or nil if that is little.
+// A few metrics may stray together where the others would outvote them, so it keeps only the closest if they leave clearly less.
+func (c *analysis) without(peers []candidate, places map[*Run]int) *analysis {
+	shared, least := c.sharedWith(peers, places)
+	least *= mostNoiseLeft
+	for count := len(peers) - 1; count > 0; count-- {
+		if ofFewer, left := c.sharedWith(peers[:count], places); left < least {
+			peers, shared, least = peers[:count], ofFewer, left
+		}
+	}
 	if sum := floats.Sum(shared); math.IsNaN(sum) || math.IsInf(sum, 0) {
 		return nil
 	}
@@ -180,8 +194,9 @@ func (c *analysis) withOwn(found []detection) []detection {
 			continue
 		}
 		// The quieter analysis places a step better, but sees only a part of one that moved the peers too.
+		// One that lasts leads all the same, or a slow night would pass for its size, and the next for its end.
 		lead, twin := found[at], own
-		if (own.lasting || !lead.lasting) && 3*step >= 2*(lead.after-lead.before) {
+		if own.lasting && !lead.lasting || own.lasting == lead.lasting && 3*step >= 2*(lead.after-lead.before) {
 			lead, twin = own, lead
 		}
 		lead.twin = &twin

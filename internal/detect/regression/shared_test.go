@@ -55,6 +55,48 @@ func TestSharedNoiseIsCancelled(t *testing.T) {
 	}
 }
 
+func TestTheClosestPeersAreNotOutvoted(t *testing.T) {
+	mostly(t, 1, func(w *world) bool {
+		// All eight share the machine's noise, and the first two as much again.
+		machines, pairs := make([]float64, 60), make([]float64, 60)
+		for night := range machines {
+			machines[night], pairs[night] = 0.06*w.r.NormFloat64(), 0.06*w.r.NormFloat64()
+		}
+		for metric := range 8 {
+			w.add(1, Metric, func(r *rand.Rand, position int, _ bool) float64 {
+				night := position / perNight
+				value := math.Exp(machines[night] + 0.01*r.NormFloat64())
+				if metric < 2 {
+					value *= math.Exp(pairs[night])
+				}
+				return value
+			})
+		}
+		w.history(60)
+		own := analyzeAll(w.series)[0].own
+		return own != nil && own.noise < 0.03
+	})
+}
+
+func TestASuspectsRangeHoldsItsStep(t *testing.T) {
+	mostly(t, 1, func(w *world) bool {
+		// The step's first night happens to be quick, and lies just under half way.
+		w.add(1, Metric, func(r *rand.Rand, position int, _ bool) float64 {
+			switch night := position / perNight; {
+			case night == 60:
+				return 1.045
+			case night > 60:
+				return 1.1
+			}
+			return 1 + 0.03*float64(position/perNight%3-1) + 0.001*r.NormFloat64()
+		})
+		w.settings.Recheck, w.settings.Bisect = false, false
+		w.history(60)
+		w.nights(60, 63)
+		return len(w.regressions) == 1 && w.regressions[0].span().holds(60*perNight)
+	})
+}
+
 func TestANewFlakeIsRaisedAmongOldOnes(t *testing.T) {
 	for _, recheck := range []bool{false, true} {
 		mostly(t, 1, func(w *world) bool {

@@ -103,7 +103,7 @@ func (b *threshold) cleared(s detection) bool {
 	own := slices.Min(s.surprises[s.end-points : s.end])
 	var earlier, asFar float64
 	for run, highest := range b.record[s.class()] {
-		if run.Position < s.span.bad.Position {
+		if run.Position < s.likeliest.bad.Position {
 			if earlier++; highest[points-1] >= own {
 				asFar++
 			}

@@ -65,6 +65,8 @@ type world struct {
 	culprits []int
 	// slowness is how many reviews a task takes.
 	slowness int
+	// alone has each series analyzed without the others.
+	alone bool
 
 	regressions []Regression
 	reviews     int
@@ -119,7 +121,7 @@ func (w *world) review() {
 	w.reviews++
 	for round := 0; ; round++ {
 		w.finishTasks()
-		updates := Review(w.settings, w.series, w.regressions)
+		updates := review(w.settings, w.analyses(), w.regressions)
 		if len(updates) == 0 {
 			return
 		}
@@ -131,6 +133,16 @@ func (w *world) review() {
 			w.apply(update)
 		}
 	}
+}
+
+func (w *world) analyses() (all []*analysis) {
+	if !w.alone {
+		return analyzeAll(w.series)
+	}
+	for _, s := range w.series {
+		all = append(all, analyze(s))
+	}
+	return all
 }
 
 func (w *world) apply(update Update) {
