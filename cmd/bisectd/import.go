@@ -62,4 +62,5 @@ func printImported(cmd *cobra.Command, job string, imported api.Imported) {
 	for _, note := range imported.Notes {
 		fmt.Fprintln(out, plain.Line(note))
 	}
+	fmt.Fprintf(out, "Next: `bisectd series list %s --change any` shows what changed.\n", job)
 }

@@ -76,7 +76,11 @@ that clone's remote. Bisections under way keep the job as it was.`,
 			case flags.json:
 				return printJSON(cmd, saved)
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "Saved job %s of %s, with %s.\n", name, plain.Line(saved.Repo), render.Count(len(spec.Files), "file"))
+			uploaded := ""
+			if len(spec.Files) > 0 {
+				uploaded = ", with " + render.Count(len(spec.Files), "file")
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Saved job %s of %s%s.\n", name, plain.Line(saved.Repo), uploaded)
 			return nil
 		},
 	}

@@ -48,7 +48,7 @@ func newRegressionsListCommand(name string) *cobra.Command {
 			}
 			return listing[api.Regression]{
 				draw: terminal.Screen.Regressions, cursorFlag: "before",
-				none: "No regression. A server opens them in the results that `bisectd push` or a job's schedule adds.",
+				none: "No regression. A server opens them in the results that `bisectd push` or a job's schedule adds; `bisectd series list JOB --change any` also shows what changed in imported history.",
 			}.print(cmd, page, flags.json)
 		},
 	}

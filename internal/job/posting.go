@@ -35,6 +35,11 @@ type Destination struct {
 	Site, Path string
 }
 
+// PullRequests returns the address of a pull request's page, less its number.
+func (d Destination) PullRequests() string {
+	return d.Site + "/" + d.Path + map[ForgeKind]string{GitHub: "/pull/", GitLab: "/-/merge_requests/"}[d.Kind]
+}
+
 // Project returns the repository's web page, given the one that its remote implies.
 func (p Posting) Project(implied string) string { return cmp.Or(git.Forge(p.ForgeURL), implied) }
 

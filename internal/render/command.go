@@ -13,7 +13,7 @@ import (
 // Command returns the parts of a command line that asks the same again, and the keys that no flag of it can give.
 func Command(result api.Result) (parts []string, withoutFlag []string) {
 	spec := result.Inquiry().Spec
-	parts = []string{"bisectd " + Question(result)}
+	parts = []string{"bisectd " + question(result)}
 	given := spec.Overrides()
 	delete(given, "command")
 	for _, key := range job.Keys() {
@@ -32,8 +32,21 @@ func Command(result api.Result) (parts []string, withoutFlag []string) {
 	return parts, slices.Sorted(maps.Keys(given))
 }
 
-// Question returns the words that name the kind of inquiry and its commits.
-func Question(result api.Result) string {
+// ServerCommand returns the parts of a command line that asks a server's job the same again.
+// It repeats the search's settings, since the request may have set them and not the job.
+func ServerCommand(result api.Result, server string) []string {
+	i := result.Inquiry()
+	parts, given := []string{"bisectd " + question(result), "--server " + CommandLine(server) + " --job " + CommandLine(*i.Job)}, i.Spec.Overrides()
+	for _, key := range job.Keys() {
+		if _, set := given[key.Name]; set && key.Operable && key.Flag != "" && key.Serves(i.Kind) {
+			parts = append(parts, flags(key, i.Spec)...)
+		}
+	}
+	return parts
+}
+
+// question returns the words that name the kind of inquiry and its commits.
+func question(result api.Result) string {
 	if b := result.Bisection; b != nil {
 		return fmt.Sprintf("run --good %s --bad %s", b.Good, b.Bad)
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"regexp"
 	"strings"
 
 	"bisectd/internal/api"
@@ -21,4 +22,14 @@ func Posted(post api.Post) string {
 		return "No comment is posted: " + remark
 	}
 	return ""
+}
+
+var commentOnPullRequest = regexp.MustCompile(`/(?:pull|merge_requests)/(\d+)(?:#|$)`)
+
+// CommentPlace says where the comment at an address is.
+func CommentPlace(url string) string {
+	if found := commentOnPullRequest.FindStringSubmatch(url); found != nil {
+		return "a comment on PR " + found[1]
+	}
+	return "a comment on the commit"
 }

@@ -33,16 +33,17 @@ func (f Report) Comment(culprits []api.Culprit, author string) string {
 		fmt.Fprintf(w, "@%s, ", author)
 	}
 	if b := f.Bisection; b != nil {
-		w.line("%s named %s, at %s confidence.", w.subject(), render.Count(len(culprits), strings.ToLower(render.Sought(b.Spec.Find)))+" here", w.confidence())
+		named := render.Count(len(culprits), strings.ToLower(render.Sought(b.Spec.Find))) + " here"
+		if b.Spec.Test != "" {
+			named += " for the test " + quoted(b.Spec.Test, longestReason)
+		}
+		w.line("%s named %s, at %s confidence.", w.subject(), named, w.confidence())
 		for _, culprit := range culprits[:min(len(culprits), mostListed)] {
 			culprit.PullRequest, culprit.Author, culprit.GoOn = nil, "", ""
 			culprit.Message, culprit.Files, culprit.FileCount = "", nil, 0
 			w.culprit(render.Sought(b.Spec.Find), *b, culprit)
 		}
 		w.paragraph("It searched %s.", render.Searched(*b, w.hash))
-		if b.Spec.Test != "" {
-			w.paragraph("The test is %s.", quoted(b.Spec.Test, longestReason))
-		}
 	} else {
 		w.line("%s tested this pull request (B) against %s (A), at %s confidence.", w.subject(), w.hash(f.Comparison.A.Commit.Commit), w.confidence())
 		w.paragraph("**%s**", clipped(w.inquiry.Answer, 2*longestReason))

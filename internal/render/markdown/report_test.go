@@ -112,3 +112,21 @@ func TestAReportHoldsNothingOfItsMachine(t *testing.T) {
 		}
 	}
 }
+
+func TestAReportsCommandForTheServerJudgesTheSame(t *testing.T) {
+	b := bisection()
+	b.Job, b.Spec.Metric, b.Spec.Command = new("nightly"), job.Metrics{"zlib/inflate"}, []string{"./bench.sh"}
+	report := Report{Result: api.Result{Bisection: b}, PublicURL: "https://bisectd.example.com"}.Markdown()
+	if want := "--job nightly" + continued + "--metric zlib/inflate\n"; !strings.Contains(report, want) {
+		t.Errorf("no %q in\n%s", want, report)
+	}
+}
+
+func TestACommentOpensWithItsTest(t *testing.T) {
+	b := bisection()
+	b.Spec.Test = "TestLease"
+	comment := Report{Result: api.Result{Bisection: b}}.Comment([]api.Culprit{{Commit: new("cccccccc")}}, "kim")
+	if opening, _, _ := strings.Cut(comment, "\n"); !strings.Contains(opening, "TestLease") {
+		t.Errorf("it opens with %q", opening)
+	}
+}

@@ -37,7 +37,7 @@ func (w *writer) reproduce() {
 	}
 	if i.Job != nil && w.PublicURL != "" {
 		w.paragraph("With a token for the server, and the job as it is now:")
-		w.code("sh", fmt.Sprintf("bisectd %s --server %s --job %s", render.Question(w.Result), render.CommandLine(w.PublicURL), render.CommandLine(*i.Job)))
+		w.code("sh", w.public(strings.Join(render.ServerCommand(w.Result, w.PublicURL), continued)))
 	}
 	w.folded("Settings", func() {
 		settings, _ := jobfile.Format(i.Spec) // They were read from JSON.

@@ -95,7 +95,7 @@ func afterBisection(b api.Bisection) string {
 	case len(b.Culprits) > 0:
 		next := fmt.Sprintf("`bisectd show %d` has the evidence, and `bisectd report %[1]d` a report to send. If it is wrong, `bisectd reopen %[1]d --reason WHY` rejects it.", b.ID)
 		if render.Splittable(b, b.Culprits[0]) {
-			next += fmt.Sprintf(" `bisectd split %d` finds its files and hunks that do it.", b.ID)
+			next += fmt.Sprintf(" `bisectd split %d` narrows it to files and hunks.", b.ID)
 		}
 		return next
 	case b.Qualifier == api.Gradual:

@@ -137,6 +137,7 @@ func (s Screen) culprit(b api.Bisection, c api.Culprit) {
 	if c.RevertedBy != nil {
 		s.field("reverted by", *c.RevertedBy+", so it is no longer in effect")
 	}
+	s.field("test", b.Spec.Test)
 	s.field("change", render.Change(b.MetricOf(c), c.Effect))
 	for _, change := range render.OtherChanges(c) {
 		s.field("", change)

@@ -96,7 +96,7 @@ func (v Reader) results(ctx context.Context, inquiries ...record.Inquiry) ([]api
 	}
 	results := make([]api.Result, len(inquiries))
 	for i, inquiry := range inquiries {
-		names := Names{forge: inquiry.Forge, commits: commits[inquiry.Spec.Repo]}
+		names := namesIn(inquiry, commits[inquiry.Spec.Repo])
 		if standing := inquiry.Standing.Bisection; standing != nil && len(standing.Repos) > 0 {
 			if names, err = v.Names(ctx, inquiry, hashes[inquiry.Spec.Repo]); err != nil {
 				return nil, err

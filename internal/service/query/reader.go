@@ -67,16 +67,26 @@ func cut[T any](items []T, limit int, id func(T) int64) ([]T, *string) {
 
 // Names describes the commits of one repository.
 type Names struct {
-	forge   string
-	commits map[string]git.Commit
+	forge string
+	// pullRequests, with a number after it, is a pull request's page. It is set where the job names its forge.
+	pullRequests string
+	commits      map[string]git.Commit
 	// inside describes those of its dependencies.
 	inside []Names
+}
+
+func namesIn(inquiry record.Inquiry, commits map[string]git.Commit) Names {
+	names := Names{forge: inquiry.Forge, commits: commits}
+	if to, err := inquiry.Spec.Destination(inquiry.Forge); err == nil {
+		names.pullRequests = to.PullRequests()
+	}
+	return names
 }
 
 // Names looks up what is known of some commits of an inquiry.
 func (v Reader) Names(ctx context.Context, inquiry record.Inquiry, hashes []string) (Names, error) {
 	commits, err := v.db.Commits(ctx, inquiry.Spec.Repo, hashes)
-	names := Names{forge: inquiry.Forge, commits: commits}
+	names := namesIn(inquiry, commits)
 	for _, repo := range cmp.Or(inquiry.Standing.Bisection, &stages.Standing{}).Repos {
 		commits, failure := v.db.Commits(ctx, repo.Repo, hashes)
 		names.inside, err = append(names.inside, Names{forge: repo.Forge, commits: commits}), cmp.Or(err, failure)
@@ -95,6 +105,9 @@ func (n Names) Of(hash string) api.Commit {
 	if commit, known := n.commits[hash]; known {
 		about.Subject, about.Author, about.CommittedAt = commit.Subject, commit.Author, &commit.Time
 		about.PullRequest, about.PullRequestURL = optional(commit.PullRequest), commit.PullRequestURL
+		if about.PullRequestURL == "" && commit.PullRequest != 0 && n.pullRequests != "" {
+			about.PullRequestURL = n.pullRequests + strconv.Itoa(commit.PullRequest)
+		}
 	}
 	return api.Commit{Commit: hash, About: about}
 }

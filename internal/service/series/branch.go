@@ -54,7 +54,7 @@ func (m Monitor) readBranch(ctx context.Context, watch record.Watch) (found stor
 	if found.Branch, found.Head, err = head(ctx, mirror, watch.Spec); err != nil {
 		return found, err
 	}
-	found.Forge = mirror.Forge(ctx)
+	found.Forge = watch.Spec.Project(mirror.Forge(ctx))
 	if found.Line, err = mirror.FirstParents(ctx, found.Head, watch.Head, longestLine); err != nil || len(found.Line) == 0 {
 		return found, err
 	}
