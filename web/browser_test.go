@@ -191,7 +191,7 @@ func TestBrowserKeepsManyWindowsCurrent(t *testing.T) {
 	windows := []*tab{chromium(t, p.URL)}
 	windows[0].signIn(admin, page)
 	for range 6 {
-		window := chromium(t, p.URL)
+		window := openTab(t, p.URL, true)
 		window.open(page)
 		windows = append(windows, window)
 	}

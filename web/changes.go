@@ -18,7 +18,7 @@ type changedSeries struct {
 }
 
 func changedOf(lead api.Lead) changedSeries {
-	return changedSeries{Lead: lead, Link: fmt.Sprint(api.JobPath(lead.Job), "?series=", lead.ID)}
+	return changedSeries{Lead: lead, Link: fmt.Sprint(api.JobPath(lead.Job), "?series=", lead.ID, "#picture")}
 }
 
 // Label, Size and Sentence put it into words.

@@ -59,13 +59,22 @@ func startBrowser(path string) {
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
+	// These draw parts of a window that no test sees, or replace its processes, for a third of the browser's work.
+	options = append(options, chromedp.Flag("disable-features",
+		"WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess,RenderDocument"))
 	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, cancel := chromedp.NewContext(allocator)
 	browser.ctx, browser.stop, browser.err = ctx, func() { cancel(); release() }, chromedp.Do(ctx)
 }
 
-// chromium opens a window for the server at base. It is visible whatever other windows there are.
+// chromium opens a tab for the server at base, in the one window that tests use in turn.
 func chromium(t testing.TB, base string) *tab {
+	t.Helper()
+	return openTab(t, base, false)
+}
+
+// openTab may give the tab a new window, which is dear, and visible whatever other windows there are.
+func openTab(t testing.TB, base string, newWindow bool) *tab {
 	t.Helper()
 	path := findBrowser()
 	if path == "" {
@@ -76,7 +85,7 @@ func chromium(t testing.TB, base string) *tab {
 	}
 	browser.Do(func() { startBrowser(path) })
 	check(t, browser.err)
-	ctx, cancel := chromedp.NewContext(browser.ctx, chromedp.WithNewWindow(true))
+	ctx, cancel := chromedp.NewContext(browser.ctx, chromedp.WithNewWindow(newWindow))
 	b := &tab{t: t, ctx: ctx, base: base}
 	check(t, chromedp.Do(ctx))
 	messages := chromedp.Console(ctx)
@@ -211,8 +220,13 @@ func (b *tab) fits(paths ...string) {
 	b.t.Helper()
 	for _, path := range paths {
 		b.open(path)
-		if beyond := evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); beyond > 0 {
-			b.t.Errorf("%s is %d pixels too wide for a window of %d", path, beyond, evaluate[int](b, `innerWidth`))
-		}
+		b.fitsNow()
+	}
+}
+
+func (b *tab) fitsNow() {
+	b.t.Helper()
+	if beyond := evaluate[int](b, `document.documentElement.scrollWidth - document.documentElement.clientWidth`); beyond > 0 {
+		b.t.Errorf("%s is %d pixels too wide for a window of %d", evaluate[string](b, `location.pathname`), beyond, evaluate[int](b, `innerWidth`))
 	}
 }

@@ -130,6 +130,15 @@ func TestBrowserTendsAPool(t *testing.T) {
 		t.Errorf("the secret is now %q", env)
 	}
 
+	// A member whose clean-up failed waits to be cleaned again, unless a person says so.
+	theirs.CleanUp = "true"
+	servertest.Call[api.Pool](s, http.MethodPut, "/pools/clusters", theirs)
+	execSQL(t, s, `UPDATE members SET dirty = 'its clean-up exited 1', failed_clean_ups = 1, clean_after = now() + interval '1 hour' WHERE name = 'hung'`)
+	b.open("/pools")
+	b.see("#member-clusters-hung", "Dirty")
+	b.click(`[aria-label="Clean now: hung"]`)
+	b.see("#member-clusters-hung", "Free")
+
 	servertest.Call[any](s, http.MethodDelete, "/jobs/unit", nil)
 	b.open("/pools/clusters/edit")
 	b.click("#open-delete")

@@ -75,6 +75,7 @@ var functions = template.FuncMap{
 	"line":            plain.Line,
 	"text":            plain.Text,
 	"posted":          render.Posted,
+	"commentPlace":    render.CommentPlace,
 	"capital":         render.Capital,
 	"opening":         render.Opening,
 	"ending":          render.PhaseEnding,

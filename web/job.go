@@ -125,7 +125,7 @@ func (s *site) loadChart(r *http.Request, p *jobPage) error {
 			return err
 		}
 	}
-	p.Chart, err = s.chart(r, p.Job, id)
+	p.Chart, err = s.chart(r, p.Job, id, "")
 	return err
 }
 

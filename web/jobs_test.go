@@ -34,10 +34,14 @@ func TestBrowserFitsLongNames(t *testing.T) {
 	servertest.Call[api.Pool](s, http.MethodPut, "/pools/"+long, servertest.Keys{"members": []servertest.Keys{{"name": long}}})
 	s.Plant(long, servertest.Keys{"metric": long, "pool": long, "schedule": "CRON_TZ=America/Argentina/Buenos_Aires 30 2 * * 1-5"})
 	b := chromium(t, s.URL)
-	b.signIn(admin, "/jobs")
-	for _, width := range []int64{360, 700, 1100} {
-		b.do(chromedp.EmulateViewport(width, 740))
-		b.fits("/", "/jobs", api.JobPath(long), api.JobPath(long)+"/edit", "/new", "/pools")
+	b.signIn(servertest.Call[api.Token](s, http.MethodPost, "/tokens", api.NewToken{Name: long, Role: string(api.Administer)}).Secret, "/jobs")
+	for _, path := range []string{"/", "/jobs", api.JobPath(long), api.JobPath(long) + "/edit", "/new", "/pools"} {
+		b.open(path)
+		for _, width := range []int64{360, 700, 1100} {
+			b.do(chromedp.EmulateViewport(width, 740))
+			b.waitFor(`innerWidth === %d && document.fonts.status === "loaded"`, width)
+			b.fitsNow()
+		}
 	}
 }
 

@@ -32,7 +32,7 @@ func (s *site) regression() page {
 		if err != nil {
 			return nil, err
 		}
-		p.Chart, err = s.chart(r, of, p.Series)
+		p.Chart, err = s.chart(r, of, p.Series, p.Good)
 		return p, err
 	}}
 }

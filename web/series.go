@@ -28,6 +28,8 @@ type seriesChart struct {
 	Plot   seriesPlot
 	// Newest holds the rows of its table.
 	Newest []api.Point
+	// BisectChange, if set, is the form that bisects a change which nothing has answered.
+	BisectChange string
 }
 
 // seriesPlot is all that series-chart.js draws. Spans and changes index its points.
@@ -51,7 +53,9 @@ type seriesPoint struct {
 
 type seriesLevel struct {
 	bisect.Span
+	// Level is that at its first point, and End that at its last. They differ in a creep.
 	Level float64 `json:"level"`
+	End   float64 `json:"end"`
 }
 
 type seriesFlag struct {
@@ -63,12 +67,25 @@ type seriesFlag struct {
 }
 
 // chart returns one of a job's series, or nil if it has no point on the branch.
-func (s *site) chart(r *http.Request, of api.Job, id int64) (*seriesChart, error) {
+// Given a commit, it begins shortly before that, so that a year of nights does not press a new step to the edge.
+func (s *site) chart(r *http.Request, of api.Job, id int64, about string) (*seriesChart, error) {
+	const pointsBefore = 50
 	detail, err := s.use(r).Series(r.Context(), of.Name, id, 0)
 	if err != nil || len(detail.Points) == 0 {
 		return nil, err
 	}
+	if first := indexOf(detail.Points, about) - pointsBefore; first > 0 {
+		detail.Points, detail.Earlier = detail.Points[first:], true
+		detail.Changes = slices.DeleteFunc(detail.Changes, func(c api.Change) bool { return c.Index <= first })
+		for i := range detail.Changes {
+			detail.Changes[i].Index -= first
+		}
+	}
 	return chartOf(detail, of, readerOf(r).May), nil
+}
+
+func indexOf(points []api.Point, commit string) int {
+	return slices.IndexFunc(points, func(p api.Point) bool { return p.Commit.Commit == commit })
 }
 
 // Label says what the series holds, where its name does not.
@@ -88,11 +105,15 @@ func chartOf(detail api.SeriesDetail, of api.Job, may permissions) *seriesChart 
 		Points: each(detail.Points, func(p api.Point) seriesPoint {
 			return seriesPoint{p.Commit.Commit, plain.Line(p.Subject), p.Position, p.Value, measuredAt(p.MeasuredAt)}
 		}),
-		Changes: withoutCreepingSteps(detail, each(detail.Changes, func(change api.Change) seriesFlag { return flagOf(detail.Kind, change) })),
+		Changes: each(detail.Changes, func(change api.Change) seriesFlag { return flagOf(detail.Kind, change) }),
 	}
+	c.drawCreep(values)
 	c.Plot.Scale.Worse = detail.Worse
 	if may.Operate && !of.ReceiveOnly {
 		c.Plot.Bisect = bisectPath(of, detail.Series)
+		if change := detail.Change; change != nil && change.Worse() && change.Regression == nil && change.Bisection == nil {
+			c.BisectChange = bisectRangePath(of, detail.Series)
+		}
 	}
 	return c
 }
@@ -109,7 +130,7 @@ func levelsOf(values []float64, changes []api.Change, rate bool) []seriesLevel {
 		if rate {
 			level = stat.Mean(values[first:end], nil)
 		}
-		levels, first = append(levels, seriesLevel{bisect.Span{First: first, Last: end - 1}, level}), end
+		levels, first = append(levels, seriesLevel{bisect.Span{First: first, Last: end - 1}, level, level}), end
 	}
 	return levels
 }

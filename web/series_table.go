@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"slices"
 
 	"bisectd/internal/api"
 	"bisectd/internal/detect/regression"
@@ -55,29 +54,4 @@ func (s *site) loadSeries(r *http.Request, p *jobPage) error {
 // charting returns a series with the link that charts it on this page.
 func (p *jobPage) charting(lead api.Lead) changedSeries {
 	return changedSeries{Lead: lead, Link: p.With("series", lead.ID)}
-}
-
-// withoutCreepingSteps puts one flag for a creep in place of those of the small steps that it is seen as.
-func withoutCreepingSteps(detail api.SeriesDetail, flags []seriesFlag) []seriesFlag {
-	creep := changedSeries{Lead: api.Lead{Series: detail.Series}}
-	if creep.Change == nil || creep.Change.Shape != string(regression.Creep) {
-		return flags
-	}
-	indexOf := func(commit api.Commit) int {
-		return slices.IndexFunc(detail.Points, func(p api.Point) bool { return p.Commit.Commit == commit.Commit })
-	}
-	first, last := indexOf(creep.Change.From), indexOf(creep.Change.To)
-	if last < 0 {
-		return flags
-	}
-	whole := flagOf(detail.Kind, api.Change{Index: last, Status: creep.Change.Status, Direction: creep.Change.Direction, Before: creep.Change.Before, After: creep.Change.After})
-	whole.Label = "creep"
-	var kept []seriesFlag
-	for i, step := range detail.Changes {
-		share := (step.After - step.Before) / (creep.Change.After - creep.Change.Before)
-		if partOfIt := step.Regression == nil && first <= step.Index && step.Index <= last && share > 0 && share < 1; !partOfIt {
-			kept = append(kept, flags[i])
-		}
-	}
-	return append(kept, whole)
 }

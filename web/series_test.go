@@ -147,3 +147,15 @@ func TestBrowserKeepsHostileTextAsText(t *testing.T) {
 	}
 	v.expect(v.get("/jobs/hostile/series/1/csv"), http.StatusOK, ",'"+metric)
 }
+
+func TestARegressionsChartBeginsNearItsChange(t *testing.T) {
+	p := plant(t, start(t, servertest.Options{}), "nightly", 106, 100)
+	history := "commit,latency (ms)"
+	for i, commit := range p.commits[:100] {
+		history += fmt.Sprintf("\n%s,%d", commit, 100+i%3)
+	}
+	servertest.Call[api.Imported](p.Server, http.MethodPost, "/jobs/nightly/history", history)
+	pushSeries(t, p.Server, "nightly", p.commits[100:], 0, "latency")
+	v := signedIn(t, p.Server, admin)
+	v.expect(v.get("/regressions/1"), http.StatusOK, "the newest 58 results", "&#34;index&#34;:51,")
+}

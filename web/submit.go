@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"net/http"
@@ -178,6 +179,8 @@ type previewPart struct {
 	api.Preview
 	// Seconds is 0 unless an earlier bisection of the job has timed its runs.
 	Seconds float64
+	// Posts says that the job tells a culprit's author.
+	Posts   bool
 	Problem *problem
 }
 
@@ -187,6 +190,8 @@ func (s *site) preview(w http.ResponseWriter, r *http.Request) (err error) {
 	if part.Preview, err = s.use(r).Preview(r.Context(), request); err == nil && request.Job != "" {
 		part.Seconds, err = s.use(r).RunSeconds(r.Context(), request.Job)
 		part.Seconds *= float64(part.Forecast.Runs)
+		of, failure := s.use(r).Job(r.Context(), request.Job)
+		part.Posts, err = of.PostToken != "", cmp.Or(err, failure)
 	}
 	if err != nil {
 		part.Problem = s.explain(r, job.InKeys(err))

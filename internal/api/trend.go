@@ -17,6 +17,7 @@ type SeriesChange struct {
 	Since        time.Time `json:"since" doc:"When from was measured"`
 	At           time.Time `json:"at" doc:"When a step was first measured, or a creep or a stopped series last"`
 	Regression   *int64    `json:"regression"`
+	Bisection    *int64    `json:"bisection" doc:"The newest that names this metric or test and searches these commits, unless it was canceled or failed"`
 }
 
 // Worse says that it is a change for the worse.

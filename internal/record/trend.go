@@ -27,6 +27,8 @@ type RankedSeries struct {
 	// Regression is 0 unless the change is one.
 	Regression int64
 	Status     regression.Status
+	// Bisection is the newest that judges the series at the commits of a change for the worse, or 0.
+	Bisection int64
 	// Others counts the series that changed alike at the same commit, where it stands for them.
 	Others int
 }

@@ -51,7 +51,15 @@ const rankedColumns = seriesColumns + `, j.name, j.spec->>'repo', w.forge,
 	s.kind = 'metric' AND EXISTS (SELECT FROM series test WHERE test.job_id = s.job_id AND test.kind = 'test' AND md5(test.name) = md5(s.name) AND test.variant = s.variant),
 	coalesce(c.shape, ''), coalesce(c.worse, false), coalesce(c.lasting, false), coalesce(c.before, 0), coalesce(c.after, 0),
 	coalesce(c.from_hash, ''), coalesce(c.from_position, 0), coalesce(c.to_hash, ''), coalesce(c.to_position, 0),
-	coalesce(c.from_time, c.seen_time, now()), coalesce(c.seen_time, now()), coalesce(c.regression, 0), coalesce(c.status, ''), chosen.others`
+	coalesce(c.from_time, c.seen_time, now()), coalesce(c.seen_time, now()), coalesce(c.regression, 0), coalesce(c.status, ''), chosen.others,
+	coalesce((` + bisectionOfChange + `), 0)`
+
+const bisectionOfChange = `
+	SELECT max(i.id) FROM inquiries i
+	JOIN branch_commits good ON good.job_id = i.job_id AND good.hash = i.good
+	JOIN branch_commits bad ON bad.job_id = i.job_id AND bad.hash = i.bad
+	WHERE c.worse AND i.job_id = s.job_id AND i.kind = 'bisection' AND i.state NOT IN ('canceled', 'failed')
+		AND good.position < c.to_position AND c.from_position < bad.position AND (i.spec->s.kind)::jsonb ? s.name`
 
 // selectChosen reads the series that a table "chosen" names, in the order of its places.
 const selectChosen = `
@@ -61,7 +69,7 @@ const selectChosen = `
 func rankedFields(r *record.RankedSeries) []any {
 	c := &r.Change
 	return append(seriesFields(&r.Series), &r.Job, &r.Repo, &r.Forge, &r.TimesTest, &c.Shape, &c.Worse, &c.Lasting, &c.Before, &c.After,
-		&c.From.Hash, &c.From.Position, &c.To.Hash, &c.To.Position, &r.FromAt, &r.SeenAt, &r.Regression, &r.Status, &r.Others)
+		&c.From.Hash, &c.From.Position, &c.To.Hash, &c.To.Position, &r.FromAt, &r.SeenAt, &r.Regression, &r.Status, &r.Others, &r.Bisection)
 }
 
 // SeriesFilter chooses series; a zero field allows any.

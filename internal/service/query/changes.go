@@ -61,7 +61,7 @@ func changeOf(r record.RankedSeries, names Names) *api.SeriesChange {
 	shown := &api.SeriesChange{
 		Shape: string(c.Shape), Status: string(regression.Suspect), Before: c.Before, After: c.After,
 		From: names.Of(c.From.Hash), To: names.Of(c.To.Hash), RangeCommits: c.To.Position - c.From.Position,
-		Since: r.FromAt, At: r.SeenAt, Regression: optional(r.Regression),
+		Since: r.FromAt, At: r.SeenAt, Regression: optional(r.Regression), Bisection: optional(r.Bisection),
 	}
 	if r.Regression != 0 {
 		shown.Status = string(r.Status)

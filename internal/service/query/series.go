@@ -161,6 +161,9 @@ func changes(series api.SeriesDetail, known []record.Regression) []api.Change {
 		if (change.After > change.Before) == (series.Worse == measure.Higher) {
 			shown.Direction = "regression"
 		}
+		if c := series.Change; c != nil && c.Shape == string(regression.Step) && shown.Direction == c.Direction && holds(points, *c, change.Index) {
+			shown.Bisection = c.Bisection
+		}
 		found = append(found, shown)
 	}
 	for _, r := range known {
@@ -176,12 +179,23 @@ func changes(series api.SeriesDetail, known []record.Regression) []api.Change {
 		if at < 0 && r.Status == regression.Refuted {
 			continue
 		}
+		shift := r.Shifts[slices.IndexFunc(r.Shifts, func(s record.Shift) bool { return s.Series.ID == series.ID })]
 		if at < 0 {
-			shift := r.Shifts[slices.IndexFunc(r.Shifts, func(s record.Shift) bool { return s.Series.ID == series.ID })]
 			at, found = len(found), append(found, api.Change{Index: first, Commit: points[first].Commit.Commit, Direction: "regression", Before: shift.Before, After: shift.After})
+		} else if r.Status.Open() {
+			// An open regression keeps its size current, without the noise that the job's series share.
+			found[at].Before, found[at].After = shift.Before, shift.After
 		}
-		found[at].Status, found[at].Regression, found[at].Bisection = string(r.Status), &r.ID, lastInquiry(r, regression.Bisection)
+		found[at].Status, found[at].Regression, found[at].Bisection = string(r.Status), &r.ID, cmp.Or(lastInquiry(r, regression.Bisection), found[at].Bisection)
 	}
 	slices.SortStableFunc(found, func(a, b api.Change) int { return a.Index - b.Index })
 	return found
+}
+
+// holds says that a point is one of those at which a change may begin.
+func holds(points []api.Point, change api.SeriesChange, index int) bool {
+	at := func(commit api.Commit) int {
+		return slices.IndexFunc(points, func(p api.Point) bool { return p.Commit.Commit == commit.Commit })
+	}
+	return at(change.From) < index && index <= at(change.To)
 }

@@ -10,7 +10,7 @@ export const TOP = 44, BOTTOM = 250, HEIGHT = 286;
 // levelRange leaves out results so far from every level that they would flatten the rest.
 function levelRange({ scale, points, levels }) {
   if (scale.rate) return [-0.08, 1.08];
-  const [low, high] = [Math.min, Math.max].map((extreme) => extreme(...levels.map(({ level }) => level)));
+  const [low, high] = [Math.min, Math.max].map((extreme) => extreme(...levels.flatMap(({ level, end }) => [level, end])));
   const reach = 3 * Math.max(high - low, Math.abs(high) / 4) || Infinity;
   const near = points.map(({ value }) => value).filter((value) => value >= low - reach && value <= high + reach);
   return padded(Math.min(low, ...near), Math.max(high, ...near));
@@ -61,7 +61,7 @@ export function draw(plot, width) {
     levelLabels(grid, left - 8, y),
     svg("line", { class: "axis", x1: left, x2: right, y1: BOTTOM + 4, y2: BOTTOM + 4 }),
     results(plot, x, y, (right - left) / n),
-    plot.levels.map(({ first, last, level }) => svg("path", { class: "level series", d: `M${x(first - 0.5)} ${y(level)}H${x(last + 0.5)}` })),
+    plot.levels.map(({ first, last, level, end }) => svg("path", { class: "level series", d: `M${x(first - 0.5)} ${y(level)}L${x(last + 0.5)} ${y(end)}` })),
     flags(plot, x, labelRow(left, right)),
     days(plot, x, labelRow(left, right), Math.max(1, Math.floor((right - left) / 170))),
   ];
