@@ -71,6 +71,14 @@ func TestBrowserBisectsFromAChart(t *testing.T) {
 	b.click("#reopen .primary")
 	b.see("#acts", "reopened it: too dear after all")
 	b.see("#acts", "accepted it: worth it")
+
+	// The row may be gone before its dialog closes.
+	b.open("/regressions")
+	b.press("[data-open=dismiss]")
+	servertest.Call[api.Regression](p.Server, http.MethodPost, "/regressions/1/dismiss", nil)
+	b.see(".nothing", "Nothing is waiting")
+	b.press("#dismiss [data-close]")
+	b.focused("main *")
 }
 
 func TestVariantsAreNamedAndDeletingSaysHowMuch(t *testing.T) {

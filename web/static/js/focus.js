@@ -9,7 +9,9 @@ let trail = [];
 let place = 0;
 
 function restore() {
-  if (trail.length === 0 || (document.activeElement && document.activeElement !== document.body)) return;
+  // A dialog that has just closed still has the focus if its opener is gone.
+  const held = document.activeElement !== document.body && document.activeElement?.checkVisibility();
+  if (trail.length === 0 || held) return;
   const nearest = trail.find((element) => element.isConnected && element.checkVisibility());
   const group = nearest.matches(GROUP) ? controls(nearest) : [];
   // Never a control of another row, which a second Enter would press.
