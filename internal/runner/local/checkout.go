@@ -113,7 +113,7 @@ func (c *checkout) close(cutOff bool) {
 		_ = c.state.save(c.path)
 	}
 	if c.places != nil {
-		_ = os.WriteFile(c.join(usedFile), []byte(key(c.places...)), 0o666)
+		_ = overwrite(c.join(usedFile), key(c.places...))
 	}
 	c.sharing.cargoTurn.end()
 	c.sharing.jobTurn.end()

@@ -73,7 +73,17 @@ func follows(folder, who string) (bool, error) {
 	if last, _ := os.ReadFile(path); string(last) == who {
 		return false, nil
 	}
-	return true, errors.Join(os.MkdirAll(folder, 0o777), os.WriteFile(path, []byte(who), 0o666))
+	return true, errors.Join(os.MkdirAll(folder, 0o777), overwrite(path, who))
+}
+
+// overwrite is for notes that every attempt writes. A file that is emptied first, ext4 writes to the disk at once.
+func overwrite(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Truncate(int64(len(text))), file.Close())
 }
 
 func exists(path string) bool {

@@ -19,8 +19,8 @@ import (
 // sweepEvery is the least time between two sweeps, which walk the folders that were used meanwhile.
 const sweepEvery = 30 * time.Second
 
-// measureLargeEvery is the least time between two walks of a large checkout that has not been built meanwhile.
-const measureLargeEvery = 10 * time.Minute
+// measureEvery is the least time between two walks of a large or built checkout, unless it was built meanwhile.
+const measureEvery = 10 * time.Minute
 
 // leastRoom is what stays free however small the checkouts are, unless that is over a tenth of the disk. Postgres may lie there too.
 const leastRoom = 256 << 20
@@ -156,13 +156,13 @@ func modified(path string) time.Time {
 	return time.Time{}
 }
 
-// size walks the folder only if it was used since it was last measured, and a large checkout only now and then.
+// size walks the folder only if it was used since it was last measured, and a large or built checkout only now and then.
 func (k kept) size() int64 {
 	path := filepath.Join(k.path, sizeFile)
 	var bytes, measured int64
 	text, _ := os.ReadFile(path)
 	if n, _ := fmt.Sscan(string(text), &bytes, &measured); n == 2 &&
-		(modified(path).Equal(k.used) || time.Since(time.Unix(measured, 0)) < measureLargeEvery && isLarge(filepath.Join(k.path, contentDir))) {
+		(modified(path).Equal(k.used) || time.Since(time.Unix(measured, 0)) < measureEvery && (isLarge(filepath.Join(k.path, contentDir)) || readState(k.path).Built)) {
 		return bytes
 	}
 	bytes = diskUsage(k.path)

@@ -107,7 +107,7 @@ func (c *checkout) changedSince(files []outside.File, since time.Time) bool {
 // stamps files lags, on a busy virtual machine by more than its tick, so it is asked too.
 func (c *checkout) justBefore() time.Time {
 	now := time.Now()
-	if os.WriteFile(c.join(clockFile), []byte{0}, 0o666) == nil {
+	if overwrite(c.join(clockFile), "0") == nil {
 		now = slices.MinFunc([]time.Time{now, modified(c.join(clockFile))}, time.Time.Compare)
 	}
 	return now.Add(-clockTick)
