@@ -233,6 +233,19 @@ func TestALargeCheckoutGoesOnWithoutCostingAnIncrementalBuildAnything(t *testing
 	}
 }
 
+func TestLargeCleanBuildsShareTheirFilesWithAnOrderThatKeepsSome(t *testing.T) {
+	local.TakeAllForLarge(t)
+	b := newSources(t)
+	order := attempt.Order{Build: "cp version app", Command: sh("ls -i c >>$OUT/inodes.log; cat app")}
+	b.expect(b.launch(0, order), "build:0 command:0", "0\n")
+	b.expect(b.launch(1, order), "build:0 command:0", "1\n")
+	order.Keep = []string{"app"}
+	b.expect(b.launch(0, order), "command:0", "0\n")
+	if inodes := slices.Compact(strings.Split(strings.TrimSpace(b.out("inodes.log")), "\n")); len(inodes) != 1 {
+		t.Errorf("an unchanged file was %q", inodes)
+	}
+}
+
 func TestABuildAheadRunsOnlyBesideAnAttempt(t *testing.T) {
 	if runtime.GOOS != "linux" || runtime.NumCPU() < 2 {
 		t.Skip("it needs /proc and two processors")

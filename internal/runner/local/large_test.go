@@ -46,7 +46,7 @@ func BenchmarkLargeTree(b *testing.B) {
 	}{{"repeat", "", nil, 0}, {"move", "", nil, 1}, {"move and build", "touch app", nil, 1}, {"move and build on kept files", "touch app", []string{"app"}, 1}} {
 		b.Run(c.name, func(b *testing.B) {
 			run := func(at int) {
-				result := bed.complete(bed.launch(at%commits, attempt.Order{Builder: c.build, Build: c.build, Keep: c.keep, Command: []string{"true"}})).Result()
+				result := bed.complete(bed.launch(at%commits, attempt.Order{Builder: c.name, Build: c.build, Keep: c.keep, Command: []string{"true"}})).Result()
 				if _, ran := result.Ended(attempt.Command); !ran || result.Fault != "" {
 					b.Fatal(attempttest.Summary(result), result.Fault)
 				}

@@ -34,7 +34,11 @@ func (c *checkout) recycle(ctx context.Context) bool {
 
 // takeTracked moves a large checkout of the family here, less its build. It says whether it could.
 func (c *checkout) takeTracked(ctx context.Context) bool {
-	for _, donor := range c.others(c.family.own) {
+	kin := c.family.own
+	if c.site == c.lease { // An order that keeps files may run on a clean build.
+		kin = c.family.clean
+	}
+	for _, donor := range c.others(kin) {
 		if donor.Parked || !donor.givesWay() {
 			continue
 		}
