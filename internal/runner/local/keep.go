@@ -135,16 +135,16 @@ func (c *checkout) copyOrTake(ctx context.Context, source stored) error {
 	case source.Parked:
 		return c.revive(ctx, source, dear)
 	case dear || source.givesWay() && !source.Built:
-		return c.takeOver(ctx, source, false)
+		return c.takeOver(source, false)
 	case source.givesWay():
-		if err := c.takeOver(ctx, source, true); err != nil {
+		if err := c.takeOver(source, true); err != nil {
 			return err
 		}
 		return c.copyParked(ctx, source)
 	}
 	err := c.copyKept(ctx, source)
 	if err != nil && ctx.Err() == nil {
-		err = c.takeOver(ctx, source, false)
+		err = c.takeOver(source, false)
 	}
 	return err
 }

@@ -48,7 +48,7 @@ func (c *checkout) takeTracked(ctx context.Context) bool {
 		}
 		// Without a build, what the command has compiled is worth keeping.
 		fit := donor.Layout == layout && !donor.Parked && (c.launch.Order.Build != "" || !c.holdsBinary(ctx, held.join(contentDir)))
-		fit = fit && c.takeOver(ctx, donor, true) == nil
+		fit = fit && c.takeOver(donor, true) == nil
 		if held.release(); fit {
 			return true
 		}
@@ -57,7 +57,7 @@ func (c *checkout) takeTracked(ctx context.Context) bool {
 }
 
 // takeOver moves the files of a checkout that it holds here. With park, a build's stay behind.
-func (c *checkout) takeOver(ctx context.Context, donor stored, park bool) error {
+func (c *checkout) takeOver(donor stored, park bool) error {
 	if err := errors.Join(forgetState(donor.path), git.RemoveCheckout(c.dir()), c.copyRecord(donor, usedFile, sizeFile)); err != nil {
 		return err
 	}

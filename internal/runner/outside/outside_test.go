@@ -3,7 +3,6 @@ package outside
 import (
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -33,9 +32,9 @@ func TestFilesInListsTheTopmostFirstAndNoBookkeeping(t *testing.T) {
 	}
 }
 
-// BenchmarkFilesIn walks a toolchain, as happens where a Makefile names /usr/local.
+// BenchmarkFilesIn walks the folder that most Makefiles name.
 func BenchmarkFilesIn(b *testing.B) {
 	for b.Loop() {
-		b.ReportMetric(float64(len(FilesIn(runtime.GOROOT()))), "files")
+		b.ReportMetric(float64(len(FilesIn("/usr/local"))), "files")
 	}
 }
