@@ -343,6 +343,9 @@ func TestAnAnswerSaysWhatItCouldHaveMissed(t *testing.T) {
 	if d := playRight(t, w).Last; d.CouldMiss < 0.005 || d.CouldMiss > 0.06 {
 		t.Errorf("in 1%% of noise it could have missed %v", d.CouldMiss)
 	}
+	if d := playRight(t, breaking(passFail, 100, 1)).Last; d.CouldMiss != 0 {
+		t.Errorf("among commits that always fail it could have missed %v", d.CouldMiss)
+	}
 }
 
 func TestTheForecastGrowsWhenASearchOverrunsIt(t *testing.T) {

@@ -177,10 +177,10 @@ func (b *belief) couldMiss(named []int) float64 {
 	for _, to := range append(slices.Clone(named), len(b.Culprit)) {
 		for gap := from; gap < to; gap++ {
 			before, after := slices.Concat(rests[from:gap+1]...), slices.Concat(rests[gap+1:to+1]...)
-			if b.Kind == PassFail {
-				most = max(most, stats.RiseRuledOut(before, after, b.Confidence))
-			} else {
+			if b.Kind != PassFail {
 				most = max(most, stats.MedianRiseRuledOut(before, after, noise, b.Confidence))
+			} else if slices.Contains(before, 0) { // What has always failed cannot be seen to fail more.
+				most = max(most, stats.RiseRuledOut(before, after, b.Confidence))
 			}
 		}
 		from = to + 1
