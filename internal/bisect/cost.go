@@ -54,7 +54,7 @@ func (b *belief) runCosts(commits []int) []float64 {
 
 // affordableRisk is the risk at which a search stops: less than it may take, while
 // its runs are cheap beside its builds and half of the budget is left for later stages.
-func (v *survey) affordableRisk() float64 {
+func (v *survey) affordableRisk(naming bool) float64 {
 	built := 0.0
 	for _, s := range v.sites {
 		if !v.isPrebuilt(s.at) && slices.ContainsFunc(s.samples, func(s Sample) bool { return !s.Reused && s.Seconds > 0 }) {
@@ -63,6 +63,9 @@ func (v *survey) affordableRisk() float64 {
 	}
 	if made := v.freshRuns(); float64(made) < cheapShare*v.BuildCost*built && made < v.left {
 		return cheapRisk * v.allowedRisk()
+	}
+	if naming {
+		return v.namingRisk()
 	}
 	return v.allowedRisk()
 }

@@ -121,7 +121,7 @@ func (b *belief) decide() Decision {
 	}
 	stuck := b.stuckAt()
 	gaps, risk := b.answer(stuck)
-	switch settled := risk <= b.affordableRisk(); {
+	switch settled := risk <= b.affordableRisk(len(gaps) > 0); {
 	case settled && len(gaps) > 0:
 		b.name(&d, gaps, stuck >= 0)
 	case settled:

@@ -10,7 +10,7 @@ import (
 // forecast asks of each draw how much is still to be learned if it is true, and how much
 // one run can tell. A search that has overrun what that draw would need has half as much again to go.
 func (b *belief) forecast() Forecast {
-	goal, made := logOdds(1-b.allowedRisk()), float64(b.freshRuns())
+	goal, made := logOdds(1-b.namingRisk()), float64(b.freshRuns())
 	var sample []stats.Weighted
 	// A third of the draws is enough for a forecast.
 	for i := 0; i < len(b.Draws); i += 3 {
@@ -22,7 +22,7 @@ func (b *belief) forecast() Forecast {
 				if !b.isClosed(gap) {
 					p /= float64(b.gap(gap).size())
 				}
-				capacity := max(2*b.leastGain(), bayes.Capacity(draw.Segments[j-1].Next, segment.Next))
+				capacity := max(2/float64(max(b.MaxRuns, DefaultMaxRuns)), bayes.Capacity(draw.Segments[j-1].Next, segment.Next))
 				// Evidence grows about twice as fast once one suspect leads.
 				runs += (max(0, -logOdds(p)) + max(0, goal-max(0, logOdds(p)))/2) / capacity
 				needed += waste * (math.Log(float64(b.Last)) + goal/2) / capacity

@@ -141,7 +141,7 @@ func (b *belief) planReason(d *Decision) (Why, string) {
 		return TestingEnds, fmt.Sprintf("A regression is not yet plain (%s likely); comparing older commits with newer ones.", percent(d.PRegression))
 	case b.Creep > likely && p < 0.5:
 		return Narrowing, "It seems to get worse gradually; looking for a step along the way."
-	case b.isClosed(lead) && 1-p <= b.affordableRisk():
+	case b.isClosed(lead) && 1-p <= b.affordableRisk(true):
 		return Narrowing, "One culprit is placed, but it may not explain the whole change; looking for another."
 	case b.isClosed(lead) && p > 0.5:
 		return Confirming, fmt.Sprintf("The leading suspect is %s likely; testing it against its neighbours.", percent(p))

@@ -19,7 +19,9 @@ func TestSpreadFindsWhereTheScatterChanges(t *testing.T) {
 	for worse, levels := range map[measure.Direction][2]float64{measure.Higher: {0.5, 5}, measure.Lower: {5, 0.5}} {
 		s := bisect.Settings{Kind: bisect.Spread, Worse: worse, MinEffect: 1, Confidence: 0.99}
 		e := playRight(t, scattering(s, stepAt(12, levels[0], levels[1]), 12)).Last.Culprits[0].Effect
-		places := func(i bisect.Interval, level float64) bool { return i.Low < level && level < i.High && i.High < 5*i.Low }
+		places := func(i bisect.Interval, level float64) bool {
+			return i.Low < level && level < i.High && i.High < 5*i.Low
+		}
 		if !places(e.BeforeInterval, levels[0]) || !places(e.AfterInterval, levels[1]) {
 			t.Errorf("%v is reported as %+v", levels, e)
 		}

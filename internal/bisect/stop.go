@@ -12,10 +12,15 @@ import (
 )
 
 // There is one rule: a search ends when the probability that its answer is wrong,
-// its risk, is at most allowedRisk. It holds for the commits that are named, for
+// its risk, is at most a share of the error rate. It holds for the commits that are named, for
 // the claim that there are none, and for the bound on the ends' difference.
 
 func (v *survey) allowedRisk() float64 { return riskShare * v.errorRate() }
+
+// namingRisk is what a named commit may have.
+func (v *survey) namingRisk() float64 {
+	return max(riskShare, min(mostRiskShare, riskShare*float64(len(v.runs))/plainRuns)) * v.errorRate()
+}
 
 // answer returns the gaps that would be named now, perhaps none, and the risk of
 // that. It passes over the two gaps beside the site at which the search is stuck.
@@ -40,12 +45,12 @@ func (b *belief) answer(stuck int) (gaps []int, risk float64) {
 		return nil, b.riskOfClearing()
 	case further > 1-sure:
 		return gaps, 1
-	case b.looksForHidden() && weakest <= b.allowedRisk() && further > riskShare*b.allowedRisk():
+	case b.looksForHidden() && weakest <= b.namingRisk() && further > riskShare*b.allowedRisk():
 		// The prior has few steps just at MinEffect, so those that hide count more.
 		weakest = max(weakest, further*b.hiddenShare(gaps)/riskShare)
 	}
 	// Each named commit keeps to the risk, and all of them together to the error rate.
-	return gaps, max(weakest, riskShare*wrong)
+	return gaps, max(weakest, wrong*b.namingRisk()/b.errorRate())
 }
 
 // riskOfClearing is the probability of a culprit that leaves the newer end worse than
@@ -106,21 +111,18 @@ func (b *belief) hiddenShare(gaps []int) float64 {
 	return hidden / max(further, stats.Tiny)
 }
 
-// stuckAt returns the site whose many runs lie steadily between good and bad, by
-// its build's own luck, if no run would place the culprit further. Else it returns -1.
+// stuckAt returns the site whose many runs lie steadily between good and bad, by its
+// build's own luck, if as many runs again would not triple the odds of any answer. Else it returns -1.
 func (b *belief) stuckAt() int {
 	for site := 1; site < len(b.Culprit) && b.Kind == Metric; site++ {
 		before, after := b.Culprit[site-1], b.Culprit[site]
 		if b.sites[site].fresh >= manyRuns && min(before, after) > b.allowedRisk() && before+after >= b.Confidence &&
-			floats.Max(b.Information(b.probes(b.candidates(nil)), b.goal())) < b.leastGain() {
+			floats.Max(b.Information(b.probes(b.candidates(nil)), b.goal())) < 1/float64(len(b.runs)) {
 			return site
 		}
 	}
 	return -1
 }
-
-// leastGain, in nats, is what a run must tell: a whole budget of such runs would not triple the odds.
-func (v *survey) leastGain() float64 { return 1 / float64(max(v.MaxRuns, DefaultMaxRuns)) }
 
 // between returns the runs of two sites, as sites 0 and 1.
 func (v *survey) between(from, to int) []bayes.Run {

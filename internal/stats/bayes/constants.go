@@ -10,9 +10,8 @@ import (
 
 // noisePriors weigh the kinds of a metric's noise. Those that can pass for a clean
 // step weigh more than their frequency, so that the confidence holds for each.
-// Two modes do so most easily, whether they are steady or come with the culprit.
-var noisePriors = struct{ calm, irregular, stalling, twoModes, luck, creep float64 }{
-	calm: 0.55, irregular: 0.37, stalling: 0.15, twoModes: 1.3, luck: 0.02, creep: 0.01,
+var noisePriors = struct{ calm, irregular, stalling, twoModes, intermittent, luck, creep float64 }{
+	calm: 0.55, irregular: 0.37, stalling: 0.15, twoModes: 1.5, intermittent: 1.1, luck: 0.02, creep: 0.01,
 }
 
 // machinePriors are those of a lasting shift before any one run, of a shift
@@ -22,7 +21,7 @@ var machinePriors = struct{ shift, reused, members float64 }{shift: 0.004, reuse
 // ratePriors say how tests fail. Few always do before their regression. Most regressions
 // break a test that never failed outright; one that flaked before just flakes more.
 var ratePriors = struct{ always, breaks, flakyBreaks, faultyMember float64 }{
-	always: 0.02, breaks: 0.8, flakyBreaks: 0.12, faultyMember: 0.1,
+	always: 0.02, breaks: 0.82, flakyBreaks: 0.12, faultyMember: 0.1,
 }
 
 // The odds of a second change. One is more common than two, and a failure rate has little room to

@@ -18,7 +18,7 @@ func InferLevels(line *Line) *Posterior {
 	m.overScales(priors.irregular, m.anyShape, mode)
 	if !line.flat {
 		// Between two sites, these are steps like any other.
-		m.overScales(priors.twoModes, m.intermittent, core, mode, mode-1)
+		m.overScales(priors.intermittent, m.intermittent, core, mode, mode-1)
 		m.overScales(priors.luck, m.withSomeLuck, wide)
 		m.overScales(priors.luck, m.withMostlyLuck, wide, m.scales.index(m.betweenSites()))
 	}

@@ -13,10 +13,14 @@ type luck struct {
 	sites      []moments
 }
 
-// withSomeLuck gives the model in which runs differ more than builds do.
+// withSomeLuck gives the models in which runs differ more than builds do, and far more.
 func (m *metric) withSomeLuck(g *grid) []model {
 	variance := g.scale * g.scale
-	return m.lucky(g, &luck{someLuck * variance, (1 - someLuck) * variance, m.sites}, 0)
+	var models []model
+	for _, share := range []float64{someLuck, someLuck * someLuck} {
+		models = append(models, m.lucky(g, &luck{share * variance, (1 - share) * variance, m.sites}, 0)...)
+	}
+	return models
 }
 
 // withMostlyLuck gives the model in which a commit's runs agree closely and
