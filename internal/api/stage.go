@@ -88,6 +88,7 @@ type Verification struct {
 	InPlace   Counts   `json:"in_place"`
 	Earlier   bool     `json:"earlier,omitempty" doc:"That commit is not the newer of the ends, on which the revert does not work"`
 	Documents []string `json:"documents,omitempty" doc:"Those that the revert left as they are, since it conflicts there"`
+	Quiet     bool     `json:"quiet,omitempty" doc:"The runs were judged less the noise that the other metrics show; the medians include it"`
 }
 
 // End is what one end's own runs gave.
@@ -124,7 +125,7 @@ func VerificationOf(v *stages.Verification) *Verification {
 	if v == nil {
 		return nil
 	}
-	return &Verification{With: v.With, Reverted: Counts(v.Reverted), InPlace: Counts(v.InPlace), Earlier: v.Earlier, Documents: v.Documents}
+	return &Verification{With: v.With, Reverted: Counts(v.Reverted), InPlace: Counts(v.InPlace), Earlier: v.Earlier, Documents: v.Documents, Quiet: v.Quiet}
 }
 
 // EndsOf puts the good and the bad commit's runs in their wire form.

@@ -59,6 +59,9 @@ func RevertCheck(metric *api.Metric, c api.Culprit, find job.Find) string {
 	if v.InPlace.Runs > 0 {
 		text += fmt.Sprintf("; %s, %s", inPlace, counts(metric, v.InPlace))
 	}
+	if v.Quiet {
+		text += " (judged less the noise that the other metrics show)"
+	}
 	return text
 }
 

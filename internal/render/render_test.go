@@ -60,6 +60,14 @@ func TestADifferenceInSomeRunsIsNotGivenAsNoChange(t *testing.T) {
 	}
 }
 
+func TestACheckSaysThatItAllowedForSharedNoise(t *testing.T) {
+	c := api.Culprit{Suspects: []string{"a"}, Verified: new(true)}
+	c.Verification = &api.Verification{Reverted: api.Counts{Runs: 2, Median: new(801.0)}, InPlace: api.Counts{Runs: 15, Median: new(728.0)}, Quiet: true}
+	if got := RevertCheck(&api.Metric{}, c, job.Regression); !strings.HasSuffix(got, "728 (judged less the noise that the other metrics show)") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestSeveralSuspectsAreRevertedTogether(t *testing.T) {
 	hidden := api.Culprit{Suspects: []string{"a", "b"}, Verified: new(true)}
 	hidden.Verification = &api.Verification{Reverted: api.Counts{Runs: 25}, InPlace: api.Counts{Runs: 60, Failures: 8}}

@@ -33,6 +33,8 @@ type Verification struct {
 	Earlier bool `json:"earlier,omitempty"`
 	// Documents holds those that the revert left as they are, since it conflicts there.
 	Documents []string `json:"documents,omitempty"`
+	// Quiet says that the runs were judged less the noise that the metric shares with its suite.
+	Quiet bool `json:"quiet,omitempty"`
 }
 
 func (c Counts) failed() string {
@@ -85,7 +87,7 @@ func (p *planner) verification(f *finding) *Verification {
 	}
 	return &Verification{
 		With: inPlace.reverts, Reverted: p.counted(c.candidate), InPlace: p.counted(inPlace.candidate),
-		Earlier: c.unchanged.Commit != p.settings.commit, Documents: p.documentsLeft(c.candidate),
+		Earlier: c.unchanged.Commit != p.settings.commit, Documents: p.documentsLeft(c.candidate), Quiet: f.measured().standsOut(),
 	}
 }
 

@@ -57,6 +57,9 @@ func (p *planner) levels(f *finding, base baseline) levels {
 	return l
 }
 
+// standsOut says that a change moved its metric against the rest of the suite.
+func (s step) standsOut() bool { return len(s.change.Metrics) > 0 && s.change.Metrics[0].StandsOut }
+
 // heightsFor puts every run on the scale on which a change is plainest: without
 // the noise that its metric shares with the suite, if it moved against the suite.
 func (p *planner) heightsFor(s step) []float64 {
@@ -64,7 +67,7 @@ func (p *planner) heightsFor(s step) []float64 {
 	for i, run := range p.runs {
 		runs[i].Sample = p.orientation.sample(run)
 	}
-	if len(s.change.Metrics) > 0 && s.change.Metrics[0].StandsOut {
+	if s.standsOut() {
 		candidates := map[*record]int{}
 		for i, run := range p.runs {
 			if _, known := candidates[p.recordOf[i]]; !known {
