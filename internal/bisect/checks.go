@@ -65,9 +65,10 @@ func (b *belief) checkOfPair(before, after int, owed []int, worse bool) check {
 
 // unconfirmed lists the runs that a suspect and its parent lack. No commit is named on a single
 // run, and a regression often widens the noise, so that a bad parent may well give two good values.
+// A nominee was not singled out by those values.
 func (b *belief) unconfirmed(gap int) []int {
 	parent := 2
-	if b.Kind == Metric && !plainlyApart(b.sideOf(gap, -1), b.sideOf(gap, +1)) {
+	if b.Kind == Metric && !b.screened && !plainlyApart(b.sideOf(gap, -1), b.sideOf(gap, +1)) {
 		parent = fewRuns
 	}
 	return shortfall(&b.sites[gap], &b.sites[gap+1], parent, 2)
