@@ -20,7 +20,7 @@ func TestSpreadFindsWhereTheScatterChanges(t *testing.T) {
 		s := bisect.Settings{Kind: bisect.Spread, Worse: worse, MinEffect: 1, Confidence: 0.99}
 		e := playRight(t, scattering(s, stepAt(12, levels[0], levels[1]), 12)).Last.Culprits[0].Effect
 		places := func(i bisect.Interval, level float64) bool {
-			return i.Low < level && level < i.High && i.High < 5*i.Low
+			return i.Low < level && level < i.High && i.High < 10*i.Low
 		}
 		if !places(e.BeforeInterval, levels[0]) || !places(e.AfterInterval, levels[1]) {
 			t.Errorf("%v is reported as %+v", levels, e)

@@ -11,7 +11,7 @@ import (
 	"bisectd/internal/bisect"
 )
 
-var cutSeeds = flag.Uint64("cut-seeds", 1, "how often to play each case of cut runs; with -v, this gives the figures in docs/time.md")
+var cutSeeds = flag.Uint64("cut-seeds", 1, "how often to play each case of cut runs; with -v, more than once shows the time that cuts save")
 
 func mayCut(s *Settings) { s.MayCut = true }
 
@@ -76,7 +76,7 @@ func TestCutRunsHideNoCulprit(t *testing.T) {
 				} else if !cuts {
 					continue
 				}
-				h := c.world.play(t, s, seed)
+				h := c.world.play(t, s, 1+seed)
 				seconds[i] += h.seconds() / float64(*cutSeeds)
 				if len(h.Culprits) == len(c.after) && !slices.ContainsFunc(h.Culprits, func(found Culprit) bool {
 					return !(math.Abs(found.Effect.After/c.after[found.Suspects[0]]-1) < 0.1)

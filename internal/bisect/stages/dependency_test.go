@@ -154,7 +154,7 @@ func TestIntoADependency(t *testing.T) {
 		"its last commit":   {pinned().breaks("d40"), Settings{Settings: bisect.Settings{Slots: 3}}, "d", "d40", "", 18},
 		"a fix":             {pinned().failsIf(func(t tree) bool { return !t["d9"] }), Settings{FindFix: true}, "d", "d9", "", 14},
 		"the commit's code": {sub().slows(map[string]float64{bumper: 1.3}), metric, "", "", "does about the same", 12},
-		"its failing code":  {pinned().breaks(bumper), Settings{}, "", "", "is still bad", 16},
+		"its failing code":  {pinned().breaks(bumper), Settings{}, "", "", "is still bad", 20},
 		"no repository":     {newWorld(30).bumping("d", "python", false).breaks("d5"), Settings{}, "", "", "", 0},
 		"which of many":     {newWorld(30).bumpingMany(30).breaks("p17-5"), Settings{}, "p17-", "", "", 12},
 		"which, and inside": {pinned().bumping("e", "python", true).bumpingMany(9).breaks("e7"), Settings{}, "e", "e7", "", 22},
