@@ -5,11 +5,13 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"bisectd/internal/refusal"
@@ -87,8 +89,16 @@ func (s *Store) Close() {
 // Ping says whether the database answers.
 func (s *Store) Ping(ctx context.Context) error { return s.pool.Ping(ctx) }
 
+// transact does its work again if Postgres undid it to end a deadlock, as between
+// two inquiries that save the same candidates in another order.
 func (s *Store) transact(ctx context.Context, work func(pgx.Tx) error) error {
-	return pgx.BeginFunc(ctx, s.pool, work)
+	const deadlock = "40P01"
+	for {
+		err := pgx.BeginFunc(ctx, s.pool, work)
+		if refused, ok := errors.AsType[*pgconn.PgError](err); !ok || refused.Code != deadlock {
+			return err
+		}
+	}
 }
 
 // querier is a pool or a transaction.
