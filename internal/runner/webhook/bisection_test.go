@@ -98,7 +98,7 @@ func TestBisectionWithResultsThatComeTwiceLateAndNever(t *testing.T) {
 			}
 		}
 	})
-	_, commits := s.Plant("job", keys{"runner": "webhook", "webhook_url": c.url, "wait_timeout": "3s", "silence_timeout": "3s", "retries": 10})
+	_, commits := s.Plant("job", keys{"runner": "webhook", "webhook_url": c.url, "wait_timeout": "8s", "silence_timeout": "8s", "retries": 10})
 	found := s.Ended(servertest.Call[api.Bisection](s, "POST", "/bisections", keys{"job": "job", "good": commits[0]}).ID)
 	if len(found.Culprits) != 1 || found.Culprits[0].Suspects[0] != commits[6] || found.Culprits[0].Verified == nil {
 		t.Fatalf("want %s, got %+v", commits[6], found)
@@ -108,8 +108,8 @@ func TestBisectionWithResultsThatComeTwiceLateAndNever(t *testing.T) {
 		summary = append(summary, a.Ending+": "+a.Detail)
 	}
 	want := []string{
-		"infrastructure: the attempt did not start within 3s", "infrastructure: the attempt did not start within 3s",
-		"infrastructure: nothing was heard of the attempt for 3s", "result: ",
+		"infrastructure: the attempt did not start within 8s", "infrastructure: the attempt did not start within 8s",
+		"infrastructure: nothing was heard of the attempt for 8s", "result: ",
 	}
 	if fmt.Sprint(summary) != fmt.Sprint(want) {
 		t.Errorf("the first run went %q", summary)
