@@ -20,7 +20,7 @@ func main() {
 	trials := flag.Int("trials", 200, "searches for each scenario; the other confidences get a tenth as many")
 	seed := flag.Uint64("seed", 1, "the same seed gives the same figures")
 	only := flag.String("only", "", "names of scenarios, separated by commas; default all")
-	timed := flag.Bool("timed", false, "print the table of docs/time.md instead")
+	timed := flag.Bool("timed", false, "print instead the time that is saved where runs say how long they took")
 	flag.Parse()
 	if *timed {
 		printTimed(*seed, max(1, *trials))
