@@ -11,7 +11,7 @@ import (
 // commit. It is tested on a short line of only the ends, itself, its parent and whatever else has
 // been run. There it is at most 1.75 times as likely beforehand as any other stretch, even a single
 // neighbour, so the runs alone must supply nearly all of the odds against each. A wrong nominee is then
-// convicted at most 1.75 times as often as the risk allows (Ville's inequality), which is within the
+// convicted at most 1.75 times as often as the risk allows (Ville's inequality), which is about the
 // error rate. A change in any other stretch is left to the search of the whole line.
 
 // testNominees decides for as long as the runs point to the nominees, and to nothing else.
