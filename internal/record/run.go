@@ -147,6 +147,8 @@ type Run struct {
 	OwnCache bool
 	// Watched says that it was asked which files it opens.
 	Watched bool
+	// Isolation is nil for an ordinary run.
+	Isolation *attempt.Isolation
 	// Reading is nil until a decision has read the finished run.
 	Reading *Reading
 
@@ -189,9 +191,10 @@ type Reading struct {
 	Incremental bool     `json:"incremental,omitempty"`
 	Unkept      []string `json:"unkept,omitempty"`
 	// StaleCopy is where it kept a copy of another tree's file.
-	StaleCopy string           `json:"stale_copy,omitempty"`
-	MadeOnce  *MadeOnce        `json:"made_once,omitempty"`
-	Watched   *attempt.Watched `json:"watched,omitempty"`
+	StaleCopy string            `json:"stale_copy,omitempty"`
+	MadeOnce  *MadeOnce         `json:"made_once,omitempty"`
+	Watched   *attempt.Watched  `json:"watched,omitempty"`
+	Isolated  *attempt.Isolated `json:"isolated,omitempty"`
 	// Seconds is the time of all phases but the build.
 	Seconds      float64 `json:"seconds,omitempty"`
 	BuildSeconds float64 `json:"build_seconds,omitempty"`

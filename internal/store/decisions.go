@@ -27,6 +27,8 @@ type Step struct {
 	OwnCaches bool
 	// Watches holds those that some of them get, by their place in Next.
 	Watches map[int]*attempt.Watch
+	// Isolation, if set, is that of each.
+	Isolation *attempt.Isolation
 	// Incremental holds the keys of those that may build on kept files.
 	Incremental []string
 	// Due, if set, asks for another decision after this time at the latest.
@@ -122,10 +124,10 @@ func planRuns(ctx context.Context, tx pgx.Tx, inquiry record.Inquiry, step Step)
 		}
 		err = tx.QueryRow(ctx, `
 			WITH run AS (
-				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache, incremental, cut_after, watch)
-				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5, $6, $7, $8) RETURNING id)
+				INSERT INTO runs (candidate_id, inquiry_id, origin, state, not_before, waiting, own_cache, incremental, cut_after, watch, isolation)
+				VALUES ($1, $2, 'planned', 'queued', now() + $3::interval, $4, $5, $6, $7, $8, $9) RETURNING id)
 			INSERT INTO inquiry_runs (inquiry_id, run_id, reused) SELECT $2, id, false FROM run RETURNING run_id`,
-			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches, slices.Contains(step.Incremental, next.Key()), step.CutAfter[next.Key()], step.Watches[i]).Scan(&runs[i])
+			candidate, inquiry.ID, step.Delay, storable(step.Waiting), step.OwnCaches, slices.Contains(step.Incremental, next.Key()), step.CutAfter[next.Key()], step.Watches[i], step.Isolation).Scan(&runs[i])
 		if err != nil {
 			return nil, err
 		}

@@ -34,12 +34,13 @@ type Assignment struct {
 	Name   string
 	Number int
 	// Member is the zero value outside a pool.
-	Member   job.Member
-	Run      int64
-	Seed     int64
-	OwnCache bool
-	CutAfter time.Duration
-	Watch    *attempt.Watch
+	Member    job.Member
+	Run       int64
+	Seed      int64
+	OwnCache  bool
+	CutAfter  time.Duration
+	Watch     *attempt.Watch
+	Isolation *attempt.Isolation
 	// Timed says that it needs its host to itself.
 	Timed bool
 	// Incremental lets it build on the files that its job keeps.
@@ -58,13 +59,13 @@ type Assignment struct {
 
 // selectAssignments reads from a table or a result that is named a.
 const selectAssignments = `
-	SELECT a.id, a.epoch, 'bisectd-' || a.name, a.number, coalesce(a.member_spec, '{}'), r.id, r.seed, r.cut_after, r.own_cache, r.watch, ` + timed + `, r.incremental, r.faults, i.id, i.spec, i.created_at, k.document, k.id, k.hash, ` + candidateColumns + `
+	SELECT a.id, a.epoch, 'bisectd-' || a.name, a.number, coalesce(a.member_spec, '{}'), r.id, r.seed, r.cut_after, r.own_cache, r.watch, r.isolation, ` + timed + `, r.incremental, r.faults, i.id, i.spec, i.created_at, k.document, k.id, k.hash, ` + candidateColumns + `
 	FROM a JOIN runs r ON r.id = a.run_id JOIN inquiries i ON i.id = r.inquiry_id
 	JOIN candidates c ON c.id = r.candidate_id JOIN conditions k ON k.id = c.conditions_id`
 
 func (a *Assignment) fields() []any {
 	return append([]any{
-		&a.Attempt, &a.Epoch, &a.Name, &a.Number, &a.Member, &a.Run, &a.Seed, &a.CutAfter, &a.OwnCache, &a.Watch, &a.Timed, &a.Incremental, &a.Faults, &a.Inquiry, specScanner{&a.Spec},
+		&a.Attempt, &a.Epoch, &a.Name, &a.Number, &a.Member, &a.Run, &a.Seed, &a.CutAfter, &a.OwnCache, &a.Watch, &a.Isolation, &a.Timed, &a.Incremental, &a.Faults, &a.Inquiry, specScanner{&a.Spec},
 		&a.Asked, &a.Conditions, &a.ConditionsID, &a.ConditionsHash,
 	}, candidateFields(&a.Candidate)...)
 }

@@ -11,7 +11,7 @@ import (
 )
 
 const selectRuns = `
-	SELECT r.id, coalesce(l.inquiry_id, 0), r.origin, r.seed, r.state, r.attempts, r.faults, r.waiting, r.voided, r.own_cache, r.watch IS NOT NULL,
+	SELECT r.id, coalesce(l.inquiry_id, 0), r.origin, r.seed, r.state, r.attempts, r.faults, r.waiting, r.voided, r.own_cache, r.watch IS NOT NULL, r.isolation,
 		coalesce(l.reused, false), l.reading, coalesce(a.host, ''), coalesce(a.member, ''), coalesce(a.phase, 'waiting'),
 		r.created_at, a.started_at, r.finished_at, ` + candidateColumns + `
 	FROM runs r JOIN candidates c ON c.id = r.candidate_id
@@ -19,7 +19,7 @@ const selectRuns = `
 
 func runFields(r *record.Run) []any {
 	return append([]any{
-		&r.ID, &r.InquiryID, &r.Origin, &r.Seed, &r.State, &r.Attempts, &r.Faults, &r.Waiting, &r.Voided, &r.OwnCache, &r.Watched,
+		&r.ID, &r.InquiryID, &r.Origin, &r.Seed, &r.State, &r.Attempts, &r.Faults, &r.Waiting, &r.Voided, &r.OwnCache, &r.Watched, &r.Isolation,
 		&r.Reused, &r.Reading, &r.Host, &r.Member, &r.Phase, &r.CreatedAt, &r.StartedAt, &r.FinishedAt,
 	}, candidateFields(&r.Candidate)...)
 }

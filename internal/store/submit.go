@@ -146,7 +146,7 @@ func linkEarlierRuns(ctx context.Context, tx pgx.Tx, inquiry int64, spec job.Spe
 	runs, err := collect(ctx, tx, func(r *earlierRun) []any { return []any{&r.id, &r.base} }, `
 		SELECT r.id, coalesce(c.onto[cardinality(c.onto)], c.commit_hash)
 		FROM inquiries i JOIN candidates c USING (conditions_id) JOIN runs r ON r.candidate_id = c.id
-		WHERE i.id = $1 AND r.state = 'done' AND c.patch IS NULL AND NOT c.variation ? 'explain' AND r.id > $3
+		WHERE i.id = $1 AND r.state = 'done' AND c.patch IS NULL AND NOT c.variation ? 'explain' AND r.isolation IS NULL AND r.id > $3
 			AND NOT (($2 OR c.onto <> '{}' OR c.reverts <> '{}') AND EXISTS (SELECT FROM attempts WHERE run_id = r.id AND expired))`, inquiry, spec.JudgesByLog(), outdated)
 	if err != nil {
 		return err

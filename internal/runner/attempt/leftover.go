@@ -27,3 +27,49 @@ type MadeOnce struct {
 	// Sources holds the files, folders and globs of the checkout that it is made from.
 	Sources []string `json:"sources"`
 }
+
+// Isolation asks an attempt which files of other runs it uses outside its checkout, or keeps it from them.
+type Isolation struct {
+	// Trace asks for Isolated.Used.
+	Trace bool `json:"trace,omitempty"`
+	// Hide holds the files and folders that seem absent. What the attempt makes in their place ends with it.
+	Hide []string `json:"hide,omitempty"`
+	// Clean asks for a checkout, a build and a cache that only runs isolated alike have used.
+	Clean bool `json:"clean,omitempty"`
+	// Build, with Clean, has the build traced or isolated too. It is then not kept.
+	Build bool `json:"build,omitempty"`
+	// Counts says that the run is evidence, and not only a check.
+	Counts bool `json:"counts,omitempty"`
+}
+
+// Isolated answers an Isolation.
+type Isolated struct {
+	Used []Leftover `json:"used,omitempty"`
+	// Remade holds the hidden paths that the attempt made anew.
+	Remade []string `json:"remade,omitempty"`
+	// ByVariables says that they were hidden only from what finds them by HOME, TMPDIR and the like.
+	ByVariables bool `json:"by_variables,omitempty"`
+}
+
+// Leftover is a file or folder outside the checkout that a run used, and that another may have left.
+type Leftover struct {
+	Path string `json:"path"`
+	Sign Sign   `json:"sign"`
+	// InBuild says that the build used it.
+	InBuild bool `json:"in_build,omitempty"`
+}
+
+// Sign is why a file is taken for a leftover.
+type Sign string
+
+// The signs, the strongest first.
+const (
+	// MadeByRun marks what an earlier run of the job made, and this one left as it was.
+	MadeByRun Sign = "made"
+	// WrittenByRuns marks what runs both read and write.
+	WrittenByRuns Sign = "written"
+	// AmongTemporaries marks an older file in a folder for caches or temporary files, which may well be an input.
+	AmongTemporaries Sign = "temporary"
+	// Beside marks one that is only replaced, in the folder of another leftover.
+	Beside Sign = "beside"
+)

@@ -34,6 +34,8 @@ type Order struct {
 	OwnCache bool `json:"own_cache,omitempty"`
 	// Watch, if set, is answered in the result.
 	Watch *Watch `json:"watch,omitempty"`
+	// Isolation is only for the local runner.
+	Isolation *Isolation `json:"isolation,omitempty"`
 
 	// Env holds NAME=VALUE for every phase.
 	Env []string `json:"env,omitempty"`

@@ -42,6 +42,8 @@ type Result struct {
 	MadeOnce []MadeOnce `json:"made_once,omitempty"`
 	// Watched is nil without a Watch, and where reads cannot be seen.
 	Watched *Watched `json:"watched,omitempty"`
+	// Isolated is nil without an Isolation.
+	Isolated *Isolated `json:"isolated,omitempty"`
 	// Warnings are sentences about what could not be read or kept.
 	Warnings []string `json:"warnings,omitempty"`
 }

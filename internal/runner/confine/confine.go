@@ -81,7 +81,7 @@ func (m means) try() error {
 		return cmp.Or(err, errors.ErrUnsupported)
 	}
 	defer prepared.Release()
-	k, err := keeper.Start(prepared.Confinement)
+	k, err := keeper.Start(keeper.Options{Confinement: prepared.Confinement})
 	if err == nil {
 		k.Leave()
 	}

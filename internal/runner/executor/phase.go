@@ -138,7 +138,7 @@ func (a *execution) start(k *keeper.Keeper, s step, path string) (*keeper.Proces
 		return nil, err
 	}
 	defer stderr.Close()
-	return k.Launch(keeper.Program{Path: path, Args: s.args, Env: a.env.list(), Unusual: a.env.unusual(), Dir: a.place.Dir}, stdout, stderr)
+	return k.Launch(keeper.Program{Path: path, Args: s.args, Env: a.variables(s.phase), Unusual: a.env.unusual(), Dir: a.place.Dir}, stdout, stderr)
 }
 
 func (a *execution) openOutput(phase attempt.Phase, stream attempt.Stream, tap io.Writer) (*os.File, error) {

@@ -39,7 +39,7 @@ func (a *execution) keeperOf(phase attempt.Phase) (*keeper.Keeper, error) {
 		a.closeKeeper(k)
 	}
 	if *k == nil {
-		started, err := keeper.Start(a.confined.Confinement)
+		started, err := a.startKeeper(phase)
 		if err != nil {
 			return nil, fmt.Errorf("start the process that watches over it: %w", err)
 		}
@@ -61,7 +61,7 @@ func (a *execution) closeKeeper(k **keeper.Keeper) {
 // endProcesses ends what the phases left running, except the daemons of the build's tools, and takes its last output.
 func (a *execution) endProcesses() {
 	a.closeKeeper(&a.runKeeper)
-	if a.buildServes {
+	if a.buildServes || a.isolation(attempt.Build) != nil {
 		a.closeKeeper(&a.buildKeeper)
 	}
 	for _, group := range slices.Backward(a.background) {

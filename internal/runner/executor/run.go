@@ -41,6 +41,8 @@ type Place struct {
 	Environ []string
 	// Confinement, if set, is what every phase is shut out of.
 	Confinement *confine.Policy
+	// Isolation may be nil.
+	Isolation *Isolation
 	// DaemonsStay spares the processes that left their session, in every phase.
 	DaemonsStay bool
 

@@ -55,18 +55,19 @@ func serve() {
 		mark: s.Mark, adopts: adoptOrphans() == nil,
 		replies: gob.NewEncoder(messages), watched: map[int]chan death{}, launched: make(chan struct{}, 1),
 	}
-	if s.Confined {
-		if err := confine(s); err != nil {
-			c.answer(reply{}, err)
-			return
-		}
+	if err := s.apply(); err != nil {
+		c.answer(reply{}, err)
+		return
 	}
 	c.answer(reply{}, nil)
 	go c.reap()
 	for {
 		var r request
 		if requests.Decode(&r) != nil {
-			c.answer(reply{}, c.endAll())
+			// A traced thread can open nothing once the parent has died.
+			ended := make(chan error)
+			go func() { ended <- c.endAll() }()
+			c.answer(reply{}, <-ended)
 			return
 		}
 		switch r.Action {
@@ -82,6 +83,24 @@ func serve() {
 	}
 }
 
+// apply changes this thread, and so the programs that it starts.
+func (s settings) apply() error {
+	if len(s.Absent) > 0 {
+		if err := errors.Join(makeAbsent(s), dropAmbient()); err != nil {
+			return err
+		}
+	}
+	if s.Confined {
+		if err := confine(s); err != nil {
+			return err
+		}
+	}
+	if s.Traced {
+		return startTracing()
+	}
+	return nil
+}
+
 func (c *child) answer(r reply, problem error) {
 	if problem != nil {
 		r.Problem = problem.Error()
@@ -92,7 +111,7 @@ func (c *child) answer(r reply, problem error) {
 }
 
 func (c *child) launch(program Program) {
-	outputs, err := receiveOutputs()
+	outputs, err := receiveFiles(outputsFD)
 	if err != nil {
 		c.answer(reply{}, err)
 		return
@@ -110,15 +129,15 @@ func (c *child) launch(program Program) {
 	go func() { c.answer(reply{Pid: r.pid, Exit: r.wait()}, nil) }()
 }
 
-func receiveOutputs() ([]int, error) {
+func receiveFiles(socket int) ([]int, error) {
 	control := make([]byte, syscall.CmsgSpace(2*4))
-	_, n, _, _, err := syscall.Recvmsg(outputsFD, make([]byte, 1), control, 0)
+	_, n, _, _, err := syscall.Recvmsg(socket, make([]byte, 1), control, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("recvmsg", err)
 	}
 	messages, err := syscall.ParseSocketControlMessage(control[:n])
 	if err != nil || len(messages) != 1 {
-		return nil, errors.Join(errors.New("the program's outputs did not arrive"), err)
+		return nil, errors.Join(errors.New("the open files did not arrive"), err)
 	}
 	fds, err := syscall.ParseUnixRights(&messages[0])
 	for _, fd := range fds {

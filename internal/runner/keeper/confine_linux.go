@@ -71,8 +71,7 @@ func dropEscapes() error {
 
 // hide covers the hidden paths, and brings back the folders that stay.
 func hide(s settings) error {
-	// Mounts still arrive from outside, and none leaves.
-	if err := mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
+	if err := keepMountsInside(); err != nil {
 		return err
 	}
 	kept := slices.Sorted(slices.Values(s.Kept))
@@ -101,6 +100,9 @@ func hide(s settings) error {
 	}
 	return nil
 }
+
+// keepMountsInside lets mounts still arrive from outside, and none leave.
+func keepMountsInside() error { return mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "") }
 
 // cover makes a folder look empty but for the kept folders in it.
 func cover(folder string, kept []string, sources map[string]string) error {

@@ -43,11 +43,26 @@ type Confinement struct {
 	Ruleset *os.File
 }
 
+// Options are what a keeper does to its programs, besides keeping track of them.
+type Options struct {
+	// Confinement may be nil.
+	Confinement *Confinement
+	// Absent holds files and folders that seem not to exist, in a mount namespace. New entries
+	// of the folders that hold them go to those folders' own paths below StandIns.
+	Absent   []string
+	StandIns string
+	// OnPath, if set, is called, at several paths at once, before a program uses one. No program can outlive such a keeper and work.
+	OnPath func(path string, use Use)
+}
+
 // settings is the first message to a keeper.
 type settings struct {
 	Mark              string
 	Confined, Ruleset bool
 	Hidden, Kept      []string
+	Absent            []string
+	StandIns          string
+	Traced            bool
 }
 
 type action int
@@ -78,22 +93,25 @@ type Keeper struct {
 	trace             Trace
 	process           *os.Process
 	messages, outputs *os.File
-	requests          *gob.Encoder
-	replies           chan reply
+	// listener is nil unless its programs are traced.
+	listener *os.File
+	requests *gob.Encoder
+	replies  chan reply
 }
 
 var started atomic.Int64
 
-// Start starts a keeper, which must be closed or left. A nil confinement is none.
-func Start(confinement *Confinement) (_ *Keeper, err error) {
+// Start starts a keeper, which must be closed or left.
+func Start(options Options) (_ *Keeper, err error) {
 	k := &Keeper{replies: make(chan reply, 1)}
 	s := settings{Mark: fmt.Sprintf("BISECTD_KEEPER=%d-%d-%d", os.Getpid(), time.Now().UnixNano(), started.Add(1))}
+	s.Absent, s.StandIns, s.Traced = options.Absent, options.StandIns, options.OnPath != nil
 	files := make([]*os.File, rulesetFD)
-	if c := confinement; c != nil {
+	if c := options.Confinement; c != nil {
 		s.Confined, s.Ruleset, s.Hidden, s.Kept = true, c.Ruleset != nil, c.Hidden, c.Kept
 		files = append(files, c.Ruleset)
 	}
-	if err := k.startProcess(files, len(s.Hidden) > 0); err != nil {
+	if err := k.startProcess(files, len(s.Hidden)+len(s.Absent) > 0); err != nil {
 		k.hangUp()
 		return nil, err
 	}
@@ -101,11 +119,28 @@ func Start(confinement *Confinement) (_ *Keeper, err error) {
 	k.requests = gob.NewEncoder(k.messages)
 	go k.listen()
 	_ = k.requests.Encode(s) // it fails only if the keeper is lost, which its reply shows
-	if _, err := k.await(); err != nil {
+	if _, err = k.await(); err == nil && s.Traced {
+		err = k.listenTo(options.OnPath)
+	}
+	if err != nil {
 		k.Leave()
 		return nil, err
 	}
 	return k, nil
+}
+
+func (k *Keeper) listenTo(onPath func(string, Use)) error {
+	syscall.ForkLock.RLock()
+	fds, err := receiveFiles(int(k.outputs.Fd()))
+	syscall.ForkLock.RUnlock()
+	if err == nil {
+		err = syscall.SetNonblock(fds[0], true)
+	}
+	if err == nil {
+		k.listener = os.NewFile(uintptr(fds[0]), "listener")
+		go serveTrace(k.listener, onPath)
+	}
+	return err
 }
 
 func (k *Keeper) startProcess(files []*os.File, ownMounts bool) error {
@@ -216,7 +251,7 @@ func (k *Keeper) Leave() {
 	k.hangUp()
 }
 
-func (k *Keeper) hangUp() { _, _ = k.messages.Close(), k.outputs.Close() }
+func (k *Keeper) hangUp() { _, _, _ = k.messages.Close(), k.outputs.Close(), k.listener.Close() }
 
 // Process is the first process of a program.
 type Process struct {

@@ -42,8 +42,8 @@ type checkout struct {
 	inherited, recycled bool
 	// retried says that its build has begun again without the kept files.
 	retried bool
-	// buildStart is a time just before the build.
-	buildStart time.Time
+	// buildStart is a time just before the build, and ready one just before the phases that follow it.
+	buildStart, ready time.Time
 	// places is set once the checkout is prepared.
 	places []string
 	// followsAnother says that it is new, or that another checkout was used since it last was.

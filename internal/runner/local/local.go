@@ -55,6 +55,7 @@ type Runner struct {
 	sweeper   *sweeper
 	workTrees worktree.Trees
 	ahead     *lookAhead
+	canMount  func() bool
 	// breaking holds the families in which a build has failed without kept files too.
 	breaking sync.Map
 
@@ -98,6 +99,7 @@ func New(options Options) *Runner {
 		dir:      options.Dir,
 		environ:  environ,
 		sweeper:  &sweeper{dir: options.Dir, maxBytes: options.MaxBytes},
+		canMount: sync.OnceValue(tryMounting),
 		attempts: map[string]*launched{},
 	}
 	r.ahead = &lookAhead{runner: r, after: cmp.Or(options.AheadAfter, defaultAheadAfter), starved: map[string]bool{}}

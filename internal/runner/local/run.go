@@ -54,6 +54,9 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record, a
 			if c.places != nil && !faulted {
 				c.sharing.markFinished() // Tools clean up after themselves when they are asked to end.
 			}
+			if c.places != nil {
+				c.noteSpan()
+			}
 			c.close(result == nil || faulted)
 		})
 		return c.prepare(limited)
@@ -65,6 +68,9 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record, a
 		return reporter.Finish(ctx, attempt.Result{}, nil)
 	}
 	place := c.place(ctx, record)
+	if err := c.isolate(&place); err != nil {
+		return fail("hide what other runs left", err)
+	}
 	if ahead != nil {
 		ahead.watch(&place)
 	} else {
@@ -82,6 +88,10 @@ func (c *checkout) place(ctx context.Context, record record) executor.Place {
 	// A build is not thrown away for a cancel.
 	place.OnBuilt = func(env []string) error { return c.keepBuild(context.WithoutCancel(ctx), env) }
 	place.OnBuildFailed = func() (bool, error) { return c.dropKept(ctx) }
+	place.OnReady = func() error {
+		c.ready = c.justBefore()
+		return nil
+	}
 	place.OnRan = func(result *attempt.Result) error {
 		err := cmp.Or(c.inspect(ctx, c.buildStart, result), c.keepFirstRun(ctx))
 		result.Incremental, result.Unkept = c.state.Incremental, c.unkept

@@ -46,8 +46,13 @@ func (w witness) attend(place *executor.Place) {
 		}
 		return nil
 	}
-	if !w.tree.secondary {
-		place.OnReady = w.linkUntracked
+	if ready := place.OnReady; !w.tree.secondary {
+		place.OnReady = func() error {
+			if err := w.linkUntracked(); err != nil || ready == nil {
+				return err
+			}
+			return ready()
+		}
 	}
 	place.OnRan = func(result *attempt.Result) error {
 		if result.WorkTree = cmp.Or(w.use(), result.WorkTree); inspect != nil {

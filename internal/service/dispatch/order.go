@@ -40,11 +40,14 @@ func setBuild(order *attempt.Order, assignment store.Assignment) {
 			return !strings.Contains(spec.Build, name)
 		})...)
 	}
+	if i := order.Isolation; i != nil && i.Clean {
+		order.OwnCache, parts = true, slices.Concat(parts, []string{"isolated", strconv.FormatInt(assignment.Inquiry, 10)}, i.Hide)
+	}
 	order.Builder = job.Digest([]byte(strings.Join(parts, "\x00")))
 	if spec.Fresh {
 		order.Fresh = assignment.Asked.UnixMicro()
 	}
-	if order.OwnCache && assignment.Watch != nil {
+	if assignment.OwnCache && assignment.Watch != nil {
 		order.Fresh = assignment.Run // It must show what a first run reads.
 	}
 	if assignment.Incremental && !order.OwnCache {

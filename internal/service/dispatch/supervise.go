@@ -77,6 +77,7 @@ func Order(assignment store.Assignment) attempt.Order {
 	order := orderOf(changed)
 	order.Unset, order.Mask = unset, assignment.Spec.Secrets()
 	order.Run, order.Seed, order.OwnCache, order.Watch = assignment.Run, assignment.Seed, assignment.OwnCache, assignment.Watch
+	order.Isolation = assignment.Isolation
 	order.Commit, order.Tree, order.CutAfter = assignment.Candidate.Commit, assignment.Candidate.Tree, assignment.CutAfter
 	if assignment.Candidate.Explain {
 		setExplain(&order, assignment.Spec)

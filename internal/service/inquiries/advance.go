@@ -34,6 +34,7 @@ func (e *Coordinator) Advance(ctx context.Context, id int64) error {
 		step = s.halted(s.Standing, err.Error(), true)
 		step.Forgive, step.Due = false, outagePause
 	}
+	s.keepIsolated(&step)
 	if s.Unasked {
 		step = e.withoutRuns(ctx, s, step)
 	}
@@ -83,6 +84,7 @@ func (e *Coordinator) load(ctx context.Context, id int64) (*snapshot, map[int64]
 		return nil, nil, err
 	}
 	maps.Copy(readings, ofExplain)
+	s.partChecks()
 	return s, readings, nil
 }
 
@@ -98,18 +100,16 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 		return step, err
 	}
 	s.staleCache = s.cacheMisleads()
-	if s.Kind == record.Bisection {
-		step, err = e.stepOnBuilds(ctx, s)
-	} else {
-		step, err = e.stepSides(ctx, s)
-	}
-	if err != nil || s.Kind == record.Measurement {
+	if step, err = e.stepAny(ctx, s); err != nil || s.Kind == record.Measurement {
 		return step, err
 	}
 	if found := cmp.Or(s.obstacle(), s.untested(step.State), s.unmatched(step.State)); found != nil {
 		return e.meet(ctx, s, step, found)
 	}
 	if err := e.checkCaches(ctx, s, &step); err != nil {
+		return step, err
+	}
+	if err := e.checkIsolated(ctx, s, &step); err != nil {
 		return step, err
 	}
 	if found, err := e.checkLeftovers(ctx, s, &step); err != nil {
@@ -146,6 +146,14 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 	step.Incremental = s.incremental(step)
 	err = e.watchEnds(ctx, s, &step)
 	return step, err
+}
+
+// stepAny returns what the runs that count call for, before any answer is checked.
+func (e *Coordinator) stepAny(ctx context.Context, s *snapshot) (store.Step, error) {
+	if s.Kind == record.Bisection {
+		return e.stepOnBuilds(ctx, s)
+	}
+	return e.stepSides(ctx, s)
 }
 
 // meet turns a step into what an obstacle leaves of it.

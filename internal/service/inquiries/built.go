@@ -75,7 +75,7 @@ func (e *Coordinator) Foresee(ctx context.Context, id int64) (next []record.Cand
 	}
 	defer e.cache.keep(id, &s.kept)
 	last := len(s.runs) - 1
-	if len(s.inFlight()) != 1 || !s.bearsLoad() {
+	if len(s.inFlight()) != 1 || s.runs[last].Isolation != nil || !s.bearsLoad() {
 		return nil, nil
 	}
 	for _, example := range s.examples() {
@@ -89,7 +89,7 @@ func (e *Coordinator) Foresee(ctx context.Context, id int64) (next []record.Cand
 		}
 		for i, candidate := range step.Next {
 			known := slices.ContainsFunc(next, func(c record.CandidateTree) bool { return sameCandidate(c, candidate) })
-			if !known && !step.OwnCaches && step.Watches[i] == nil && !slices.Contains(step.Incremental, candidate.Key()) && len(at(s.runs[last:], candidate)) == 0 {
+			if !known && !step.OwnCaches && step.Isolation == nil && step.Watches[i] == nil && !slices.Contains(step.Incremental, candidate.Key()) && len(at(s.runs[last:], candidate)) == 0 {
 				next = append(next, candidate)
 			}
 		}

@@ -184,7 +184,7 @@ func remeasure(measurements []measure.Measurement, patterns []string, output []b
 func judge(spec job.Spec, result attempt.Result, judged outcome.Outcome, standing *record.Standing) record.Reading {
 	reading := record.Reading{Outcome: judged.Kind, Detail: judged.Detail, Flaw: judged.Flaw, Teardown: outcome.TeardownFailure(result), WorkTree: result.WorkTree}
 	reading.InheritedCache, reading.StaleCopy, reading.Watched = result.InheritedCache, result.StaleCopy, result.Watched
-	reading.Incremental, reading.Unkept = result.Incremental, result.Unkept
+	reading.Incremental, reading.Unkept, reading.Isolated = result.Incremental, result.Unkept, result.Isolated
 	for _, phase := range result.Phases {
 		if phase.Phase == attempt.Build {
 			reading.BuildSeconds = phase.Seconds

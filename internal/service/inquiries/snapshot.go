@@ -23,6 +23,10 @@ type snapshot struct {
 	acts []record.Act
 	// explaining holds those of the job's explain, which are not among runs.
 	explaining []record.Run
+	// checks holds the finished runs that only checked an answer, and exposed those that ceased to count when
+	// isolation was set for all further runs. Neither are among runs.
+	checks, exposed []record.Run
+	isolation       *attempt.Isolation
 	// setAside holds the reused runs that the planner no longer counts.
 	setAside []int64
 	// kept is what earlier decisions have worked out.
@@ -96,7 +100,7 @@ func (s *snapshot) timeIsUp() bool {
 // made counts the runs that were charged to the budget.
 func (s *snapshot) made() int {
 	count := 0
-	for _, run := range slices.Concat(s.finished(), s.explaining) {
+	for _, run := range slices.Concat(s.finished(), s.explaining, s.checks, s.exposed) {
 		if !run.Reused && run.Origin == record.Planned && !run.InFlight() {
 			count++
 		}
