@@ -86,6 +86,9 @@ func (f *pushFlags) push(cmd *cobra.Command, patterns []string) error {
 	if err != nil {
 		return err
 	}
+	if files, err = withParts(files); err != nil {
+		return err
+	}
 	receipts, sent := api.Page[api.Receipt]{}, map[string]bool{}
 	for _, file := range files {
 		of.File = file.content
@@ -104,7 +107,6 @@ func (f *pushFlags) push(cmd *cobra.Command, patterns []string) error {
 			cmd.PrintErrln(plain.Line(receipt.Warning))
 		}
 	}
-	warnOfPooling(cmd, files)
 	if f.json {
 		return printJSON(cmd, receipts)
 	}
@@ -112,16 +114,20 @@ func (f *pushFlags) push(cmd *cobra.Command, patterns []string) error {
 	return nil
 }
 
-// warnOfPooling says where files that are no repeats share a series.
-func warnOfPooling(cmd *cobra.Command, files []resultFile) {
+// withParts adds, as a run does, each file's own metrics where files that are no repeats give one name.
+func withParts(files []resultFile) ([]resultFile, error) {
 	var paths []string
 	var reports []format.Report
 	for _, file := range files {
 		paths, reports = append(paths, file.name), append(reports, file.report)
 	}
-	if parts := format.Parts(paths, reports).Measurements; len(parts) > 1 {
-		cmd.PrintErrf("Several files give the same metric, as %q and %q, and its series has their median. If they are no repeats, push each with its own --variant.\n", parts[0].Name, parts[1].Name)
+	parts := format.Parts(paths, reports)
+	if len(parts.Measurements) == 0 {
+		return files, nil
 	}
+	var content bytes.Buffer
+	err := parts.WriteJSON(&content)
+	return append(files, resultFile{name: "by file", report: parts, content: content.Bytes()}), err
 }
 
 // readFiles returns the files that the patterns name, or one empty file for an outcome alone.

@@ -99,6 +99,9 @@ var formats = []format{
 	{title: "github-action-benchmark", json: []jsonFormat{
 		{name: formatActionBenchmark, marks: "[{name [{value [{unit", read: readActionBenchmark},
 	}},
+	{title: "bisectd parse --json", json: []jsonFormat{
+		{name: formatOwn, marks: "{format {measurements {tests", read: readOwn},
+	}},
 	{title: "Bencher", json: []jsonFormat{
 		{name: formatBencher, marks: "{[{measures {[{{{value", read: readBencherLists},
 		{name: formatBencher, marks: "{{{value", read: readBencher, vague: true},
