@@ -32,7 +32,7 @@ type Inquiry struct {
 	Notes        []string `json:"notes"`
 
 	Qualifier Qualifier `json:"qualifier,omitempty" enum:"gradual,order_dependent,always_fails,not_reproduced,exit_code_only,noisier" doc:"What the state alone would hide"`
-	Unjudged  *Unjudged `json:"unjudged,omitempty" doc:"With no_regression or same, the metrics that were read and not judged"`
+	Unjudged  *Unjudged `json:"unjudged,omitempty" doc:"With the qualifier exit_code_only, the metrics and tests that were read and not judged"`
 	Rerun     *Rerun    `json:"rerun,omitempty" doc:"A commit that gives other results than it did"`
 
 	Metric        *Metric   `json:"metric" doc:"Null for passes and failures; of several, the one that leads, which levels and values are in"`

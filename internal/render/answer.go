@@ -58,7 +58,7 @@ func bisectionAnswer(b api.Bisection) string {
 	switch state := bisect.State(b.State); {
 	case state == bisect.Found:
 		return foundAnswer(b)
-	case state == bisect.NoRegression:
+	case state == bisect.NoRegression, b.Qualifier == api.ExitCodeOnly:
 		return nothingAnswer(b) + noisier(b)
 	case b.Qualifier == api.Gradual:
 		return gradualAnswer(b)

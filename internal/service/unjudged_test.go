@@ -17,7 +17,8 @@ func TestAChangeThatTheVerdictHidesIsInTheAnswer(t *testing.T) {
 	}{
 		"median": {servertest.Keys{"metric": "size", "results": []string{"*.out"}, "command": []string{"sh", "-c",
 			`echo size: 1 kB >read.out; echo size: 2 kB >scan.out; echo size: $((3 + $(ls | grep -c broken))) kB >write.out`}}, "inconclusive", `"size in write"`},
-		"pipe": {servertest.Keys{"command": []string{"sh", "-c", `[ ! -e broken ] || echo '--- FAIL: TestLease (0.00s)'`}}, "no_regression", "TestLease failed"},
+		"both": {servertest.Keys{"command": []string{"sh", "-c", `echo '--- FAIL: TestLease (0.00s)'`}}, "no_regression", ""},
+		"pipe": {servertest.Keys{"command": []string{"sh", "-c", `[ ! -e broken ] || echo '--- FAIL: TestLease (0.00s)'`}}, "inconclusive", "TestLease failed"},
 	} {
 		c.keys["deterministic"] = true
 		_, commits := server.Plant(name, c.keys)

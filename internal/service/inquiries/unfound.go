@@ -64,6 +64,7 @@ func (e *Coordinator) explainUnfound(ctx context.Context, s *snapshot, step *sto
 	if standing.Unjudged = unjudged(before, after, 1-float64(s.Spec.Confidence)); len(failed) > 0 {
 		standing.Unjudged = cmp.Or(standing.Unjudged, &record.Unjudged{})
 		standing.Unjudged.Failed = failed
+		withhold(step, record.State(bisect.Inconclusive), "The exit codes are alike, but the output shows a test that fails only on the bad side.")
 		standing.Notes = append(standing.Notes, fmt.Sprintf("To judge that test, give --test %q, or have the command fail with it; a pipe needs `set -o pipefail`.", failed[0]))
 	} else if standing.Unjudged != nil {
 		name := "NAME"
@@ -88,7 +89,7 @@ func (e *Coordinator) unheededFailures(ctx context.Context, good, bad []record.R
 	bad = slices.DeleteFunc(bad, func(run record.Run) bool { return run.Reading.Outcome != outcome.Pass })
 	failed := map[string]bool{}
 	for side, runs := range [][]record.Run{bad, good} {
-		for _, run := range runs[:min(len(runs), mostMeasured)] {
+		for _, run := range runs {
 			attempts, err := e.Store.Attempts(ctx, run.ID)
 			if err != nil {
 				return nil, err

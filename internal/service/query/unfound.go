@@ -29,9 +29,9 @@ func qualifyBisection(b *api.Bisection, standing record.Standing, facts stages.E
 		b.Qualifier, b.Gradual = api.Gradual, true
 	case facts.OrderDependent:
 		b.Qualifier = api.OrderDependent
-	case state == bisect.Inconclusive, ends == nil:
+	case ends == nil, state == bisect.Inconclusive && standing.Unjudged == nil:
 	default:
-		if !b.Spec.Deterministic {
+		if !b.Spec.Deterministic && state == bisect.NoRegression {
 			b.RuledOut = &standing.Bisection.RuledOut // It may be 0.
 		}
 		if b.Metric == nil {
@@ -45,7 +45,7 @@ func qualifyBisection(b *api.Bisection, standing record.Standing, facts stages.E
 
 // qualifyComparison adds what a comparison of failures leaves unsaid.
 func qualifyComparison(c *api.Comparison, standing record.Standing) {
-	if c.Metric == nil && compare.State(c.State) == compare.Same {
+	if c.Metric == nil && (compare.State(c.State) == compare.Same || standing.Unjudged != nil) {
 		qualifyFailures(&c.Inquiry, standing, c.A.Runs+c.B.Runs, c.A.Failures+c.B.Failures)
 	}
 }
