@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/git"
@@ -71,9 +72,20 @@ func (s *snapshot) sparseNotes() []string {
 	return []string{"The checkouts were sparse, as the clone is. To check out all files, give --sparse ."}
 }
 
-// checkSparse says what two ends that seem alike differ in that no run has seen. If that is all, they are not cleared.
+// aboutToRunFilesAlone says that a step plans the first runs, of ends that differ to them only by their files.
+func (s *snapshot) aboutToRunFilesAlone(step store.Step) bool {
+	commands := strings.Join(slices.Concat(s.Spec.Command, []string{s.Spec.Build, s.Spec.Setup}), " ")
+	for _, file := range s.Spec.Files {
+		commands += string(file.Content)
+	}
+	return step.State == record.Running && s.made()+len(s.inFlight()) == 0 && s.Spec.Widen == 0 &&
+		!s.good.Varies() && !s.bad.Varies() && !strings.Contains(commands, "BISECTD_COMMIT")
+}
+
+// checkSparse says what two ends that seem alike differ in that no run has seen. If that is all, they are not
+// cleared, and where that is known from the start, not run either.
 func (e *Coordinator) checkSparse(ctx context.Context, s *snapshot, step *store.Step) error {
-	if s.Spec.SparsePatterns == "" || !cleared(*step) {
+	if s.Spec.SparsePatterns == "" || !cleared(*step) && !s.aboutToRunFilesAlone(*step) {
 		return nil
 	}
 	mirror, err := e.Mirror(ctx, s.Spec)
@@ -100,7 +112,12 @@ func (e *Coordinator) checkSparse(ctx context.Context, s *snapshot, step *store.
 		return err
 	}
 	if len(hidden) == len(differing) {
-		withhold(step, record.State(bisect.Inconclusive), "The ends differ only in files that the sparse checkout leaves out, so the runs tested nothing that changed.")
+		withhold(step, record.State(bisect.Inconclusive), "The ends differ only in files that the sparse checkout leaves out, so no run can test what changed.")
+		if step.Next = nil; step.Standing.Bisection != nil {
+			step.Standing.Bisection.Range = nil
+		}
+	} else if !cleared(*step) {
+		return nil
 	}
 	step.Standing.Notes = append(step.Standing.Notes, fmt.Sprintf(
 		"The sparse checkout left out %d of the %d files in which the ends differ, so those were not tested: %s. Add their folders with --sparse, or give --sparse . for all.",
