@@ -63,11 +63,11 @@ func (e *Coordinator) checkIsolated(ctx context.Context, s *snapshot, step *stor
 		return err
 	}
 	traces := s.checksLike(attempt.Isolation{Trace: true})
-	if len(traces) == 0 {
+	if len(traces) == 0 || s.lacksHost(traces) && !s.spent() {
 		end, clean := s.endToTrace()
 		return e.runCheck(ctx, s, step, end, 1, attempt.Isolation{Trace: true, Clean: clean, Build: clean}, "seeing which files a run uses outside its checkout")
 	}
-	used := isolatedOf(traces[0]).Used
+	used := usedBy(traces)
 	for suspects := used; slices.ContainsFunc(suspects, isSuspect); {
 		isolation := hiding(suspects, traces[0].Isolation.Clean)
 		why := "running the ends without " + plain.Line(firstFew(isolation.Hide)) + ", which other runs may have left"
@@ -129,6 +129,28 @@ func (s *snapshot) checksLike(isolation attempt.Isolation) []record.Run {
 		forgiven := run.ID <= s.ForgivenThrough && run.Reading.Isolated == nil
 		return run.Voided || forgiven || run.Isolation.Trace != isolation.Trace || !slices.Equal(run.Isolation.Hide, isolation.Hide)
 	})
+}
+
+// lacksHost says that a host on which the ends ran has had no trace. Runs cannot be sent to one, so a few tries must do.
+func (s *snapshot) lacksHost(traces []record.Run) bool {
+	const triesPerHost = 2
+	hosts, traced := byHost(slices.DeleteFunc(s.atEnds(), func(run record.Run) bool { return run.Origin != record.Planned })), byHost(traces)
+	return len(traced) < len(hosts) && len(traces) < triesPerHost*len(hosts)
+}
+
+func (s *snapshot) atEnds() []record.Run {
+	return slices.Concat(at(s.counted(), s.good), at(s.counted(), s.bad))
+}
+
+func usedBy(traces []record.Run) (used []attempt.Leftover) {
+	for _, run := range traces {
+		for _, next := range isolatedOf(run).Used {
+			if !slices.ContainsFunc(used, func(l attempt.Leftover) bool { return l.Path == next.Path }) {
+				used = append(used, next)
+			}
+		}
+	}
+	return used
 }
 
 func isolatedOf(run record.Run) attempt.Isolated {
@@ -220,16 +242,20 @@ func seconds(runs []record.Run) (sum float64) {
 // differIsolated says that the ends' checks lie further apart than their noise explains. If the usual runs had
 // no noise at all, any difference does: they may have repeated one result. Only that is asked while checks are lacking. A false alarm costs only runs.
 func (s *snapshot) differIsolated(good, bad []record.Run, lacking bool) bool {
-	usual := s.figures(slices.Concat(at(s.counted(), s.good), at(s.counted(), s.bad)))
+	usual := map[string]float64{}
+	for _, runs := range byHost(s.atEnds()) { // Each host may repeat a result of its own.
+		for name, values := range s.figures(runs) {
+			usual[name] = max(usual[name], stat.PopStdDev(values, nil))
+		}
+	}
 	before, after := s.figures(good), s.figures(bad)
 	limit := math.Sqrt(6 + 2*math.Log(float64(max(1, len(usual)-1))))
-	for name, values := range usual {
+	for name, deviation := range usual {
 		a, b := before[name], after[name]
 		if len(a) == 0 || len(b) == 0 {
 			continue
 		}
-		mean, deviation := stat.PopMeanStdDev(values, nil)
-		rounding := 1e-9 * math.Abs(mean)
+		rounding := 1e-9 * math.Abs(a[0])
 		if deviation > rounding {
 			if lacking {
 				continue

@@ -210,7 +210,7 @@ func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown i
 func (s *snapshot) standing() record.Standing {
 	standing := record.Standing{Metric: s.Standing.Metric, Runs: s.made(), LongestRun: s.longestRun()}
 	_, _, standing.RunSeconds = s.costs()
-	standing.Notes = slices.Concat(s.carriedNotes(), s.patchNotes(), s.teardownNotes(), s.effectNotes(), s.cutNotes(), s.unusedValueNotes())
+	standing.Notes = slices.Concat(s.carriedNotes(), s.patchNotes(), s.teardownNotes(), s.effectNotes(), s.cutNotes(), s.unusedValueNotes(), s.hostNotes())
 	return standing
 }
 
