@@ -74,7 +74,7 @@ func (s *site) chart(r *http.Request, of api.Job, id int64, about string) (*seri
 	if err != nil || len(detail.Points) == 0 {
 		return nil, err
 	}
-	if first := indexOf(detail.Points, about) - pointsBefore; first > 0 {
+	if first := api.IndexOf(detail.Points, about) - pointsBefore; first > 0 {
 		detail.Points, detail.Earlier = detail.Points[first:], true
 		detail.Changes = slices.DeleteFunc(detail.Changes, func(c api.Change) bool { return c.Index <= first })
 		for i := range detail.Changes {
@@ -82,10 +82,6 @@ func (s *site) chart(r *http.Request, of api.Job, id int64, about string) (*seri
 		}
 	}
 	return chartOf(detail, of, readerOf(r).May), nil
-}
-
-func indexOf(points []api.Point, commit string) int {
-	return slices.IndexFunc(points, func(p api.Point) bool { return p.Commit.Commit == commit })
 }
 
 // Label says what the series holds, where its name does not.

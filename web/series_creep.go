@@ -14,7 +14,7 @@ func (c *seriesChart) drawCreep(values []float64) {
 	if creep == nil || creep.Shape != string(regression.Creep) {
 		return
 	}
-	first, last := indexOf(c.Points, creep.From.Commit), indexOf(c.Points, creep.To.Commit)
+	first, last := api.IndexOf(c.Points, creep.From.Commit), api.IndexOf(c.Points, creep.To.Commit)
 	if last < 0 {
 		return
 	}

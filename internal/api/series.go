@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"bisectd/internal/measure"
@@ -47,6 +48,11 @@ type Point struct {
 	ScheduledRun *int64    `json:"scheduled_run" doc:"The id of the run, if a tick made it"`
 	Origin       string    `json:"origin" enum:"pushed,imported,scheduled"`
 	MeasuredAt   time.Time `json:"measured_at"`
+}
+
+// IndexOf returns the first of some points that is at a commit, or -1.
+func IndexOf(points []Point, commit string) int {
+	return slices.IndexFunc(points, func(p Point) bool { return p.Commit.Commit == commit })
 }
 
 // Change is a step in a series.

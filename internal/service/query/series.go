@@ -194,8 +194,5 @@ func changes(series api.SeriesDetail, known []record.Regression) []api.Change {
 
 // holds says that a point is one of those at which a change may begin.
 func holds(points []api.Point, change api.SeriesChange, index int) bool {
-	at := func(commit api.Commit) int {
-		return slices.IndexFunc(points, func(p api.Point) bool { return p.Commit.Commit == commit.Commit })
-	}
-	return at(change.From) < index && index <= at(change.To)
+	return api.IndexOf(points, change.From.Commit) < index && index <= api.IndexOf(points, change.To.Commit)
 }
