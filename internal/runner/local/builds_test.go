@@ -173,7 +173,7 @@ func TestABuildThatFailsOnKeptFilesStartsAgainWithoutThem(t *testing.T) {
 
 func TestABuildSaysWhatCouldBeKept(t *testing.T) {
 	b := newBench(t, local.Options{})
-	order := attempt.Order{Build: `mkdir -p out/x; touch out/x/1 out/x/2 out/x/3 src/a.o b.o make.log`, Command: sh(":"), Keep: []string{"target"}}
+	order := attempt.Order{Build: `mkdir -p out/x .bisectd-dependency/dist; touch .bisectd-dependency/dist/1 out/x/1 out/x/2 out/x/3 src/a.o b.o make.log`, Command: sh(":"), Keep: []string{"target"}}
 	if got := b.complete(b.launch(0, order)).Result().Unkept; !slices.Equal(got, []string{"out", "**/*.o"}) {
 		t.Errorf("got %q", got)
 	}

@@ -119,7 +119,7 @@ func (v inventory) suggest() []string {
 		for parent := path.Dir(top); v[parent].Mode.IsDir(); parent = path.Dir(top) {
 			top = parent
 		}
-		if !outside.MayBeProduct(top) {
+		if !outside.MayBeProduct(top) || outside.Within(top, git.DependencyFolder) { // The project's own commits have no such folder.
 			continue
 		}
 		if ending := path.Ext(top); !v[top].Mode.IsDir() && ending != "" && ending != path.Base(top) {
