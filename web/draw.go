@@ -82,7 +82,7 @@ func (m moment) draw(ctx context.Context, use service.Service, stage api.Stage, 
 		}
 	}
 	var err error
-	p.Names, err = describe(ctx, use, m.ID, labelled)
+	p.Names, err = describe(ctx, use, m.ID, l, labelled)
 	return p, err
 }
 
@@ -142,11 +142,13 @@ func (p picture) labelled(l service.Line) map[int]string {
 	return commits
 }
 
-func describe(ctx context.Context, use service.Service, id int64, commits map[int]string) (map[int]name, error) {
+func describe(ctx context.Context, use service.Service, id int64, l service.Line, commits map[int]string) (map[int]name, error) {
 	known, err := use.Commits(ctx, id, slices.Collect(maps.Values(commits)))
 	names := make(map[int]name, len(commits))
 	for at, commit := range commits {
-		names[at] = nameOf(known[commit])
+		if names[at] = nameOf(known[commit]); at == 0 && l.FirstValue != "" {
+			names[at] = name{Commit: plain.Short(l.FirstValue)}
+		}
 	}
 	return names, err
 }

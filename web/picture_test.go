@@ -53,6 +53,16 @@ func TestPictureKeepsItsPositionsAcrossAWidening(t *testing.T) {
 	}
 }
 
+func TestPictureNamesTheFirstOfAVariablesValues(t *testing.T) {
+	s := start(t, servertest.Options{})
+	s.Plant("values", servertest.Keys{"over": "V", "over_values": []string{"a", "b", "c"}, "deterministic": true, "command": []string{"sh", "-c", "test $V != c"}})
+	id, page := submitted(s, "values", "", "main")
+	s.Ended(id)
+	if names := pictureOf(t, signedIn(t, s, admin).get(page)).Names; names[0].Commit != "V=a" || names[2].Commit != "V=c" {
+		t.Errorf("the values are named %v", names)
+	}
+}
+
 func TestSkippedCommitHasNoLevel(t *testing.T) {
 	value := 2.5
 	m := moment{service.Moment{Runs: []api.Run{{ID: 1, Commit: "a", Outcome: outcome.Pass, Value: &value}}}}

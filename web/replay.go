@@ -59,7 +59,7 @@ func (s *site) commits(w http.ResponseWriter, r *http.Request) error {
 	}
 	first := queryInt(r, "first", 0)
 	wanted := line.Within(bisect.Span{First: first, Last: first + namesAtOnce - 1})
-	names, err := describe(r.Context(), s.use(r), id, wanted)
+	names, err := describe(r.Context(), s.use(r), id, line, wanted)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"bisectd/internal/api"
 	"bisectd/internal/bisect"
+	"bisectd/internal/bisect/stages"
 	"bisectd/internal/record"
 )
 
@@ -14,6 +15,8 @@ type Line struct {
 	Commits []string
 	// Zero indexes the commit at position 0.
 	Zero int
+	// FirstValue names position 0 where the line is one variable's values, on one commit.
+	FirstValue string
 }
 
 // Line returns a bisection's main line, the branch that a commit merged, or a line inside a culprit.
@@ -40,7 +43,7 @@ func lineOf(history record.History, name string) Line {
 	if inner, known := history.Lines[name]; known {
 		return Line{Commits: inner.Commits}
 	}
-	main := Line{history.Suspects(), history.Start}
+	main := Line{history.Suspects(), history.Start, firstValue(history)}
 	branch, known := history.Branches[name]
 	if !known {
 		return main
@@ -50,6 +53,15 @@ func lineOf(history record.History, name string) Line {
 		commits = append(commits, name)
 	}
 	return Line{Commits: commits}
+}
+
+func firstValue(history record.History) string {
+	settings := history.Settings
+	if len(settings) == 0 || history.Start < len(history.Main.Commits)-1 || settings[0].Before == nil ||
+		slices.ContainsFunc(settings, func(s stages.Setting) bool { return s.Name != settings[0].Name }) {
+		return ""
+	}
+	return settings[0].Name + "=" + *settings[0].Before
 }
 
 // before returns the commit that precedes one on its line.
