@@ -253,9 +253,14 @@ func (l *load) multiplyHistory(times int) {
 		for _, column := range table[1:] {
 			changes += fmt.Sprintf(", '%s', t.%[1]s + copy * %d", column, apart)
 		}
+		var columns string
+		l.must(conn.QueryRow(l.Context(), `
+			SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+			WHERE attrelid = $1::text::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''`, table[0]).Scan(&columns))
 		_, err := conn.Exec(l.Context(), fmt.Sprintf(`
-			INSERT INTO %s OVERRIDING SYSTEM VALUE SELECT copied.* FROM %[1]s t, generate_series(1, %d) copy,
-				jsonb_populate_record(t, jsonb_build_object(%s)) copied`, table[0], times-1, changes))
+			INSERT INTO %[1]s (%[2]s) OVERRIDING SYSTEM VALUE SELECT %[2]s FROM (
+				SELECT copied.* FROM %[1]s t, generate_series(1, %[3]d) copy, jsonb_populate_record(t, jsonb_build_object(%[4]s)) copied) copies`,
+			table[0], columns, times-1, changes))
 		l.must(err)
 	}
 }
