@@ -91,6 +91,9 @@ func (b *belief) goal() bayes.Goal {
 			goal.Suspects[gap] = 1
 		}
 	}
+	// While the first culprit is unplaced, no run is spent on a further one that is too unlikely to hold up an answer.
+	further := floats.Sum(b.Culprit) - b.upTo[len(b.Culprit)]
+	goal.OneCulprit = further < 1-sure && 1-floats.Max(b.Culprit) > b.namingRisk()
 	return goal
 }
 

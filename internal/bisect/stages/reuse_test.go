@@ -42,8 +42,8 @@ func TestReusedRuns(t *testing.T) {
 		"the failure has gone": {newWorld(100).breaks("m30"), newWorld(100).breaks(), passFail(minEffect(0.3)), "no_regression", true, 40},
 	} {
 		t.Run(name, func(t *testing.T) {
-			runs, most := 0.0, 0
-			for seed := range *seeds {
+			runs, most, plays := 0.0, 0, max(4, *seeds) // A flake's cost has a long tail.
+			for seed := range plays {
 				h := test.now.reusing(test.earlier.play(t, test.settings, seed+1000)).play(t, test.settings, seed)
 				said := strings.Contains(strings.Join(h.Notes, " "), "no longer counted")
 				if h.summary() != test.want || said != test.setAside || len(h.SetAside) > 0 != said || len(h.Reused) > 0 == said {
@@ -52,7 +52,7 @@ func TestReusedRuns(t *testing.T) {
 				if h.spent == 0 || slices.Contains(slices.Concat(h.Reused, h.SetAside), 9999) {
 					t.Errorf("seed %d: %d fresh runs; reused %v", seed, h.spent, h.Reused)
 				}
-				runs, most = runs+float64(h.spent)/float64(*seeds), max(most, h.spent)
+				runs, most = runs+float64(h.spent)/float64(plays), max(most, h.spent)
 			}
 			if t.Logf("%.1f runs, at most %d", runs, most); runs > test.runs {
 				t.Errorf("%.1f fresh runs on average, want at most %.0f", runs, test.runs)

@@ -1,7 +1,9 @@
 package bayes
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -25,6 +27,8 @@ type Goal struct {
 	Suspects []int
 	// Whether is the worth of learning whether a metric has a culprit, against learning where.
 	Whether float64
+	// OneCulprit leaves open whether there are further culprits. A draw then counts by its likeliest.
+	OneCulprit bool
 }
 
 // Information returns, for each probe, how much a run there is expected to add
@@ -34,7 +38,7 @@ type Goal struct {
 // prefers the runs that confirm the leader soonest.
 func (p *Posterior) Information(probes []Probe, goal Goal) []float64 {
 	o := newOutcomes(p.Draws)
-	groups, sizes := p.answerGroups(goal.Suspects)
+	groups, sizes := p.answerGroups(goal)
 	whether := p.whetherWeight(goal.Whether)
 	// joint holds the probability of each group and outcome. A group has two
 	// rows: for a culprit after the probe in its gap, and for one at or before it.
@@ -75,16 +79,14 @@ func oddsGain(row, overall []float64, size float64) float64 {
 
 // answerGroups numbers the draws so that those with culprits in the same gaps
 // share a number, and counts the answers in each group. No worsening is group 0.
-func (p *Posterior) answerGroups(suspects []int) (groups []int, sizes []float64) {
+func (p *Posterior) answerGroups(goal Goal) (groups []int, sizes []float64) {
 	numbers := map[uint64]int{0: 0}
 	groups, sizes = make([]int, len(p.Draws)), []float64{1}
 	for i := range p.Draws {
 		key, size := uint64(0), 1.0
-		for _, segment := range p.Draws[i].Segments {
-			if segment.Culprit {
-				key = key*uint64(len(p.Culprit)+1) + uint64(segment.Site) //nolint:gosec // Sites are not negative.
-				size *= float64(suspects[segment.Site-1])
-			}
+		for _, gap := range p.askedGaps(&p.Draws[i], goal) {
+			key = key*uint64(len(p.Culprit)+1) + uint64(gap+1) //nolint:gosec // Gaps are not negative.
+			size *= float64(goal.Suspects[gap])
 		}
 		if key == 0 && p.Draws[i].Creep != nil {
 			key = math.MaxUint64
@@ -95,6 +97,20 @@ func (p *Posterior) answerGroups(suspects []int) (groups []int, sizes []float64)
 		groups[i] = numbers[key]
 	}
 	return groups, sizes
+}
+
+// askedGaps returns the gaps of those culprits of a draw that the goal asks about.
+func (p *Posterior) askedGaps(draw *Draw, goal Goal) (gaps []int) {
+	for _, segment := range draw.Segments {
+		if segment.Culprit {
+			gaps = append(gaps, segment.Site-1)
+		}
+	}
+	if goal.OneCulprit && len(gaps) > 1 {
+		each := func(gap int) float64 { return p.Culprit[gap] / float64(goal.Suspects[gap]) }
+		return []int{slices.MaxFunc(gaps, func(a, b int) int { return cmp.Compare(each(a), each(b)) })}
+	}
+	return gaps
 }
 
 // weightedEntropy is the sum of the masses times the entropy of their shares.

@@ -12,6 +12,7 @@ func InferLevels(line *Line) *Posterior {
 	m, priors := newMetric(line), &noisePriors
 	// Each kind of noise starts from the scales that suit the kinds most like it.
 	wide := m.overScales(priors.calm, m.shaped(calm), m.scales.starts...)
+	m.overScales(priors.normal, m.normal, wide)
 	core := m.overScales(priors.irregular, m.shaped(spiky), 0, wide)
 	mode := m.overScales(priors.twoModes, m.twoModes, 0, core, core-1, m.scales.index(m.closest()))
 	m.overScales(priors.stalling, m.shaped(stalling), core, mode)
@@ -187,6 +188,21 @@ func (m *metric) overScales(prior float64, modelsAt func(g *grid) []model, start
 		}
 	}
 	return best
+}
+
+// normal gives the model of purely normal noise. Those of luck, drift and creep are normal
+// too, and without this one they would win a long search by their shape alone.
+func (m *metric) normal(g *grid) []model {
+	variance := g.scale * g.scale
+	logWidth := math.Log(2*math.Pi*variance) / 2
+	likelihood := func(i int, row []float64) (logFactor float64) {
+		site := m.sites[i]
+		for l, level := range g.levels {
+			row[l] = math.Exp(-site.n*(site.mean-level)*(site.mean-level)/variance/2) + leastLikelihood
+		}
+		return -site.n*logWidth - site.squares/variance/2
+	}
+	return []model{m.chain(g.ladder, likelihood, g.segment).weighed(g.logPrior)}
 }
 
 // shaped gives the model in which noise has one shape around the level.

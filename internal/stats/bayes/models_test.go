@@ -71,3 +71,36 @@ func TestALearnedShapeGainsWhatTakingTheStepOutDoes(t *testing.T) {
 		near(t, "the gain", gain, fit(&without)-fit(line), 1e-6)
 	}
 }
+
+func TestNormalNoiseIsNotTakenForTheLuckOfBuilds(t *testing.T) {
+	rng, lucky := rand.New(rand.NewPCG(2, 0)), 0.0
+	const lines = 20
+	for range lines {
+		line := &Line{Shares: []float64{1}, Odds: 4, MinEffect: 0.015, Negligible: 1e-3}
+		for i := range 200 {
+			line.Runs = append(line.Runs, Run{Site: i % 2, Value: 0.03 * (float64(i%2) + rng.NormFloat64())})
+		}
+		for _, draw := range InferLevels(line).Draws {
+			if draw.luck != nil {
+				lucky += draw.Weight / lines
+			}
+		}
+	}
+	if prior := 3 * noisePriors.luck / (noisePriors.normal + noisePriors.calm); lucky > prior {
+		t.Errorf("two builds cannot show luck, but its probability rises from %.3f to %.3f", prior, lucky)
+	}
+}
+
+func TestAFarModeThatBothEndsHaveIsNoChange(t *testing.T) {
+	rng, line := rand.New(rand.NewPCG(3, 0)), &Line{Shares: []float64{1}, Odds: 4, MinEffect: 0.13, Negligible: 1e-3}
+	for i := range 16 {
+		line.Runs = append(line.Runs, Run{Site: i % 2, Value: 0.05 * rng.NormFloat64()})
+	}
+	// A thousandth of the usual value, as a wrong unit gives.
+	for _, i := range []int{0, 4, 10, 3, 7, 13} {
+		line.Runs[i].Value -= 6.9
+	}
+	if p := InferLevels(line).Culprit[0]; p > 0.25 {
+		t.Errorf("a culprit is %.3f likely", p)
+	}
+}

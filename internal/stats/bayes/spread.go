@@ -20,7 +20,7 @@ func InferSpread(line *Line, sign float64) *Posterior {
 	for _, kind := range []struct {
 		*shape
 		prior float64
-	}{{calm, noisePriors.calm}, {spiky, noisePriors.irregular}, {stalling, noisePriors.stalling}} {
+	}{{calm, noisePriors.normal + noisePriors.calm}, {spiky, noisePriors.irregular}, {stalling, noisePriors.stalling}} {
 		likelihood := m.likelihood(1, func(row []float64, value float64) {
 			deviation := stats.MedianDeviation * math.Exp(sign*value)
 			for l, inverse := range inverses {
