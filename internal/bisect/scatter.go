@@ -23,7 +23,7 @@ func (v *survey) scatterOfEnds() (*Scatter, check) {
 	switch {
 	case p >= max(sure, 1-v.allowedRisk()/max(1, v.Among)) || p >= sure && !patient:
 		return &Scatter{Before: v.standardDeviation(first), After: v.standardDeviation(last), SecondMode: apart > 1}, check{}
-	case patient && (p > likely || apart > 1):
+	case patient && (p > 0.5 || apart > 1):
 		return nil, v.comparingEnds("The bad commit's runs seem to scatter more; comparing the two ends with each other.")
 	}
 	return nil, check{}

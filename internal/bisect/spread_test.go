@@ -42,8 +42,13 @@ func TestSpreadClearsAStepInTheLevel(t *testing.T) {
 
 func TestANoisierEndIsNotClearedWithoutAWord(t *testing.T) {
 	s := bisect.Settings{Kind: bisect.Metric, MinEffect: 0.2}
-	if d := simulate.Play(scattering(s, stepAt(12, 0.3, 3))).Last; !cleared(d) || d.Scatter == nil || d.Scatter.After < 3*d.Scatter.Before {
-		t.Errorf("ten times the noise: %+v: %s", d.Scatter, d.Reason)
+	noisier := func(rng *rand.Rand) simulate.World {
+		return measuring(s, 30, stepAt(0, 1, 1)).Then(func(r *bisect.Run, _ int) { r.Value = 100 + stepAt(12, 0.3, 3)(r.At)*rng.NormFloat64() })
+	}
+	if n := count(30, noisier, func(d bisect.Decision) bool {
+		return cleared(d) && d.Scatter != nil && d.Scatter.After > 3*d.Scatter.Before
+	}); n < 24 {
+		t.Errorf("ten times the noise was noted in %d of 30 searches", n)
 	}
 	modal := func(rng *rand.Rand) simulate.World {
 		return simulate.Steps(rng, 30, simulate.Normal(rng, 0.003)).Caring(0.2).Then(func(r *bisect.Run, _ int) {
