@@ -115,7 +115,12 @@ func (b *belief) judgeEnds(d *Decision) {
 	rise, margin := b.riseOfEnds(), b.endsMargin()
 	looksWorse := rise.estimate >= margin && rise.least > 0
 	if looksWorse && b.endsDiffer() {
-		if b.proceed(d, b.checkOfOrder(stats.Outlier)) {
+		if b.Among > 1 {
+			// It is no longer one of many that may have changed. At those odds, a few builds' luck would explain a step.
+			alone := *b.survey
+			alone.Among = 1
+			*d = alone.believe(stopHintShare).decide()
+		} else if b.proceed(d, b.checkOfOrder(stats.Outlier)) {
 			b.endGradual(d)
 		}
 		return

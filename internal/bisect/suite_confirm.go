@@ -85,7 +85,7 @@ func (q *suite) repeatEnds() (Decision, bool) {
 	for _, c := range q.judged {
 		// One slow run passes for a spike, and several for a mode that the older end has too, until both have had more.
 		v := view{column: c, quiet: c.quiet != nil}
-		switch slow := v.series().SpikesAt(last, usualStep*q.leastStep(v)); {
+		switch slow := v.series().SpikesIn(panel.Stretch{From: 1, To: last}, usualStep*q.leastStep(v)); {
 		case slow == 1:
 			wanted[1] = 2 * least
 		case slow > 1:

@@ -158,6 +158,33 @@ func TestThousandsOfMetricsNameNoFalseCulpritOrMetric(t *testing.T) {
 	}
 }
 
+func TestAPlainStepInOneOfThousandsIsNotTakenForTheLuckOfThreeBuilds(t *testing.T) {
+	s, e := bisect.Settings{Kind: bisect.Metric, MinEffect: 0.05}, bisect.Evidence{Last: 64, Among: 20000}
+	e.Runs = []bisect.Run{{At: 61, Sample: bisect.Sample{Value: 100}}}
+	rng := seeded(1)
+	for n := range 40 {
+		e.Runs = append(e.Runs, bisect.Run{At: n % 2 * 64, Sample: bisect.Sample{Value: float64(100+n%2*10) + 0.5*rng.NormFloat64()}})
+	}
+	if d := bisect.Decide(s, e); d.State != bisect.Running || len(d.Next) != 1 || d.Next[0] == 0 || d.Next[0] == 64 {
+		t.Errorf("the search is %s, with %v next: %s", d.State, d.Next, d.Reason)
+	}
+}
+
+func TestASlowRunShortOfTheBadEndKeepsASuiteOpen(t *testing.T) {
+	w := suiteOf(1, 10, simulate.AnyMetric)
+	e := w.Evidence
+	for n, at := range []int{0, 64, 0, 64, 0, 64, 0, 64, 0, 64, 64, 64, 20, 20, 20} {
+		e.Runs = append(e.Runs, w.Run(at, n))
+	}
+	if d := bisect.Decide(w.Settings, e); !cleared(d) {
+		t.Fatalf("without it: %s", d.Reason)
+	}
+	e.Runs[13].Values["m3"] *= map[measure.Direction]float64{measure.Higher: 1.5, measure.Lower: 1 / 1.5}[e.Metrics[3].Worse]
+	if d := bisect.Decide(w.Settings, e); d.State != bisect.Running {
+		t.Errorf("with it: %s", d.Reason)
+	}
+}
+
 func TestWithoutSharedNoiseKeepsTheUnitAndTheOwnNoise(t *testing.T) {
 	w := suiteOf(7, 10, 0)
 	var runs []bisect.Run

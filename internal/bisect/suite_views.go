@@ -192,7 +192,8 @@ func (q *suite) screen() []prospect {
 			}
 			for _, v.Stretch = range cuts.Stretches(q.Sites()) {
 				p := prospect{view: v, logOdds: prior + q.logFactor(steps, v.Stretch, least), owed: v == q.mainView()}
-				promising := p.logOdds > math.Log((1-sure)/2) || v.From < v.To && v.series().SpikesAt(v.To, usualStep*least) > 1
+				newest := panel.Stretch{From: v.To, To: v.To}
+				promising := p.logOdds > math.Log((1-sure)/2) || v.From < v.To && v.series().SpikesIn(newest, usualStep*least) > 1
 				if (p.owed || promising && !q.misleads(v)) && !q.searched(v) {
 					prospects = append(prospects, p)
 				}

@@ -108,6 +108,16 @@ func TestSpikesAtOneSiteAreNoRise(t *testing.T) {
 	}
 }
 
+func TestARiseLeavesOutStraysButNeverAWholeSite(t *testing.T) {
+	d := NewDesign(slices.Concat(slices.Repeat([]Run{{Site: 0}}, 4), slices.Repeat([]Run{{Site: 1}}, 6)))
+	if rise, noise := d.Series([]float64{0, 1, -1, 0, 0, 1, -1, 700, 1, -1}).Rise(0, 1); math.Abs(rise.Size) > 0.01 || noise > 1.3 {
+		t.Errorf("with one stray the rise is %+v, and the noise %v", rise, noise)
+	}
+	if rise, _ := d.Series([]float64{-90, -90.1, -70, -70.1, 0, 0.1, 0, 0.1, 0, 0.1}).Rise(0, 1); math.Abs(rise.Size-80) > 1 {
+		t.Errorf("from a site whose runs all lie far from their median, the rise is %+v", rise)
+	}
+}
+
 func TestTwoRunsShowTheNoiseThatASuiteShares(t *testing.T) {
 	d := NewDesign([]Run{{Site: 0}, {Site: 1}})
 	var columns [][]float64

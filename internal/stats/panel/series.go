@@ -3,8 +3,6 @@ package panel
 import (
 	"math"
 	"slices"
-
-	"bisectd/internal/stats"
 )
 
 // Series is a column whose spikes are cut down, ready to be screened for steps.
@@ -33,69 +31,6 @@ func (d *Design) Series(column []float64) *Series {
 	}
 	return s
 }
-
-// cutSpikes draws each run to within reach of the median of its site or, if that
-// has few runs, of the five around it, which a step leaves as it is. The only run
-// of an outermost site stays, since nothing says that it is no step.
-func (s *Series) cutSpikes(column []float64, runs []int) {
-	n, reach := len(runs), stats.Outlier*s.Noise
-	at := func(k int) float64 { return column[runs[k]] }
-	site := func(k int) int { return s.design.runs[runs[k]].Site }
-	around := func(k int) float64 {
-		switch {
-		case n < 3, k == 0 && site(0) != site(1), k == n-1 && site(n-1) != site(n-2):
-			return at(k)
-		case k < 2:
-			return middleOfThree(at(0), at(1), at(2))
-		case k >= n-2:
-			return middleOfThree(at(n-3), at(n-2), at(n-1))
-		}
-		a, b, c, e := at(k-2), at(k-1), at(k+1), at(k+2)
-		return middleOfThree(at(k), max(min(a, b), min(c, e)), min(max(a, b), max(c, e)))
-	}
-	for from, to := 0, 0; from < n; from = to {
-		own := s.design.scratch[:0]
-		for ; to < n && site(to) == site(from); to++ {
-			own = append(own, at(to))
-		}
-		centre := middle(own)
-		for k := from; k < to; k++ {
-			if len(own) < 3 {
-				centre = around(k)
-			}
-			if math.Abs(at(k)-centre) > reach {
-				s.values[runs[k]] = centre + math.Copysign(reach, at(k)-centre)
-				s.spikes = append(s.spikes, spike{site(k), at(k) - centre})
-			}
-		}
-	}
-}
-
-// A spike is a run that was cut down, with how far it lay from those around it.
-type spike struct {
-	site     int
-	distance float64
-}
-
-// SpikesAt counts the runs of a site that lie some distance above its others, if
-// runs elsewhere seldom stray so far. A change in only some runs looks so.
-func (s *Series) SpikesAt(site int, distance float64) int {
-	var here, elsewhere float64
-	for _, spike := range s.spikes {
-		if spike.site == site && spike.distance >= distance {
-			here++
-		} else if math.Abs(spike.distance) >= distance {
-			elsewhere++
-		}
-	}
-	runs := float64(len(s.design.bySite[site]))
-	if here/runs <= stats.Outlier*elsewhere/max(1, float64(len(s.values))-runs) {
-		return 0
-	}
-	return int(here)
-}
-
-func middleOfThree(a, b, c float64) float64 { return max(min(a, b), min(max(a, b), c)) }
 
 // withinSites sums the squares among the runs of one site and group.
 func (s *Series) withinSites() (squares, freedom float64) {
@@ -176,6 +111,7 @@ func (e Estimate) LogFactor(least float64) float64 {
 // Rise compares the outermost sites of a stretch that have a value, by their own
 // runs alone. It also returns the standard deviation of a run.
 func (s *Series) Rise(from, to int) (rise Estimate, noise float64) {
+	s = s.withoutStrays()
 	for from < to && s.count(from) == 0 {
 		from++
 	}
@@ -195,7 +131,8 @@ func (s *Series) Rise(from, to int) (rise Estimate, noise float64) {
 }
 
 // Widens says that the runs of one site scatter more than those of another, by
-// more than chance gives as seldom as a normal variable exceeds a score.
+// more than chance gives as seldom as a normal variable exceeds a score. A spike
+// for the worse counts in full, and one for the better as it was cut down.
 func (s *Series) Widens(from, to int, score float64) bool {
 	var logRatio, variance float64
 	for side, site := range [2]int{from, to} {
@@ -203,7 +140,7 @@ func (s *Series) Widens(from, to int, score float64) bool {
 		squares := finest * finest
 		for _, i := range s.design.bySite[site] {
 			if !math.IsNaN(s.column[i]) {
-				squares += own.add(s.column[i])
+				squares += own.add(max(s.column[i], s.values[i]))
 			}
 		}
 		if own.n <= priorRuns {
