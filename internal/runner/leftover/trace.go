@@ -2,6 +2,7 @@ package leftover
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"io/fs"
 	"maps"
 	"os"
@@ -56,8 +57,10 @@ type Trace struct {
 
 // usedFile is one as it was before its first use.
 type usedFile struct {
-	before  fs.FileInfo
-	born    time.Time
+	before fs.FileInfo
+	born   time.Time
+	// digest is that of a small file that an earlier run made.
+	digest  string
 	use     keeper.Use
 	inBuild bool
 }
@@ -114,7 +117,21 @@ func (t *Trace) look(name string) (string, *usedFile) {
 	if err != nil || !info.Mode().IsRegular() && !info.IsDir() {
 		return "", nil
 	}
-	return path, &usedFile{before: info, born: born(path)}
+	f := &usedFile{before: info, born: born(path)}
+	if t.inEarlierRun(f.born) && info.Size() <= largestOlder && !harmless.MatchString(path) {
+		f.digest = digest(path)
+	}
+	return path, f
+}
+
+// digest is empty for what cannot be read.
+func digest(path string) string {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return ""
+	}
+	sum := sha256.Sum256(content)
+	return string(sum[:])
 }
 
 func (t *Trace) inEarlierRun(at time.Time) bool {
@@ -154,6 +171,9 @@ func (t *Trace) sign(path string, f *usedFile) attempt.Sign {
 	made, read := t.inEarlierRun(f.born), f.use&keeper.Reads != 0
 	now, err := os.Lstat(path)
 	changed := err != nil || !os.SameFile(now, f.before) || !now.ModTime().Equal(f.before.ModTime())
+	if changed && f.digest != "" {
+		changed = digest(path) != f.digest // A memo is often loaded and saved again as it was.
+	}
 	switch {
 	case harmless.MatchString(path), f.before.IsDir() && (!made || t.isWide(path) || t.usesBelow(path)):
 	case made && !changed && (read || f.use == keeper.Looks):

@@ -32,3 +32,15 @@ func TestALeftoverIsFoundAndHiddenButNeverChanged(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileThatRunsSaveAgainUnchangedIsStillTheFirstOnes(t *testing.T) {
+	home := t.TempDir()
+	b := newBench(t, local.Options{Environ: []string{"HOME=" + home}})
+	command := sh(`memo=$(cat ~/memo || cat version); echo "$memo" >~/memo; count=$(cat ~/count); echo "x$count" >~/count`)
+	b.complete(b.launch(0, attempt.Order{Command: command}))
+	used := b.complete(b.launch(1, attempt.Order{Command: command, Isolation: &attempt.Isolation{Trace: true}})).Result().Isolated.Used
+	want := []attempt.Leftover{{Path: filepath.Join(home, "memo"), Sign: attempt.MadeByRun}, {Path: filepath.Join(home, "count"), Sign: attempt.WrittenByRuns}}
+	if !slices.Equal(used, want) {
+		t.Errorf("the trace gave %v, want %v", used, want)
+	}
+}

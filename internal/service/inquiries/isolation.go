@@ -301,7 +301,7 @@ func (s *snapshot) keepIsolated(step *store.Step) {
 	}
 	step.Isolation = s.isolation
 	step.Standing.Notes = append(step.Standing.Notes, fmt.Sprintf(
-		"The ends gave different results once %s was hidden, which runs leave outside the checkout, so it was hidden from every further run. Earlier runs, which may have answered from it and do not count: %d.",
+		"The ends differ without what runs leave outside the checkout (%s), so that was hidden from every further run. Earlier runs, which may have answered from it and do not count: %d.",
 		plain.Line(firstFew(s.isolation.Hide)), len(s.exposed)))
 	if bisection := step.Standing.Bisection; bisection != nil {
 		bisection.SetAside = slices.Clone(bisection.SetAside)
