@@ -76,7 +76,7 @@ func Play(w World) Outcome {
 		o.Cost = float64(rounds)
 	}
 	for _, total := range totals {
-		if total.First <= len(e.Runs) && len(e.Runs) <= total.Last {
+		if holds(total, len(e.Runs)) {
 			o.Foreseen++
 		}
 	}
@@ -97,7 +97,7 @@ func (w *World) grade(d bisect.Decision) Grade {
 		if !w.isGuilty(c.Span) {
 			return Blamed
 		}
-		missed = slices.DeleteFunc(slices.Clone(missed), func(at int) bool { return c.First <= at && at <= c.Last })
+		missed = slices.DeleteFunc(slices.Clone(missed), func(at int) bool { return holds(c.Span, at) })
 	}
 	if len(missed) > 0 {
 		return Missed
@@ -105,11 +105,12 @@ func (w *World) grade(d bisect.Decision) Grade {
 	return Right
 }
 
+func holds(s bisect.Span, at int) bool { return s.First <= at && at <= s.Last }
+
 // isGuilty says that a span holds a culprit, or a commit that was one until it was reverted.
 func (w *World) isGuilty(s bisect.Span) bool {
-	holds := func(at int) bool { return s.First <= at && at <= s.Last }
-	return slices.ContainsFunc(w.Culprits, holds) ||
-		slices.ContainsFunc(w.Evidence.Reverted, func(window bisect.Span) bool { return holds(window.First) })
+	return slices.ContainsFunc(w.Culprits, func(at int) bool { return holds(s, at) }) ||
+		slices.ContainsFunc(w.Evidence.Reverted, func(window bisect.Span) bool { return holds(s, window.First) })
 }
 
 // PlainBisection says whether running each midpoint once, as git bisect does,
