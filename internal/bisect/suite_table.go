@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"bisectd/internal/measure"
 	"bisectd/internal/stats/panel"
 )
@@ -83,6 +85,16 @@ func newTable(metrics []SuiteMetric, runs []Run, counts func(at int) bool) *tabl
 	// A metric that is judged alone stays out of the level, so that the others' steps are their own.
 	for j, shared := range t.SharedNoise(logarithms, func(j int) bool { return len(t.judged) > 1 || columns[j] != t.judged[0] }) {
 		columns[j].shared = shared
+	}
+	var siblings []*panel.Series
+	for _, c := range t.others {
+		if c.shared != nil {
+			c.quiet = t.Series(c.less(c.shared))
+			siblings = append(siblings, c.quiet)
+		}
+	}
+	if c := t.judged[0]; len(t.judged) == 1 && c.shared != nil {
+		floats.Add(c.shared, t.Series(c.less(c.shared)).SharedWithSiblings(siblings))
 	}
 	return t
 }

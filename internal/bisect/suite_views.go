@@ -94,9 +94,7 @@ func (c *column) absent() (n int) {
 func (q *suite) leads() []Lead {
 	series := make([]*panel.Series, len(q.others))
 	for j, c := range q.others {
-		if c.shared != nil {
-			series[j] = q.Series(c.less(c.shared))
-		} else {
+		if series[j] = c.quiet; c.quiet == nil {
 			series[j] = q.Series(c.positions)
 		}
 	}

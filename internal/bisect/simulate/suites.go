@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"gonum.org/v1/gonum/floats"
+
 	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
 )
@@ -91,6 +93,18 @@ func usualSuite(r *rand.Rand, metrics int) Rows {
 	return OnMachine(r, metrics, Normal(r, 0.95*sigma), Normal(r, 0.3*sigma))
 }
 
+// inPairs judges the first of twelve metrics, of which each two also share noise that the rest do not.
+func inPairs(r *rand.Rand, sigmas float64, changes ...Moves) World {
+	rows := OnMachine(r, 12, Normal(r, 0.7*sigma), Normal(r, 0.25*sigma))
+	return Suite(r, commits, func(at, n int) []float64 {
+		row := rows(at, n)
+		for pair := range slices.Chunk(row, 2) {
+			floats.AddConst(0.7*sigma*r.NormFloat64(), pair)
+		}
+		return row
+	}, 0, sigmas*sigma, changes...)
+}
+
 // moving moves the metrics from one up to another by some sigmas.
 func moving(from, to int, sigmas float64) Moves {
 	moves := Moves{}
@@ -160,9 +174,12 @@ var oneJudged = []Scenario{
 		w := Suite(r, commits, OnMachine(r, 12, machine, Normal(r, 0.3*sigma)), 0, sigma, moving(0, 1, 1))
 		return w.Then(func(run *bisect.Run, n int) { run.Member = strconv.Itoa(n % 3) })
 	}},
+	{"pairs", "1σ; half of the variance is shared with one other metric only", func(r *rand.Rand) World { return inPairs(r, 1, moving(0, 1, 1)) }},
+	{"pair-slow", "The same, and 1σ in both", func(r *rand.Rand) World { return inPairs(r, 1, moving(0, 2, 1)) }},
 	{"none-shared", "No change; `min_effect` is σ", func(r *rand.Rand) World { return ofTwelve(r, 2) }},
 	{"none-others-faster", "The same, and the other 11 speed up by 3σ", func(r *rand.Rand) World { return ofTwelve(r, 2, moving(1, 12, -3)) }},
 	{"none-others-a-little", "They speed up by 1σ; `min_effect` is half that", func(r *rand.Rand) World { return ofTwelve(r, 1, moving(1, 12, -1)) }},
+	{"none-pair", "Only the metric that shares most with it speeds up, by 1σ; `min_effect` is σ", func(r *rand.Rand) World { return inPairs(r, 2, moving(1, 2, -1)) }},
 }
 
 var allJudged = []Scenario{

@@ -11,7 +11,7 @@ func TestTheSearchOfASuiteStaysRightAndCheap(t *testing.T) {
 	const trials = 8
 	// A step of 1σ takes over 100 runs where its metric is alone.
 	limits := map[string]float64{
-		"shared": 65, "half-slow": 85, "all-slow": 55, "others-faster": 36, "any-two": 40, "none-others-faster": 56, "none-of-40": 48,
+		"shared": 65, "pairs": 60, "half-slow": 85, "all-slow": 55, "others-faster": 36, "any-two": 40, "none-others-faster": 56, "none-of-40": 48,
 	}
 	var right simulate.Tally
 	for _, scenario := range simulate.Suites() {

@@ -171,3 +171,29 @@ func TestManySeriesAreNoMoreChancesOfAStep(t *testing.T) {
 		}
 	}
 }
+
+func TestASiblingTakesOffItsNoiseButNotAStepThatBothTake(t *testing.T) {
+	rng, d := rand.New(rand.NewPCG(7, 1)), line(30)
+	pair := fill(d, func(int, int) float64 { return rng.NormFloat64() })
+	inPair := func(step float64) []float64 {
+		return fill(d, func(run, site int) float64 { return pair[run] + 0.2*rng.NormFloat64() + from(site, 15, step) })
+	}
+	var strangers []*Series
+	for range 10 {
+		strangers = append(strangers, d.Series(fill(d, func(int, int) float64 { return rng.NormFloat64() })))
+	}
+	column := inPair(3)
+	without := func(others ...*Series) *Series {
+		part := d.Series(column).SharedWithSiblings(append(others, strangers...))
+		return d.Series(fill(d, func(run, _ int) float64 { return column[run] - part[run] }))
+	}
+	if rest := without(d.Series(inPair(0))); rest.Noise > 0.5 || math.Abs(rest.StepAt(14, nil).Size-3) > 0.3 {
+		t.Errorf("beside a steady sibling, the noise of 1 is %.2f and the step of 3 is %+v", rest.Noise, rest.StepAt(14, nil))
+	}
+	raw := d.Series(column).StepAt(14, nil).Size
+	for name, rest := range map[string]*Series{"a sibling that steps too": without(d.Series(inPair(3))), "strangers": without()} {
+		if step := rest.StepAt(14, nil).Size; math.Abs(step-raw) > 0.1 || rest.Noise < 0.7 {
+			t.Errorf("beside %s, the step of %.2f is %.2f and the noise of 1 is %.2f", name, raw, step, rest.Noise)
+		}
+	}
+}
