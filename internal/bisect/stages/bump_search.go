@@ -93,24 +93,43 @@ func (b *bumped) searchFrom(inner innerLine, source *Line, first, sound int, sou
 			State: bisect.Running, Next: []int{s.index(probe)}[min(b.record(s.candidate(probe)).inFlight, 1):], Commits: s.Commits, Gaps: s.Gaps, Forecast: s.Forecast,
 			Reason: "An end cannot be tested, so the nearest " + cmp.Or(inner.noun, "commit") + " that can is sought.",
 		}
-	case s.State == bisect.Running && b.failAlike(s):
-		s.State, s.Next = bisect.NoRegression, nil
-	case s.State == bisect.Running:
+	case s.State == bisect.Running && !b.settleByEnds(s):
 		b.guard(s, sound)
 	}
 	return s, b.showInside(b.finding, inner, s)
 }
 
-// failAlike says that a line's ends fail too nearly as often to explain the culprit. Its search would go on to rule out rare failures.
-func (b *bumped) failAlike(s *search) bool {
+// settleByEnds clears a line whose ends fail too nearly as often to explain the culprit, and runs them in
+// turn while they show no difference at all. Its search would go on to rule out rare failures.
+func (b *bumped) settleByEnds(s *search) (cleared bool) {
+	if !b.orientation.passFail {
+		return false
+	}
 	var ends []bisect.Run
+	var started [2]int
+	outcomes := map[bool]bool{}
 	for _, run := range s.evidence.Runs {
-		if run.At%s.evidence.Last == 0 {
+		if run.Skip {
+			continue
+		}
+		if outcomes[run.Failed || run.TimedOut] = true; run.At%s.evidence.Last == 0 {
 			run.At = min(run.At, 1)
 			ends = append(ends, run)
+			started[run.At]++
 		}
 	}
-	return b.orientation.passFail && bisect.Contrast(bisect.Settings{Kind: bisect.PassFail, MinEffect: b.halfEffect(), Confidence: 1 - b.errorRate}, ends).Within
+	settings := bisect.Settings{Kind: bisect.PassFail, MinEffect: b.halfEffect(), Confidence: 1 - b.errorRate}
+	if bisect.Contrast(settings, ends).Within {
+		s.State, s.Next = bisect.NoRegression, nil
+		return true
+	}
+	if len(outcomes) == 1 && min(started[0], started[1]) > 0 {
+		s.Next = bisect.InTurn(settings, started, len(s.Next))
+		for i := range s.Next {
+			s.Next[i] *= s.evidence.Last
+		}
+	}
+	return false
 }
 
 // trim moves an end that cannot be tested to the nearest position that can, as where the project's code fits only
