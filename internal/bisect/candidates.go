@@ -28,7 +28,11 @@ func (b *belief) candidates(pending []int) []int {
 			before += open[gap]
 		}
 		span := b.gap(gap)
-		at := b.prior.quantile(span, (want-before)/max(open[gap], 1e-300))
+		share := (want - before) / max(open[gap], 1e-300)
+		if b.BuildCost >= 1 && b.Slots == 1 {
+			share = 0.5 // A dear build gets runs until its side is known, so it should halve its gap.
+		}
+		at := b.prior.quantile(span, share)
 		commits = append(commits, span.First-1, span.Last, b.blocked.freeFrom(at))
 		if span.size() < 4*count || b.blocked.holds(at) || len(b.prior.bends) > 0 {
 			commits = append(commits, b.blocked.freeUpTo(at-1))

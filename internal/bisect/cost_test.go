@@ -2,6 +2,7 @@ package bisect_test
 
 import (
 	"reflect"
+	"slices"
 	"testing"
 
 	"bisectd/internal/bisect"
@@ -60,5 +61,20 @@ func TestCheapRunsBuyCertainty(t *testing.T) {
 	}
 	if dear, free := doubt(50), doubt(0); dear > 0.005 || free < 0.005 {
 		t.Errorf("the culprit is in doubt by %.4f with dear builds, and by %.4f without", dear, free)
+	}
+}
+
+func TestADearBuildHalvesItsGap(t *testing.T) {
+	for seed := range uint64(8) {
+		rng, built := seeded(seed), []int{0, 256}
+		w := simulate.Steps(rng, 256, simulate.Normal(rng, 0.04), 0.08).With(func(s *bisect.Settings) { s.BuildCost = 10 })
+		for _, run := range simulate.Play(w).Runs {
+			if i, known := slices.BinarySearch(built, run.At); !known {
+				if middle := (built[i-1] + built[i]) / 2; run.At != middle {
+					t.Errorf("seed %d: between %d and %d it built %d", seed, built[i-1], built[i], run.At)
+				}
+				built = slices.Insert(built, i, run.At)
+			}
+		}
 	}
 }
