@@ -11,7 +11,7 @@ import (
 // noisePriors weigh the kinds of a metric's noise. Those that can pass for a clean
 // step weigh more than their frequency, so that the confidence holds for each.
 var noisePriors = struct{ normal, calm, irregular, stalling, twoModes, intermittent, luck, creep float64 }{
-	normal: 0.35, calm: 0.2, irregular: 0.37, stalling: 0.15, twoModes: 1.5, intermittent: 1.1, luck: 0.02, creep: 0.01,
+	normal: 0.35, calm: 0.2, irregular: 0.37, stalling: 0.15, twoModes: 1.8, intermittent: 1.1, luck: 0.02, creep: 0.01,
 }
 
 // machinePriors are those of a lasting shift before any one run, of a shift
@@ -35,8 +35,9 @@ var scalePrior = distuv.StudentsT{Mu: math.Log(0.025), Sigma: 1.2, Nu: 3}
 const (
 	// culpritShare of all changes are a worsening that matters: someone is looking for one.
 	culpritShare = 0.88
-	// flukeRate is how often "never" fails and "always" passes all the same.
-	flukeRate = 0.002
+	// flukeRate is how often a run goes against its level for no reason. A test that "never" fails does
+	// so at neverRate: where failures are rare, each of them has to count for more.
+	flukeRate, neverRate = 0.002, 0.0005
 	// slowBefore is the prior of a slow mode that came up before its culprit too.
 	// Without it, one slow run would prove a commit bad.
 	slowBefore = 0.3

@@ -70,9 +70,9 @@ func rateGrid(minEffect float64) []float64 {
 		sine := math.Sin(float64(i) * math.Pi / 2 / rateSteps)
 		rates[i] = sine * sine
 	}
-	rates[0], rates[rateSteps] = flukeRate, 1-flukeRate
+	rates[0], rates[rateSteps] = neverRate, 1-flukeRate
 	if minEffect > 0 && minEffect < rates[2] {
-		rates[0] = min(flukeRate, max(minEffect, stats.Tiny)/20)
+		rates[0] = min(neverRate, max(minEffect, stats.Tiny)/20)
 		rates = append(rates, rates[0]+minEffect, rates[0]+2*minEffect)
 		slices.Sort(rates)
 	}
