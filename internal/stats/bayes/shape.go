@@ -66,7 +66,7 @@ func (m *metric) anyShape(g *grid) []model {
 	near := a.nearness()
 	none := 0.0
 	for _, run := range near {
-		none += math.Log(run.sum * run.inverse / float64(len(run.earlier)))
+		none += math.Log(run.sum * run.inverse / run.count)
 	}
 	// Even if its step explained which level each run is on, it could not catch up.
 	if g.logPrior+none+float64(len(m.Runs))*math.Ln2+math.Log(m.Odds+1) < m.best+math.Log(m.Negligible) {
@@ -91,26 +91,39 @@ func (m *metric) anyShape(g *grid) []model {
 
 // A nearness is how one run fits those before it, if the level never changes.
 type nearness struct {
-	Run
-	earlier []Run
-	// each is the density that an earlier run gives it, in units of 1/inverse.
-	each         []float64
-	sum, inverse float64
+	site int
+	// sum is the density that count earlier runs give it, in units of 1/inverse.
+	sum, count, inverse float64
+	// older and newer are those of them at other sites. A step between the two sites moves them.
+	older, newer []neighbour
+}
+
+// A neighbour is an earlier run, with its distance in units of 1/inverse, and the density that it gives.
+type neighbour struct {
+	site              int
+	distance, density float64
 }
 
 // nearness has one for each run but the first.
 func (a *learned) nearness() []nearness {
 	memory := min(len(a.Runs), 3*fewValues)
-	near, each := make([]nearness, len(a.Runs)-1), table(len(a.Runs), memory)
-	for i := range near {
-		n := &near[i]
-		n.Run, n.earlier = a.Runs[i+1], a.Runs[max(0, i+1-memory):i+1]
+	near, rows := make([]nearness, len(a.Runs)-1), tableOf[neighbour](len(a.Runs), memory)
+	for i, run := range a.Runs[1:] {
+		earlier, row, older, newer := a.Runs[max(0, i+1-memory):i+1], rows[i], 0, memory
+		n := nearness{site: run.Site, count: float64(len(earlier))}
 		// Two runs differ by the root of 2 scales. With more, the bell narrows by Silverman's rule.
-		n.each, n.inverse = each[i], math.Pow(float64(len(n.earlier)), 0.2)/math.Sqrt2/a.scale
-		for j, r := range n.earlier {
-			n.each[j] = nearRun.density((n.Value - r.Value) * n.inverse)
-			n.sum += n.each[j]
+		n.inverse = math.Pow(n.count, 0.2) / math.Sqrt2 / a.scale
+		for _, r := range earlier {
+			distance := (run.Value - r.Value) * n.inverse
+			other := neighbour{r.Site, distance, nearRun.density(distance)}
+			if n.sum += other.density; r.Site < run.Site {
+				row[older], older = other, older+1
+			} else if r.Site > run.Site {
+				row[newer-1], newer = other, newer-1
+			}
 		}
+		n.older, n.newer = row[:older], row[newer:]
+		near[i] = n
 	}
 	return near
 }
@@ -122,18 +135,16 @@ func (a *learned) gains(near []nearness, step float64) []float64 {
 	for i := range near {
 		n := &near[i]
 		// An earlier run counts differently for the gaps between its site and this one's.
-		for j, r := range n.earlier {
-			if r.Site != n.Site {
-				shift := step * float64(cmp.Compare(n.Site, r.Site))
-				change := (nearRun.density((n.Value-r.Value-shift)*n.inverse) - n.each[j]) / n.sum
-				changes[min(n.Site, r.Site)] += change
-				changes[max(n.Site, r.Site)] -= change
-			}
-		}
+		shift, share := step*n.inverse, 1/n.sum
+		changes[n.site] -= moved(changes, n.older, -shift, share) + moved(changes, n.newer, shift, -share)
 		ratio := 1.0
 		for gap := range gains {
 			ratio, changes[gap] = ratio+changes[gap], 0
-			gains[gap] *= max(stats.Tiny, ratio)
+			if ratio > stats.Tiny {
+				gains[gap] *= ratio
+			} else {
+				gains[gap] *= stats.Tiny
+			}
 		}
 		if i%rescaleEvery == rescaleEvery-1 {
 			logFactor += math.Log(normalize(gains))
@@ -144,6 +155,16 @@ func (a *learned) gains(near []nearness, step float64) []float64 {
 		gains[gap] = logFactor + math.Log(gain)
 	}
 	return gains
+}
+
+// moved adds at each neighbour's site a share of the change in its density, and returns their sum.
+func moved(changes []float64, neighbours []neighbour, shift, share float64) (sum float64) {
+	for _, r := range neighbours {
+		change := (nearRun.density(r.distance+shift) - r.density) * share
+		changes[r.site] += change
+		sum += change
+	}
+	return sum
 }
 
 func (a *learned) logWeight() float64 { return a.weight }
