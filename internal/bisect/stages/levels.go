@@ -136,6 +136,20 @@ func (p *planner) moved(heights []float64, by float64) []float64 {
 	return heights
 }
 
+// besideControl moves the levels to a control that lacks the change, if a candidate that has it lies over
+// half a step above that. A later speed-up that the search overlooked has then put them too high.
+func (p *planner) besideControl(l levels, candidate, control Candidate) levels {
+	own, lacking := l.of(p.record(candidate).runs), l.of(p.record(control).runs)
+	if len(own) == 0 || len(lacking) == 0 {
+		return l
+	}
+	low, without := p.middle(lacking), p.middle(l.without)
+	if p.middle(own)-low > (p.middle(l.with)-without)/2 {
+		l.without, l.with = p.moved(l.without, low-without), p.moved(l.with, low-without)
+	}
+	return l
+}
+
 // middle is the failure rate of some heights, or else their median.
 func (p *planner) middle(heights []float64) float64 {
 	if p.orientation.passFail {

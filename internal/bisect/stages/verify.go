@@ -218,6 +218,9 @@ func (p *planner) verifyEach(round *search, latest []*finding, base baseline) bo
 		l := p.levels(f, base)
 		l.acquits = true
 		r := p.read(l, c.candidate)
+		if r.verdict == bisect.Good && p.Kind == bisect.Metric && c.at == f.checked.at {
+			r = p.read(p.besideControl(l, c.candidate, f.checked.candidate), c.candidate)
+		}
 		if p.showCheck(c, f, r); r.wanted > 0 && !p.spent() {
 			return p.awaitCheck(c, f, r)
 		}
