@@ -133,5 +133,5 @@ func (p *Posterior) whetherWeight(usual float64) float64 {
 		return 1
 	}
 	// The power leaves out the early runs, when two modes are merely possible.
-	return usual + (modalWhether-usual)*math.Pow(p.modal(), 3)
+	return usual + (modalWhether-usual)*math.Pow(p.modal(), 8)
 }
