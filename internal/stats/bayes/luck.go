@@ -14,17 +14,19 @@ type luck struct {
 }
 
 // withSomeLuck gives the models in which runs differ more than builds do, and far more.
+// The grid's scale is that of the runs, which many repeats fix more finely than the grid is.
 func (m *metric) withSomeLuck(g *grid) []model {
 	variance := g.scale * g.scale
 	var models []model
 	for _, share := range []float64{someLuck, someLuck * someLuck} {
-		models = append(models, m.lucky(g, &luck{share * variance, (1 - share) * variance, m.sites}, 0)...)
+		models = append(models, m.lucky(g, &luck{variance * share / (1 - share), variance, m.sites}, normalDensity, 0)...)
 	}
 	return models
 }
 
 // withMostlyLuck gives the model in which a commit's runs agree closely and
 // every commit differs a little, as with instruction counts and file sizes.
+// Those differences come of the code, so their tails are heavier than a layout's.
 func (m *metric) withMostlyLuck(g *grid) []model {
 	var repeats, squares float64
 	for _, site := range m.sites {
@@ -37,10 +39,10 @@ func (m *metric) withMostlyLuck(g *grid) []model {
 		run = min(variance/2.5, max(squares/repeats, m.scales.floor*m.scales.floor))
 		logPrior = math.Log(math.Sqrt(math.Pi/repeats) / 4)
 	}
-	return m.lucky(g, &luck{variance - run, run, m.sites}, logPrior)
+	return m.lucky(g, &luck{variance - run, run, m.sites}, bell.density, logPrior)
 }
 
-func (m *metric) lucky(g *grid, k *luck, logPrior float64) []model {
+func (m *metric) lucky(g *grid, k *luck, density func(z float64) float64, logPrior float64) []model {
 	if k.run < m.scales.floor*m.scales.floor {
 		return nil
 	}
@@ -49,14 +51,18 @@ func (m *metric) lucky(g *grid, k *luck, logPrior float64) []model {
 		site := m.sites[i]
 		inverse := 1 / math.Sqrt(k.build+k.run/site.n)
 		for l, level := range g.levels {
-			row[l] = inverse * bell.density((site.mean-level)*inverse)
+			row[l] = inverse * density((site.mean-level)*inverse)
 		}
 		if site.n == 1 {
 			return 0
 		}
 		return -((site.n-1)*logRun + math.Log(site.n) + site.squares/k.run) / 2
 	}
-	c := m.chain(g.ladder, likelihood, g.segment)
+	c := m.chain(g.ladder, likelihood, func(level int) Segment {
+		segment := g.segment(level)
+		segment.Next.Scale = math.Sqrt(k.build + k.run)
+		return segment
+	})
 	c.luck = k
 	return []model{c.weighed(g.logPrior + logPrior)}
 }

@@ -56,6 +56,10 @@ func (s *shape) density(z float64) float64 {
 	return s.stray(z)
 }
 
+func normalDensity(z float64) float64 {
+	return math.Exp(-z*z/2)/(math.Sqrt2*math.SqrtPi) + leastLikelihood
+}
+
 // UsualNoise is the scale that is expected before any run.
 func UsualNoise() float64 { return math.Exp(scalePrior.Mu) }
 
