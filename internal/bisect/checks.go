@@ -155,7 +155,7 @@ func (v *survey) proceed(d *Decision, c check) bool {
 		return true
 	}
 	if !v.hasBudget(d) {
-		if d.State == Inconclusive {
+		if d.State == Inconclusive && !c.open {
 			d.Reason += " A few more runs would probably settle it."
 		}
 		return false

@@ -144,7 +144,7 @@ func (b *belief) name(d *Decision, gaps []int, stuck bool) {
 	d.Culprits, d.CouldMiss = b.changes(gaps, true), b.couldMiss(gaps)
 	d.Reason = foundReason(d.Culprits)
 	if stuck {
-		d.Reason += " There is a further change, which no run can place at one commit."
+		d.Reason += " There seems to be a further change, which no run can place at one commit."
 	}
 	if b.Creep >= sure {
 		d.Creep = b.describeCreep(d)

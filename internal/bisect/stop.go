@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"bisectd/internal/stats"
 	"bisectd/internal/stats/bayes"
 )
@@ -111,19 +109,6 @@ func (b *belief) hiddenShare(gaps []int) float64 {
 	return hidden / max(further, stats.Tiny)
 }
 
-// stuckAt returns the site whose many runs lie steadily between good and bad, by its
-// build's own luck, if as many runs again would not triple the odds of any answer. Else it returns -1.
-func (b *belief) stuckAt() int {
-	for site := 1; site < len(b.Culprit) && b.Kind == Metric; site++ {
-		before, after := b.Culprit[site-1], b.Culprit[site]
-		if b.sites[site].fresh >= manyRuns && min(before, after) > b.allowedRisk() && before+after >= b.Confidence &&
-			floats.Max(b.Information(b.probes(b.candidates(nil)), b.goal())) < 1/float64(len(b.runs)) {
-			return site
-		}
-	}
-	return -1
-}
-
 // between returns the runs of two sites, as sites 0 and 1.
 func (v *survey) between(from, to int) []bayes.Run {
 	var runs []bayes.Run
@@ -134,16 +119,6 @@ func (v *survey) between(from, to int) []bayes.Run {
 		}
 	}
 	return runs
-}
-
-// giveUp ends a search that is stuck at a site.
-func (v *survey) giveUp(d *Decision, site int) {
-	if len(v.InFlight) > 0 {
-		d.Why, d.Reason = waiting.why, waiting.reason
-		return
-	}
-	d.State, d.Forecast, d.Range = Inconclusive, Forecast{}, Span{v.gap(site - 1).First, v.gap(site).Last}
-	d.Why, d.Reason = Unplaceable, fmt.Sprintf("More runs would not help: a commit lies steadily between good and bad. There is a regression, and %s.", commitsHold(d.Range))
 }
 
 // hasBudget says whether a run may start, now or when a slot is free. If none
