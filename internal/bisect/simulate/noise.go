@@ -42,6 +42,22 @@ func own(salt uint64, at int) *rand.Rand {
 	return rand.New(rand.NewPCG(salt, uint64(at))) //nolint:gosec // Reproducible by design.
 }
 
+// cold slows each commit's first run by from least to most sigmas. If it forgets, a run is cold after every other commit's.
+func cold(r *rand.Rand, least, most float64, forgets bool) Noise {
+	warm := map[int]bool{}
+	return func(at, _ int) float64 {
+		z := r.NormFloat64()
+		if !warm[at] {
+			z += least + (most-least)*r.Float64()
+		}
+		if forgets {
+			clear(warm)
+		}
+		warm[at] = true
+		return sigma * z
+	}
+}
+
 func shift(r *rand.Rand) Noise {
 	when, by := 1+r.IntN(15), float64(10*r.IntN(2)-5)
 	return func(_, n int) float64 {

@@ -111,6 +111,9 @@ var noises = []Scenario{
 	}},
 	{"build-luck", "4σ; each build is off by 0.7σ", func(r *rand.Rand) World { return noisy(r, luck(r, 0.7, 1), 4) }},
 	{"only-luck", "8σ; builds differ by σ and repeats are exact", func(r *rand.Rand) World { return noisy(r, luck(r, 1, 0), 8).Caring(0) }},
+	{"cold-starts", "Steps of 4σ and 4σ; each commit's first run is 12σ slower", func(r *rand.Rand) World { return noisy(r, cold(r, 12, 12, false), 4, 4) }},
+	{"uneven-starts", "3σ; each commit's first run is up to 30σ slower", func(r *rand.Rand) World { return noisy(r, cold(r, 0, 30, false), 3) }},
+	{"cold-switches", "3σ; a run after another commit's is 6σ slower", func(r *rand.Rand) World { return noisy(r, cold(r, 6, 6, true), 3) }},
 	{"rounded", "3σ, rounded to steps of 2σ", func(r *rand.Rand) World {
 		w := step(r, 3).Vague()
 		unit := 2 * sigma * w.Threshold * (1 + r.Float64()/10)
@@ -211,6 +214,7 @@ var nothing = []Scenario{
 	{"none-spikes", "No change, with spikes", func(r *rand.Rand) World { return noisy(r, spikes(r)).Caring(2 * sigma) }},
 	{"none-three-modes", "No change, with three modes", func(r *rand.Rand) World { return noisy(r, modes(r, 0.25, 0.2)).Caring(2 * sigma) }},
 	{"none-luck", "No change; builds differ by σ", func(r *rand.Rand) World { return noisy(r, luck(r, 1, 1)).Caring(4 * sigma) }},
+	{"none-cold", "No change; each commit's first run is 4σ slower", func(r *rand.Rand) World { return noisy(r, cold(r, 4, 4, false)).Caring(1.5 * sigma) }},
 	{"none-drift", "No change; the machine slows steadily", func(r *rand.Rand) World { return noisy(r, drift(r)).Caring(2 * sigma) }},
 	{"none-load", "No change; load comes and goes", func(r *rand.Rand) World { return noisy(r, load(r)).Caring(2 * sigma) }},
 	{"none-member", "No change; one member in three is 10% slower", func(r *rand.Rand) World { return members(step(r), 3, r).Caring(0.05) }},

@@ -50,6 +50,7 @@ type chain struct {
 	// segment describes a level for a draw.
 	segment func(level int) Segment
 	luck    *luck
+	warmUp  *warmUp
 	weight  float64
 }
 

@@ -10,8 +10,8 @@ import (
 
 // noisePriors weigh the kinds of a metric's noise. Those that can pass for a clean
 // step weigh more than their frequency, so that the confidence holds for each.
-var noisePriors = struct{ normal, calm, irregular, stalling, twoModes, intermittent, luck, creep float64 }{
-	normal: 0.35, calm: 0.2, irregular: 0.37, stalling: 0.15, twoModes: 1.8, intermittent: 1.1, luck: 0.02, creep: 0.01,
+var noisePriors = struct{ normal, calm, irregular, stalling, twoModes, intermittent, luck, warmUp, creep float64 }{
+	normal: 0.35, calm: 0.2, irregular: 0.37, stalling: 0.15, twoModes: 1.8, intermittent: 1.1, luck: 0.02, warmUp: 0.03, creep: 0.01,
 }
 
 // machinePriors are those of a lasting shift before any one run, of a shift

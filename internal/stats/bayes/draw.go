@@ -10,6 +10,8 @@ type Draw struct {
 	Creep []float64
 	// luck is set where each build has a lasting offset of its own.
 	luck *luck
+	// warmUp is set where some runs are cold. The segments are those of the warm ones.
+	warmUp *warmUp
 }
 
 // Segment is a row of sites that share a level.
@@ -60,6 +62,14 @@ func (s *Draw) CreepAt(site int) float64 {
 		return 0
 	}
 	return s.Creep[site]
+}
+
+// offsetAt returns how far the next run at a probe would lie above its segment.
+func (s *Draw) offsetAt(probe Probe) float64 {
+	if s.warmUp != nil {
+		return s.warmUp.excessAt(probe)
+	}
+	return s.CreepAt(probe.Gap) + probe.Fraction*(s.CreepAt(probe.Gap+1)-s.CreepAt(probe.Gap))
 }
 
 // LevelAt returns a site's level.

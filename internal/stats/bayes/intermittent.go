@@ -68,7 +68,7 @@ func (m *metric) slowDensity(g *grid, distance float64) float64 {
 }
 
 func (m *metric) slowShare(g *grid, centre, distance, prior float64) model {
-	likelihood := m.likelihood(g.scale, func(row []float64, value float64) {
+	likelihood := likelihoodOf(m.bySite, g.scale, func(row []float64, value float64) {
 		fast, slow := inMode.density((value-centre)/g.scale), inMode.density((value-centre-distance)/g.scale)
 		for l, share := range slowShares {
 			row[l] *= fast + share*(slow-fast)

@@ -23,6 +23,7 @@ func InferLevels(line *Line) *Posterior {
 		m.overScales(priors.luck, m.withSomeLuck, wide)
 		m.overScales(priors.luck, m.withMostlyLuck, wide, m.scales.index(m.betweenSites()))
 	}
+	m.addWarmUps()
 	// A regression fits two levels, and needs as many runs again to fit the scale.
 	if len(line.Runs) >= 2*2 {
 		for _, d := range m.drifts() {
@@ -208,32 +209,34 @@ func (m *metric) normal(g *grid) []model {
 // shaped gives the model in which noise has one shape around the level.
 func (m *metric) shaped(s *shape) func(g *grid) []model {
 	return func(g *grid) []model {
-		inverse := 1 / g.scale
-		likelihood := m.likelihood(g.scale, func(row []float64, value float64) {
-			for l, level := range g.levels {
-				row[l] *= s.density((value - level) * inverse)
-			}
-		})
-		c := m.chain(g.ladder, likelihood, g.segment)
-		return []model{c.weighed(g.logPrior)}
+		return []model{m.chain(g.ladder, s.likelihood(m.bySite, g.levels, g.scale), g.segment).weighed(g.logPrior)}
 	}
 }
 
-// likelihood multiplies a site's runs into its row, with a factor taken out to
+func (s *shape) likelihood(bySite [][]float64, levels []float64, scale float64) likelihood {
+	inverse := 1 / scale
+	return likelihoodOf(bySite, scale, func(row []float64, value float64) {
+		for l, level := range levels {
+			row[l] *= s.density((value - level) * inverse)
+		}
+	})
+}
+
+// likelihoodOf multiplies a site's runs into its row, with a factor taken out to
 // keep them from underflowing.
-func (m *metric) likelihood(scale float64, multiply func(row []float64, value float64)) likelihood {
+func likelihoodOf(bySite [][]float64, scale float64, multiply func(row []float64, value float64)) likelihood {
 	logScale := math.Log(scale)
 	return func(site int, row []float64) (logFactor float64) {
 		for l := range row {
 			row[l] = 1
 		}
-		for i, value := range m.bySite[site] {
+		for i, value := range bySite[site] {
 			multiply(row, value)
 			if i%rescaleEvery == rescaleEvery-1 {
 				logFactor += math.Log(normalize(row))
 				floats.AddConst(leastLikelihood, row)
 			}
 		}
-		return logFactor - m.sites[site].n*logScale
+		return logFactor - float64(len(bySite[site]))*logScale
 	}
 }

@@ -77,7 +77,7 @@ func (m *metric) twoModes(g *grid) []model {
 		// The share, too, was read from the runs. Its prior density is 2(1-share).
 		sharePrior := min(1, 2*(1-share)*math.Sqrt(2*math.Pi*share*(1-share)/(s.low+s.high+3)))
 		inverse := 1 / g.scale
-		likelihood := m.likelihood(g.scale, func(row []float64, value float64) {
+		likelihood := likelihoodOf(m.bySite, g.scale, func(row []float64, value float64) {
 			for l, level := range g.levels {
 				row[l] *= (1-share)*inMode.density((value-level)*inverse) + share*inMode.density((value-level-s.distance)*inverse)
 			}

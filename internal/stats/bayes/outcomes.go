@@ -53,14 +53,14 @@ func (o *outcomes) add(before, past []float64, i int, probe Probe) {
 			past = before
 		}
 		floats.AddScaled(past, draw.Weight, o.scratch)
-	case draw.Creep != nil:
-		crept, share := draw.Creep[probe.Gap]+probe.Fraction*(draw.Creep[probe.Gap+1]-draw.Creep[probe.Gap]), 1.0
+	case draw.Creep != nil || draw.warmUp != nil:
+		offset, share := draw.offsetAt(probe), 1.0
 		if changes {
 			share = probe.Fraction
-			draw.Segments[j-1].Next.shifted(crept).fill(o.scratch, o.edges)
+			draw.Segments[j-1].Next.shifted(offset).fill(o.scratch, o.edges)
 			floats.AddScaled(before, draw.Weight*(1-share), o.scratch)
 		}
-		segment.Next.shifted(crept).fill(o.scratch, o.edges)
+		segment.Next.shifted(offset).fill(o.scratch, o.edges)
 		floats.AddScaled(past, draw.Weight*share, o.scratch)
 	case changes:
 		floats.AddScaled(before, draw.Weight*(1-probe.Fraction), o.expected[i][j-1])
@@ -83,6 +83,8 @@ func outcomeEdges(draws []Draw) []float64 {
 				next.Centre += offsets[i/8%len(offsets)]
 			} else if creep := draws[i].Creep; creep != nil {
 				next.Centre += creep[i/2%len(creep)]
+			} else if w := draws[i].warmUp; w != nil {
+				next.Centre += w.excess * float64(i/8%2)
 			}
 			// Alternate between the flanks of the bell, where neighbours part.
 			flank := next.Scale * [...]float64{-1.5, 1.5, -0.5, 0.5}[i/2%4]

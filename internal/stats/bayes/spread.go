@@ -21,7 +21,7 @@ func InferSpread(line *Line, sign float64) *Posterior {
 		*shape
 		prior float64
 	}{{calm, noisePriors.normal + noisePriors.calm}, {spiky, noisePriors.irregular}, {stalling, noisePriors.stalling}} {
-		likelihood := m.likelihood(1, func(row []float64, value float64) {
+		likelihood := likelihoodOf(m.bySite, 1, func(row []float64, value float64) {
 			deviation := stats.MedianDeviation * math.Exp(sign*value)
 			for l, inverse := range inverses {
 				z := min(1/stats.Tiny, deviation*inverse)
