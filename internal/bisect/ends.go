@@ -125,13 +125,18 @@ func (b *belief) judgeEnds(d *Decision) {
 		}
 		return
 	}
+	scatter, suspected := b.scatterOfEnds()
+	if scatter != nil {
+		// The posterior takes the noise to be alike at both ends, and the wider runs for strays.
+		noise := math.Hypot(stat.StdDev(first.values, nil), stat.StdDev(last.values, nil)) / math.Sqrt2
+		rise.most = max(rise.most, stats.MedianRiseRuledOut(first.values, last.values, noise, b.Confidence))
+	}
 	if looksWorse || b.Creep > b.allowedRisk() || b.MinEffect > 0 && rise.most > margin {
 		b.proceed(d, firstOwed(owed, b.comparingEnds("No single commit stands out; comparing the two ends with each other.")))
 		return
 	}
 	again, spoiled := b.checkOfFirstRuns()
 	order := b.checkOfOrder(stats.Outlier - 0.5) // A leak hides a change more often than it feigns one.
-	scatter, suspected := b.scatterOfEnds()
 	switch {
 	case !b.proceed(d, firstOwed(owed, order, again, b.checkOfRareFailures(rise.most), suspected)):
 	case spoiled:

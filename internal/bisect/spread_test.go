@@ -1,6 +1,7 @@
 package bisect_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -63,6 +64,27 @@ func TestANoisierEndIsNotClearedWithoutAWord(t *testing.T) {
 	}
 	if n := count(20, steady, func(d bisect.Decision) bool { return d.Scatter != nil }); n > 1 {
 		t.Errorf("%d of 20 steady ranges were called noisier", n)
+	}
+}
+
+func TestTheBoundOnANoisierEndAllowsForItsNoise(t *testing.T) {
+	noted := 0
+	for seed := range uint64(12) {
+		rng := seeded(seed)
+		d := simulate.Play(measuring(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.2}, 30, stepAt(0, 1, 1)).Then(func(r *bisect.Run, _ int) {
+			r.Value = 100 + stepAt(12, 0.5, 8)(r.At)*rng.NormFloat64()
+		})).Last
+		if d.Scatter == nil {
+			continue
+		}
+		noted++
+		good, bad := d.Ends[0], d.Ends[1]
+		if least := (*bad.Level - *good.Level + d.Scatter.After/math.Sqrt(float64(bad.Runs))) / 100; d.RuledOut < least {
+			t.Errorf("seed %d: a rise of %.3f is ruled out, which is within one standard error, %.3f", seed, d.RuledOut, least)
+		}
+	}
+	if noted == 0 {
+		t.Error("no search noted the noise")
 	}
 }
 
