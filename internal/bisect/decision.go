@@ -28,6 +28,9 @@ type Decision struct {
 	Gradual bool
 	// Creep is set with Gradual, and with Found if the level also rises between the culprits.
 	Creep *Creep
+	// Unplaced lists, where a suite creeps or has a change that cannot be placed, the further judged metrics
+	// that get worse from end to end apart from the culprits. The largest is first, and that of Creep is not among them.
+	Unplaced []MetricChange
 	// CouldMiss is set with Found: the largest further step for the worse that the
 	// runs leave room for, in the terms of MinEffect. It is 0 if there is room for none.
 	CouldMiss float64

@@ -14,6 +14,7 @@ import (
 func (q *suite) pending(a answer) Decision {
 	if a.Why == BudgetSpent && len(q.cuts(false)) > 0 {
 		d := q.conclude()
+		d.Unplaced = q.unplacedBeside(d)
 		d.Reason += fmt.Sprintf(" The budget ended before the runs could place or rule out a further change in %s.", a.Metric)
 		return d
 	}
@@ -54,18 +55,24 @@ func (q *suite) conclude() Decision {
 		}
 		d.Culprits, d.Improvements = largestFirst(culprits), improvements
 		d.markCulprits()
+		if unplaced >= 0 || d.Creep != nil {
+			d.Unplaced = q.unplacedBeside(d)
+		}
 		if unplaced >= 0 {
 			d.Reason += fmt.Sprintf(" There is a further change in %s, which no run places at one commit.", q.answers[unplaced].Metric)
 		}
 		return d
 	case unplaced >= 0:
-		return q.pending(q.answers[unplaced])
+		d := q.pending(q.answers[unplaced])
+		d.Unplaced = q.unplacedBeside(d)
+		return d
 	}
 	d := q.describe(q.answerOf(q.mainView()))
 	if d.State == NoRegression && len(q.judged) > 1 {
 		ruledOut := max(d.RuledOut, q.mostRise())
 		if i := slices.IndexFunc(q.answers, func(a answer) bool { return !a.quiet && a.Scatter != nil }); i >= 0 {
 			d = q.describe(q.answers[i])
+			ruledOut = max(ruledOut, d.RuledOut)
 		}
 		d.RuledOut, d.Reason = ruledOut, clearReason(len(q.judged), ruledOut)
 		if d.Scatter != nil {
@@ -102,25 +109,27 @@ func (q *suite) mostRise() (most float64) {
 	return most
 }
 
-// largestFirst orders some changes, and the metrics of each. A change from 0 is the largest.
+// largestFirst orders some changes, and the metrics of each.
 func largestFirst(changes []Change) []Change {
-	order := func(a, b Effect) int {
-		size := func(e Effect) float64 {
-			if e.Size == nil {
-				return math.Inf(1)
-			}
-			return math.Abs(*e.Size)
-		}
-		return cmp.Compare(size(b), size(a))
-	}
 	for i, c := range changes {
-		slices.SortStableFunc(c.Metrics, func(a, b MetricChange) int { return order(a.Effect, b.Effect) })
+		slices.SortStableFunc(c.Metrics, func(a, b MetricChange) int { return bySize(a.Effect, b.Effect) })
 		if len(c.Metrics) > 0 {
 			changes[i].Effect = c.Metrics[0].Effect
 		}
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return order(a.Effect, b.Effect) })
+	slices.SortStableFunc(changes, func(a, b Change) int { return bySize(a.Effect, b.Effect) })
 	return changes
+}
+
+// bySize puts the larger effect first. A change from 0 is the largest.
+func bySize(a, b Effect) int {
+	size := func(e Effect) float64 {
+		if e.Size == nil {
+			return math.Inf(1)
+		}
+		return math.Abs(*e.Size)
+	}
+	return cmp.Compare(size(b), size(a))
 }
 
 // markCulprits makes the gaps, the verdicts and the words tell of all culprits, whichever metric showed them.

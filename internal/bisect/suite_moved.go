@@ -18,7 +18,8 @@ func (q *suite) sortOutMetrics() (Decision, bool) {
 		if q.places[i].moved, unsure = q.moved(p); unsure == nil || q.runsLeft() == 0 {
 			continue
 		}
-		around := unsure.raw.StepAt(p.gap, q.cuts(true)).Stretch
+		raw, _ := q.stepsAt(unsure, p.gap)
+		around := raw.Stretch
 		runs := q.runsAround(p, around)
 		// So many on each side tell a step of one standard deviation.
 		enough := int(2 * math.Pow(q.score(float64(len(q.judged))), 2))
@@ -49,11 +50,11 @@ func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
 			moved = append(moved, p.Metrics...)
 			continue
 		}
-		raw, least := c.raw.StepAt(p.gap, cuts), q.leastStep(view{column: c, quiet: c.quiet != nil})
+		raw, quiet := q.stepsAt(c, p.gap)
+		least := q.leastStep(view{column: c, quiet: c.quiet != nil})
 		rises := func(step panel.Step, score float64) bool { return step.Size >= least && step.Rises(score) }
 		size, standsOut, nearly := raw.Size, finder, rises(raw, halfway)
-		if c.quiet != nil && raw.Size > 0 {
-			quiet := c.quiet.StepAt(p.gap, cuts)
+		if quiet.Known() {
 			evidence := raw.LogRatio(quiet.Size)
 			standsOut = finder || rises(quiet, plain) && q.convicts(evidence)
 			nearly = nearly || rises(quiet, halfway) && !q.acquits(evidence)
@@ -71,6 +72,25 @@ func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
 		}
 	}
 	return moved, unsure
+}
+
+// stepsAt measures a metric's step in a gap, in its raw values and in any quiet ones.
+// A creep around the gap is not part of it.
+func (q *suite) stepsAt(c *column, gap int) (raw, quiet panel.Step) {
+	cuts, plain := q.cuts(true), q.score(float64(len(q.judged))/riskShare)
+	if raw = c.raw.StepAt(gap, cuts); raw.Size <= 0 {
+		return raw, quiet
+	}
+	lessRaw, slope := raw.LessSlope(q.commits)
+	lessQuiet, slopes := quiet, slope.Differs(plain)
+	if c.quiet != nil {
+		quiet = c.quiet.StepAt(gap, cuts)
+		lessQuiet, slope = quiet.LessSlope(q.commits)
+	}
+	if slopes || slope.Differs(plain) {
+		return lessRaw, lessQuiet
+	}
+	return raw, quiet
 }
 
 // effect describes a step of some size. Its intervals are those of the raw values.

@@ -35,6 +35,23 @@ func CreepNote(b api.Bisection) string {
 	return "Look for something that many commits add to, such as the size of the code or of its data."
 }
 
+// UnplacedNote tells of the further metrics that change at no commit that is named.
+func UnplacedNote(b api.Bisection) string {
+	const most = 5
+	var changes []string
+	for _, m := range b.Unplaced[:min(most, len(b.Unplaced))] {
+		change := fmt.Sprintf("%s went from %s to %s", m.Name, Level(&m.Metric, m.Before), Level(&m.Metric, m.After))
+		if m.Size != nil {
+			change += " (" + Size(&m.Metric, *m.Size) + ")"
+		}
+		changes = append(changes, change)
+	}
+	if more := len(b.Unplaced) - most; more > 0 {
+		changes = append(changes, Count(more, "more metric")+" changed")
+	}
+	return fmt.Sprintf("Gradually, or at least at no commit that the runs can name, %s.", strings.Join(changes, "; "))
+}
+
 // Slope draws a creep's levels along the range in a line of text, between the first and the last of them.
 func Slope(b api.Bisection) string {
 	const cells = 32

@@ -16,23 +16,24 @@ import (
 
 // Answer is a decision as it goes over the wire.
 type Answer struct {
-	State          bisect.State     `json:"state"`
-	Gradual        bool             `json:"gradual,omitempty"`
-	OrderDependent bool             `json:"order_dependent,omitempty"`
-	Next           []int            `json:"next,omitempty"`
-	Culprits       []Change         `json:"culprits,omitempty"`
-	Improvements   []Change         `json:"improvements,omitempty"`
-	Range          *bisect.Span     `json:"range,omitempty"`
-	PRegression    float64          `json:"p_regression"`
-	RuledOut       *float64         `json:"ruled_out,omitempty"`
-	Forecast       *bisect.Forecast `json:"forecast,omitempty"`
-	CouldMiss      float64          `json:"could_miss,omitempty"`
-	Creep          *bisect.Creep    `json:"creep,omitempty"`
-	Scatter        *bisect.Scatter  `json:"scatter,omitempty"`
-	Reuse          bisect.Reuse     `json:"reuse,omitempty"`
-	Metric         string           `json:"metric,omitempty"`
-	Why            bisect.Why       `json:"why"`
-	Reason         string           `json:"reason"`
+	State          bisect.State          `json:"state"`
+	Gradual        bool                  `json:"gradual,omitempty"`
+	OrderDependent bool                  `json:"order_dependent,omitempty"`
+	Next           []int                 `json:"next,omitempty"`
+	Culprits       []Change              `json:"culprits,omitempty"`
+	Improvements   []Change              `json:"improvements,omitempty"`
+	Range          *bisect.Span          `json:"range,omitempty"`
+	PRegression    float64               `json:"p_regression"`
+	RuledOut       *float64              `json:"ruled_out,omitempty"`
+	Forecast       *bisect.Forecast      `json:"forecast,omitempty"`
+	CouldMiss      float64               `json:"could_miss,omitempty"`
+	Unplaced       []bisect.MetricChange `json:"unplaced,omitempty"`
+	Creep          *bisect.Creep         `json:"creep,omitempty"`
+	Scatter        *bisect.Scatter       `json:"scatter,omitempty"`
+	Reuse          bisect.Reuse          `json:"reuse,omitempty"`
+	Metric         string                `json:"metric,omitempty"`
+	Why            bisect.Why            `json:"why"`
+	Reason         string                `json:"reason"`
 }
 
 // Change is a culprit or an improvement.
@@ -110,7 +111,7 @@ func Ask(text []byte) (Answer, error) {
 	answer := Answer{
 		State: d.State, Next: d.Next, Culprits: changes(d.Culprits), Improvements: changes(d.Improvements),
 		Gradual: d.Gradual, OrderDependent: d.OrderDependent, PRegression: d.PRegression, Reason: d.Reason,
-		Why: d.Why, Metric: d.Metric, CouldMiss: d.CouldMiss, Creep: d.Creep, Scatter: d.Scatter, Reuse: d.Reuse,
+		Why: d.Why, Metric: d.Metric, CouldMiss: d.CouldMiss, Creep: d.Creep, Unplaced: d.Unplaced, Scatter: d.Scatter, Reuse: d.Reuse,
 	}
 	switch d.State {
 	case bisect.Running:

@@ -10,6 +10,8 @@ type EndToEnd struct {
 	Gradual bool `json:"gradual,omitempty"`
 	// Creep is set with Gradual, and where the level also rises beside the culprits.
 	Creep *Creep `json:"creep,omitempty"`
+	// Unplaced lists the further metrics of a suite that change from end to end, apart from the culprits.
+	Unplaced []bisect.MetricChange `json:"unplaced,omitempty"`
 	// Scatter says that a range which is cleared of a step ends plainly noisier than it began.
 	Scatter *bisect.Scatter `json:"scatter,omitempty"`
 	// OrderDependent says that results depend on which commit ran before.
@@ -42,7 +44,7 @@ type End struct {
 
 // endToEnd turns back what a search says of its ends.
 func (p *planner) endToEnd(s *search) EndToEnd {
-	facts := EndToEnd{Gradual: s.Gradual, OrderDependent: s.OrderDependent, Scatter: s.Scatter}
+	facts := EndToEnd{Gradual: s.Gradual, Unplaced: s.Unplaced, OrderDependent: s.OrderDependent, Scatter: s.Scatter}
 	if creep := s.Creep; creep != nil {
 		facts.Creep = &Creep{Range: s.rangeOf(creep.Span), Effect: p.orientation.effect(creep.Effect)}
 		for _, point := range creep.Levels {

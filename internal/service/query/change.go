@@ -26,7 +26,7 @@ func withMetrics(c api.Culprit, moved []bisect.MetricChange, inquiry record.Inqu
 }
 
 // addShape tells of a change that is no step: a creep, or runs that vary more.
-func (n Names) addShape(b *api.Bisection, facts stages.EndToEnd) {
+func (n Names) addShape(b *api.Bisection, standing record.Standing, facts stages.EndToEnd) {
 	state := bisect.State(b.State)
 	if creep := facts.Creep; creep != nil && (b.Gradual || state == bisect.Found) {
 		b.Creep = &api.Creep{
@@ -35,6 +35,10 @@ func (n Names) addShape(b *api.Bisection, facts stages.EndToEnd) {
 			Levels: convert(creep.Levels, func(l stages.Level) api.CreepLevel { return api.CreepLevel(l) }),
 		}
 		b.Notes = append(b.Notes, render.CreepNote(*b))
+	}
+	if len(facts.Unplaced) > 0 && (state == bisect.Inconclusive || state == bisect.Found) {
+		b.Unplaced = convert(facts.Unplaced, func(m bisect.MetricChange) api.MetricChange { return metricChange(standing, m.Name, m.Effect) })
+		b.Notes = append(b.Notes, render.UnplacedNote(*b))
 	}
 	if facts.Scatter != nil && state == bisect.NoRegression {
 		b.Scatter, b.Qualifier = (*api.Scatter)(facts.Scatter), api.Noisier

@@ -255,7 +255,7 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 		}
 	}
 	qualifyBisection(b, inquiry.Standing, standing.EndToEnd)
-	n.addShape(b, standing.EndToEnd)
+	n.addShape(b, inquiry.Standing, standing.EndToEnd)
 	addProxy(b, inquiry)
 	return b
 }

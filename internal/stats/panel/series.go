@@ -96,6 +96,9 @@ func (e Estimate) Margin(score float64) float64 {
 	return e.Error * math.Sqrt(e.Freedom*math.Expm1(score*score/(e.Freedom-0.5)))
 }
 
+// Differs says that the size lies beyond its margin, either way.
+func (e Estimate) Differs(score float64) bool { return math.Abs(e.Size) > e.Margin(score) }
+
 // LogFactor is the log Bayes factor of a rise by least or more, against no
 // difference. The prior of its size falls as the inverse square, so that it has
 // no scale but least.
