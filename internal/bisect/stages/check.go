@@ -59,10 +59,13 @@ func (p *planner) awaitCheck(c check, f *finding, r reading) bool {
 // noteUnchecked says why a check gave no answer.
 func (p *planner) noteUnchecked(c check) {
 	r := p.record(c.candidate)
+	lacked := slices.IndexFunc(p.findings, func(f *finding) bool { return f.metric() != "" && p.lacks(r, f.metric()) })
 	why := "its runs did not settle the matter (" + p.said(c.candidate) + ")"
 	switch {
 	case r.conflict != "":
 		why = r.conflict
+	case lacked >= 0:
+		why = "that tree does not report " + p.findings[lacked].metric()
 	case p.untestable(c.candidate, r) || p.skips(r):
 		why = "that tree cannot be tested"
 	case p.failsOtherwise(c.candidate):

@@ -134,7 +134,7 @@ func (p *planner) newestCheck(f *finding) (c check, rise float64, ok bool) {
 		if applies, ok := applies(i); !applies {
 			return false, ok
 		}
-		works, known := p.testable(c.candidate)
+		works, known := p.testableIn(f.metric(), c.candidate)
 		if !known && !p.spent() {
 			p.showCheck(c, f, reading{verdict: bisect.Undecided, wanted: 1})
 			p.decision.Leader, p.decision.Range = f.leader(), f.span()
@@ -251,6 +251,15 @@ func (p *planner) testable(c Candidate) (testable, known bool) {
 	}
 	testable = slices.ContainsFunc(r.runs, func(i int) bool { return !p.runs[i].Silent })
 	return testable, testable
+}
+
+// testableIn is testable for one metric of a suite. One run that omits it leaves that open.
+func (p *planner) testableIn(metric string, c Candidate) (testable, known bool) {
+	r := p.record(c)
+	if testable, known = p.testable(c); testable && len(r.runs) == 1 && p.in(metric).orientation.omits(p.runs[r.runs[0]]) {
+		return false, false
+	}
+	return testable && !p.lacks(r, metric), known
 }
 
 // askOnce stops the bisection for one run that shows whether a candidate can be tested.

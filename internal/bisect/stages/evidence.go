@@ -85,6 +85,8 @@ type Run struct {
 	// or failed in another way. It costs budget, and a candidate that keeps
 	// doing so is skipped.
 	Silent bool
+	// Omits marks a silent run that passed, and reported other metrics than the judged.
+	Omits bool
 	// Retries counts the attempts after the first.
 	Retries int
 	// Messages, of a failure, tell it from other failures; see Messages.

@@ -102,7 +102,7 @@ func (r Run) speaks() bool {
 }
 
 // findMute marks the candidates whose last runs were silent for longer than
-// the share of silence at the other candidates explains.
+// the share of silence at the other candidates explains, and those that lack the metric.
 func (g *ledger) findMute() {
 	silent, all := 0, 0
 	rows := map[*record]int{}
@@ -129,8 +129,32 @@ func (g *ledger) findMute() {
 		for i := range row {
 			chance *= (float64(silent+i) + 0.5) / (float64(all+i) + 4)
 		}
-		r.mute = chance < silenceByChance
+		r.mute = chance < silenceByChance || g.alwaysOmits(r, func(run Run) bool { return run.Omits })
 	}
+}
+
+// alwaysOmits says that a candidate lacks a metric: its runs left it out, and did so again,
+// while each candidate that reports it does so every time.
+func (g *ledger) alwaysOmits(r *record, omits func(Run) bool) bool {
+	count := func(r *record) (omitted, given int) {
+		for _, i := range r.runs {
+			if run := g.runs[i]; omits(run) {
+				omitted++
+			} else if run.speaks() || run.cut() {
+				given++
+			}
+		}
+		return omitted, given
+	}
+	if omitted, _ := count(r); omitted <= 1 {
+		return false
+	}
+	for _, each := range g.records {
+		if omitted, given := count(each); omitted > 0 && given > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // untestable reports whether a candidate cannot be run, by a cause other than a

@@ -15,6 +15,7 @@ import (
 // levels holds what a finding's search saw on its two sides, moved to where they should
 // lie on the tree that a check runs. Heights rise with the change that is sought.
 type levels struct {
+	metric        string
 	without, with []float64
 	// heights holds that of every run, by its index in Evidence.Runs, or no number.
 	heights []float64
@@ -37,7 +38,7 @@ type baseline struct {
 func (p *planner) levels(f *finding, base baseline) levels {
 	p = p.in(f.metric())
 	s := f.measured()
-	l := levels{heights: p.heightsFor(s), patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
+	l := levels{metric: f.metric(), heights: p.heightsFor(s), patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
 	l.parent, l.culprit = s.candidate(s.position(s.change.First-1)), s.candidate(s.position(s.change.Last))
 	shift := base.drift
 	if len(base.reverted) > 0 {

@@ -32,7 +32,7 @@ func (p *planner) read(l levels, candidate Candidate) reading {
 	r := p.record(candidate)
 	r.claimed = true
 	switch {
-	case p.untestable(candidate, r) || p.skips(r):
+	case p.untestable(candidate, r) || p.skips(r) || p.lacks(r, l.metric):
 		return reading{verdict: bisect.Skipped}
 	case len(l.without) == 0 || len(l.with) == 0:
 		return reading{verdict: bisect.Undecided}

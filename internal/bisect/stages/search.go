@@ -62,7 +62,9 @@ func (p *planner) gather(l *line, pooled map[int]int) *search {
 		}
 	}
 	for _, i := range slices.Sorted(maps.Keys(indexOf)) {
-		if run := p.runs[i]; run.Skip || !run.Silent {
+		run := p.runs[i]
+		// A search strides away from what it has tried in vain.
+		if run.Skip = run.Skip || run.Silent && p.recordOf[i].mute; run.Skip || !run.Silent {
 			run.Borrowed = !own[i]
 			s.evidence.Runs = append(s.evidence.Runs, bisect.Run{At: indexOf[i], Skip: run.Skip, Sample: p.suite.sample(run)})
 			s.origins = append(s.origins, i)

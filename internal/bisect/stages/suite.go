@@ -95,6 +95,17 @@ func (p *planner) height(run Run) (float64, bool) {
 	return height, run.speaks() && !math.IsNaN(height)
 }
 
+// omits says that a run reported other metrics, but not this one.
+func (v orientation) omits(run Run) bool {
+	_, reported := v.value(run)
+	return run.Omits || v.metric != "" && run.speaks() && !run.TimedOut && !reported
+}
+
+// lacks says that a candidate cannot be tested in one metric of a suite, though it may be in others.
+func (p *planner) lacks(r *record, metric string) bool {
+	return p.alwaysOmits(r, p.in(metric).orientation.omits)
+}
+
 // metric names the metric of a suite that moved most at a finding.
 func (f *finding) metric() string { return f.measured().metric() }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,6 +67,45 @@ func TestEachCulpritIsCheckedInItsOwnMetric(t *testing.T) {
 				}
 				if t.Logf("%d runs, %d of them with a revert", h.spent, checks); got != test.want || checks > test.checks {
 					t.Errorf("seed %d: got %s after %d runs with a revert, want %s; notes: %q", seed, got, checks, test.want, h.Notes)
+				}
+			}
+		})
+	}
+}
+
+func TestFewRunsGoToCommitsThatLackTheMetric(t *testing.T) {
+	omitting := func(omits func(tree, *rand.Rand) bool) *world {
+		return newWorld(60).slows(map[string]float64{"m40": 1.4}).except(func(t tree, rng *rand.Rand, run *Run) {
+			if omits(t, rng) {
+				*run = Run{Silent: true, Omits: true}
+			}
+		})
+	}
+	vanishes := newWorld(60).reports("*", map[string]map[string]float64{"m15": {"c": 1.4}}).except(func(t tree, _ *rand.Rand, run *Run) {
+		if t["m25"] {
+			delete(run.Values, "c")
+		}
+	})
+	// The ends of that range cannot show the step.
+	vanishes.evidence.Runs = slices.Repeat([]Run{{Candidate: Candidate{Commit: "m20"}}}, 4)
+	for i := range vanishes.evidence.Runs {
+		vanishes.evidence.Runs[i].Sample = vanishes.act(tree{"m15": true}, rand.New(rand.NewPCG(uint64(i), 0))).Sample
+	}
+	for _, test := range []struct {
+		planted
+		wasted func(Run) bool
+		most   int
+	}{
+		{planted{name: "it appears", world: omitting(func(t tree, _ *rand.Rand) bool { return !t["m15"] }), want: "m40 verified"}, func(r Run) bool { return r.Silent }, 12},
+		{planted{name: "it is left out at times", world: omitting(func(_ tree, rng *rand.Rand) bool { return rng.Float64() < 0.4 }), want: "m40 verified"}, func(r Run) bool { return r.Silent }, 50},
+		{planted{name: "it vanishes", world: vanishes, want: "m15 verified at m24", says: "does not report c"}, func(r Run) bool { return len(r.Candidate.Reverts) > 0 && r.Values["c"] == 0 }, 12},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			for seed := range *seeds {
+				h := test.world.play(t, metric(), seed)
+				wasted := len(slices.DeleteFunc(h.runs, func(r Run) bool { return !test.wasted(r) }))
+				if t.Logf("%d runs, %d without the metric", h.spent, wasted); h.summary() != test.want || wasted > test.most || !strings.Contains(fmt.Sprint(h.Notes), test.says) {
+					t.Errorf("seed %d: got %s with %d runs that lack the metric, want %s; notes: %q", seed, h.summary(), wasted, test.want, h.Notes)
 				}
 			}
 		})

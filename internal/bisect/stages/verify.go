@@ -172,7 +172,7 @@ func (p *planner) readAll(findings []*finding, base baseline, c check) (readings
 func (p *planner) drift(round *search, c check, f *finding, began int) (drift float64, ok bool) {
 	newer := round.candidate(round.last)
 	r := p.record(newer)
-	if p.Kind != bisect.Metric || p.Deterministic || p.untestable(newer, r) || p.skips(r) {
+	if p.Kind != bisect.Metric || p.Deterministic || p.untestable(newer, r) || p.skips(r) || p.lacks(r, f.metric()) {
 		return 0, true
 	}
 	l, since := p.levels(f, baseline{began: began}), r.runs[sort.SearchInts(r.runs, began):]

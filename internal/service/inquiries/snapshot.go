@@ -181,9 +181,11 @@ func (s *snapshot) evidence(hints [][]string) (evidence stages.Evidence, shown i
 			continue
 		}
 		skip := lost || run.Reading.Outcome == outcome.Skip
+		silent := !skip && !s.informative(run) && !isCut(run)
 		evidence.Runs = append(evidence.Runs, stages.Run{
 			ID: run.ID, Candidate: run.Candidate.Candidate, Retries: run.Attempts - 1,
-			Skip: skip, Silent: !skip && !s.informative(run) && !isCut(run), Sample: s.sample(run), Messages: run.Reading.Messages,
+			Skip: skip, Silent: silent, Omits: silent && run.Reading.Outcome == outcome.Pass && run.Reading.Flaw == "",
+			Sample: s.sample(run), Messages: run.Reading.Messages,
 		})
 		if !run.Reused {
 			shown++
