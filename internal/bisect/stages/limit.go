@@ -50,7 +50,15 @@ func (p *planner) chainTo(f *finding) []*finding {
 // takesOver says that a finding showed only with an earlier one reverted, which had not helped, and makes the same change.
 func (p *planner) takesOver(f, earlier *finding) bool {
 	if !earlier.contradicted || !earlier.live() || !f.live() || earlier.place.compare(f.place) >= 0 ||
-		!slices.Contains(f.HiddenBy, earlier.Suspects[0]) || slices.Equal(f.HiddenBy, earlier.HiddenBy) || f.metric() != earlier.metric() {
+		!slices.Contains(f.HiddenBy, earlier.Suspects[0]) || slices.Equal(f.HiddenBy, earlier.HiddenBy) {
+		return false
+	}
+	return p.sameChange(f, earlier)
+}
+
+// sameChange says that two findings fail alike, or move one metric by about as much.
+func (p *planner) sameChange(f, earlier *finding) bool {
+	if f.metric() != earlier.metric() {
 		return false
 	}
 	if p.orientation.passFail {
@@ -62,6 +70,16 @@ func (p *planner) takesOver(f, earlier *finding) bool {
 	}
 	v := p.in(f.metric()).orientation
 	return math.Abs(v.rise(a)-v.rise(b)) < max(v.rise(a), v.rise(b))/2
+}
+
+// orLimit words the other explanation of a step that shows only with a revert, where it is the reverted commit's own
+// step again. With no third commit for it to move on to, the runs cannot tell the two apart.
+func (p *planner) orLimit(f *finding, hiders []*finding) string {
+	i := slices.IndexFunc(hiders, func(each *finding) bool { return !p.hidesAll(each) && p.sameChange(f, each) })
+	if p.Kind != bisect.Metric || i < 0 {
+		return ""
+	}
+	return " Or " + hiders[i].where() + " only crosses a limit, such as a count or a size, that " + f.where() + " then crosses in its place; the runs fit both."
 }
 
 func adjacent(chain []*finding) bool {

@@ -183,6 +183,8 @@ func revertCases() []planted {
 		{"three in a row", newWorld(60).breaks("m17", "m30", "m41"), passFail(deterministic), `(m\d+ verified(, | and |$)){3}`, "", 28},
 		{"a limit", newWorld(64).slows(nil).except(slowPast(37, 1)), metric(), "m37 refuted", "only moves the change to m38", 60},
 		{"a limit that few commits add to", newWorld(64).slows(nil).except(slowPast(9, 4)), metric(), "m36 refuted", "only moves the change to m40", 75},
+		{"a limit just before the bad commit", newWorld(38).slows(nil).except(slowPast(37, 1)), metric(), "m37", "so it is not named. Or m37 only crosses a limit", 60},
+		{"a limit that only one more commit adds to", newWorld(43).slows(nil).except(slowPast(9, 4)), metric(), "m36( verified at m39)?", "that m40 then crosses in its place", 75},
 		{"a limit that fails", newWorld(64).failsIf(func(t tree) bool { return added(t, 1) >= 37 }), passFail(), "m37 refuted", "crosses a limit", 45},
 		{"a limit near the end", newWorld(64).failsIf(func(t tree) bool { return added(t, 1) >= 62 }), passFail(deterministic), "m62 refuted", "crosses a limit", 25},
 		{"fixed without a revert", newWorld(60).failsIf(func(t tree) bool { return t["m7"] && !t["m50"] || t["m55"] }), passFail(), "m55 verified", "", 36},

@@ -62,7 +62,7 @@ func (p *planner) clearReliant() bool {
 			continue
 		}
 		p.drop(f)
-		p.note("With %s reverted, things get worse at %s, but %s. That code may only need what was reverted, so it is not named.", list(f.HiddenBy), f.where(), why)
+		p.note("With %s reverted, things get worse at %s, but %s. That code may only need what was reverted, so it is not named.%s", list(f.HiddenBy), f.where(), why, p.orLimit(f, hiders))
 		for _, each := range hiders {
 			if each.Setting == nil && (each.reliedOnAt == nil || f.place.compare(each.reliedOnAt) < 0) {
 				each.reliedOnAt, each.unchecked, each.Verified, each.contradicted = f.place, true, nil, false
