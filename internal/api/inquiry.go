@@ -35,13 +35,14 @@ type Inquiry struct {
 	Unjudged  *Unjudged `json:"unjudged,omitempty" doc:"With the qualifier exit_code_only, the metrics and tests that were read and not judged"`
 	Rerun     *Rerun    `json:"rerun,omitempty" doc:"A commit that gives other results than it did"`
 
-	Metric        *Metric   `json:"metric" doc:"Null for passes and failures; of several, the one that leads, which levels and values are in"`
-	JudgedMetrics int       `json:"judged_metrics,omitempty" doc:"How many metrics are judged, where the job names several or a glob"`
-	Runs          int       `json:"runs" doc:"The finished runs that were made for it"`
-	InFlight      []Run     `json:"in_flight"`
-	Next          *NextRun  `json:"next,omitempty" doc:"With the manual runner, the run that waits for a person"`
-	Forecast      *Forecast `json:"forecast" doc:"Null once it has ended"`
-	Spec          job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
+	Metric            *Metric   `json:"metric" doc:"Null for passes and failures; of several, the one that leads, which levels and values are in"`
+	JudgedMetrics     int       `json:"judged_metrics,omitempty" doc:"How many metrics are judged, where the job names several or a glob"`
+	UncomparedMetrics int       `json:"uncompared_metrics,omitempty" doc:"How many of those an end or a side does not report"`
+	Runs              int       `json:"runs" doc:"The finished runs that were made for it"`
+	InFlight          []Run     `json:"in_flight"`
+	Next              *NextRun  `json:"next,omitempty" doc:"With the manual runner, the run that waits for a person"`
+	Forecast          *Forecast `json:"forecast" doc:"Null once it has ended"`
+	Spec              job.Spec  `json:"spec" doc:"Its own copy of the job's keys, with secrets masked"`
 
 	LostAttempts int `json:"lost_attempts" doc:"The attempts that ended as infrastructure errors; a note says whether they count as failures"`
 
@@ -55,6 +56,9 @@ type Inquiry struct {
 
 // Ended says that no run is in flight or to come.
 func (i Inquiry) Ended() bool { return i.FinishedAt != nil }
+
+// ComparedMetrics counts the judged metrics that both ends, or both sides, report.
+func (i Inquiry) ComparedMetrics() int { return i.JudgedMetrics - i.UncomparedMetrics }
 
 // Metric is the number that is judged.
 type Metric struct {

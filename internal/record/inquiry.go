@@ -119,6 +119,8 @@ type Standing struct {
 	// Where several metrics are judged, Judged counts them, and Named describes those that the decision names.
 	Judged int               `json:"judged,omitempty"`
 	Named  map[string]Metric `json:"named,omitempty"`
+	// Uncompared counts the judged ones that an end or a side lacks.
+	Uncompared int `json:"uncompared,omitempty"`
 	// Charted lists those whose values the runs' readings hold, the one that was wanted last first.
 	Charted []string `json:"charted,omitempty"`
 	// Start is the position of the older end, and Commits the size of the range.

@@ -41,10 +41,14 @@ func nothingAnswer(b api.Bisection) string {
 	}
 	judged := article(b.Inquiry)
 	if b.JudgedMetrics > 1 {
-		judged = article(api.Inquiry{Metric: &api.Metric{Name: "any of the " + Count(b.JudgedMetrics, "metric"), Spread: b.Spec.Judge == job.Spread}})
+		name := "any of the " + Count(b.ComparedMetrics(), "metric")
+		if b.ComparedMetrics() == 1 {
+			name = "the one metric that both ends report"
+		}
+		judged = article(api.Inquiry{Metric: &api.Metric{Name: name, Spread: b.Spec.Judge == job.Spread}})
 	}
 	switch {
-	case b.RuledOut == nil:
+	case b.RuledOut == nil, b.JudgedMetrics > 1 && b.ComparedMetrics() == 0:
 		return answer + "."
 	case *b.RuledOut == 0:
 		return fmt.Sprintf("%s: the runs rule out that %s got %s at all.", answer, judged, direction)

@@ -62,7 +62,10 @@ func suiteAnswer(c api.Comparison, opening string) string {
 			alike = append(alike, m.MetricChange)
 		}
 	}
-	all := Count(c.JudgedMetrics, "metric")
+	if c.ComparedMetrics() == 0 {
+		return opening + "."
+	}
+	all := Count(c.ComparedMetrics(), "metric")
 	if len(alike) == 0 {
 		return fmt.Sprintf("%s in the %s.", opening, all)
 	}

@@ -101,23 +101,31 @@ func (s *snapshot) unmatched(step record.State) *obstacle {
 	return &obstacle{message: s.selected().unmatched.Error()}
 }
 
-// suiteNotes says which of several metrics an answer does not cover.
-func (s *snapshot) suiteNotes() (notes []string) {
-	if !s.Spec.Metric.Several() {
-		return nil
-	}
-	var seen [2]map[string]bool
-	for i, end := range []record.CandidateTree{s.good, s.bad} {
-		seen[i] = map[string]bool{}
-		for _, run := range at(s.counted(), end) {
-			for name := range s.kept.reported.values[run.ID] {
-				seen[i][name] = true
+// reportedAtEnds returns the metrics that each end has reported, or else the outermost commits that could be tested.
+func (s *snapshot) reportedAtEnds(bisection *stages.Standing) (seen [2]map[string]bool, known bool) {
+	runs := s.counted()
+	gather := func(ends ...[]record.Run) bool {
+		for i, end := range ends {
+			seen[i] = map[string]bool{}
+			for _, run := range end {
+				for name := range s.kept.reported.values[run.ID] {
+					seen[i][name] = true
+				}
 			}
 		}
-		if len(seen[i]) == 0 {
-			return nil
-		}
+		return len(seen[0]) > 0 && len(seen[1]) > 0
 	}
+	if known = gather(at(runs, s.good), at(runs, s.bad)); !known && bisection != nil && bisection.Ends != nil {
+		of := func(end stages.End) []record.Run {
+			return slices.DeleteFunc(slices.Clone(runs), func(run record.Run) bool { return !run.Candidate.OnMainLine() || run.Candidate.Suspect() != end.Commit })
+		}
+		known = gather(of(bisection.Ends[0]), of(bisection.Ends[1]))
+	}
+	return seen, known
+}
+
+// suiteNotes says which of several metrics an answer does not cover.
+func (s *snapshot) suiteNotes(seen [2]map[string]bool) (notes []string) {
 	if err := s.selected().unmatched; err != nil {
 		notes = append(notes, fmt.Sprintf("Not all that was asked is judged: %v.", err))
 	}
@@ -148,8 +156,17 @@ func (s *snapshot) describeMetrics(standing *record.Standing) {
 			standing.Charted = append(standing.Charted, name)
 		}
 	}
+	seen, known := s.reportedAtEnds(standing.Bisection)
+	if !known {
+		return
+	}
+	for name := range s.selected().judged {
+		if !seen[0][name] || !seen[1][name] {
+			standing.Uncompared++
+		}
+	}
 	if standing.Bisection != nil && standing.Bisection.State != bisect.Running || standing.Comparison != nil && standing.Comparison.State != compare.Running {
-		standing.Notes = append(standing.Notes, s.suiteNotes()...)
+		standing.Notes = append(standing.Notes, s.suiteNotes(seen)...)
 	}
 }
 

@@ -189,7 +189,7 @@ func (v Reader) describe(inquiry record.Inquiry) api.Inquiry {
 		Waiting: inquiry.Waiting, Error: inquiry.Error, Notes: list(standing.Notes), Runs: standing.Runs, LostAttempts: standing.LostAttempts,
 		CreatedBy: inquiry.CreatedBy, CreatedAt: inquiry.CreatedAt, FinishedAt: inquiry.FinishedAt, ActiveSeconds: inquiry.Active.Seconds(),
 	}
-	common.JudgedMetrics = standing.Judged
+	common.JudgedMetrics, common.UncomparedMetrics = standing.Judged, standing.Uncompared
 	common.AwaitsResume = standing.AwaitsResume && !inquiry.State.Open()
 	if inquiry.Abandoned && inquiry.State == record.Running && spec.Runner != job.ByHand {
 		common.State, common.Waiting = string(record.Paused), "the command that ran it has ended; run it again to go on"
