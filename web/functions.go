@@ -38,6 +38,7 @@ var functions = template.FuncMap{
 	"sizes":           render.Sizes,
 	"judged":          render.AllJudged,
 	"couldMiss":       render.CouldMiss,
+	"neitherSide":     render.NeitherSide,
 	"count":           render.Count,
 	"level":           render.Level,
 	"outcome":         render.Outcome,

@@ -40,6 +40,7 @@ type Run struct {
 	FailedAttempt int                `json:"failed_attempt,omitempty" doc:"The lost attempt that counts as its failure, if one does"`
 	Reused        bool               `json:"reused"`
 	Voided        bool               `json:"voided"`
+	Check         bool               `json:"check,omitempty" doc:"It only checks an answer for files that runs keep outside the checkout, and is no evidence"`
 
 	Host       string     `json:"host,omitempty"`
 	Member     string     `json:"member,omitempty"`

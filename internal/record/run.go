@@ -208,3 +208,6 @@ type MadeOnce struct {
 
 // ComparedPatch names a candidate's own patch in its recipe.
 const ComparedPatch = "the compared patch"
+
+// IsCheck says that the run only checks an answer for files that runs keep, and is no evidence.
+func (r Run) IsCheck() bool { return r.Isolation != nil && !r.Isolation.Counts }

@@ -97,6 +97,9 @@ func Changes(run api.Run) string {
 	if run.Patched {
 		changes = append(changes, "with the patch")
 	}
+	if run.Check {
+		changes = append(changes, "as a check for leftover files")
+	}
 	return strings.Join(changes, ", ")
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"fmt"
 	"math"
 
 	"bisectd/internal/api"
@@ -55,6 +56,14 @@ func verdictAt(b api.Bisection, run api.Run) string {
 		if c.Has(run) && (c.Verdict == bisect.Good || c.Verdict == bisect.Bad) {
 			return string(c.Verdict)
 		}
+	}
+	return ""
+}
+
+// NeitherSide tells of a comparison's runs that are no evidence, such as checks, if it has any.
+func NeitherSide(c api.Comparison) string {
+	if others := c.Runs - c.A.Runs - c.B.Runs; others > 0 {
+		return fmt.Sprint(others, " counted for neither side")
 	}
 	return ""
 }

@@ -62,6 +62,9 @@ func (w *writer) standing() {
 			spent += fmt.Sprintf(" and %d reused", b.ReusedRuns)
 		}
 	}
+	if c := w.Comparison; c != nil && render.NeitherSide(*c) != "" {
+		spent += ", " + render.NeitherSide(*c)
+	}
 	w.item("Spent", spent+", in "+render.Seconds(i.ActiveSeconds))
 	w.item("Started", fmt.Sprintf("%s by %s", i.CreatedAt.UTC().Format("2006-01-02 15:04 UTC"), text(i.CreatedBy)))
 	if i.Error == "" && !strings.Contains(i.Answer, i.Reason) {

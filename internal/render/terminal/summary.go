@@ -50,6 +50,9 @@ func (s Screen) Summary(result api.Result) {
 			spent += fmt.Sprintf(" and %d reused,", b.ReusedRuns)
 		}
 	}
+	if c := result.Comparison; c != nil && render.NeitherSide(*c) != "" {
+		spent += ", " + render.NeitherSide(*c) + ","
+	}
 	for _, note := range inquiry.Notes {
 		if strings.Contains(note, "\n") {
 			s.line("%s", plain.Text(note)) // The end of a log keeps its lines.

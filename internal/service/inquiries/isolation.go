@@ -32,8 +32,6 @@ const (
 	reservedForChecks = 6
 )
 
-func isCheck(run record.Run) bool { return run.Isolation != nil && !run.Isolation.Counts }
-
 // partChecks takes out of the evidence the finished checks and, once isolated runs count, the runs that were not.
 func (s *snapshot) partChecks() {
 	if at := slices.IndexFunc(s.runs, func(run record.Run) bool { return run.Isolation != nil && run.Isolation.Counts }); at >= 0 {
@@ -43,7 +41,7 @@ func (s *snapshot) partChecks() {
 		switch {
 		case run.InFlight():
 			return false
-		case isCheck(run):
+		case run.IsCheck():
 			s.checks = append(s.checks, run)
 		case s.isolation != nil && run.Isolation == nil && run.Origin == record.Planned:
 			s.exposed = append(s.exposed, run)

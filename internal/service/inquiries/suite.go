@@ -194,7 +194,7 @@ func namedBy(bisection *stages.Standing, comparison *compare.Decision) (leader s
 
 // addCharted adds to the new readings those that lack the values which a standing of several metrics shows.
 func (s *snapshot) addCharted(standing record.Standing, readings map[int64]record.Reading) {
-	for _, run := range s.runs {
+	for _, run := range slices.Concat(s.runs, s.checks, s.exposed) {
 		if run.Reading == nil || run.Reading.Metrics == 0 || standing.Metric == nil {
 			continue
 		}

@@ -37,7 +37,7 @@ func (n Names) run(r record.Run) api.Run {
 		ID: r.ID, Inquiry: r.InquiryID, Commit: c.Commit, Subject: n.commits[c.Commit].Subject,
 		Onto: c.Onto, Reverts: c.Reverts, Variation: c.Variation, Patched: c.Patch != nil, UnappliedPatches: c.Unapplied, Tree: c.Tree, Seed: r.Seed,
 		State: string(r.State), Origin: string(r.Origin), Phase: r.Phase, Waiting: r.Waiting,
-		Retries: max(0, r.Attempts-1), Reused: r.Reused, Voided: r.Voided,
+		Retries: max(0, r.Attempts-1), Reused: r.Reused, Voided: r.Voided, Check: r.IsCheck(),
 		Host: r.Host, Member: r.Member, CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, FinishedAt: r.FinishedAt,
 	}
 	if r.State == record.RunQueued {
