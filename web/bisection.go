@@ -78,6 +78,14 @@ func (p bisectionPage) Charted() (names []string) {
 	return names
 }
 
+// firstMetric is the one that the main line is drawn in unasked: that of the first culprit, which the answer speaks of.
+func (p bisectionPage) firstMetric(stage api.Stage) string {
+	if b := p.Bisection; b.JudgedMetrics > 1 && len(b.Culprits) > 0 && b.Creep == nil && (stage.Kind == api.MainStage || stage.Kind == api.WidenStage) {
+		return b.MetricOf(b.Culprits[0]).Name
+	}
+	return ""
+}
+
 // Noun is the word for what the bisection chooses among.
 func (p bisectionPage) Noun() string { return render.SuspectNoun(*p.Bisection) }
 
@@ -122,7 +130,7 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage, m moment) (err erro
 			p.Picture, err = m.drawProxy(r.Context(), s.use(r), stage)
 		} else {
 			p.Picture = new(picture)
-			*p.Picture, err = m.draw(r.Context(), s.use(r), stage, r.FormValue("metric"))
+			*p.Picture, err = m.draw(r.Context(), s.use(r), stage, cmp.Or(r.FormValue("metric"), p.firstMetric(stage)))
 			p.Suspects = suspects(p.Picture.Gaps, m.Line(stage))
 		}
 		if err != nil {

@@ -15,13 +15,7 @@ import (
 // in returns the moment with each run's value in one of several metrics.
 func (m moment) in(metric string) moment {
 	m.Metric = new(api.Metric(m.Named[metric]))
-	m.Runs = each(m.Runs, func(run api.Run) api.Run {
-		run.Value = nil
-		if value, ok := run.Values[metric]; ok {
-			run.Value = &value
-		}
-		return run
-	})
+	m.Runs = each(m.Runs, func(run api.Run) api.Run { return run.In(metric) })
 	return m
 }
 

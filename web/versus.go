@@ -49,11 +49,28 @@ func (s *site) versus() page {
 		if p.Right, err = s.shownRun(r, "other"); err != nil {
 			return nil, err
 		}
+		showCulprit(&p.Left, &p.Right)
+		showCulprit(&p.Right, &p.Left)
 		metrics := differences(p.Left.Attempt.Measurements, p.Right.Attempt.Measurements)
 		p.Metrics = sheetOf(r, matching(metrics, r.FormValue("q"), func(d difference) string { return d.Name }))
 		p.Tests = testDifferences(p.Left.Attempt, p.Right.Attempt)
 		return p, nil
 	}}
+}
+
+// showCulprit puts two runs in a culprit's metric and on its sides, if they are its good and its bad run.
+func showCulprit(good, bad *shownRun) {
+	b := good.result.Bisection
+	if b == nil || b.JudgedMetrics <= 1 {
+		return
+	}
+	for _, c := range b.Culprits {
+		if c.GoodRun != nil && c.BadRun != nil && *c.GoodRun == good.ID && *c.BadRun == bad.ID {
+			metric := b.MetricOf(c)
+			good.Metric, good.Run, good.Side = metric, good.Run.In(metric.Name), goodSide
+			bad.Metric, bad.Run, bad.Side = metric, bad.Run.In(metric.Name), badSide
+		}
+	}
 }
 
 // chooseOther leads from the form on a run's page to the two runs side by side.

@@ -1,5 +1,7 @@
 package api
 
+import "slices"
+
 // MetricChange is the change in one metric.
 type MetricChange struct {
 	Metric
@@ -18,6 +20,38 @@ func (b Bisection) MetricOf(c Culprit) *Metric {
 		return b.Metric
 	}
 	return &c.Metrics[0].Metric
+}
+
+// EvidenceMetrics lists those in which the tested commits are shown: each culprit's, or else the one that leads, which may be nil.
+func (b Bisection) EvidenceMetrics() (metrics []*Metric) {
+	for _, c := range b.Culprits {
+		m := b.MetricOf(c)
+		if m != nil && slices.ContainsFunc(b.Commits, func(t TestedCommit) bool { return len(t.ByMetric[m.Name]) > 0 }) &&
+			!slices.ContainsFunc(metrics, func(listed *Metric) bool { return listed.Name == m.Name }) {
+			metrics = append(metrics, m)
+		}
+	}
+	if len(metrics) == 0 {
+		return []*Metric{b.Metric}
+	}
+	return metrics
+}
+
+// ValuesOf returns a tested commit's values in one of EvidenceMetrics.
+func (b Bisection) ValuesOf(t TestedCommit, metric *Metric) []float64 {
+	if metric == nil || b.Metric != nil && metric.Name == b.Metric.Name {
+		return t.Values
+	}
+	return t.ByMetric[metric.Name]
+}
+
+// In returns the run with its value in one of several judged metrics.
+func (r Run) In(metric string) Run {
+	r.Value = nil
+	if value, ok := r.Values[metric]; ok {
+		r.Value = &value
+	}
+	return r
 }
 
 // Creep is a change that is spread over a stretch of commits. Its effect is the total, without any culprit's step.

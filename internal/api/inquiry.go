@@ -191,14 +191,15 @@ type Revert struct {
 // TestedCommit is what the runs say of one commit.
 type TestedCommit struct {
 	Commit
-	Setting  string         `json:"setting,omitempty" doc:"The last of the settings that were changed on it, which the rest is then about"`
-	Verdict  bisect.Verdict `json:"verdict" enum:"good,bad,flaky,skipped,undecided"`
-	PBad     float64        `json:"p_bad" doc:"The probability that it lies at or after a culprit"`
-	Runs     int            `json:"runs"`
-	Failures int            `json:"failures"`
-	Retries  int            `json:"retries"`
-	Values   []float64      `json:"values"`
-	AtLeast  float64        `json:"at_least,omitempty" doc:"The longest that a run of it went before it was cut short, in seconds"`
+	Setting  string               `json:"setting,omitempty" doc:"The last of the settings that were changed on it, which the rest is then about"`
+	Verdict  bisect.Verdict       `json:"verdict" enum:"good,bad,flaky,skipped,undecided"`
+	PBad     float64              `json:"p_bad" doc:"The probability that it lies at or after a culprit"`
+	Runs     int                  `json:"runs"`
+	Failures int                  `json:"failures"`
+	Retries  int                  `json:"retries"`
+	Values   []float64            `json:"values"`
+	ByMetric map[string][]float64 `json:"by_metric,omitempty" doc:"Of several judged metrics, its values in each that a culprit moved most"`
+	AtLeast  float64              `json:"at_least,omitempty" doc:"The longest that a run of it went before it was cut short, in seconds"`
 }
 
 // Suspect returns its setting, or else its commit.

@@ -58,16 +58,27 @@ func Outcome(metric *api.Metric, run api.Run) string {
 	}[run.Outcome]
 }
 
+// NamedOutcome is Outcome, and says of which metric a value is where several are judged.
+func NamedOutcome(inquiry api.Inquiry, run api.Run) string {
+	if inquiry.JudgedMetrics > 1 && run.Value != nil {
+		return Subject(inquiry.Metric.Name) + " " + Outcome(inquiry.Metric, run)
+	}
+	return Outcome(inquiry.Metric, run)
+}
+
 // AtLeast says how long a run took that was cut short after so many seconds.
 func AtLeast(seconds float64) string { return "at least " + measure.Human(seconds, "s") }
 
-// CommitResults is Results for a tested commit, whose runs may have been cut short.
-func CommitResults(metric *api.Metric, c api.TestedCommit, most int) string {
-	results := Results(metric, c.Failures, c.Values, most)
-	if c.AtLeast > 0 {
-		return strings.TrimPrefix(results+", "+AtLeast(c.AtLeast), ", ")
+// CommitResults is Results for a tested commit, in each of the evidence's metrics, which share the room for so many values.
+func CommitResults(b api.Bisection, metrics []*api.Metric, c api.TestedCommit, most int) (cells []string) {
+	for _, metric := range metrics {
+		results := Results(metric, c.Failures, b.ValuesOf(c, metric), max(most/len(metrics), 1))
+		if c.AtLeast > 0 {
+			results = strings.TrimPrefix(results+", "+AtLeast(c.AtLeast), ", ")
+		}
+		cells = append(cells, results)
 	}
-	return results
+	return cells
 }
 
 // Changes says how a run's commit was changed before it was tested, if it was.

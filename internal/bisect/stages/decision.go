@@ -197,6 +197,8 @@ type Tested struct {
 	Failures int            `json:"failures"`
 	Retries  int            `json:"retries"`
 	Values   []float64      `json:"values,omitempty"`
+	// ByMetric holds, where several metrics are judged, the values of each that a culprit moved most.
+	ByMetric map[string][]float64 `json:"by_metric,omitempty"`
 	// AtLeast is the longest that a run of it went before it was cut short, in seconds.
 	AtLeast float64 `json:"at_least,omitempty"`
 }

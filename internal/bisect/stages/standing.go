@@ -65,7 +65,8 @@ func (p *planner) fitted(s *search, v visit) bisect.Tested {
 // placed is a tested commit with its place in history.
 type placed struct {
 	Tested
-	place place
+	place  place
+	record *record
 }
 
 func (p *planner) addTested(s *search) {
@@ -89,7 +90,7 @@ func (p *planner) addTested(s *search) {
 				tested.PBad = max(tested.PBad, f.Probability)
 			}
 		}
-		p.tested = append(p.tested, placed{tested, s.placeOf(v.at)})
+		p.tested = append(p.tested, placed{tested, s.placeOf(v.at), v.record})
 	}
 }
 
@@ -215,6 +216,7 @@ func (p *planner) listTested() {
 	slices.SortStableFunc(p.tested, func(a, b placed) int { return a.place.compare(b.place) })
 	d.Commits = make([]Tested, len(p.tested))
 	for i, t := range p.tested {
+		t.ByMetric = p.byMetric(t.record)
 		d.Commits[i] = t.Tested
 	}
 	for i, run := range p.runs {

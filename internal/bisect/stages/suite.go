@@ -106,6 +106,20 @@ func (p *planner) lacks(r *record, metric string) bool {
 	return p.alwaysOmits(r, p.in(metric).orientation.omits)
 }
 
+// byMetric gives a candidate's values in the metric of each culprit, if several are judged.
+func (p *planner) byMetric(r *record) map[string][]float64 {
+	if len(p.suite.judged) <= 1 || len(p.decision.Culprits) == 0 {
+		return nil
+	}
+	values := map[string][]float64{}
+	for _, f := range p.findings {
+		if own := p.in(f.metric()).tally(r).Values; len(own) > 0 {
+			values[f.metric()] = own
+		}
+	}
+	return values
+}
+
 // metric names the metric of a suite that moved most at a finding.
 func (f *finding) metric() string { return f.measured().metric() }
 

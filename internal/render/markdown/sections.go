@@ -173,15 +173,24 @@ func (w *writer) evidence(b api.Bisection) {
 		return
 	}
 	w.paragraph("### Evidence")
+	metrics := b.EvidenceMetrics()
 	var rows [][]string
 	for _, c := range mostRun(b.Commits) {
 		runs := fmt.Sprint(c.Runs)
 		if c.Retries > 0 {
 			runs += fmt.Sprintf(" (%d retried)", c.Retries)
 		}
-		rows = append(rows, []string{w.hash(c.Suspect().Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs, text(render.CommitResults(w.inquiry.Metric, c, mostValues)), quoted(c.Suspect().Subject, longestSubject)})
+		row := []string{w.hash(c.Suspect().Commit), string(c.Verdict), fmt.Sprintf("%.2f", c.PBad), runs}
+		for _, results := range render.CommitResults(b, metrics, c, mostValues) {
+			row = append(row, text(results))
+		}
+		rows = append(rows, append(row, quoted(c.Suspect().Subject, longestSubject)))
 	}
-	w.table([]string{render.Capital(render.SuspectNoun(b)), "Verdict", "P(bad)", "Runs", w.resultsHeading(), "Subject"}, rows)
+	headings := []string{render.Capital(render.SuspectNoun(b)), "Verdict", "P(bad)", "Runs"}
+	for _, metric := range metrics {
+		headings = append(headings, w.resultsHeading(metric))
+	}
+	w.table(append(headings, "Subject"), rows)
 	if more := len(b.Commits) - len(rows); more > 0 {
 		w.paragraph("The table leaves out %s with fewer runs.", render.Count(more, "commit"))
 	}
@@ -216,7 +225,7 @@ func (w *writer) sides(c api.Comparison) {
 		return []string{name, commit, fmt.Sprint(side.Runs), w.results(side.Failures, side.Values)}
 	}
 	w.paragraph("### Evidence")
-	w.table([]string{"Side", "Commit", "Runs", w.resultsHeading()}, [][]string{row("A", c.A), row("B", c.B)})
+	w.table([]string{"Side", "Commit", "Runs", w.resultsHeading(c.Metric)}, [][]string{row("A", c.A), row("B", c.B)})
 	for i, change := range render.ComparedChanges(c) {
 		if i == 0 {
 			w.line("")
@@ -228,9 +237,9 @@ func (w *writer) sides(c api.Comparison) {
 	}
 }
 
-func (w *writer) resultsHeading() string {
+func (w *writer) resultsHeading(metric *api.Metric) string {
 	if w.inquiry.JudgedMetrics > 1 {
-		return "Results of " + clipped(w.inquiry.Metric.Name, longestSubject)
+		return "Results of " + clipped(metric.Name, longestSubject)
 	}
 	return "Results"
 }
@@ -245,7 +254,7 @@ func (w *writer) logs() {
 	}
 	for _, e := range w.Examples {
 		w.folded(fmt.Sprintf("%s: run %d of %s", render.Capital(e.Side), e.Run.ID, plain.Short(e.Run.Commit)), func() {
-			result := strings.Join(slices.DeleteFunc([]string{render.Outcome(w.inquiry.Metric, e.Run), render.Changes(e.Run), e.Run.Detail}, func(s string) bool { return s == "" }), ", ")
+			result := strings.Join(slices.DeleteFunc([]string{w.outcome(e.Run), render.Changes(e.Run), e.Run.Detail}, func(s string) bool { return s == "" }), ", ")
 			w.paragraph("Result: %s.", clipped(w.public(result), longestReason))
 			if w.PublicURL != "" {
 				w.line("The whole log is that of %s.", w.run(e.Run.ID))
@@ -253,6 +262,16 @@ func (w *writer) logs() {
 			w.code("text", w.public(tail(e.Log)))
 		})
 	}
+}
+
+// outcome says what an example gave. Of several metrics, that is in the one of the culprit that it shows.
+func (w *writer) outcome(run api.Run) string {
+	inquiry := w.inquiry
+	if b := w.Bisection; b != nil && b.JudgedMetrics > 1 && len(b.Culprits) > 0 {
+		inquiry.Metric = b.MetricOf(b.Culprits[0])
+		run = run.In(inquiry.Metric.Name)
+	}
+	return render.NamedOutcome(inquiry, run)
 }
 
 func (w *writer) history() {

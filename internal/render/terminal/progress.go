@@ -197,7 +197,7 @@ func buildKind(inquiry api.Inquiry, run api.Run) string {
 func (s Screen) runLine(result api.Result, run api.Run, latest bool) string {
 	inquiry := result.Inquiry()
 	text := fmt.Sprintf("%s %s  %s", s.paint(faint, pad(fmt.Sprint("run ", run.ID), 8)), plain.Short(run.Commit),
-		s.paint(outcomeStyle(run), pad(plain.Line(namedOutcome(inquiry, run)), 10)))
+		s.paint(outcomeStyle(run), pad(plain.Line(render.NamedOutcome(inquiry, run)), 10)))
 	text += " " + pad(s.runSide(result, run), 5) + " " + s.paint(faint, pad(took(run), 7)) + " " + aboutRun(run)
 	if b := result.Bisection; b != nil && b.Range != nil && latest && !s.Live {
 		standing := render.Count(b.Range.Commits, "suspect") + " left"
@@ -302,12 +302,4 @@ func (s Screen) stripRows(b api.Bisection) []string {
 		}
 	}
 	return nil
-}
-
-// namedOutcome says of which metric a value is, where another may lead by the next line.
-func namedOutcome(inquiry api.Inquiry, run api.Run) string {
-	if inquiry.JudgedMetrics > 1 && run.Value != nil {
-		return render.Subject(inquiry.Metric.Name) + " " + render.Outcome(inquiry.Metric, run)
-	}
-	return render.Outcome(inquiry.Metric, run)
 }

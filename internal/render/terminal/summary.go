@@ -188,17 +188,26 @@ func (s Screen) Evidence(b api.Bisection) {
 		return
 	}
 	const mostValues = 4
+	metrics := b.EvidenceMetrics()
 	var rows [][]string
 	for _, c := range b.Commits {
-		results := plain.Line(render.CommitResults(b.Metric, c, mostValues))
-		rows = append(rows, []string{boundary(b, c) + plain.Short(c.Suspect().Commit), s.verdict(b, c), fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries), results, render.Subject(c.Suspect().Subject)})
+		row := []string{boundary(b, c) + plain.Short(c.Suspect().Commit), s.verdict(b, c), fmt.Sprintf("%.2f", c.PBad), fmt.Sprint(c.Runs), fmt.Sprint(c.Retries)}
+		for _, results := range render.CommitResults(b, metrics, c, mostValues) {
+			row = append(row, plain.Line(results))
+		}
+		rows = append(rows, append(row, render.Subject(c.Suspect().Subject)))
 	}
-	s.Table([]string{"  " + strings.ToUpper(render.SuspectNoun(b)), "VERDICT", "P(BAD)", "RUNS", "RETRIES", "RESULTS", "SUBJECT"}, rows)
+	headings := []string{"  " + strings.ToUpper(render.SuspectNoun(b)), "VERDICT", "P(BAD)", "RUNS", "RETRIES"}
+	for _, metric := range metrics {
+		heading := "RESULTS"
+		if b.JudgedMetrics > 1 {
+			heading = render.Subject(metric.Name)
+		}
+		headings = append(headings, heading)
+	}
+	s.Table(append(headings, "SUBJECT"), rows)
 	if len(b.Culprits) > 0 {
 		s.line("%s", s.paint(faint, "> marks a "+strings.ToLower(render.Sought(b.Spec.Find))+", and ? a commit that may be one."))
-	}
-	if b.JudgedMetrics > 1 {
-		s.line("%s", s.paint(faint, "The results are those of "+plain.Line(b.Metric.Name)+"."))
 	}
 	s.line("")
 	for i, stage := range b.Stages {

@@ -179,15 +179,15 @@ func namedBy(bisection *stages.Standing, comparison *compare.Decision) (leader s
 		return comparison.Metric, []string{comparison.Metric}, named
 	}
 	charted = []string{bisection.Metric}
-	for _, stage := range bisection.Stages {
-		charted = append(charted, stage.Metric)
-	}
 	for _, culprit := range slices.Concat(bisection.Culprits, bisection.Improvements) {
 		for i, m := range culprit.Metrics {
 			if named = append(named, m.Name); i == 0 {
 				charted = append(charted, m.Name)
 			}
 		}
+	}
+	for _, stage := range bisection.Stages {
+		charted = append(charted, stage.Metric)
 	}
 	return bisection.Metric, charted, named
 }

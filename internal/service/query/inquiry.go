@@ -230,7 +230,7 @@ func (n Names) bisection(common api.Inquiry, inquiry record.Inquiry) *api.Bisect
 		Culprits: []api.Culprit{}, Improvements: convert(standing.Improvements, culprit), Stages: api.StagesOf(standing.Stages),
 		Reverts: convert(inquiry.Standing.Reverts, func(r record.Revert) api.Revert { return api.Revert{Of: n.Of(r.Of), By: n.Of(r.By)} }),
 		Commits: convert(standing.Commits, func(t stages.Tested) api.TestedCommit {
-			return api.TestedCommit{Commit: n.Of(t.Commit), Setting: t.Setting, Verdict: t.Verdict, PBad: t.PBad, Runs: t.Runs, Failures: t.Failures, Retries: t.Retries, Values: list(t.Values), AtLeast: t.AtLeast}
+			return api.TestedCommit{Commit: n.Of(t.Commit), Setting: t.Setting, Verdict: t.Verdict, PBad: t.PBad, Runs: t.Runs, Failures: t.Failures, Retries: t.Retries, Values: list(t.Values), ByMetric: t.ByMetric, AtLeast: t.AtLeast}
 		}),
 	}
 	// A conclusion that was steered away is not shown while the next decision is pending.
