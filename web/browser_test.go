@@ -59,7 +59,7 @@ func TestBrowserBisectsFromTheFormToTheCulprit(t *testing.T) {
 	b.waitFor(`document.querySelector(".plot .mark.flying")`)
 	stayed := b.stay()
 	p.let(t, "open")
-	b.see("#answer", "Latency rose from")
+	b.see("#answer", "latency rose from")
 	b.see("#answer", plain.Short(p.culprit))
 	b.see(".plot .flag", plain.Short(p.culprit))
 	b.see(".culprit", "Verified: with it reverted")

@@ -95,7 +95,7 @@ func TestRegressionIsBisectedAndItsChangeLinked(t *testing.T) {
 	p.let(t, "open")
 	pushSeries(t, p.Server, "nightly", p.commits, 16, "latency")
 	v := signedIn(t, p.Server, p.Token(api.Operate))
-	v.expect(v.get("/"), http.StatusOK, "1 thing needs a person", "Latency rose from")
+	v.expect(v.get("/"), http.StatusOK, "1 thing needs a person", "latency rose from")
 	v.expect(v.post("/regressions/1/bisect", nil, byScript...), http.StatusNoContent)
 	servertest.Eventually(t, "the culprit", func() bool { return strings.Contains(v.get("/regressions").Body, "Culprit: ") })
 	v.expect(v.get("/jobs/nightly"), http.StatusOK, `href="/bisections/1"`, "&#34;link&#34;:&#34;/bisections/1&#34;")

@@ -28,6 +28,7 @@ func TestEachCulpritIsShownInAMetricThatItMoved(t *testing.T) {
 	}
 	v := signedIn(t, s, admin)
 	v.expect(v.get(page), http.StatusOK, `>scan</abbr>`, `>allocs</abbr>`, `"number">150 ms</td><td class="number">120 allocs<`, "Bisect the range: scan")
+	v.expect(v.get(page), http.StatusOK, ">scan rose from", "<dt>scan</dt>", ">allocs 120 allocs →")
 	for i, figures := range [][]string{{`"figure">100 ms`, `"figure">150 ms`}, {`"figure">120 allocs`, `"figure">130 allocs`}} {
 		pair := fmt.Sprintf("/runs/%d/versus/%d", *b.Culprits[i].GoodRun, *b.Culprits[i].BadRun)
 		v.expect(v.get(pair), http.StatusOK, append(figures, "Good side", "Bad side")...)

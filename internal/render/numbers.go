@@ -89,7 +89,7 @@ func AllJudged(i api.Inquiry) string {
 		return Judged(i)
 	}
 	what := Count(i.JudgedMetrics, "metric")
-	if i.JudgedMetrics == 0 {
+	if i.JudgedMetrics <= 1 {
 		what = "metrics " + Subject(i.Spec.Metric.String())
 	}
 	return Quantity(&api.Metric{Name: what, Spread: i.Spec.Judge == job.Spread})

@@ -42,7 +42,7 @@ func ShiftSentence(shift api.Shift) string {
 	if shift.After < shift.Before {
 		verb = "fell"
 	}
-	return fmt.Sprintf("%s %s from %s to %s", Opening(subject), verb, Level(metric, shift.Before), Level(metric, shift.After))
+	return fmt.Sprintf("%s %s from %s to %s", subject, verb, Level(metric, shift.Before), Level(metric, shift.After))
 }
 
 // ShiftSize says how far a level moved.

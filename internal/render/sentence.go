@@ -1,9 +1,10 @@
 package render
 
 import (
-	"regexp"
 	"unicode"
 	"unicode/utf8"
+
+	"bisectd/internal/api"
 )
 
 // Capital makes the first letter a capital.
@@ -15,11 +16,9 @@ func Capital(text string) string {
 	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-var plainWord = regexp.MustCompile(`^[a-z]{4,}( |$)`)
-
-// Opening starts a sentence with a capital, unless it starts with a name such as cpu_time.
-func Opening(sentence string) string {
-	if plainWord.MatchString(sentence) {
+// Opening gives a capital to a sentence that starts with a metric's Quantity, unless that is the user's name for it.
+func Opening(metric *api.Metric, sentence string) string {
+	if metric == nil || metric.Spread {
 		return Capital(sentence)
 	}
 	return sentence
