@@ -291,6 +291,12 @@ func TestASpentBudgetNamesARangeAndNobody(t *testing.T) {
 	})
 }
 
+func TestABrokenStretchOverMostOfTheRangeIsNotWalkedThrough(t *testing.T) {
+	if o := playRight(t, skipping(breaking(passFail, 100, 90), bisect.Span{First: 0, Last: 70})); len(o.Runs) > 25 {
+		t.Errorf("it took %d runs", len(o.Runs))
+	}
+}
+
 func TestOwedRunsShareARound(t *testing.T) {
 	runs := []bisect.Run{{At: 0, Sample: bisect.Sample{Value: 100}}, {At: 1, Sample: bisect.Sample{Value: 1000}}}
 	d := bisect.Decide(bisect.Settings{Kind: bisect.Metric, Slots: 8}, bisect.Evidence{Last: 1, Runs: runs})

@@ -54,9 +54,9 @@ func (v *survey) spread() []int {
 }
 
 // nearEnd returns the commit that stands in for an end. Broken commits come in
-// stretches, so each skip doubles the distance from the end.
+// stretches, so each skip doubles the distance from the end, or halves that to the other.
 func (v *survey) nearEnd(end, inward int) (int, bool) {
-	for distance := 0; distance <= v.Last; distance = 2*distance + 1 {
+	for distance := 0; distance <= v.Last; distance = min(2*distance+1, (distance+v.Last)/2+1) {
 		at := end + inward*distance
 		if _, skipped := slices.BinarySearch(v.skipped, at); skipped {
 			continue
