@@ -19,15 +19,19 @@ type creep struct {
 	size, wander float64
 }
 
-// addCreeps adds the models in which the level creeps. scale is a guess at that of the noise.
-func (m *metric) addCreeps(scale float64) {
+// addCreeps adds the models in which the level creeps. scale is a guess at that of the
+// noise, and logPrior is that of what else they assume.
+func (m *metric) addCreeps(scale, logPrior float64) {
+	if len(m.Places) <= 2 || !canRegress(len(m.Runs)) {
+		return
+	}
 	// The lowest of a few runs at each end is no spike.
 	all := slices.Concat(m.bySite...)
 	rise := slices.Min(all[len(all)-proposals:]) - slices.Min(all[:proposals])
-	if len(m.Places) <= 2 || rise <= m.stepPrior(scale).slight {
+	if rise <= m.stepPrior(scale).slight {
 		return
 	}
-	prior, size := math.Log(noisePriors.creep*m.Odds/2), max(2, rise/scale)
+	prior, size := logPrior+math.Log(noisePriors.creep*m.Odds/2), max(2, rise/scale)
 	m.addCreepsOf(m.sites, prior, size)
 	if sites, logStrays := m.withoutStrays(all, min(scale, m.scales.anchor)); logStrays != 0 {
 		m.addCreepsOf(sites, prior+logStrays, size)
@@ -128,7 +132,7 @@ func (m *metric) withoutStrays(all []float64, scale float64) (sites []moments, l
 			i++
 		}
 	}
-	if strays == 0 || len(all)-strays < 2*2 {
+	if strays == 0 || !canRegress(len(all)-strays) {
 		return nil, 0
 	}
 	return sites, logLikelihood + float64(len(all)-strays)*math.Log1p(-spiky.above)
@@ -166,7 +170,9 @@ func (m *metric) creeping(c *creep, commits, logPrior float64) model {
 	r.complete = func(site int, step, scale float64, rng *rand.Rand) Draw {
 		total, spread := slope.total(site, step), scale/math.Sqrt(slope.self)
 		total += spread * normalAbove((m.stepPrior(scale).least-total)/spread, rng)
-		return c.draw(site, step, total, scale, rng)
+		draw := c.draw(site, step, total, scale, rng)
+		draw.warmUp = m.warmUp
+		return draw
 	}
 	return r.weighed(logPrior)
 }

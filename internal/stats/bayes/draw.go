@@ -66,10 +66,11 @@ func (s *Draw) CreepAt(site int) float64 {
 
 // offsetAt returns how far the next run at a probe would lie above its segment.
 func (s *Draw) offsetAt(probe Probe) float64 {
+	offset := s.CreepAt(probe.Gap) + probe.Fraction*(s.CreepAt(probe.Gap+1)-s.CreepAt(probe.Gap))
 	if s.warmUp != nil {
-		return s.warmUp.excessAt(probe)
+		offset += s.warmUp.excessAt(probe)
 	}
-	return s.CreepAt(probe.Gap) + probe.Fraction*(s.CreepAt(probe.Gap+1)-s.CreepAt(probe.Gap))
+	return offset
 }
 
 // LevelAt returns a site's level.

@@ -24,13 +24,12 @@ func InferLevels(line *Line) *Posterior {
 		m.overScales(priors.luck, m.withMostlyLuck, wide, m.scales.index(m.betweenSites()))
 	}
 	m.addWarmUps()
-	// A regression fits two levels, and needs as many runs again to fit the scale.
-	if len(line.Runs) >= 2*2 {
+	if canRegress(len(line.Runs)) {
 		for _, d := range m.drifts() {
 			m.add(m.drifting(&d))
 		}
-		m.addCreeps(m.scales.at(core))
 	}
+	m.addCreeps(m.scales.at(core), 0)
 	return weigh(line, m.models)
 }
 
@@ -48,6 +47,8 @@ type metric struct {
 	grids  map[int]*grid
 	// crossings are rising differences between runs late on the line and early ones.
 	crossings []float64
+	// warmUp is set where one has been taken off the values.
+	warmUp *warmUp
 
 	models []model
 	best   float64

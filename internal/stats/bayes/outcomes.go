@@ -83,7 +83,8 @@ func outcomeEdges(draws []Draw) []float64 {
 				next.Centre += offsets[i/8%len(offsets)]
 			} else if creep := draws[i].Creep; creep != nil {
 				next.Centre += creep[i/2%len(creep)]
-			} else if w := draws[i].warmUp; w != nil {
+			}
+			if w := draws[i].warmUp; w != nil {
 				next.Centre += w.excess * float64(i/8%2)
 			}
 			// Alternate between the flanks of the bell, where neighbours part.

@@ -34,6 +34,9 @@ type fit struct {
 	culprit float64
 }
 
+// canRegress says that so many runs fit two levels, and leave as many to fit the scale.
+func canRegress(runs int) bool { return runs >= 2*2 }
+
 // regress fits a change, which has some prior odds, at each site in turn.
 func (m *metric) regress(w *whitened, odds float64, prior func(scale float64) stepPrior) *regression {
 	r := &regression{whitened: w, fits: make([]fit, len(w.self)), weights: make([]float64, len(w.self))}

@@ -54,18 +54,22 @@ func (m *metric) addWarmUp(isCold, isWarm []bool) {
 		values[r.Site] = append(values[r.Site], r.Value)
 	}
 	warmed := newMetric(&line)
-	warmed.models, warmed.best = m.models, m.best
-	for _, varies := range []float64{0, excess / 2} {
-		warmed.overScales(noisePriors.warmUp, func(g *grid) []model {
+	warmed.models, warmed.best, warmed.warmUp = m.models, m.best, &warmUp{excess, isWarm}
+	// The excess was read from the runs, as the distance between two modes is.
+	logPrior := func(coldScale float64) float64 { return min(0, split{excess, pairs, pairs}.logPrior(coldScale)) }
+	addSteps := func(varies float64) (scale float64) {
+		return warmed.scales.at(warmed.overScales(noisePriors.warmUp, func(g *grid) []model {
 			coldScale := math.Hypot(g.scale, varies)
 			fits := g.product(calm.likelihood(warmValues, g.levels, g.scale), calm.likelihood(coldValues, g.levels, coldScale))
-			// The excess was read from the runs, as the distance between two modes is.
-			logPrior := min(0, split{excess, pairs, pairs}.logPrior(coldScale))
 			c := warmed.chain(g.ladder, fits, g.segment)
-			c.warmUp = &warmUp{excess, isWarm}
-			return []model{c.weighed(g.logPrior + logPrior)}
-		}, 0, warmed.scales.index(warmed.closest()))
+			c.warmUp = warmed.warmUp
+			return []model{c.weighed(g.logPrior + logPrior(coldScale))}
+		}, 0, warmed.scales.index(warmed.closest())))
 	}
+	scale := addSteps(0)
+	addSteps(excess / 2)
+	// Without its creep, a warm-up would explain a slope as a row of culprits.
+	warmed.addCreeps(scale, math.Log(noisePriors.warmUp)+logPrior(scale))
 	m.models, m.best = warmed.models, warmed.best
 }
 
