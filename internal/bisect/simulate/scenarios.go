@@ -72,6 +72,12 @@ var creeps = []Scenario{
 	}},
 	{"creep-short", "10σ over 20 commits; `min_effect` is 3σ", func(r *rand.Rand) World { return step(r).Caring(3*sigma).Creeping(10*sigma, ramp(r, 0.1)) }},
 	{"creep-spikes", "10σ, with spikes; `min_effect` is 3σ", func(r *rand.Rand) World { return noisy(r, spikes(r)).Caring(3*sigma).Creeping(10*sigma, straight) }},
+	{"creep-modes", "10σ; four runs in ten are 10σ slower; `min_effect` is 3σ", func(r *rand.Rand) World {
+		return noisy(r, modes(r, 0.4, 0)).Caring(3*sigma).Creeping(10*sigma, straight)
+	}},
+	{"creep-cold", "10σ; each commit's first run is 12σ slower; `min_effect` is 3σ", func(r *rand.Rand) World {
+		return noisy(r, cold(r, 12, 12, false)).Caring(3*sigma).Creeping(10*sigma, straight)
+	}},
 	{"creep-exact", "An exact count grows by 30%, unevenly; `min_effect` is 5%", func(r *rand.Rand) World {
 		return Steps(r, commits, Normal(r, 0)).Caring(0.05).Creeping(0.26, func(share float64) float64 { return share + math.Sin(9*share)/10 })
 	}},

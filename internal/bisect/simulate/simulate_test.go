@@ -17,6 +17,8 @@ var limits = map[string]float64{
 	"3-sigma":       27,
 	"two-steps":     31,
 	"creep":         36,
+	"creep-modes":   55,
+	"creep-cold":    50,
 	"step-in-creep": 27,
 	"spread":        72,
 	"spikes":        30,

@@ -171,7 +171,7 @@ func (m *metric) creeping(c *creep, commits, logPrior float64) model {
 		total, spread := slope.total(site, step), scale/math.Sqrt(slope.self)
 		total += spread * normalAbove((m.stepPrior(scale).least-total)/spread, rng)
 		draw := c.draw(site, step, total, scale, rng)
-		draw.warmUp = m.warmUp
+		draw.warmUp, draw.Segments[0].Next.Offsets = m.warmUp, m.modes
 		return draw
 	}
 	return r.weighed(logPrior)

@@ -30,6 +30,9 @@ func InferLevels(line *Line) *Posterior {
 		}
 	}
 	m.addCreeps(m.scales.at(core), 0)
+	if narrow := m.scales.at(mode); 2*narrow < m.scales.at(wide) {
+		m.addCreepsWithModes(narrow)
+	}
 	return weigh(line, m.models)
 }
 
@@ -47,8 +50,9 @@ type metric struct {
 	grids  map[int]*grid
 	// crossings are rising differences between runs late on the line and early ones.
 	crossings []float64
-	// warmUp is set where one has been taken off the values.
+	// warmUp and modes are set where they have been taken off the values.
 	warmUp *warmUp
+	modes  []float64
 
 	models []model
 	best   float64

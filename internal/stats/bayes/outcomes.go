@@ -81,7 +81,8 @@ func outcomeEdges(draws []Draw) []float64 {
 			next := segment.Next
 			if offsets := next.Offsets; offsets != nil {
 				next.Centre += offsets[i/8%len(offsets)]
-			} else if creep := draws[i].Creep; creep != nil {
+			}
+			if creep := draws[i].Creep; creep != nil {
 				next.Centre += creep[i/2%len(creep)]
 			}
 			if w := draws[i].warmUp; w != nil {

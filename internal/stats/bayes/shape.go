@@ -190,7 +190,7 @@ func (a *learned) draw(site int, rng *rand.Rand) Draw {
 	return Draw{Segments: []Segment{first, first.stepped(site, step, rng.Float64() < a.culprit[k])}}
 }
 
-// firstSegment takes a step out of the runs, and describes the rest by evenly spaced quantiles.
+// firstSegment takes a step out of the runs, and describes the rest.
 func (a *learned) firstSegment(site, k int) Segment {
 	if segment, ok := a.shapes[[2]int{site, k}]; ok {
 		return segment
@@ -202,13 +202,19 @@ func (a *learned) firstSegment(site, k int) Segment {
 		}
 	}
 	slices.Sort(rest)
-	offsets := make([]float64, min(len(rest), fewValues/2))
-	for i := range offsets {
-		offsets[i] = rest[(2*i+1)*len(rest)/(2*len(offsets))]
-	}
-	level := stat.Mean(offsets, nil)
-	floats.AddConst(-level, offsets)
+	level, offsets := quantilesAround(rest)
 	segment := Segment{Level: level, Next: Predictive{Centre: level, Scale: a.scale, Offsets: offsets}}
 	a.shapes[[2]int{site, k}] = segment
 	return segment
+}
+
+// quantilesAround describes sorted values by a few evenly spaced quantiles, as offsets from their mean.
+func quantilesAround(sorted []float64) (mean float64, offsets []float64) {
+	offsets = make([]float64, min(len(sorted), fewValues/2))
+	for i := range offsets {
+		offsets[i] = sorted[(2*i+1)*len(sorted)/(2*len(offsets))]
+	}
+	mean = stat.Mean(offsets, nil)
+	floats.AddConst(-mean, offsets)
+	return mean, offsets
 }
