@@ -63,6 +63,21 @@ func TestEveryMetricThatCreepsIsToldOf(t *testing.T) {
 	}
 }
 
+func TestAMetricsOwnWarmUpIsNotPartOfItsStep(t *testing.T) {
+	for seed := range uint64(4) {
+		w, warm := suiteOf(seed, 8, 0, simulate.Moves{0: 0.1}), map[int]bool{}
+		cold := map[measure.Direction]float64{measure.Higher: 1.5, measure.Lower: 1 / 1.5}[w.Evidence.Metrics[0].Worse]
+		d := playRight(t, w.Then(func(r *bisect.Run, _ int) {
+			if !warm[r.At] {
+				r.Values["m0"], warm[r.At] = r.Values["m0"]*cold, true
+			}
+		})).Last
+		if size := logSize(*d.Culprits[0].Effect.Size); math.Abs(size-0.1) > 0.06 {
+			t.Errorf("seed %d: a step of 0.1 is given as %.3f", seed, size)
+		}
+	}
+}
+
 func TestAStepInACreepIsMeasuredWithoutTheCreep(t *testing.T) {
 	const seeds = 4
 	bias := 0.0

@@ -36,8 +36,7 @@ func (q *suite) sortOutMetrics() (Decision, bool) {
 // found it, each is a chance to seem so, and they share the risk. It also
 // returns a metric, if there is one, that is halfway to being listed.
 func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
-	chances := float64(len(q.judged)) / riskShare
-	cuts, plain, halfway := q.cuts(true), q.score(chances), q.score(math.Sqrt(chances))
+	cuts, plain, halfway := q.cuts(true), q.score(q.chances()), q.score(math.Sqrt(q.chances()))
 	found := p.by.column.raw.StepAt(p.gap, cuts).Size
 	// Two metrics that share their noise show far more plainly than either alone that they moved alike.
 	alike := func(c *column) bool {
@@ -51,6 +50,13 @@ func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
 			continue
 		}
 		raw, quiet := q.stepsAt(c, p.gap)
+		if finder {
+			// The search has told the quiet step from warm-up, modes and drift, which a mean cannot.
+			shared, _ := q.stepIn(q.Series(c.shared), p.gap)
+			quiet, _ = q.stepIn(c.quiet, p.gap)
+			quiet.Size = c.position(p.Effect.After) - c.position(p.Effect.Before)
+			raw.Size = quiet.Size + shared.Size
+		}
 		least := q.leastStep(view{column: c, quiet: c.quiet != nil})
 		rises := func(step panel.Step, score float64) bool { return step.Size >= least && step.Rises(score) }
 		size, standsOut, nearly := raw.Size, finder, rises(raw, halfway)
@@ -75,23 +81,29 @@ func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
 }
 
 // stepsAt measures a metric's step in a gap, in its raw values and in any quiet ones.
-// A creep around the gap is not part of it.
 func (q *suite) stepsAt(c *column, gap int) (raw, quiet panel.Step) {
-	cuts, plain := q.cuts(true), q.score(float64(len(q.judged))/riskShare)
-	if raw = c.raw.StepAt(gap, cuts); raw.Size <= 0 {
+	raw, rawSlopes := q.stepIn(c.raw, gap)
+	if c.quiet == nil || raw.Size <= 0 {
 		return raw, quiet
 	}
-	lessRaw, slope := raw.LessSlope(q.commits)
-	lessQuiet, slopes := quiet, slope.Differs(plain)
-	if c.quiet != nil {
-		quiet = c.quiet.StepAt(gap, cuts)
-		lessQuiet, slope = quiet.LessSlope(q.commits)
-	}
-	if slopes || slope.Differs(plain) {
-		return lessRaw, lessQuiet
+	quiet, slopes := q.stepIn(c.quiet, gap)
+	if slopes && !rawSlopes {
+		raw, _ = raw.LessSlope(q.commits) // Only their noise hides it from the raw values.
 	}
 	return raw, quiet
 }
+
+// stepIn measures a series' step in a gap. If it plainly slopes around that, the slope is not part of the step.
+func (q *suite) stepIn(series *panel.Series, gap int) (step panel.Step, slopes bool) {
+	step = series.StepAt(gap, q.cuts(true))
+	if less, slope := step.LessSlope(q.commits); slope.Differs(q.score(q.chances())) {
+		return less, true
+	}
+	return step, false
+}
+
+// chances counts those of a metric to seem to move, so that all together keep to the risk.
+func (q *suite) chances() float64 { return float64(len(q.judged)) / riskShare }
 
 // effect describes a step of some size. Its intervals are those of the raw values.
 func (q *suite) effect(c *column, raw panel.Step, gap int, size float64) (Effect, bool) {

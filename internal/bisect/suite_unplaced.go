@@ -11,7 +11,7 @@ import (
 // culprits, other than the one whose rise a decision already describes.
 func (q *suite) unplacedBeside(d Decision) []MetricChange {
 	var changes []MetricChange
-	stretches, plain := q.cuts(false).Stretches(q.Sites()), q.score(float64(len(q.judged))/riskShare)
+	stretches, plain := q.cuts(false).Stretches(q.Sites()), q.score(q.chances())
 	for _, c := range q.judged {
 		if c.Name == d.Metric && (d.Creep != nil || d.State != Found) {
 			continue

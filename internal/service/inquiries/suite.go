@@ -186,6 +186,9 @@ func namedBy(bisection *stages.Standing, comparison *compare.Decision) (leader s
 			}
 		}
 	}
+	for _, m := range bisection.Unplaced {
+		named = append(named, m.Name)
+	}
 	for _, stage := range bisection.Stages {
 		charted = append(charted, stage.Metric)
 	}
