@@ -98,6 +98,8 @@ func (q *suite) leads() []Lead {
 			series[j] = q.Series(c.positions)
 		}
 	}
+	// One that has the judged metric's own noise would only repeat what that has shown by chance.
+	series = slices.DeleteFunc(series, func(s *panel.Series) bool { return q.main.quiet != nil && q.main.quiet.Follows(s) })
 	probabilities := panel.StepsTogether(series, q.shares)
 	var leads []Lead
 	total, open := max(1, floats.Sum(probabilities)), q.openGaps(probabilities)

@@ -172,6 +172,24 @@ func TestManySeriesAreNoMoreChancesOfAStep(t *testing.T) {
 	}
 }
 
+func TestASeriesFollowsOnlyOneThatSharesItsNoise(t *testing.T) {
+	d, rng := line(30), rand.New(rand.NewPCG(3, 1))
+	noise := fill(d, func(int, int) float64 { return rng.NormFloat64() })
+	s := d.Series(fill(d, func(run, site int) float64 { return noise[run] + from(site, 12, 9) }))
+	for name, c := range map[string]struct {
+		value   func(run, site int) float64
+		follows bool
+	}{
+		"a sibling":                         {func(run, _ int) float64 { return noise[run] + rng.NormFloat64()/2 }, true},
+		"noise of its own":                  {func(int, int) float64 { return rng.NormFloat64() }, false},
+		"an exact count with the same step": {func(_, site int) float64 { return from(site, 12, 1) }, false},
+	} {
+		if got := s.Follows(d.Series(fill(d, c.value))); got != c.follows {
+			t.Errorf("%s: follows is %v", name, got)
+		}
+	}
+}
+
 func TestASiblingTakesOffItsNoiseButNotAStepThatBothTake(t *testing.T) {
 	rng, d := rand.New(rand.NewPCG(7, 1)), line(30)
 	pair := fill(d, func(int, int) float64 { return rng.NormFloat64() })

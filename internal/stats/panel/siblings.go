@@ -35,6 +35,12 @@ func (s *Series) SharedWithSiblings(others []*Series) []float64 {
 	return part
 }
 
+// Follows says that the series more likely than not shares noise with another. An exact one has none.
+func (s *Series) Follows(other *Series) bool {
+	_, evidence := s.follows(other)
+	return other.Noise > 0 && evidence > 0
+}
+
 // follows regresses the differences between neighbouring runs on those of another series. The
 // evidence is the log Bayes factor of a slope, by Schwarz's criterion. Only a rising one counts.
 func (s *Series) follows(other *Series) (slope, evidence float64) {
