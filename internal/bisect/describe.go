@@ -141,6 +141,8 @@ func (b *belief) verdict(site int, levels []float64) Verdict {
 		return Bad
 	case b.upTo[site] > 1-sure:
 		return Undecided
+	case site > 0 && b.Creep > 1-sure && b.upTo[len(b.sites)-1] < 0.5:
+		return Undecided // In a creep, a commit is worse with no culprit before it.
 	case b.Kind == PassFail && b.sites[site].values[0] == 1:
 		// It only failed, though no culprit in the range is the cause.
 		if levels[site] > 0.5 {
