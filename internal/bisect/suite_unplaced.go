@@ -34,7 +34,7 @@ func (q *suite) unplacedBeside(d Decision) []MetricChange {
 func (c *column) effectFrom(level, rise, margin float64) Effect {
 	low, high := c.worsened(level, rise-margin), c.worsened(level, rise+margin)
 	e := Effect{Before: level, After: c.worsened(level, rise), BeforeInterval: Interval{level, level}, AfterInterval: Interval{min(low, high), max(low, high)}}
-	if share := e.After/level - 1; isNumber(share) {
+	if share := e.After/level - 1; isNumber(low/level) && isNumber(high/level) {
 		e.Size, e.SizeInterval = &share, &Interval{min(low/level, high/level) - 1, max(low/level, high/level) - 1}
 	}
 	return e
