@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // A sorting puts each run on one of several modes around a straight ramp.
@@ -30,14 +32,10 @@ func (m *metric) addCreepsWithModes(scale float64) {
 	if best.logPrior == 0 {
 		return
 	}
-	line := *m.Line
-	line.Runs = slices.Clone(m.Runs)
-	level, offsets := quantilesAround(slices.Sorted(slices.Values(best.offsets)))
-	for i, offset := range best.offsets {
-		line.Runs[i].Value -= offset - level
-	}
-	plain := newMetric(&line)
-	plain.models, plain.best, plain.modes = m.models, m.best, offsets
+	level, modes := quantilesAround(slices.Sorted(slices.Values(best.offsets)))
+	floats.AddConst(-level, best.offsets)
+	plain := m.less(best.offsets)
+	plain.modes = modes
 	plain.addCreeps(scale, math.Log(noisePriors.irregular)+best.logPrior)
 	m.models, m.best = plain.models, plain.best
 }

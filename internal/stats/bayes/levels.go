@@ -82,6 +82,18 @@ func newMetric(line *Line) *metric {
 	return m
 }
 
+// less returns the metric with an offset taken off each run. It starts from the models so far.
+func (m *metric) less(offsets []float64) *metric {
+	line := *m.Line
+	line.Runs = slices.Clone(m.Runs)
+	for i, offset := range offsets {
+		line.Runs[i].Value -= offset
+	}
+	rest := newMetric(&line)
+	rest.models, rest.best = m.models, m.best
+	return rest
+}
+
 func (m *metric) add(a model) {
 	m.models = append(m.models, a)
 	m.best = max(m.best, a.logWeight())

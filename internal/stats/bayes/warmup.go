@@ -2,7 +2,6 @@ package bayes
 
 import (
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -43,18 +42,17 @@ func (m *metric) addWarmUp(isCold, isWarm []bool) {
 	if excess < m.scales.anchor {
 		return
 	}
-	line := *m.Line
-	line.Runs = slices.Clone(m.Runs)
+	offsets := make([]float64, len(m.Runs))
 	warmValues, coldValues := make([][]float64, len(m.bySite)), make([][]float64, len(m.bySite))
-	for i := range line.Runs {
-		r, values := &line.Runs[i], warmValues
+	for i, r := range m.Runs {
+		values := warmValues
 		if isCold[i] {
-			r.Value, values = r.Value-excess, coldValues
+			offsets[i], values = excess, coldValues
 		}
-		values[r.Site] = append(values[r.Site], r.Value)
+		values[r.Site] = append(values[r.Site], r.Value-offsets[i])
 	}
-	warmed := newMetric(&line)
-	warmed.models, warmed.best, warmed.warmUp = m.models, m.best, &warmUp{excess, isWarm}
+	warmed := m.less(offsets)
+	warmed.warmUp = &warmUp{excess, isWarm}
 	// The excess was read from the runs, as the distance between two modes is.
 	logPrior := func(coldScale float64) float64 { return min(0, split{excess, pairs, pairs}.logPrior(coldScale)) }
 	addSteps := func(varies float64) (scale float64) {
