@@ -13,11 +13,16 @@ import (
 
 // creeping says "latency went from 2.5 s to 3.6 s (+43%) in the 90 commits from 3f2a91c to 77ab282".
 func creeping(b api.Bisection) string {
-	c, size := b.Creep, ""
-	if c.Size != nil {
-		size = " (" + Size(b.Metric, *c.Size) + ")"
+	return wentFrom(article(b.Inquiry), b.Metric, b.Creep.Effect) + " " + rangeOf(b.Creep.Range, SuspectNoun(b))
+}
+
+// wentFrom says "latency went from 2.5 s to 3.6 s (+43%)".
+func wentFrom(subject string, metric *api.Metric, e api.Effect) string {
+	change := fmt.Sprintf("%s went from %s to %s", subject, Level(metric, e.Before), Level(metric, e.After))
+	if e.Size != nil {
+		change += " (" + Size(metric, *e.Size) + ")"
 	}
-	return fmt.Sprintf("%s went from %s to %s%s %s", article(b.Inquiry), Level(b.Metric, c.Before), Level(b.Metric, c.After), size, rangeOf(c.Range, SuspectNoun(b)))
+	return change
 }
 
 // CreepNote tells of a creep beside the culprits, or what to make of one that has none.
@@ -40,11 +45,7 @@ func UnplacedNote(b api.Bisection) string {
 	const most = 5
 	var changes []string
 	for _, m := range b.Unplaced[:min(most, len(b.Unplaced))] {
-		change := fmt.Sprintf("%s went from %s to %s", m.Name, Level(&m.Metric, m.Before), Level(&m.Metric, m.After))
-		if m.Size != nil {
-			change += " (" + Size(&m.Metric, *m.Size) + ")"
-		}
-		changes = append(changes, change)
+		changes = append(changes, wentFrom(m.Name, &m.Metric, m.Effect))
 	}
 	if more := len(b.Unplaced) - most; more > 0 {
 		changes = append(changes, Count(more, "more metric")+" changed")
