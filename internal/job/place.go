@@ -93,6 +93,14 @@ func (p Place) Patience() time.Duration {
 	return time.Duration(p.WaitTimeout)
 }
 
+// MayKeepFiles says that what a run writes outside its checkout may be there for the next.
+func (p Place) MayKeepFiles() bool {
+	if p.Runner == OnKubernetes {
+		return p.PodTemplate.spec()["volumes"] != nil
+	}
+	return p.Runner == Local || p.Runner == ByWebhook
+}
+
 // PlainOnly says that the place can test commits, but no changed trees.
 func (p Place) PlainOnly() bool {
 	return p.Runner == OnKubernetes && slices.ContainsFunc(Placeholders(p.runImage()), namesCommit)

@@ -68,7 +68,7 @@ const (
 	MadeByRun Sign = "made"
 	// WrittenByRuns marks what runs both read and write.
 	WrittenByRuns Sign = "written"
-	// AmongTemporaries marks an older file in a folder for caches or temporary files, which may well be an input.
+	// AmongTemporaries marks a file in a folder for caches or temporary files, which may well be an input or another program's.
 	AmongTemporaries Sign = "temporary"
 	// Beside marks one that is only replaced, in the folder of another leftover.
 	Beside Sign = "beside"

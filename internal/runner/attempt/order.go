@@ -34,7 +34,7 @@ type Order struct {
 	OwnCache bool `json:"own_cache,omitempty"`
 	// Watch, if set, is answered in the result.
 	Watch *Watch `json:"watch,omitempty"`
-	// Isolation is only for the local runner.
+	// Isolation, if set, is answered in the result.
 	Isolation *Isolation `json:"isolation,omitempty"`
 
 	// Env holds NAME=VALUE for every phase.

@@ -77,9 +77,6 @@ func commandLine(pid int) []string {
 	return words[min(1, len(words)):min(1+int(binary.NativeEndian.Uint32(text)), len(words))]
 }
 
-// CanTrace says that this kind of system may let programs be traced.
-const CanTrace = false
-
 func startTracing() error { return errors.ErrUnsupported }
 
 func serveTrace(*os.File, func(string, Use)) {}

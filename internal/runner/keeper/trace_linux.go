@@ -19,9 +19,6 @@ import (
 // A seccomp filter holds each system call that names a path until the keeper's parent has seen it. That takes no
 // privilege and no debugger, and holds for static programs too. The filter refuses nothing.
 
-// CanTrace says that this kind of system may let programs be traced.
-const CanTrace = auditArch != 0
-
 // pathArgument is where a system call has a path, and what it does with that.
 type pathArgument struct {
 	// folder is the argument that a relative path starts from, or noFolder.
@@ -50,6 +47,9 @@ func tracedCalls() map[int32][]pathArgument {
 
 // startTracing filters this thread, and so the programs that it starts, and sends the listener to the parent.
 func startTracing() error {
+	if auditArch == 0 {
+		return errors.ErrUnsupported
+	}
 	runtime.LockOSThread() // The runtime then starts no further thread from this one.
 	const numberAt, archAt = 0, 4
 	numbers := slices.Sorted(maps.Keys(tracedCalls()))

@@ -1,10 +1,9 @@
 // Package leftover notices that something outside a checkout may have answered in its place: a
 // program that was built once, or an image, a server or a database that another commit's run left.
 //
-// It looks in three ways. The commands' text shows what they make only where it is missing, also if
+// It looks in two ways. The commands' text shows what they make only where it is missing, also if
 // that is older than the bisection. The files' access times show what a run has read, whatever its
-// commands look like. A trace shows which files it used that other runs may have left.
-// What they mean is for the inquiry to say.
+// commands look like. What they mean is for the inquiry to say.
 package leftover
 
 import (

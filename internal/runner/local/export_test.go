@@ -20,6 +20,3 @@ func TakeAllForLargeWithLongBuilds(t *testing.T) {
 
 // BePatient waits for the build that runs ahead, however busy the machine is.
 func BePatient(r *Runner) { r.ahead.current.usual = time.Hour }
-
-// ForbidMounts makes the runner's system one without mount namespaces, as most containers are.
-func ForbidMounts(r *Runner) { r.canMount = func() bool { return false } }

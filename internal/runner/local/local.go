@@ -55,7 +55,6 @@ type Runner struct {
 	sweeper   *sweeper
 	workTrees worktree.Trees
 	ahead     *lookAhead
-	canMount  func() bool
 	// breaking holds the families in which a build has failed without kept files too.
 	breaking sync.Map
 
@@ -96,10 +95,10 @@ func New(options Options) *Runner {
 		return slices.Contains(repositoryVariables, name)
 	})
 	r := &Runner{
-		dir:      options.Dir,
-		environ:  environ,
-		sweeper:  &sweeper{dir: options.Dir, maxBytes: options.MaxBytes},
-		canMount: sync.OnceValue(tryMounting),
+		dir:     options.Dir,
+		environ: environ,
+		sweeper: &sweeper{dir: options.Dir, maxBytes: options.MaxBytes},
+
 		attempts: map[string]*launched{},
 	}
 	r.ahead = &lookAhead{runner: r, after: cmp.Or(options.AheadAfter, defaultAheadAfter), starved: map[string]bool{}}

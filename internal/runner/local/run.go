@@ -12,6 +12,7 @@ import (
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
+	"bisectd/internal/runner/isolation"
 )
 
 // contentDir is the part of a checkout's or a cache's folder that runs see.
@@ -55,7 +56,7 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record, a
 				c.sharing.markFinished() // Tools clean up after themselves when they are asked to end.
 			}
 			if c.places != nil {
-				c.noteSpan()
+				c.surroundings().Spans.Add(c.buildStart, c.ready)
 			}
 			c.close(result == nil || faulted)
 		})
@@ -68,7 +69,7 @@ func (r *Runner) run(ctx context.Context, launch runner.Launch, record record, a
 		return reporter.Finish(ctx, attempt.Result{}, nil)
 	}
 	place := c.place(ctx, record)
-	if err := c.isolate(&place); err != nil {
+	if err := isolation.Apply(order, &place, c.surroundings()); err != nil {
 		return fail("hide what other runs left", err)
 	}
 	if ahead != nil {
@@ -98,6 +99,10 @@ func (c *checkout) place(ctx context.Context, record record) executor.Place {
 		return err
 	}
 	return place
+}
+
+func (c *checkout) surroundings() isolation.Surroundings {
+	return isolation.Surroundings{Own: []string{c.runner.dir}, Env: c.sharing.env, Spans: isolation.SpanFile(filepath.Join(c.sharing.jobFolder(), "spans"))}
 }
 
 func (r *Runner) place(record record, checkout, cache string) executor.Place {

@@ -112,7 +112,8 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 		}
 	}()
 	// The files are unpacked after this, so they are newer than what the last holder built.
-	kept := attempt.Variables(slices.Concat(environ, order.Env)).Get("BISECTD_CACHE")
+	named := attempt.Variables(slices.Concat(environ, order.Env)).Get("BISECTD_CACHE")
+	kept := named
 	if order.OwnCache {
 		kept = ""
 	}
@@ -146,6 +147,11 @@ func carryOut(ctx context.Context, l *link, grant Grant, options Options) error 
 		}
 		git.Settle(ctx, place.Dir)
 	}
+	noteSpan, err := isolate(order, &place, dir, named)
+	if err != nil {
+		return executor.Fail(ctx, order, l, fmt.Errorf("hide what other runs left: %w", err))
+	}
+	defer noteSpan()
 	// A CI job may have checked out its own commit, as GITHUB_WORKSPACE then says.
 	tree := worktree.Here(ctx, place.Dir)
 	defer tree.Close()

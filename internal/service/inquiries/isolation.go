@@ -9,11 +9,9 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"bisectd/internal/bisect"
-	"bisectd/internal/job"
 	"bisectd/internal/plain"
 	"bisectd/internal/record"
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/keeper"
 	"bisectd/internal/runner/outcome"
 	"bisectd/internal/store"
 )
@@ -54,7 +52,7 @@ func (s *snapshot) partChecks() {
 
 // checkIsolated holds back an all-clear until the ends are known to be alike without the files that runs left.
 func (e *Coordinator) checkIsolated(ctx context.Context, s *snapshot, step *store.Step) error {
-	if s.isolation != nil || s.Spec.Runner != job.Local || !keeper.CanTrace {
+	if s.isolation != nil || !s.Spec.MayKeepFiles() {
 		return nil
 	}
 	if due, err := e.clearsNowOrAtItsBudget(ctx, s, *step); err != nil || !due {
@@ -132,8 +130,25 @@ func (s *snapshot) checksLike(isolation attempt.Isolation) []record.Run {
 // lacksHost says that a host on which the ends ran has had no trace. Runs cannot be sent to one, so a few tries must do.
 func (s *snapshot) lacksHost(traces []record.Run) bool {
 	const triesPerHost = 2
-	hosts, traced := byHost(slices.DeleteFunc(s.atEnds(), func(run record.Run) bool { return run.Origin != record.Planned })), byHost(traces)
-	return len(traced) < len(hosts) && len(traces) < triesPerHost*len(hosts)
+	hosts, traced := byLastingHost(slices.DeleteFunc(s.atEnds(), func(run record.Run) bool { return run.Origin != record.Planned })), byHost(traces)
+	for host := range hosts {
+		if host != "" && traced[host] == nil {
+			return len(traces) < triesPerHost*len(hosts)
+		}
+	}
+	return false
+}
+
+// byLastingHost has under no name the hosts that made one run each, as pods and fresh CI machines do.
+func byLastingHost(runs []record.Run) map[string][]record.Run {
+	hosts := map[string][]record.Run{}
+	for host, own := range byHost(runs) {
+		if len(own) == 1 {
+			host = ""
+		}
+		hosts[host] = append(hosts[host], own...)
+	}
+	return hosts
 }
 
 func (s *snapshot) atEnds() []record.Run {
@@ -241,7 +256,7 @@ func seconds(runs []record.Run) (sum float64) {
 // no noise at all, any difference does: they may have repeated one result. Only that is asked while checks are lacking. A false alarm costs only runs.
 func (s *snapshot) differIsolated(good, bad []record.Run, lacking bool) bool {
 	usual := map[string]float64{}
-	for _, runs := range byHost(s.atEnds()) { // Each host may repeat a result of its own.
+	for _, runs := range byLastingHost(s.atEnds()) { // Each host may repeat a result of its own.
 		for name, values := range s.figures(runs) {
 			usual[name] = max(usual[name], stat.PopStdDev(values, nil))
 		}

@@ -1,4 +1,4 @@
-package leftover
+package isolation
 
 import (
 	"cmp"
@@ -36,15 +36,12 @@ var (
 	sourceFile = regexp.MustCompile(`\.(sh|bash|py|[cm]?js|ts|rb|p[lm]|php|lua|go|rs|[ch]|[ch]pp|cc|java|jar|so)$`)
 )
 
-// Span is a time during which an attempt ran.
-type Span struct{ From, To time.Time }
-
-// Trace gathers what one attempt uses outside its checkout.
-type Trace struct {
-	// own is the runner's folder, which holds the checkout and the cache.
-	own string
+// A trace gathers what one attempt uses outside its checkout.
+type trace struct {
+	// own holds the runner's folders.
+	own []string
 	// earlier holds when the job's other attempts ran.
-	earlier []Span
+	earlier []span
 	// temporary holds the folders whose files may be deleted at any time, and home is HOME.
 	temporary []string
 	home      string
@@ -65,9 +62,13 @@ type usedFile struct {
 	inBuild bool
 }
 
-// NewTrace returns one for an attempt with these variables, in a runner's own folder.
-func NewTrace(own string, env attempt.Variables, earlier []Span) *Trace {
-	t := &Trace{own: resolve(own), earlier: earlier, home: resolve(env.Get("HOME")), byName: map[string]*usedFile{}, files: map[string]*usedFile{}}
+func newTrace(own []string, env attempt.Variables, earlier []span) *trace {
+	t := &trace{earlier: earlier, home: resolve(env.Get("HOME")), byName: map[string]*usedFile{}, files: map[string]*usedFile{}}
+	for _, folder := range own {
+		if folder = resolve(folder); folder != "" {
+			t.own = append(t.own, folder)
+		}
+	}
 	for _, folder := range []string{"/tmp", "/var/tmp", "/dev/shm", env.Get("TMPDIR"), cmp.Or(env.Get("XDG_CACHE_HOME"), t.home+"/.cache")} {
 		t.temporary = append(t.temporary, resolve(folder))
 	}
@@ -83,8 +84,8 @@ func resolve(path string) string {
 	return real
 }
 
-// Note is told of a use before it happens.
-func (t *Trace) Note(name string, use keeper.Use, phase attempt.Phase) {
+// note is told of a use before it happens.
+func (t *trace) note(name string, use keeper.Use, phase attempt.Phase) {
 	t.mu.Lock()
 	f, known := t.byName[name]
 	full := len(t.byName) >= mostTraced
@@ -108,9 +109,9 @@ func (t *Trace) Note(name string, use keeper.Use, phase attempt.Phase) {
 	}
 }
 
-func (t *Trace) look(name string) (string, *usedFile) {
+func (t *trace) look(name string) (string, *usedFile) {
 	path := resolve(name)
-	if path == "" || outside.Within(path, t.own) || outside.Within(t.own, path) || kernelPath.MatchString(path) {
+	if path == "" || t.isOwn(path) || t.holdsOwn(path) || kernelPath.MatchString(path) {
 		return "", nil
 	}
 	info, err := os.Lstat(path)
@@ -134,12 +135,12 @@ func digest(path string) string {
 	return string(sum[:])
 }
 
-func (t *Trace) inEarlierRun(at time.Time) bool {
-	return slices.ContainsFunc(t.earlier, func(s Span) bool { return !at.Before(s.From) && !at.After(s.To) })
+func (t *trace) inEarlierRun(at time.Time) bool {
+	return slices.ContainsFunc(t.earlier, func(s span) bool { return !at.Before(s.from) && !at.After(s.to) })
 }
 
-// Leftovers returns what the attempt has used that other runs may have left, the likeliest first.
-func (t *Trace) Leftovers() []attempt.Leftover {
+// leftovers returns what the attempt has used that other runs may have left, the likeliest first.
+func (t *trace) leftovers() []attempt.Leftover {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	bySign := map[attempt.Sign][]attempt.Leftover{}
@@ -153,21 +154,27 @@ func (t *Trace) Leftovers() []attempt.Leftover {
 	}
 	var found []attempt.Leftover
 	for _, next := range slices.Concat(bySign[attempt.MadeByRun], bySign[attempt.WrittenByRuns], bySign[attempt.AmongTemporaries], bySign[attempt.Beside]) {
-		at := slices.IndexFunc(found, func(l attempt.Leftover) bool { return outside.Within(next.Path, l.Path) })
-		// A file that is mounted beside a hidden one cannot be replaced.
-		needless := next.Sign == attempt.Beside && !slices.ContainsFunc(found, func(l attempt.Leftover) bool { return filepath.Dir(l.Path) == filepath.Dir(next.Path) })
-		switch {
-		case at >= 0:
-			found[at].InBuild = found[at].InBuild || next.InBuild
-		case !needless && len(found) < mostLeftovers:
-			found = append(found, next)
-		}
+		found = withLeftover(found, next)
+	}
+	return found
+}
+
+// withLeftover adds one, unless it lies within another.
+func withLeftover(found []attempt.Leftover, next attempt.Leftover) []attempt.Leftover {
+	at := slices.IndexFunc(found, func(l attempt.Leftover) bool { return outside.Within(next.Path, l.Path) })
+	// A file that is mounted beside a hidden one cannot be replaced.
+	needless := next.Sign == attempt.Beside && !slices.ContainsFunc(found, func(l attempt.Leftover) bool { return filepath.Dir(l.Path) == filepath.Dir(next.Path) })
+	switch {
+	case at >= 0:
+		found[at].InBuild = found[at].InBuild || next.InBuild
+	case !needless && len(found) < mostLeftovers:
+		return append(found, next)
 	}
 	return found
 }
 
 // sign says why a file may be a leftover, or nothing.
-func (t *Trace) sign(path string, f *usedFile) attempt.Sign {
+func (t *trace) sign(path string, f *usedFile) attempt.Sign {
 	made, read := t.inEarlierRun(f.born), f.use&keeper.Reads != 0
 	now, err := os.Lstat(path)
 	changed := err != nil || !os.SameFile(now, f.before) || !now.ModTime().Equal(f.before.ModTime())
@@ -191,19 +198,27 @@ func (t *Trace) sign(path string, f *usedFile) attempt.Sign {
 }
 
 // isTemporary leaves out the user's own files in a home that lies in such a folder.
-func (t *Trace) isTemporary(path string) bool {
+func (t *trace) isTemporary(path string) bool {
 	return slices.ContainsFunc(t.temporary, func(folder string) bool {
 		return folder != "" && outside.Within(path, folder) && (!outside.Within(path, t.home) || outside.Within(folder, t.home))
 	})
 }
 
 // isWide says that many programs keep their files in a folder.
-func (t *Trace) isWide(folder string) bool {
-	return folder == t.home || slices.Contains(t.temporary, folder) || outside.Within(t.own, folder)
+func (t *trace) isWide(folder string) bool {
+	return folder == t.home || slices.Contains(t.temporary, folder) || t.holdsOwn(folder)
+}
+
+func (t *trace) isOwn(path string) bool {
+	return slices.ContainsFunc(t.own, func(own string) bool { return outside.Within(path, own) })
+}
+
+func (t *trace) holdsOwn(folder string) bool {
+	return slices.ContainsFunc(t.own, func(own string) bool { return outside.Within(own, folder) })
 }
 
 // usesBelow says that a folder is more than a mark of something done.
-func (t *Trace) usesBelow(folder string) bool {
+func (t *trace) usesBelow(folder string) bool {
 	for name := range t.byName {
 		if strings.HasPrefix(name, folder+"/") {
 			return true
@@ -214,7 +229,7 @@ func (t *Trace) usesBelow(folder string) bool {
 
 // withNewFolders returns the topmost folder that runs made on the way to a path, or else the path. To a
 // program, a folder without its files is not as it was before.
-func (t *Trace) withNewFolders(path string) string {
+func (t *trace) withNewFolders(path string) string {
 	for folder := filepath.Dir(path); !t.isWide(folder) && t.inEarlierRun(born(folder)); folder = filepath.Dir(folder) {
 		path = folder
 	}

@@ -1,4 +1,4 @@
-package leftover
+package isolation
 
 import (
 	"cmp"
@@ -12,14 +12,22 @@ import (
 
 // A folder's stand-in lies at the folder's own path below some root. It has the same entries but the hidden ones.
 
-// folderVariables name the folders in which programs keep their files.
-var folderVariables = []string{"HOME", "TMPDIR", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"}
-
-// StandInVariables hides paths where nothing can be mounted. It returns variables that lead to stand-ins made of links.
-func StandInVariables(root string, hidden []string, env attempt.Variables) (variables []string, err error) {
+// variableFolders returns the folders in which programs keep their files, by the variables that name them.
+func variableFolders(env attempt.Variables) map[string]string {
 	env = slices.Concat(env, []string{"TMPDIR=" + cmp.Or(env.Get("TMPDIR"), "/tmp")})
-	for _, name := range folderVariables {
-		if folder := resolve(env.Get(name)); folder != "" && holds(folder, hidden) {
+	folders := map[string]string{}
+	for _, name := range []string{"HOME", "TMPDIR", "XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"} {
+		if folder := resolve(env.Get(name)); folder != "" {
+			folders[name] = folder
+		}
+	}
+	return folders
+}
+
+// standInVariables hides paths where nothing can be mounted. It returns variables that lead to stand-ins made of links.
+func standInVariables(root string, hidden []string, env attempt.Variables) (variables []string, err error) {
+	for name, folder := range variableFolders(env) {
+		if holds(folder, hidden) {
 			if err := link(root, folder, hidden); err != nil {
 				return nil, err
 			}
@@ -55,7 +63,12 @@ func link(root, path string, hidden []string) error {
 	return nil
 }
 
-// Remade returns the hidden paths that an attempt has made in the stand-ins.
-func Remade(root string, hidden []string) []string {
+// remade returns the hidden paths that an attempt has made in the stand-ins.
+func remade(root string, hidden []string) []string {
 	return slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return !exists(filepath.Join(root, path)) })
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

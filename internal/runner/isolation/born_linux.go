@@ -1,4 +1,4 @@
-package leftover
+package isolation
 
 import (
 	"time"
