@@ -5,15 +5,19 @@ import (
 	"slices"
 
 	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // Scatter is searched for as a level is, once each run's value is replaced by
-// its deviation from the other runs on its level.
+// its deviation from the runs on its level that are nearest in time. From others, it would hold the machine's drift.
+
+// nearInTime is how many of those count on each side.
+const nearInTime = fewRuns + 1
 
 // deviation is how far a value lies from the median of some others, scaled so
 // that its own median is the standard deviation of normal noise.
-func deviation(value, median float64, others int) float64 {
-	return math.Abs(value-median) / math.Sqrt(1+1/float64(others)) / stats.MedianDeviation
+func deviation(value float64, others []float64) float64 {
+	return math.Abs(value-stats.Median(others)) / math.Sqrt(1+1/float64(len(others))) / stats.MedianDeviation
 }
 
 // leastDeviation is what a deviation of 0 counts as, which has no logarithm: half of the smallest other.
@@ -28,26 +32,27 @@ func leastDeviation(deviations []float64) float64 {
 // takeDeviations turns the survey of a metric's values into that of its scatter. On
 // a logarithmic axis they are relative, so that a slower commit does not scatter more.
 func (v *survey) takeDeviations() {
+	v.steady()
 	levelOf := make([]int, len(v.sites))
 	v.splitLevels(levelOf, 0, len(v.sites))
 	type group struct{ level, member int } // Member -1 stands for all.
-	groups := map[group][]float64{}
-	for _, r := range v.runs {
-		for _, g := range []group{{levelOf[r.Site], r.Member}, {levelOf[r.Site], -1}} {
-			groups[g] = append(groups[g], r.Value)
-		}
+	groups, seen := map[group][]float64{}, map[group]int{}
+	groupsOf := func(r bayes.Run) (own, all group) {
+		return group{levelOf[r.Site], r.Member}, group{levelOf[r.Site], -1}
 	}
-	for _, values := range groups {
-		slices.Sort(values)
+	for _, r := range v.runs {
+		own, all := groupsOf(r)
+		groups[own], groups[all] = append(groups[own], r.Value), append(groups[all], r.Value)
 	}
 	deviations := make([]float64, len(v.runs))
 	for i, r := range v.runs {
-		values := groups[group{levelOf[r.Site], r.Member}]
-		if len(values) < fewRuns {
-			values = groups[group{levelOf[r.Site], -1}]
+		own, all := groupsOf(r)
+		others := neighbours(groups[own], seen[own])
+		if len(groups[own]) < fewRuns {
+			others = neighbours(groups[all], seen[all])
 		}
-		if own, _ := slices.BinarySearch(values, r.Value); len(values) > 1 {
-			deviations[i] = deviation(r.Value, stats.Median(slices.Concat(values[:own], values[own+1:])), len(values)-1)
+		if seen[own], seen[all] = seen[own]+1, seen[all]+1; len(others) > 0 {
+			deviations[i] = deviation(r.Value, others)
 		}
 	}
 	least, taken := leastDeviation(deviations), make([]int, len(v.sites))
@@ -56,6 +61,26 @@ func (v *survey) takeDeviations() {
 		sample.Value = max(math.SmallestNonzeroFloat64, min(math.MaxFloat64, v.axis.unit*max(least, deviations[i])))
 		sample.TimedOut = false
 		taken[r.Site]++
+	}
+}
+
+// neighbours returns those of one value, in the order of time. Near an end, more are from the other side.
+func neighbours(values []float64, at int) []float64 {
+	from := max(0, min(at-nearInTime, len(values)-1-2*nearInTime))
+	return slices.Concat(values[from:at], values[at+1:min(len(values), from+2*nearInTime+1)])
+}
+
+// steady takes off the values what the machine added, which would pass for scatter at every commit.
+func (v *survey) steady() {
+	if len(v.sites) < 2 {
+		return
+	}
+	v.runs = bayes.Steadied(v.runs, len(v.sites))
+	for i := range v.sites {
+		v.sites[i].values = nil
+	}
+	for _, r := range v.runs {
+		v.sites[r.Site].values = append(v.sites[r.Site].values, r.Value)
 	}
 }
 
@@ -89,8 +114,8 @@ func (v *survey) splitLevels(levelOf []int, from, to int) {
 	}
 }
 
-// runningDeviations replaces a side's values by their deviations from those before them on
-// their member, so that no later run changes one. Each member's first value has none.
+// runningDeviations replaces a side's values by their deviations from the few before them on their
+// member, so that no later run changes one. Each member's first value has none.
 func runningDeviations(sides [2][]Sample) (deviations [2][]Sample) {
 	a := newAxis(Settings{Kind: Metric}, []site{{samples: sides[0]}, {samples: sides[1]}})
 	var all []float64
@@ -99,11 +124,10 @@ func runningDeviations(sides [2][]Sample) (deviations [2][]Sample) {
 		for n, sample := range samples {
 			value, others := a.place(sample, n), earlier[sample.Member]
 			if len(others) > 0 {
-				all = append(all, deviation(value, stats.Median(others), len(others)))
+				all = append(all, deviation(value, others))
 				deviations[side] = append(deviations[side], Sample{Value: all[len(all)-1], Member: sample.Member})
 			}
-			at, _ := slices.BinarySearch(others, value)
-			earlier[sample.Member] = slices.Insert(others, at, value)
+			earlier[sample.Member] = append(others[max(0, len(others)+1-nearInTime):], value)
 		}
 	}
 	least := leastDeviation(all)

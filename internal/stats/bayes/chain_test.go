@@ -87,11 +87,13 @@ func TestWhiteningAgreesWithTheCovarianceMatrix(t *testing.T) {
 	const n = 9
 	rng := rand.New(rand.NewPCG(1, 0))
 	line, values, column := &Line{Shares: []float64{0.5, 0.5}}, mat.NewVecDense(n, nil), mat.NewVecDense(n, nil)
+	later := mat.NewVecDense(n, nil)
 	for i := range n {
 		r := Run{Site: i % 3, Value: rng.NormFloat64(), Member: i % 2}
 		line.Runs = append(line.Runs, r)
 		values.SetVec(i, r.Value)
 		column.SetVec(i, float64(min(1, r.Site)))
+		later.SetVec(i, float64(r.Site/2))
 	}
 	for d, shared := range map[drift]func(early, late int) float64{
 		{initial: 2, keep: 0.5, fresh: 1.5}:   func(i, j int) float64 { return 2 * math.Pow(0.5, float64(j-i)) },
@@ -110,10 +112,11 @@ func TestWhiteningAgreesWithTheCovarianceMatrix(t *testing.T) {
 		if err := precision.Inverse(covariance); err != nil {
 			t.Fatal(err)
 		}
-		w := d.whiten(line, 0)
+		w := d.whiten(line, 0, true)
 		near(t, "the log determinant", w.logDeterminant, math.Log(mat.Det(covariance)), 1e-9)
 		near(t, "the values' squares", w.squares, mat.Inner(values, &precision, values), 1e-9)
 		near(t, "a column's squares", w.self[1], mat.Inner(column, &precision, column), 1e-9)
+		near(t, "a column times another", w.crossed[2][1], mat.Inner(column, &precision, later), 1e-9)
 		near(t, "a column times the values", w.values[1], mat.Inner(column, &precision, values), 1e-9)
 	}
 }

@@ -14,7 +14,7 @@ var noisePriors = struct{ normal, calm, irregular, stalling, twoModes, intermitt
 	normal: 0.35, calm: 0.2, irregular: 0.37, stalling: 0.15, twoModes: 1.8, intermittent: 1.1, luck: 0.02, warmUp: 0.03, creep: 0.01,
 }
 
-// machinePriors are those of a lasting shift before any one run, of a shift
+// machinePriors are those of a steady trend or a lasting shift before any one run, of a shift
 // between the reused runs and the fresh ones, and of members that differ.
 var machinePriors = struct{ shift, reused, members float64 }{shift: 0.004, reused: 0.2, members: 0.5}
 
@@ -48,6 +48,8 @@ const (
 	Apart = 4
 	// strayKnee is the distance, in scales, beyond which stray runs thin out.
 	strayKnee = 6
+	// strayFreedom is that of the noise in a fit that strays must not sway, and the least that such a fit needs.
+	strayFreedom = 3
 	// someLuck is a build's share of the variance, where code layout adds to the noise.
 	someLuck = 0.3
 	// shortestCreep is the fewest commits that make a slope and not a row of steps.

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // A drift is an offset that runs share because of when or where they ran. Its
@@ -19,6 +21,8 @@ type drift struct {
 	shift   float64
 	// byMember gives each member an offset of its own.
 	byMember bool
+	// logWeight is that of its model with one step.
+	logWeight float64
 }
 
 // shiftVariances allow a machine to change by a few scales of noise, or by dozens.
@@ -110,23 +114,55 @@ func (l *Line) nextMember() int {
 	return slices.Index(lastRun, slices.Min(lastRun))
 }
 
-// drifting gives the model in which the machine drifts.
-func (m *metric) drifting(d *drift) model {
-	origin := m.sorted[len(m.sorted)/2]
-	w := d.whiten(m.Line, origin)
-	r := m.regress(w, m.Odds, m.stepPrior)
-	r.complete = func(site int, step, scale float64, rng *rand.Rand) Draw {
-		level := (w.values[0]-step*w.constant[site])/w.self[0] + rng.NormFloat64()*scale/math.Sqrt(w.self[0])
-		offset := w.nextValue - level*w.nextColumns[0] - step*w.nextColumns[site]
-		next := Predictive{Centre: origin + level + offset, Scale: scale * math.Sqrt(1+w.nextVariance)}
-		// Levels are those of the machine as it is now, or of the average member.
-		first := Segment{Level: next.Centre, Next: next}
-		if d.byMember {
-			first.Level -= offset
-		}
-		return Draw{Segments: []Segment{first}}
+// addDrifts adds the models in which the machine drifts. The likeliest get a second step too.
+func (m *metric) addDrifts() {
+	if !canRegress(len(m.Runs)) {
+		return
 	}
-	return r.weighed(math.Log(d.prior))
+	origin, drifts := m.sorted[len(m.sorted)/2], m.drifts()
+	for i := range drifts {
+		d := &drifts[i]
+		w := d.whiten(m.Line, origin, false)
+		r := m.regress(w, m.Odds, m.stepPrior)
+		r.complete = func(site int, step, scale float64, rng *rand.Rand) Draw {
+			return d.draw(w, origin, []placedStep{{site, step}}, scale, rng)
+		}
+		m.add(r.weighed(math.Log(d.prior)))
+		d.logWeight = r.weight
+	}
+	// The work grows with the square of the sites. So many have enough repeats for the machine to be steadied.
+	if len(m.sites) <= 2 || len(m.sites) > 4*fewValues || !canRegress(len(m.Runs)-2) {
+		return
+	}
+	slices.SortStableFunc(drifts, func(a, b drift) int { return cmp.Compare(b.logWeight, a.logWeight) })
+	least := m.best + math.Log(m.Negligible)
+	for _, d := range drifts[:proposals] {
+		if d.logWeight > least {
+			w := d.whiten(m.Line, origin, true)
+			t := m.regressTwice(w, math.Log(d.prior))
+			t.complete = func(steps []placedStep, scale float64, rng *rand.Rand) Draw {
+				return d.draw(w, origin, steps, scale, rng)
+			}
+			m.add(t)
+		}
+	}
+}
+
+// draw samples the first level, given the steps.
+func (d *drift) draw(w *whitened, origin float64, steps []placedStep, scale float64, rng *rand.Rand) Draw {
+	sum, offset := w.values[0], w.nextValue
+	for _, step := range steps {
+		sum, offset = sum-step.size*w.constant[step.site], offset-step.size*w.nextColumns[step.site]
+	}
+	level := sum/w.self[0] + rng.NormFloat64()*scale/math.Sqrt(w.self[0])
+	offset -= level * w.nextColumns[0]
+	next := Predictive{Centre: origin + level + offset, Scale: scale * math.Sqrt(1+w.nextVariance)}
+	// Levels are those of the machine as it is now, or of the average member.
+	first := Segment{Level: next.Centre, Next: next}
+	if d.byMember {
+		first.Level -= offset
+	}
+	return Draw{Segments: []Segment{first}}
 }
 
 // A whitened line has had a drift taken out by a Kalman filter. The filter is
@@ -136,6 +172,8 @@ func (m *metric) drifting(d *drift) model {
 type whitened struct {
 	// The inner products of each column with itself, the constant and the values.
 	self, constant, values []float64
+	// crossed, if it was asked for, holds those of each with the earlier ones.
+	crossed [][]float64
 	// squares is that of the values with themselves.
 	squares        float64
 	logDeterminant float64
@@ -146,7 +184,7 @@ type whitened struct {
 	nextValue, nextVariance float64
 }
 
-func (d *drift) whiten(line *Line, origin float64) *whitened {
+func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
 	sites, groups := line.sites(), 1
 	if d.byMember {
 		groups = line.members()
@@ -154,6 +192,9 @@ func (d *drift) whiten(line *Line, origin float64) *whitened {
 	sums := table(3, sites)
 	w := &whitened{self: sums[0], constant: sums[1], values: sums[2], runs: float64(len(line.Runs))}
 	columns, value, variance := table(groups, sites), make([]float64, groups), slices.Repeat([]float64{d.initial}, groups)
+	if crossed {
+		w.crossed = table(sites, sites)
+	}
 	for i, r := range line.Runs {
 		g := r.Member % groups
 		if i == d.shiftAt {
@@ -162,6 +203,9 @@ func (d *drift) whiten(line *Line, origin float64) *whitened {
 		precision := 1 / (1 + variance[g])
 		gain := variance[g] * precision
 		surprise, constant := r.Value-origin-value[g], 1-columns[g][0]
+		if crossed {
+			w.cross(columns[g], r.Site, precision)
+		}
 		// Local slices of one length spare the loop its bounds checks.
 		keep, row := d.keep, columns[g]
 		self, withConstant, withValues := w.self[:len(row)], w.constant[:len(row)], w.values[:len(row)]
@@ -184,4 +228,13 @@ func (d *drift) whiten(line *Line, origin float64) *whitened {
 	next := line.nextMember() % groups
 	w.nextColumns, w.nextValue, w.nextVariance = columns[next], value[next], variance[next]
 	return w
+}
+
+// cross adds one run's part to the columns' products, given what each foretold of it.
+func (w *whitened) cross(expected []float64, site int, precision float64) {
+	columns := floats.ScaleTo(make([]float64, len(expected)), -1, expected)
+	floats.AddConst(1, columns[:site+1])
+	for s, column := range columns {
+		floats.AddScaled(w.crossed[s][:s], precision*column, columns[:s])
+	}
 }

@@ -9,7 +9,16 @@ import (
 
 // InferLevels returns the posterior for a metric.
 func InferLevels(line *Line) *Posterior {
-	m, priors := newMetric(line), &noisePriors
+	m := newMetric(line)
+	m.addNoises()
+	m.addSteadied()
+	m.addDrifts()
+	return weigh(line, m.models)
+}
+
+// addNoises adds the models of every kind of noise on a steady machine.
+func (m *metric) addNoises() {
+	priors := &noisePriors
 	// Each kind of noise starts from the scales that suit the kinds most like it.
 	wide := m.overScales(priors.calm, m.shaped(calm), m.scales.starts...)
 	m.overScales(priors.normal, m.normal, wide)
@@ -17,23 +26,17 @@ func InferLevels(line *Line) *Posterior {
 	mode := m.overScales(priors.twoModes, m.twoModes, 0, core, core-1, m.scales.index(m.closest()))
 	m.overScales(priors.stalling, m.shaped(stalling), core, mode)
 	m.overScales(priors.irregular, m.anyShape, mode)
-	if !line.flat {
+	if !m.flat {
 		// Between two sites, these are steps like any other.
 		m.overScales(priors.intermittent, m.intermittent, core, mode, mode-1)
 		m.overScales(priors.luck, m.withSomeLuck, wide)
 		m.overScales(priors.luck, m.withMostlyLuck, wide, m.scales.index(m.betweenSites()))
 	}
 	m.addWarmUps()
-	if canRegress(len(line.Runs)) {
-		for _, d := range m.drifts() {
-			m.add(m.drifting(&d))
-		}
-	}
 	m.addCreeps(m.scales.at(core), 0)
 	if narrow := m.scales.at(mode); 2*narrow < m.scales.at(wide) {
 		m.addCreepsWithModes(narrow)
 	}
-	return weigh(line, m.models)
 }
 
 // metric collects the noise models of a line's values.

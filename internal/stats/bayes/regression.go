@@ -56,9 +56,12 @@ func (m *metric) regress(w *whitened, odds float64, prior func(scale float64) st
 }
 
 func (r *regression) weighed(logPrior float64) *regression {
-	r.weight = logPrior + normalizeLogs(r.weights) - (r.logDeterminant+math.Log(r.self[0]))/2
+	r.weight = logPrior + normalizeLogs(r.weights) - r.logFactor()
 	return r
 }
+
+// logFactor is what the drift and the first level cost every fit.
+func (w *whitened) logFactor() float64 { return (w.logDeterminant + math.Log(w.self[0])) / 2 }
 
 // change fits one step at a site, and returns its precision and the squares that it leaves.
 func (w *whitened) change(site int) (step, precision, squares float64) {
@@ -90,17 +93,23 @@ func (r *regression) solve() solution {
 
 func (r *regression) draw(site int, rng *rand.Rand) Draw {
 	f := &r.fits[site]
-	culprit, step := rng.Float64() < f.culprit, 0.0
-	if culprit {
-		step = f.step + f.spread*normalAbove((f.steps.least-f.step)/f.spread, rng)
-	} else if site > 0 {
-		step = f.step - f.spread*normalAbove((f.step-f.steps.slight)/f.spread, rng)
-	}
+	step, culprit := f.draw(rng)
 	draw := r.complete(site, step, f.scale, rng)
 	if site > 0 {
 		draw.Segments = append(draw.Segments, draw.Segments[0].stepped(site, step, culprit))
 	}
 	return draw
+}
+
+// draw gives no step for the fit without one.
+func (f *fit) draw(rng *rand.Rand) (step float64, culprit bool) {
+	switch {
+	case rng.Float64() < f.culprit:
+		return f.step + f.spread*normalAbove((f.steps.least-f.step)/f.spread, rng), true
+	case f.spread > 0:
+		return f.step - f.spread*normalAbove((f.step-f.steps.slight)/f.spread, rng), false
+	}
+	return 0, false
 }
 
 // normalAbove draws from the standard normal distribution, above a bound.
