@@ -113,7 +113,9 @@ func (b *belief) judgeEnds(d *Decision) {
 		return
 	}
 	rise, margin := b.riseOfEnds(), b.endsMargin()
-	looksWorse := rise.estimate >= margin && rise.least > 0
+	// No number of runs tells a rise of just the margin from one a little under it.
+	nearMargin := b.MinEffect > 0 && rise.most > margin && first.fresh+last.fresh >= manyRuns
+	looksWorse := (rise.estimate >= margin || nearMargin) && rise.least > 0
 	if looksWorse && b.endsDiffer() {
 		if b.Among > 1 {
 			// It is no longer one of many that may have changed. At those odds, a few builds' luck would explain a step.

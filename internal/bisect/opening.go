@@ -3,6 +3,7 @@ package bisect
 import (
 	"math"
 	"slices"
+	"sort"
 )
 
 // open decides while fewer than two commits have a sample.
@@ -71,22 +72,32 @@ func (v *survey) nearEnd(end, inward int) (int, bool) {
 	return 0, false
 }
 
-// nearEnds returns, for each end that lies beyond the sites, a commit to try
-// on the way there: the end itself, or halfway to the nearest that failed.
-func (v *survey) nearEnds() []int {
-	var next []int
-	first, last := v.sites[0].at, v.sites[len(v.sites)-1].at
-	if at := v.blocked.freeFrom(0); at < first {
-		if v.blocked.holds(0) {
-			at = v.blocked.freeUpTo((at + first) / 2)
+// nearEnds returns, for each end that lies beyond the sites, a commit to try on the way there.
+func (v *survey) nearEnds() (next []int) {
+	for _, side := range [][2]int{{v.sites[0].at, 0}, {v.sites[len(v.sites)-1].at, v.Last}} {
+		if at, ok := v.towardEnd(side[0], side[1]); ok {
+			next = append(next, at)
 		}
-		next = append(next, at)
-	}
-	if at := v.blocked.freeUpTo(v.Last); at > last {
-		if v.blocked.holds(v.Last) {
-			at = v.blocked.freeFrom((at + last + 1) / 2)
-		}
-		next = append(next, at)
 	}
 	return next
+}
+
+// towardEnd returns the end itself, or else the middle of the untried commits next to the outermost site. Once
+// that site has none beside it, the rest is sampled, since the commits of a broken stretch are mostly broken alike.
+func (v *survey) towardEnd(site, end int) (at int, ok bool) {
+	if site == end || !v.blocked.holds(end) {
+		return end, site != end
+	}
+	beyond := Span{min(site+1, end), max(site-1, end)}
+	var longest Span
+	for _, free := range v.blocked.freeIn(beyond) {
+		if free.holds(site-1) || free.holds(site+1) {
+			return free.middle(), true
+		}
+		if !ok || free.size() > longest.size() {
+			longest, ok = free, true
+		}
+	}
+	tried := sort.SearchInts(v.skipped, beyond.Last+1) - sort.SearchInts(v.skipped, beyond.First)
+	return longest.middle(), ok && tried < fewRuns*usualStretch
 }

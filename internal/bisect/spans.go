@@ -59,3 +59,15 @@ func (s spans) freeUpTo(at int) int {
 	}
 	return at
 }
+
+// freeIn returns the stretches of a span that lie outside the set.
+func (s spans) freeIn(span Span) (free []Span) {
+	for at := s.freeFrom(span.First); at <= span.Last; {
+		last := span.Last
+		if i := sort.Search(len(s), func(i int) bool { return s[i].First > at }); i < len(s) {
+			last = min(last, s[i].First-1)
+		}
+		free, at = append(free, Span{at, last}), s.freeFrom(last+1)
+	}
+	return free
+}

@@ -150,7 +150,7 @@ func (v *survey) clear(d *Decision, ruledOut float64) {
 	d.Forecast = Forecast{}
 	if first > 0 || last < v.Last {
 		d.State, d.Range = Inconclusive, Span{1, v.Last}
-		d.Why, d.Reason = Untestable, "The commits that can be tested do not get worse, but an end of the range cannot be tested."
+		d.Why, d.Reason = Untestable, "The tested commits do not get worse, but an end of the range cannot be tested."
 		if first == 0 {
 			d.Range.First = last + 1
 		} else if last == v.Last {

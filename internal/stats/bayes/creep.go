@@ -17,7 +17,12 @@ type creep struct {
 	// size and wander are the standard deviations of the ramp's total and of the
 	// walk's, in units of one run's.
 	size, wander float64
+	// luck is the variance of each build's own offset, in the same unit.
+	luck float64
 }
+
+// worth is how many independent runs a site's are worth.
+func (c *creep) worth(s moments) float64 { return s.n / (1 + s.n*c.luck) }
 
 // addCreeps adds the models in which the level creeps. scale is a guess at that of the
 // noise, and logPrior is that of what else they assume.
@@ -40,15 +45,17 @@ func (m *metric) addCreeps(scale, logPrior float64) {
 
 func (m *metric) addCreepsOf(sites []moments, logPrior, size float64) {
 	// A creep over the whole line is nearly straight, or bends by a third of its total.
-	m.overSizes(sites, 0, len(sites)-1, 0.05, logPrior, size)
-	m.overSizes(sites, 0, len(sites)-1, 1.0/3, logPrior, size)
+	m.overSizes(sites, 0, len(sites)-1, 0.05, 0, logPrior, size)
+	m.overSizes(sites, 0, len(sites)-1, 1.0/3, 0, logPrior, size)
+	// Without luck, one build that is off along the way would have to be a culprit.
+	m.overSizes(sites, 0, len(sites)-1, 0.05, someLuck/(1-someLuck), logPrior+math.Log(noisePriors.luck/noisePriors.normal), size)
 	if from, to, mass := m.likelyRamp(sites); mass > 0 {
-		m.overSizes(sites, from, to, 0.05, logPrior+math.Log(mass), size)
+		m.overSizes(sites, from, to, 0.05, 0, logPrior+math.Log(mass), size)
 	}
 }
 
 // overSizes adds a creep from one site to another, at sizes that triple while they fit better.
-func (m *metric) overSizes(sites []moments, from, to int, bend, logPrior, size float64) {
+func (m *metric) overSizes(sites []moments, from, to int, bend, luck, logPrior, size float64) {
 	commits := float64(m.Places[to] - m.Places[from])
 	if commits < shortestCreep {
 		return
@@ -59,7 +66,7 @@ func (m *metric) overSizes(sites []moments, from, to int, bend, logPrior, size f
 	}
 	previous := math.Inf(-1)
 	for ; size < 1/stats.Tiny; size *= 3 {
-		a := m.creeping(&creep{sites, along, size, bend * size}, commits, logPrior)
+		a := m.creeping(&creep{sites, along, size, bend * size, luck}, commits, logPrior)
 		if m.add(a); !(a.logWeight() > previous) {
 			break
 		}
@@ -189,7 +196,7 @@ func (c *creep) whiten(origin float64) (*whitened, *ramp) {
 	var value, along, variance float64
 	for site, s := range c.sites {
 		variance += c.growth(site)
-		precision := s.n / (1 + s.n*variance)
+		precision := c.worth(s) / (1 + c.worth(s)*variance)
 		gain := variance * precision
 		surprise, constant, slope := s.mean-origin-value, 1-columns[0], c.along[site]-along
 		for i, expected := range columns[:site+1] {
@@ -202,7 +209,7 @@ func (c *creep) whiten(origin float64) (*whitened, *ramp) {
 		}
 		r.self, r.values = r.self+precision*slope*slope, r.values+precision*slope*surprise
 		w.squares += s.squares + precision*surprise*surprise
-		w.logDeterminant += math.Log1p(s.n * variance)
+		w.logDeterminant += math.Log1p(s.n * (variance + c.luck))
 		w.runs += s.n
 		value, along, variance = value+gain*surprise, along+gain*slope, variance*(1-gain)
 	}
@@ -228,8 +235,8 @@ func (c *creep) draw(firstBad int, step, total, scale float64, rng *rand.Rand) D
 		if site >= firstBad {
 			rest -= step
 		}
-		variance = 1 / (1/(variance+c.growth(site)) + s.n)
-		level += variance * s.n * (rest - level)
+		variance = 1 / (1/(variance+c.growth(site)) + c.worth(s))
+		level += variance * c.worth(s) * (rest - level)
 		levels[site], variances[site] = level, variance
 	}
 	for site := range slices.Backward(levels) {
@@ -243,5 +250,9 @@ func (c *creep) draw(firstBad int, step, total, scale float64, rng *rand.Rand) D
 	for site := range levels {
 		levels[site] += total*c.along[site] - level
 	}
-	return Draw{Segments: []Segment{{Level: level, Next: Predictive{Centre: level, Scale: scale}}}, Creep: levels}
+	draw := Draw{Segments: []Segment{{Level: level, Next: Predictive{Centre: level, Scale: scale * math.Sqrt(1+c.luck)}}}, Creep: levels}
+	if c.luck > 0 {
+		draw.luck = &luck{c.luck * scale * scale, scale * scale, c.sites}
+	}
+	return draw
 }

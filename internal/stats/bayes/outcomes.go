@@ -48,7 +48,7 @@ func (o *outcomes) add(before, past []float64, i int, probe Probe) {
 	}
 	switch site, isSite := probe.site(); {
 	case isSite && draw.luck != nil:
-		draw.luck.again(site, draw.Segments[draw.SegmentAt(site)].Next).fill(o.scratch, o.edges)
+		draw.luck.again(site, draw.Segments[draw.SegmentAt(site)].Next.shifted(draw.offsetAt(probe))).fill(o.scratch, o.edges)
 		if site == probe.Gap {
 			past = before
 		}
