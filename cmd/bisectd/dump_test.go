@@ -61,6 +61,29 @@ func TestReleasedData(t *testing.T) {
 	}
 }
 
+// TestReleasedSearchGoesOn reopens a dump's bisection, which must then count the release's runs beside its own.
+func TestReleasedSearchGoesOn(t *testing.T) {
+	planter := servertest.Start(t, servertest.Options{Idle: true})
+	repo, commits := planter.Plant("same-commits", nil)
+	dumps, _ := filepath.Glob(released + "schema-*.sql")
+	for _, file := range dumps {
+		text, _ := os.ReadFile(file)
+		moved := filepath.Join(t.TempDir(), "moved.sql")
+		writeFile(t, moved, strings.ReplaceAll(string(text), "/srv/example", repo.Dir))
+		s := servertest.Start(t, servertest.Options{DatabaseURL: restored(t, moved)})
+		before := s.Ended(1)
+		for _, run := range servertest.Call[api.Page[api.Run]](s, "GET", "/bisections/1/runs", nil).Items {
+			if run.Commit == commits[5] {
+				servertest.Call[api.Inquiry](s, "POST", "/bisections/1/void", servertest.Keys{"run": run.ID, "reason": "it must be made again"})
+			}
+		}
+		after := s.Ended(1)
+		if made := after.Runs - before.Runs; len(after.Culprits) != 1 || after.Culprits[0].Suspects[0] != commits[6] || made < 1 || made > 3 {
+			t.Errorf("%s: %s, after %d more runs", file, after.Answer, made)
+		}
+	}
+}
+
 // mayChange holds the keys whose values follow the clock, or are prose.
 var mayChange = regexp.MustCompile(`^(\$schema|next_ticks|budget|last_used_at|answer)$`)
 

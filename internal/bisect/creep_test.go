@@ -41,3 +41,13 @@ func TestAStepInsideACreepIsACulprit(t *testing.T) {
 		t.Errorf("a lone step lies in the creep %+v", d.Creep)
 	}
 }
+
+func TestACreepOfJustMinEffectEndsBeforeTheBudget(t *testing.T) {
+	for seed := range uint64(6) {
+		w := creeping(seeded(seed), 0.1, 0.44)
+		w.Settings.MaxRuns = 200
+		if o := simulate.Play(w); o.Last.Why == bisect.BudgetSpent {
+			t.Errorf("seed %d, after %d runs: %s", seed, len(o.Runs), o.Last.Reason)
+		}
+	}
+}

@@ -260,6 +260,18 @@ func TestALongBrokenStretchIsSteppedAround(t *testing.T) {
 	})
 }
 
+func TestALongBrokenEndIsOnlySampled(t *testing.T) {
+	eachMode(t, func(t *testing.T, deterministic bool) {
+		s, broken := bisect.Settings{Deterministic: deterministic, MinEffect: 0.5}, bisect.Span{First: 300, Last: 1000}
+		if o := simulate.Play(skipping(breaking(s, 1000, 600), broken)); o.Last.State != bisect.Inconclusive || o.Last.Range != broken || len(o.Runs) > 100 {
+			t.Errorf("%s in %v after %d runs", o.Last.State, o.Last.Range, len(o.Runs))
+		}
+		if runs := len(playRight(t, skipping(breaking(s, 1000, 299), broken)).Runs); runs > 100 {
+			t.Errorf("a culprit just before it took %d runs", runs)
+		}
+	})
+}
+
 func TestSkippedEnds(t *testing.T) {
 	ends := []bisect.Span{{First: 0, Last: 9}, {First: 95, Last: 100}}
 	eachMode(t, func(t *testing.T, deterministic bool) {

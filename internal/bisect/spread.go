@@ -9,10 +9,7 @@ import (
 )
 
 // Scatter is searched for as a level is, once each run's value is replaced by
-// its deviation from the runs on its level that are nearest in time. From others, it would hold the machine's drift.
-
-// nearInTime is how many of those count on each side.
-const nearInTime = fewRuns + 1
+// its deviation from the other runs on its level.
 
 // deviation is how far a value lies from the median of some others, scaled so
 // that its own median is the standard deviation of normal noise.
@@ -35,6 +32,22 @@ func (v *survey) takeDeviations() {
 	v.steady()
 	levelOf := make([]int, len(v.sites))
 	v.splitLevels(levelOf, 0, len(v.sites))
+	// Neighbours in time follow a machine that wanders, but pass their own errors on to each other.
+	deviations := v.deviations(levelOf, manyRuns)
+	if near := v.deviations(levelOf, fewRuns+1); lieBelow(near, deviations) {
+		deviations = near
+	}
+	least, taken := leastDeviation(deviations), make([]int, len(v.sites))
+	for i, r := range v.runs {
+		sample := &v.sites[r.Site].samples[taken[r.Site]]
+		sample.Value = max(math.SmallestNonzeroFloat64, min(math.MaxFloat64, v.axis.unit*max(least, deviations[i])))
+		sample.TimedOut = false
+		taken[r.Site]++
+	}
+}
+
+// deviations returns each run's from those on its level and member, up to so many before it and after it.
+func (v *survey) deviations(levelOf []int, reach int) []float64 {
 	type group struct{ level, member int } // Member -1 stands for all.
 	groups, seen := map[group][]float64{}, map[group]int{}
 	groupsOf := func(r bayes.Run) (own, all group) {
@@ -47,27 +60,31 @@ func (v *survey) takeDeviations() {
 	deviations := make([]float64, len(v.runs))
 	for i, r := range v.runs {
 		own, all := groupsOf(r)
-		others := neighbours(groups[own], seen[own])
+		others := neighbours(groups[own], seen[own], reach)
 		if len(groups[own]) < fewRuns {
-			others = neighbours(groups[all], seen[all])
+			others = neighbours(groups[all], seen[all], reach)
 		}
 		if seen[own], seen[all] = seen[own]+1, seen[all]+1; len(others) > 0 {
 			deviations[i] = deviation(r.Value, others)
 		}
 	}
-	least, taken := leastDeviation(deviations), make([]int, len(v.sites))
-	for i, r := range v.runs {
-		sample := &v.sites[r.Site].samples[taken[r.Site]]
-		sample.Value = max(math.SmallestNonzeroFloat64, min(math.MaxFloat64, v.axis.unit*max(least, deviations[i])))
-		sample.TimedOut = false
-		taken[r.Site]++
-	}
+	return deviations
 }
 
 // neighbours returns those of one value, in the order of time. Near an end, more are from the other side.
-func neighbours(values []float64, at int) []float64 {
-	from := max(0, min(at-nearInTime, len(values)-1-2*nearInTime))
-	return slices.Concat(values[from:at], values[at+1:min(len(values), from+2*nearInTime+1)])
+func neighbours(values []float64, at, reach int) []float64 {
+	from := max(0, min(at-reach, len(values)-1-2*reach))
+	return slices.Concat(values[from:at], values[at+1:min(len(values), from+2*reach+1)])
+}
+
+// lieBelow says that some deviations are less than their counterparts, by more than a standard error.
+func lieBelow(a, b []float64) bool {
+	var sum, squares float64
+	for i := range a {
+		lead := (b[i] - a[i]) / (a[i] + b[i] + stats.Tiny)
+		sum, squares = sum+lead, squares+lead*lead
+	}
+	return sum > math.Sqrt(squares)
 }
 
 // steady takes off the values what the machine added, which would pass for scatter at every commit.
@@ -115,7 +132,7 @@ func (v *survey) splitLevels(levelOf []int, from, to int) {
 }
 
 // runningDeviations replaces a side's values by their deviations from the few before them on their
-// member, so that no later run changes one. Each member's first value has none.
+// member, so that no later run changes one and a drift hardly counts. Each member's first value has none.
 func runningDeviations(sides [2][]Sample) (deviations [2][]Sample) {
 	a := newAxis(Settings{Kind: Metric}, []site{{samples: sides[0]}, {samples: sides[1]}})
 	var all []float64
@@ -127,7 +144,7 @@ func runningDeviations(sides [2][]Sample) (deviations [2][]Sample) {
 				all = append(all, deviation(value, others))
 				deviations[side] = append(deviations[side], Sample{Value: all[len(all)-1], Member: sample.Member})
 			}
-			earlier[sample.Member] = append(others[max(0, len(others)+1-nearInTime):], value)
+			earlier[sample.Member] = append(others[max(0, len(others)-fewRuns):], value)
 		}
 	}
 	least := leastDeviation(all)

@@ -109,3 +109,14 @@ func TestContrastJudgesEveryKindAndUnequalSides(t *testing.T) {
 		}
 	}
 }
+
+func TestADriftHidesNoScatterFromAComparison(t *testing.T) {
+	s, rng := bisect.Settings{Kind: bisect.Spread, MinEffect: 1}, seeded(1)
+	var runs []bisect.Run
+	for n, side := range bisect.InTurn(s, [2]int{}, 100) {
+		runs = append(runs, bisect.Run{At: side, Sample: bisect.Sample{Value: 100 + float64(n)/4 + float64(1+3*side)*rng.NormFloat64()}})
+	}
+	if d := bisect.Contrast(s, runs); !d.Worse {
+		t.Errorf("four times the noise gave %+v", d)
+	}
+}

@@ -3,6 +3,8 @@ package simulate
 import (
 	"math"
 	"math/rand/v2"
+
+	"bisectd/internal/bisect"
 )
 
 func spikes(r *rand.Rand) Noise {
@@ -70,6 +72,11 @@ func shift(r *rand.Rand) Noise {
 
 func drift(r *rand.Rand) Noise {
 	return func(_, n int) float64 { return sigma * (float64(n)/4 + r.NormFloat64()) }
+}
+
+// slowing adds a drift to a world's own noise.
+func slowing(w World) World {
+	return w.Then(func(run *bisect.Run, n int) { run.Value *= math.Exp(sigma * float64(n) / 4) })
 }
 
 func load(r *rand.Rand) Noise {

@@ -78,6 +78,12 @@ var creeps = []Scenario{
 	{"creep-cold", "10σ; each commit's first run is 12σ slower; `min_effect` is 3σ", func(r *rand.Rand) World {
 		return noisy(r, cold(r, 12, 12, false)).Caring(3*sigma).Creeping(10*sigma, straight)
 	}},
+	{"creep-luck", "10σ; each build is off by 0.7σ; `min_effect` is 3σ", func(r *rand.Rand) World {
+		return noisy(r, luck(r, 0.7, 1)).Caring(3*sigma).Creeping(10*sigma, straight)
+	}},
+	{"creep-drift", "10σ; the machine slows by σ every 4 runs; `min_effect` is 3σ", func(r *rand.Rand) World {
+		return noisy(r, drift(r)).Caring(3*sigma).Creeping(10*sigma, straight)
+	}},
 	{"creep-exact", "An exact count grows by 30%, unevenly; `min_effect` is 5%", func(r *rand.Rand) World {
 		return Steps(r, commits, Normal(r, 0)).Caring(0.05).Creeping(0.26, func(share float64) float64 { return share + math.Sin(9*share)/10 })
 	}},
@@ -87,6 +93,7 @@ var creeps = []Scenario{
 var spreads = []Scenario{
 	{"spread", "The noise grows fourfold; `min_effect` is twofold", func(r *rand.Rand) World { return Scattering(r, commits, Normal(r, sigma), 4) }},
 	{"spread-spikes", "Tenfold, with spikes", func(r *rand.Rand) World { return Scattering(r, commits, spikes(r), 10).Vague() }},
+	{"spread-drift", "Fourfold; the machine slows by σ every 4 runs", func(r *rand.Rand) World { return slowing(Scattering(r, commits, Normal(r, sigma), 4)) }},
 	{"none-spread", "The noise stays, and the level rises by 8σ", func(r *rand.Rand) World {
 		w := step(r, 8).Vague()
 		w.Settings, w.Culprits = bisect.Settings{Kind: bisect.Spread, MinEffect: 1}, nil
@@ -152,6 +159,10 @@ var machines = []Scenario{
 	{"load", "3σ; neighbours in time correlate by 0.8", func(r *rand.Rand) World { return noisy(r, load(r), 3) }},
 	{"slow-member", "3σ; one member in three is 10% slower", func(r *rand.Rand) World { return members(step(r, 3), 3, r) }},
 	{"two-members", "3σ; one member in two is 10% slower", func(r *rand.Rand) World { return members(step(r, 3), 2, r) }},
+	{"two-in-drift", "Steps of 6σ and 4σ; the machine slows by σ every 4 runs", func(r *rand.Rand) World { return noisy(r, drift(r), 6, 4) }},
+	{"two-in-pool", "Steps of 6σ and 4σ; one member in three is 10% slower", func(r *rand.Rand) World { return members(step(r, 6, 4), 3, r) }},
+	{"spikes-in-drift", "4σ, with spikes; the machine slows by σ every 4 runs", func(r *rand.Rand) World { return slowing(noisy(r, spikes(r), 4)) }},
+	{"spikes-in-pool", "4σ, with spikes; one member in three is 10% slower", func(r *rand.Rand) World { return members(noisy(r, spikes(r), 4), 3, r) }},
 	{"stale-runs", "3σ; 30 reused runs are from a machine 15% faster", func(r *rand.Rand) World { return reusing(step(r, 3), 1/1.15, r) }},
 }
 
