@@ -89,6 +89,7 @@ type Verification struct {
 	Earlier   bool     `json:"earlier,omitempty" doc:"That commit is not the newer of the ends, on which the revert does not work"`
 	Documents []string `json:"documents,omitempty" doc:"Those that the revert left as they are, since it conflicts there"`
 	Quiet     bool     `json:"quiet,omitempty" doc:"The runs were judged less the noise that the other metrics show; the medians include it"`
+	Steadied  bool     `json:"steadied,omitempty" doc:"The runs were judged less the machine's drift, or its members' differences; the medians include those"`
 }
 
 // End is what one end's own runs gave.
@@ -125,7 +126,7 @@ func VerificationOf(v *stages.Verification) *Verification {
 	if v == nil {
 		return nil
 	}
-	return &Verification{With: v.With, Reverted: Counts(v.Reverted), InPlace: Counts(v.InPlace), Earlier: v.Earlier, Documents: v.Documents, Quiet: v.Quiet}
+	return &Verification{With: v.With, Reverted: Counts(v.Reverted), InPlace: Counts(v.InPlace), Earlier: v.Earlier, Documents: v.Documents, Quiet: v.Quiet, Steadied: v.Steadied}
 }
 
 // EndsOf puts the good and the bad commit's runs in their wire form.

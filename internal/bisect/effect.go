@@ -61,27 +61,39 @@ func (b *belief) measure(draws []bayes.Draw, from, to side, levelsOf func(*bayes
 		if before == after {
 			weight *= stats.Tiny // The effect is given that there is a change.
 		}
+		levels, steps = append(levels, stats.Weighted{Value: before, Weight: weight}), append(steps, stats.Weighted{Value: after - before, Weight: weight})
+	}
+	// Two separate medians could come from different models, and misstate the step.
+	level, step := stats.Quantiles(slices.Clone(levels), 0.5)[0], stats.Quantiles(slices.Clone(steps), 0.5)[0]
+	back := amongRuns(level, step, from, to) - level
+	for i, before := range levels {
 		add := func(sample *[]stats.Weighted, value float64) {
-			*sample = append(*sample, stats.Weighted{Value: value, Weight: weight})
+			*sample = append(*sample, stats.Weighted{Value: value, Weight: before.Weight})
 		}
-		x, y := from.level(b.axis.from(before)), to.level(b.axis.from(after))
-		add(&levels, before)
-		add(&steps, after-before)
+		x, y := from.level(b.axis.from(before.Value+back)), to.level(b.axis.from(before.Value+back+steps[i].Value))
 		add(&befores, x)
 		add(&afters, y)
 		if size, ok := b.axis.size(x, y); ok {
 			add(&sizes, size)
 		}
 	}
-	// Two separate medians could come from different models, and misstate the step.
-	level, step := stats.Quantiles(levels, 0.5)[0], stats.Quantiles(steps, 0.5)[0]
-	e := Effect{Before: from.or(b.axis.from(level)), After: to.or(b.axis.from(level + step)), AtLeast: to.timedOut}
+	e := Effect{Before: from.or(b.axis.from(level + back)), After: to.or(b.axis.from(level + back + step)), AtLeast: to.timedOut}
 	e.BeforeInterval, e.AfterInterval = b.interval(befores, e.Before), b.interval(afters, e.After)
 	if size, ok := b.axis.size(e.Before, e.After); ok && len(sizes) > 0 {
 		interval := b.interval(sizes, size)
 		e.Size, e.SizeInterval = &size, &interval
 	}
 	return e, step
+}
+
+// amongRuns moves a level as little as it takes for a step from there to lead from among one side's runs to among
+// the other's. Levels are those of the machine as it is now, and it may have drifted since either side ran.
+func amongRuns(level, step float64, from, to side) float64 {
+	if from.known || to.known || len(from.values) == 0 {
+		return level
+	}
+	low, high := max(floats.Min(from.values), floats.Min(to.values)-step), min(floats.Max(from.values), floats.Max(to.values)-step)
+	return max(min(low, high), min(level, max(low, high)))
 }
 
 // A side is what the runs on one side of a change say by themselves.
@@ -166,10 +178,15 @@ func (b *belief) interval(sample []stats.Weighted, estimate float64) Interval {
 func (b *belief) couldMiss(named []int) float64 {
 	// The rest of a run is what the fitted levels leave of it.
 	levels, rests := b.levels(), make([][]float64, len(b.sites))
-	for site, s := range b.sites {
-		if rests[site] = slices.Clone(s.values); b.Kind != PassFail {
-			floats.AddConst(-levels[site], rests[site])
+	runs := b.runs
+	if b.Kind == Metric {
+		runs = bayes.Steadied(runs, len(b.sites))
+	}
+	for _, r := range runs {
+		if b.Kind != PassFail {
+			r.Value -= levels[r.Site]
 		}
+		rests[r.Site] = append(rests[r.Site], r.Value)
 	}
 	all := slices.Sorted(slices.Values(slices.Concat(rests...)))
 	noise := stats.BlockNoise([]stats.RankBlock{{A: all, B: all}})

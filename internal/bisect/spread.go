@@ -89,9 +89,6 @@ func lieBelow(a, b []float64) bool {
 
 // steady takes off the values what the machine added, which would pass for scatter at every commit.
 func (v *survey) steady() {
-	if len(v.sites) < 2 {
-		return
-	}
 	v.runs = bayes.Steadied(v.runs, len(v.sites))
 	for i := range v.sites {
 		v.sites[i].values = nil

@@ -61,6 +61,8 @@ func RevertCheck(metric *api.Metric, c api.Culprit, find job.Find) string {
 	}
 	if v.Quiet {
 		text += " (judged less the noise that the other metrics show)"
+	} else if v.Steadied {
+		text += " (judged less the differences that the machine made)"
 	}
 	return text
 }

@@ -35,6 +35,8 @@ type Verification struct {
 	Documents []string `json:"documents,omitempty"`
 	// Quiet says that the runs were judged less the noise that the metric shares with its suite.
 	Quiet bool `json:"quiet,omitempty"`
+	// Steadied says that they were judged less what the machine added over time, or by its members.
+	Steadied bool `json:"steadied,omitempty"`
 }
 
 func (c Counts) failed() string {
@@ -85,9 +87,11 @@ func (p *planner) verification(f *finding) *Verification {
 	if c.on != nil {
 		inPlace = p.newCheck(c.on, slices.DeleteFunc(slices.Clone(c.on.undone), func(other *finding) bool { return other.Suspects[0] == f.Suspects[0] }))
 	}
+	_, steadied := p.in(f.metric()).heightsFor(f.measured())
 	return &Verification{
 		With: inPlace.reverts, Reverted: p.counted(c.candidate), InPlace: p.counted(inPlace.candidate),
 		Earlier: c.unchanged.Commit != p.settings.commit, Documents: p.documentsLeft(c.candidate), Quiet: f.measured().standsOut(),
+		Steadied: steadied,
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/stats"
+	"bisectd/internal/stats/bayes"
 )
 
 // levels holds what a finding's search saw on its two sides, moved to where they should
@@ -38,7 +39,8 @@ type baseline struct {
 func (p *planner) levels(f *finding, base baseline) levels {
 	p = p.in(f.metric())
 	s := f.measured()
-	l := levels{metric: f.metric(), heights: p.heightsFor(s), patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
+	heights, _ := p.heightsFor(s)
+	l := levels{metric: f.metric(), heights: heights, patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
 	l.parent, l.culprit = s.candidate(s.position(s.change.First-1)), s.candidate(s.position(s.change.Last))
 	shift := base.drift
 	if len(base.reverted) > 0 {
@@ -63,7 +65,7 @@ func (s step) standsOut() bool { return len(s.change.Metrics) > 0 && s.change.Me
 
 // heightsFor puts every run on the scale on which a change is plainest: without
 // the noise that its metric shares with the suite, if it moved against the suite.
-func (p *planner) heightsFor(s step) []float64 {
+func (p *planner) heightsFor(s step) (heights []float64, steadied bool) {
 	runs := make([]bisect.Run, len(p.runs))
 	for i, run := range p.runs {
 		runs[i].Sample = p.orientation.sample(run)
@@ -71,15 +73,12 @@ func (p *planner) heightsFor(s step) []float64 {
 	if s.standsOut() {
 		candidates := map[*record]int{}
 		for i, run := range p.runs {
-			if _, known := candidates[p.recordOf[i]]; !known {
-				candidates[p.recordOf[i]] = len(candidates)
-			}
-			runs[i] = bisect.Run{At: candidates[p.recordOf[i]], Skip: !run.speaks(), Sample: p.suite.sample(run)}
+			runs[i] = bisect.Run{At: numbered(candidates, p.recordOf[i]), Skip: !run.speaks(), Sample: p.suite.sample(run)}
 		}
 		metric := slices.IndexFunc(p.suite.metrics, func(m bisect.SuiteMetric) bool { return m.Name == s.metric() })
 		runs = bisect.WithoutSharedNoise(p.suite.metrics[metric], p.suite.metrics, runs)
 	}
-	heights := make([]float64, len(runs))
+	heights = make([]float64, len(runs))
 	for i, run := range runs {
 		switch {
 		case !p.runs[i].speaks():
@@ -95,7 +94,32 @@ func (p *planner) heightsFor(s step) []float64 {
 			heights[origin] = p.orientation.heightOf(s.evidence.Runs[i].Sample)
 		}
 	}
-	return heights
+	return heights, p.Kind == bisect.Metric && !p.Deterministic && p.steady(heights)
+}
+
+// steady takes off the heights what the machine added, if anything. A check is set against runs that were made long before it.
+func (p *planner) steady(heights []float64) (changed bool) {
+	var runs []bayes.Run
+	var origins []int
+	candidates, members := map[*record]int{}, map[string]int{}
+	for i, run := range p.runs {
+		if !math.IsNaN(heights[i]) && !run.TimedOut && !run.cut() {
+			runs = append(runs, bayes.Run{Site: numbered(candidates, p.recordOf[i]), Value: heights[i], Member: numbered(members, run.Member), Reused: run.Reused})
+			origins = append(origins, i)
+		}
+	}
+	for n, run := range bayes.Steadied(runs, len(candidates)) {
+		heights[origins[n]], changed = run.Value, changed || run != runs[n]
+	}
+	return changed
+}
+
+// numbered numbers keys from 0, in the order in which they are first seen.
+func numbered[K comparable](numbers map[K]int, key K) int {
+	if _, known := numbers[key]; !known {
+		numbers[key] = len(numbers)
+	}
+	return numbers[key]
 }
 
 // of returns the heights of some runs.

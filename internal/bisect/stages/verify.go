@@ -219,6 +219,9 @@ func (p *planner) verifyEach(round *search, latest []*finding, base baseline) bo
 		l.acquits = true
 		r := p.read(l, c.candidate)
 		if r.verdict == bisect.Good && p.Kind == bisect.Metric && c.at == f.checked.at {
+			if !p.repeatControl(c, f) {
+				return false
+			}
 			r = p.read(p.besideControl(l, c.candidate, f.checked.candidate), c.candidate)
 		}
 		if p.showCheck(c, f, r); r.wanted > 0 && !p.spent() {
@@ -239,6 +242,20 @@ func (p *planner) verifyEach(round *search, latest []*finding, base baseline) bo
 		}
 	}
 	return true
+}
+
+// repeatControl has the newer end run again with all culprits reverted, after a check that would let one go.
+// The check then lies between the control's runs, so a machine that has got faster acquits nobody.
+func (p *planner) repeatControl(c check, f *finding) bool {
+	own, control := p.record(c.candidate), p.record(f.checked.candidate)
+	missing := p.leastChecks() - len(control.runs[sort.SearchInts(control.runs, own.runs[0]):])
+	if missing <= 0 || p.Deterministic || p.spent() {
+		return true
+	}
+	again := reading{verdict: bisect.Undecided, wanted: missing, likely: missing}
+	p.showCheck(c, f, again)
+	c.candidate, c.reason = f.checked.candidate, f.where()+" seems to have no effect of its own. Reverting all culprits again, in case the machine has changed."
+	return p.awaitCheck(c, f, again)
 }
 
 func (p *planner) drop(f *finding) {

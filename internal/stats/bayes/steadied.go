@@ -12,6 +12,9 @@ import (
 
 // Steadied returns a metric's runs, at so many sites, as a steady machine would have given them.
 func Steadied(runs []Run, sites int) []Run {
+	if sites < 2 {
+		return runs
+	}
 	m := newMetric(&Line{Shares: make([]float64, sites-1), Runs: runs})
 	if steadied, _ := m.steadied(); steadied != nil {
 		return steadied.Runs
