@@ -98,19 +98,21 @@ func (v *survey) steady() {
 	}
 }
 
+// misfit sums the distances of some values from their median.
+func misfit(values []float64) (sum float64) {
+	median := stats.Median(values)
+	for _, value := range values {
+		sum += math.Abs(value - median)
+	}
+	return sum
+}
+
 // splitLevels gives each of some sites the first site of its level. It splits them
 // where that fits so much better that the Bayesian information criterion takes it.
 func (v *survey) splitLevels(levelOf []int, from, to int) {
 	var values []float64
 	for site := from; site < to; site++ {
 		levelOf[site], values = from, append(values, v.sites[site].values...)
-	}
-	misfit := func(values []float64) (sum float64) {
-		median := stats.Median(values)
-		for _, value := range values {
-			sum += math.Abs(value - median)
-		}
-		return sum
 	}
 	n, before, best := float64(len(values)), 0, 0
 	toBeat := misfit(values) / math.Pow(n, 2/n)

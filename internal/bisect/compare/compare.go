@@ -93,7 +93,8 @@ func Decide(s bisect.Settings, c Evidence) Decision {
 	result := Decision{A: countSide(s.Kind, samples[0]), B: countSide(s.Kind, samples[1])}
 	fewest := min(result.A.Runs, result.B.Runs)
 
-	w := difference{bisect.Contrast(s, slices.DeleteFunc(slices.Clone(c.Runs), func(r bisect.Run) bool { return r.Reused }))}
+	fresh := slices.DeleteFunc(slices.Clone(c.Runs), func(r bisect.Run) bool { return r.Reused })
+	w := difference{bisect.Contrast(s, bisect.Steadied(s, fresh))}
 	result.State, result.Margin, result.TimedOutBefore = w.state(), w.Margin, w.TimedOutBefore
 	if result.Effect = w.Effect; !s.Deterministic && fewest > 0 {
 		result.Effect.SizeInterval = w.interval(result.State)

@@ -288,7 +288,7 @@ func TestCompareIntervalHoldsTheTruth(t *testing.T) {
 	} {
 		missed := 0
 		for seed := range *comparisons {
-			if i := playSides(t, test.settings, test.sample, seed).Effect.SizeInterval; i.Low > test.truth || i.High < test.truth {
+			if i := playSides(t, test.settings, test.sample, seed).Effect.SizeInterval; i == nil || i.Low > test.truth || i.High < test.truth {
 				missed++
 			}
 		}
@@ -318,5 +318,20 @@ func TestSameSaysWhatItLeavesOpenAboutRareRuns(t *testing.T) {
 	c := Decide(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.1}, Evidence{Runs: runs})
 	if want := "1 of B's 30 runs lay well beyond A's worst, which leaves room for that in up to 25% of runs."; c.State != Same || !strings.HasSuffix(c.RuledOut, want) {
 		t.Errorf("got %s: %s", c.State, c.RuledOut)
+	}
+}
+
+func TestADriftNeitherHidesADifferenceNorHoldsUpAnAnswer(t *testing.T) {
+	for factor, want := range map[float64]State{1: Same, 1.09: Worse} {
+		s, rng := bisect.Settings{Kind: bisect.Metric, MinEffect: 0.045, MaxRuns: 60}, rand.New(rand.NewPCG(1, 1))
+		var e Evidence
+		d := Decide(s, e)
+		for ; d.State == Running; d = Decide(s, e) {
+			value := math.Pow(factor, float64(d.Next[0])) * math.Exp(0.015*float64(len(e.Runs))+0.03*rng.NormFloat64())
+			e.Runs = append(e.Runs, bisect.Run{At: d.Next[0], Sample: bisect.Sample{Value: value}})
+		}
+		if d.State != want {
+			t.Errorf("a factor of %v is %s after %d runs", factor, d.State, len(e.Runs))
+		}
 	}
 }
