@@ -114,7 +114,7 @@ func (b *belief) judgeEnds(d *Decision) {
 	}
 	rise, margin := b.riseOfEnds(), b.endsMargin()
 	// No number of runs tells a rise of just the margin from one a little under it.
-	nearMargin := b.MinEffect > 0 && rise.most > margin && first.fresh+last.fresh >= manyRuns
+	nearMargin := b.Kind != PassFail && b.MinEffect > 0 && rise.most > margin && first.fresh+last.fresh >= manyRuns
 	looksWorse := (rise.estimate >= margin || nearMargin) && rise.least > 0
 	if looksWorse && b.endsDiffer() {
 		if b.Among > 1 {

@@ -33,7 +33,6 @@ var ownName = regexp.MustCompile(`^(bisectd($|-)|\.slot-)`)
 type survey struct {
 	*trace
 	inBuild bool
-	visited int
 	// byVariable holds the files that a stand-in can hide, those that the first attempt made first.
 	byVariable []string
 	// unread holds those at fixed paths, with the time of reading that each had before the attempt.
@@ -73,8 +72,9 @@ func (s *survey) writtenIn(root string) (paths []string) {
 	if root == "" {
 		return nil
 	}
+	visited := 0
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if s.visited++; s.visited > mostTraced {
+		if visited++; visited > mostTraced {
 			return fs.SkipAll
 		}
 		if err != nil || path == root {
