@@ -51,3 +51,11 @@ func TestACreepOfJustMinEffectEndsBeforeTheBudget(t *testing.T) {
 		}
 	}
 }
+
+func TestACreepWellUnderMinEffectIsClearedWithItsBound(t *testing.T) {
+	w := creeping(seeded(1), 0.03, 0.6)
+	w.Settings.MaxRuns = 150
+	if d := simulate.Play(w).Last; d.State != bisect.NoRegression || d.RuledOut < 0.4 || d.RuledOut > 0.6 {
+		t.Errorf("a rise of 43%% gave: %s", d.Reason)
+	}
+}

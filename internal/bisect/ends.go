@@ -113,8 +113,9 @@ func (b *belief) judgeEnds(d *Decision) {
 		return
 	}
 	rise, margin := b.riseOfEnds(), b.endsMargin()
-	// No number of runs tells a rise of just the margin from one a little under it.
-	nearMargin := b.Kind != PassFail && b.MinEffect > 0 && rise.most > margin && first.fresh+last.fresh >= manyRuns
+	// More runs of the ends would neither tell a rise of just the margin from one a little under it, nor say what lies between them.
+	placed := first.fresh+last.fresh >= manyRuns
+	nearMargin := placed && b.Kind != PassFail && b.MinEffect > 0 && rise.most > margin
 	looksWorse := (rise.estimate >= margin || nearMargin) && rise.least > 0
 	if looksWorse && b.endsDiffer() {
 		if b.Among > 1 {
@@ -133,7 +134,7 @@ func (b *belief) judgeEnds(d *Decision) {
 		noise := math.Hypot(stat.StdDev(first.values, nil), stat.StdDev(last.values, nil)) / math.Sqrt2
 		rise.most = max(rise.most, stats.MedianRiseRuledOut(first.values, last.values, noise, b.Confidence))
 	}
-	if looksWorse || b.Creep > b.allowedRisk() || b.MinEffect > 0 && rise.most > margin {
+	if looksWorse || b.Creep > b.allowedRisk() && !placed || b.MinEffect > 0 && rise.most > margin {
 		b.proceed(d, firstOwed(owed, b.comparingEnds("No single commit stands out; comparing the two ends with each other.")))
 		return
 	}
