@@ -139,11 +139,12 @@ func (m *metric) addDrifts() {
 	for _, d := range drifts[:proposals] {
 		if d.logWeight > least {
 			w := d.whiten(m.Line, origin, true)
-			t := m.regressTwice(w, math.Log(d.prior))
-			t.complete = func(steps []placedStep, scale float64, rng *rand.Rand) Draw {
-				return d.draw(w, origin, steps, scale, rng)
+			if t := m.regressTwice(w, math.Log(d.prior)); t != nil {
+				t.complete = func(steps []placedStep, scale float64, rng *rand.Rand) Draw {
+					return d.draw(w, origin, steps, scale, rng)
+				}
+				m.add(t)
 			}
-			m.add(t)
 		}
 	}
 }

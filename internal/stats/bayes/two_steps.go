@@ -3,6 +3,7 @@ package bayes
 import (
 	"math"
 	"math/rand/v2"
+	"sort"
 
 	"bisectd/internal/stats"
 )
@@ -11,7 +12,7 @@ import (
 // second culprit for the machine's doing, and be sure that there is none.
 type twoSteps struct {
 	sites int
-	// pairs holds each way to place the changes, and weights its probability.
+	// pairs holds each way to place the changes, in the order of the later one, and weights its probability.
 	pairs   []stepPair
 	weights []float64
 	weight  float64
@@ -30,28 +31,42 @@ type stepPair struct {
 	early, late         fit
 }
 
-// regressTwice takes a whitened line that has its columns' products with each other.
+// regressTwice takes a whitened line that has its columns' products with each other. It leaves out
+// the pairs that no sizes could give any weight beside the best model, and returns nil if that is all.
 func (m *metric) regressTwice(w *whitened, logPrior float64) *twoSteps {
-	t := &twoSteps{sites: len(w.self)}
+	most := len(w.self) * len(w.self)
+	t := &twoSteps{sites: len(w.self), pairs: make([]stepPair, 0, most), weights: make([]float64, 0, most)}
+	least := m.best + math.Log(stats.Tiny/1000) - logPrior + w.logFactor()
 	for b := 2; b < t.sites; b++ {
+		lone, own, _ := w.change(b)
 		for a := 1; a < b; a++ {
 			alone, precision, left := w.change(a)
 			// The later step's estimate is what the earlier one leaves.
 			overlap := (w.crossed[b][a] - w.constant[a]*w.constant[b]/w.self[0]) / precision
-			step, own, _ := w.change(b)
 			rest := max(stats.Tiny, own-overlap*overlap*precision)
-			step = (step*own - overlap*alone*precision) / rest
+			step := (lone*own - overlap*alone*precision) / rest
 			scale, weight := m.scales.fit(left-step*step*rest, w.runs-3)
 			weight += math.Log(m.Odds * m.Shares[a-1] * secondStepOdds * m.Shares[b-1] / math.Sqrt(precision*rest))
 			late := fit{scale: scale, step: step, spread: scale / math.Sqrt(rest), steps: m.stepPrior(scale)}
+			// No step's prior density exceeds the inverse of its smallest size.
+			needed := math.Exp(least-weight) * late.steps.sizes[0]
+			if needed*late.steps.sizes[0] > 1 {
+				continue
+			}
 			culprit, other := late.steps.around(late.step, late.spread)
 			for _, side := range [...]struct{ culprit, density, step float64 }{{1, culprit, max(step, late.steps.least)}, {0, other, min(step, late.steps.slight)}} {
+				if side.density < needed {
+					continue
+				}
 				early := fit{scale: scale, step: alone - overlap*side.step, spread: scale / math.Sqrt(precision), steps: late.steps}
 				worse, others := early.steps.around(early.step, early.spread)
 				early.culprit, late.culprit = worse/(worse+others), side.culprit
 				t.pairs, t.weights = append(t.pairs, stepPair{a, b, early, late}), append(t.weights, weight+math.Log(side.density*(worse+others)))
 			}
 		}
+	}
+	if len(t.pairs) == 0 {
+		return nil
 	}
 	t.weight = logPrior + normalizeLogs(t.weights) - w.logFactor()
 	return t
@@ -74,9 +89,11 @@ func (t *twoSteps) solve() solution {
 }
 
 func (t *twoSteps) draw(site int, rng *rand.Rand) Draw {
-	// The pairs are in the order of their later site, two for each earlier one.
-	from := (site - 1) * (site - 2)
-	p := t.pairs[from+pick(t.weights[from:from+2*(site-1)], rng)]
+	first := func(site int) int {
+		return sort.Search(len(t.pairs), func(i int) bool { return t.pairs[i].lateSite >= site })
+	}
+	from := first(site)
+	p := t.pairs[from+pick(t.weights[from:first(site+1)], rng)]
 	early, earlyCulprit := p.early.draw(rng)
 	late, lateCulprit := p.late.draw(rng)
 	draw := t.complete([]placedStep{{p.earlySite, early}, {site, late}}, p.late.scale, rng)
