@@ -13,10 +13,9 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
-)
 
-// clockTick is the coarsest step of the clock that stamps files.
-const clockTick = 10 * time.Millisecond
+	"bisectd/internal/runner/filetime"
+)
 
 // stamp changes whenever a file is written, even if its modification time is set back.
 type stamp struct {
@@ -49,7 +48,7 @@ func watchFiles(root *os.Root, globs []string) (*fileSet, error) {
 	for _, found := range s.known {
 		newest = max(newest, found.changed)
 	}
-	time.Sleep(min(clockTick, time.Until(time.Unix(0, newest).Add(clockTick))))
+	time.Sleep(min(filetime.Tick, time.Until(time.Unix(0, newest).Add(filetime.Tick))))
 	return s, nil
 }
 

@@ -38,13 +38,7 @@ func (a *execution) startKeeper(phase attempt.Phase) (*keeper.Keeper, error) {
 		return keeper.Start(options)
 	}
 	if options.Absent, options.StandIns = i.Absent, i.StandIns; i.OnPath != nil {
-		traced := options
-		traced.OnPath = func(path string, use keeper.Use) { i.OnPath(path, use, phase) }
-		k, err := keeper.Start(traced)
-		if err == nil {
-			return k, nil
-		}
-		a.say(phase, "the files that it uses cannot be seen on this system: %v", err)
+		options.OnPath = func(path string, use keeper.Use) { i.OnPath(path, use, phase) }
 	}
 	return keeper.Start(options)
 }

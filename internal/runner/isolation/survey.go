@@ -10,9 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/filetime"
 	"bisectd/internal/runner/keeper"
 	"bisectd/internal/runner/outside"
 )
@@ -56,11 +55,11 @@ func newSurvey(t *trace, env attempt.Variables, inBuild bool) *survey {
 	slices.SortStableFunc(s.byVariable, func(a, b string) int { return made[a].Compare(made[b]) })
 	for _, folder := range fixedFolders {
 		for _, path := range s.writtenIn(resolve(folder)) {
-			if info, err := os.Lstat(path); err == nil && !info.IsDir() && s.isTemporary(path) {
+			if times, ok := filetime.Of(path); ok && !times.Folder && s.isTemporary(path) {
 				s.note(path, 0, attempt.Command)
-				// The first read since a file was written shows, even where no other does.
-				_ = os.Chtimes(path, info.ModTime().Add(-time.Second), time.Time{})
-				s.unread[path] = lastRead(path)
+				_ = os.Chtimes(path, times.Unread(), time.Time{})
+				times, _ = filetime.Of(path)
+				s.unread[path] = times.Read
 			}
 		}
 	}
@@ -111,18 +110,10 @@ func (s *survey) holdsDocuments(folder string) bool {
 	return name != "Library" && !outside.Within(name, "Library/Caches")
 }
 
-func lastRead(path string) time.Time {
-	var s unix.Stat_t
-	if unix.Lstat(path, &s) != nil {
-		return time.Time{}
-	}
-	return time.Unix(s.Atim.Unix())
-}
-
 // leftovers is asked after the attempt.
 func (s *survey) leftovers() []attempt.Leftover {
 	for path, before := range s.unread {
-		if now := lastRead(path); now.After(before) {
+		if now, _ := filetime.Of(path); now.Read.After(before) {
 			s.note(path, keeper.Reads, attempt.Command)
 		}
 	}

@@ -7,12 +7,12 @@
 package leftover
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/filetime"
 	"bisectd/internal/runner/outside"
 )
 
@@ -68,8 +68,8 @@ func lastChange(path string) (last time.Time) {
 	if err != nil {
 		return last
 	}
-	if s, _ := stat(real); !s.folder {
-		return s.changed
+	if s, _ := filetime.Of(real); !s.Folder {
+		return s.Changed
 	}
 	last = time.Unix(0, 0)
 	for _, f := range outside.FilesIn(real) {
@@ -78,9 +78,4 @@ func lastChange(path string) (last time.Time) {
 		}
 	}
 	return last
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"bisectd/internal/runner/filetime"
 )
 
 var (
@@ -49,7 +51,7 @@ func (s shell) reads(word string) {
 	}
 	path := s.absolute(strings.TrimSuffix(word, "..."))
 	name, err := filepath.Rel(s.checkout, path)
-	if err != nil || !filepath.IsLocal(name) || !exists(path) && !strings.Contains(word, "*") {
+	if err != nil || !filepath.IsLocal(name) || !filetime.Exists(path) && !strings.Contains(word, "*") {
 		return
 	}
 	sources := []string{name}

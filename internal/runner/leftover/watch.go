@@ -10,39 +10,22 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/filetime"
 )
 
-// Linux and macOS note the first read of a file since it was written, even where they note no other.
-// So a file whose time of reading is set back before that of writing shows whether a run opens it.
-
-// stamps is a file's times. Changed is that of the inode, which no cp -p can set back.
-type stamps struct {
-	read, written, changed time.Time
-	folder                 bool
-}
-
-// stat fails for all but files and folders.
-func stat(path string) (stamps, bool) {
-	var s unix.Stat_t
-	if unix.Lstat(path, &s) != nil {
-		return stamps{}, false
-	}
-	kind := s.Mode & unix.S_IFMT
-	return stamps{time.Unix(s.Atim.Unix()), time.Unix(s.Mtim.Unix()), time.Unix(s.Ctim.Unix()), kind == unix.S_IFDIR}, kind == unix.S_IFDIR || kind == unix.S_IFREG
-}
-
+// A watch sets files' times of reading back, to see whether a run opens them.
 type watch struct {
 	checkout string
 	seen     attempt.Watched
 	// unopened holds the paths that no phase has read so far, as they were before the last one.
-	unopened map[string]stamps
+	unopened map[string]filetime.Times
 }
 
 func newWatch(checkout string, asked attempt.Watch) *watch {
-	w := &watch{checkout: checkout, seen: attempt.Watched{Against: asked.Against, Complete: !asked.Partial}, unopened: map[string]stamps{}}
+	w := &watch{checkout: checkout, seen: attempt.Watched{Against: asked.Against, Complete: !asked.Partial}, unopened: map[string]filetime.Times{}}
 	for _, name := range asked.Paths {
-		if exists(filepath.Join(checkout, name)) {
-			w.unopened[name] = stamps{}
+		if filetime.Exists(filepath.Join(checkout, name)) {
+			w.unopened[name] = filetime.Times{}
 		}
 	}
 	return w
@@ -56,10 +39,10 @@ func (w *watch) arm() {
 	}
 	for name := range w.unopened {
 		path := filepath.Join(w.checkout, name)
-		s, ok := stat(path)
-		if ok && !s.read.Before(s.written) {
-			ok = err == nil && root.Chtimes(name, s.written.Add(-time.Hour), time.Time{}) == nil
-			s, _ = stat(path)
+		s, ok := filetime.Of(path)
+		if ok && !s.Read.Before(s.Written) {
+			ok = err == nil && root.Chtimes(name, s.Unread(), time.Time{}) == nil
+			s, _ = filetime.Of(path)
 		}
 		if w.unopened[name] = s; !ok {
 			w.forget(name)
@@ -75,15 +58,15 @@ func (w *watch) forget(name string) {
 func (w *watch) during() (over func()) {
 	w.arm()
 	index := filepath.Join(w.checkout, ".git", "index")
-	indexBefore, _ := stat(index)
+	indexBefore, _ := filetime.Of(index)
 	return func() {
 		// To refresh its index, git reads files or not by how they fall within a second.
-		indexAfter, _ := stat(index)
-		refreshed := !indexAfter.written.Equal(indexBefore.written)
+		indexAfter, _ := filetime.Of(index)
+		refreshed := !indexAfter.Written.Equal(indexBefore.Written)
 		for name, before := range w.unopened {
-			now, ok := stat(filepath.Join(w.checkout, name))
-			switch opened := !now.read.Equal(before.read); {
-			case !ok, !now.folder && !now.written.Equal(before.written), opened && refreshed:
+			now, ok := filetime.Of(filepath.Join(w.checkout, name))
+			switch opened := !now.Read.Equal(before.Read); {
+			case !ok, !now.Folder && !now.Written.Equal(before.Written), opened && refreshed:
 				w.forget(name)
 			case opened:
 				w.seen.Opened = append(w.seen.Opened, name)
@@ -114,6 +97,6 @@ func (w *watch) notesReads(name string) bool {
 	}
 	defer file.Close()
 	_, _ = file.Read(make([]byte, 1)) // Only its time matters.
-	now, _ := stat(path)
-	return !now.read.Equal(w.unopened[name].read)
+	now, _ := filetime.Of(path)
+	return !now.Read.Equal(w.unopened[name].Read)
 }

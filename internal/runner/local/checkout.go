@@ -25,8 +25,6 @@ const (
 	editsDir = "edits"
 	// usedFile has the time at which the checkout's last attempt ended, and a digest of the places that it shared.
 	usedFile = "used"
-	// clockFile is written only to be given a time.
-	clockFile = "clock"
 )
 
 // checkout is the leased folder in which one attempt runs.

@@ -8,9 +8,6 @@ import (
 	"time"
 )
 
-// clockTick is the coarsest step of the clock that stamps files.
-const clockTick = 10 * time.Millisecond
-
 // edits is what a build did to tracked files, such as a lock file or generated
 // code. Verifying a checkout undoes it, so it is then done again from copies.
 type edits struct {

@@ -15,6 +15,7 @@ import (
 	"bisectd/internal/git"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/filetime"
 	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
@@ -86,11 +87,6 @@ func overwrite(path, text string) error {
 	return errors.Join(err, file.Truncate(int64(len(text))), file.Close())
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 // products is what a build left outside its checkout.
 type products struct {
 	// Files holds fingerprints by path. Those that earlier builds wrote are among them, since a
@@ -159,7 +155,7 @@ func (s *sharing) noteVerdict(shared bool) error {
 		verdict = filepath.Join(s.jobFolder(), sharedFile)
 	}
 	var err error
-	if !exists(verdict) {
+	if !filetime.Exists(verdict) {
 		err = os.WriteFile(verdict, nil, 0o666)
 	}
 	if s.jobTurn.alone && s.private() {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"bisectd/internal/runner/filetime"
 )
 
 // timesFile holds the times of a large checkout's tracked files as its build left them. An incremental
@@ -18,7 +20,9 @@ type sourceTime struct {
 	Nano int64
 }
 
-func (s stored) knowsTimes() bool { return s.Built && exists(filepath.Join(s.path, timesFile)) }
+func (s stored) knowsTimes() bool {
+	return s.Built && filetime.Exists(filepath.Join(s.path, timesFile))
+}
 
 func (c *checkout) saveTimes(ctx context.Context) error {
 	if c.site == c.lease || !isLarge(c.dir()) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"bisectd/internal/git"
+	"bisectd/internal/runner/filetime"
 	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
@@ -69,7 +70,7 @@ func (c *checkout) mayBeMisled(ctx context.Context, files []outside.File, places
 	switch {
 	case c.recycled:
 		// At a new path, what is outside no longer knows which headers it was made from.
-		return cached || !unbroken && !c.state.Built || c.changedSince(files, c.jobBegan().Add(-clockTick))
+		return cached || !unbroken && !c.state.Built || c.changedSince(files, c.jobBegan().Add(-filetime.Tick))
 	case !kept:
 		// New files are new enough, unless another tree built while this one waited, or just before.
 		return c.changedSince(slices.DeleteFunc(slices.Clone(files), inCache), modified(c.join(holderFile)).Add(-toolTick()))
@@ -103,15 +104,8 @@ func (c *checkout) changedSince(files []outside.File, since time.Time) bool {
 	})
 }
 
-// justBefore returns a time before that of any file written from now on. The clock that
-// stamps files lags, on a busy virtual machine by more than its tick, so it is asked too.
-func (c *checkout) justBefore() time.Time {
-	now := time.Now()
-	if overwrite(c.join(clockFile), "0") == nil {
-		now = slices.MinFunc([]time.Time{now, modified(c.join(clockFile))}, time.Time.Compare)
-	}
-	return now.Add(-clockTick)
-}
+// justBefore returns a time before that of any file written from now on.
+func (c *checkout) justBefore() time.Time { return filetime.Now(c.path).Add(-filetime.Tick) }
 
 // holdsBinary says that a run has compiled something in a checkout.
 func (c *checkout) holdsBinary(ctx context.Context, dir string) bool {

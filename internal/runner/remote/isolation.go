@@ -2,7 +2,6 @@ package remote
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
+	"bisectd/internal/runner/filetime"
 	"bisectd/internal/runner/isolation"
 )
 
@@ -23,24 +23,12 @@ func isolate(order attempt.Order, place *executor.Place, dir, keptCache string) 
 		Env:   slices.Concat(place.Environ, order.Env),
 		Spans: isolation.SpanFile(filepath.Join(cmp.Or(keptCache, filepath.Dir(dir)), slotPrefix+"spans-"+commands)),
 	}
-	began, ready, next := fileClock(place.Scratch), time.Time{}, place.OnReady
+	began, ready, next := filetime.Now(place.Scratch), time.Time{}, place.OnReady
 	place.OnReady = func() error {
-		if ready = fileClock(place.Scratch); next != nil {
+		if ready = filetime.Now(place.Scratch); next != nil {
 			return next()
 		}
 		return nil
 	}
 	return func() { around.Spans.Add(began, ready) }, isolation.Apply(order, place, around)
-}
-
-// fileClock returns the time that a file in a folder would get now, which may lag behind the clock's.
-func fileClock(folder string) time.Time {
-	now := time.Now()
-	if file, err := os.CreateTemp(folder, "clock"); err == nil {
-		defer file.Close()
-		if info, err := file.Stat(); err == nil && info.ModTime().Before(now) {
-			return info.ModTime()
-		}
-	}
-	return now
 }

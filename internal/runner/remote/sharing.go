@@ -21,6 +21,7 @@ import (
 	"bisectd/internal/pause"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
+	"bisectd/internal/runner/filetime"
 	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
@@ -28,8 +29,6 @@ import (
 const (
 	// longestWait is the most time between two claims of an attempt that waits for another's build.
 	longestWait = time.Second
-	// clockTick is the coarsest step of the clock that stamps files.
-	clockTick = 10 * time.Millisecond
 	// mostSkew is how far ahead the clock of another build may be, for an attempt to wait and build on it.
 	mostSkew = 5 * time.Second
 )
@@ -76,7 +75,7 @@ func share(ctx context.Context, d downloader, order attempt.Order, place *execut
 	if err := s.obtain(ctx); err != nil {
 		return err
 	}
-	s.began = time.Now().Add(-clockTick)
+	s.began = time.Now().Add(-filetime.Tick)
 	s.hook(ctx)
 	return nil
 }
@@ -199,8 +198,8 @@ func (s *sharing) takeBase(ctx context.Context, offered offer) error {
 	}
 	s.note("building on the files that run %d kept", base.Run)
 	s.incremental, s.files.checkedOut = base.Incremental || base.Tree != s.order.Tree, base.CheckedOut
-	time.Sleep(time.Until(base.Newest.Add(2 * clockTick)))
-	now := time.Now().Add(-clockTick)
+	time.Sleep(time.Until(base.Newest.Add(2 * filetime.Tick)))
+	now := time.Now().Add(-filetime.Tick)
 	return s.files.date(func(name string) time.Time {
 		for within := name; within != "."; within = path.Dir(within) { // A submodule changes as a whole.
 			if changed[within] {
