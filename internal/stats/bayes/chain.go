@@ -55,7 +55,7 @@ type chain struct {
 }
 
 func (l *Line) chain(steps *ladder, fits likelihood, segment func(level int) Segment) *chain {
-	return &chain{ladder: steps, odds: odds{l.Odds, steps.second, laterOdds}, shares: l.Shares, likelihood: fits, segment: segment}
+	return &chain{ladder: steps, odds: odds{l.Odds, steps.second, furtherOdds}, shares: l.Shares, likelihood: fits, segment: segment}
 }
 
 // A state is the probability of one level, by the changes so far.

@@ -24,9 +24,9 @@ var ratePriors = struct{ always, breaks, flakyBreaks, faultyMember float64 }{
 	always: 0.02, breaks: 0.82, flakyBreaks: 0.12, faultyMember: 0.1,
 }
 
-// The odds of a second change. One is more common than two, and a failure rate has little room to
-// change twice. What has moved twice moves easily, so each later change has laterOdds.
-const secondStepOdds, secondRiseOdds, laterOdds = 0.4, 0.05, 0.8
+// furtherOdds are those of each further change. They are high, so that the confidence holds where there are
+// several culprits too. A failure rate has little room to change twice, and secondRiseOdds.
+const furtherOdds, secondRiseOdds = 0.8, 0.05
 
 // scalePrior is that of the log of the noise's scale: a few percent is typical,
 // but counts can be exact and a loaded machine wild.

@@ -160,7 +160,7 @@ func (r *ramp) total(site int, step float64) float64 {
 // creeping gives the model of one creep, which is spread over some commits.
 func (m *metric) creeping(c *creep, commits, logPrior float64) model {
 	w, slope := c.whiten(m.sorted[len(m.sorted)/2])
-	r := m.regress(w, secondStepOdds, func(scale float64) stepPrior {
+	r := m.regress(w, furtherOdds, func(scale float64) stepPrior {
 		if m.MinEffect == 0 {
 			// Unsaid, a step must stand out from the creep, however exact the values are.
 			return newStepPrior(0, max(m.stepPrior(scale).least, m.rise*ofRise/2), scale)

@@ -44,7 +44,8 @@ func TestACreepAgreesWithItsCovarianceMatrix(t *testing.T) {
 	}
 
 	w, _ := c.whiten(0)
-	step, stepPrecision, squares := w.change(firstBad)
+	single := w.change(firstBad)
+	step, stepPrecision, squares := single.step, single.precision, single.squares
 	near(t, "the step", step, fitted.At(1, 0), 1e-9)
 	near(t, "the squares left", squares, mat.Inner(values, &precision, values)-mat.Dot(fitted.ColView(0), projected.ColView(0)), 1e-9)
 	near(t, "the log determinant", w.logDeterminant+math.Log(w.self[0]*stepPrecision), math.Log(mat.Det(covariance)*mat.Det(&normal)), 1e-9)

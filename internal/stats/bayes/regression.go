@@ -43,14 +43,13 @@ func (m *metric) regress(w *whitened, odds float64, prior func(scale float64) st
 	squares := w.squares - w.values[0]*w.values[0]/w.self[0]
 	r.fits[0].scale, r.weights[0] = m.scales.fit(squares, w.runs-1)
 	for site := 1; site < len(r.fits); site++ {
-		step, precision, left := w.change(site)
-		f := &r.fits[site]
-		f.step = step
-		f.scale, r.weights[site] = m.scales.fit(left, w.runs-2)
-		f.spread, f.steps = f.scale/math.Sqrt(precision), prior(f.scale)
+		c, f := w.change(site), &r.fits[site]
+		f.step = c.step
+		f.scale, r.weights[site] = m.scales.fit(c.squares, w.runs-2)
+		f.spread, f.steps = f.scale/math.Sqrt(c.precision), prior(f.scale)
 		culprit, other := f.steps.around(f.step, f.spread)
 		f.culprit = culprit / (culprit + other)
-		r.weights[site] += math.Log(odds * m.Shares[site-1] * (culprit + other) / math.Sqrt(precision))
+		r.weights[site] += math.Log(odds * m.Shares[site-1] * (culprit + other) / math.Sqrt(c.precision))
 	}
 	return r
 }
@@ -63,11 +62,13 @@ func (r *regression) weighed(logPrior float64) *regression {
 // logFactor is what the drift and the first level cost every fit.
 func (w *whitened) logFactor() float64 { return (w.logDeterminant + math.Log(w.self[0])) / 2 }
 
-// change fits one step at a site, and returns its precision and the squares that it leaves.
-func (w *whitened) change(site int) (step, precision, squares float64) {
-	precision = max(stats.Tiny, w.self[site]-w.constant[site]*w.constant[site]/w.self[0])
-	step = (w.values[site] - w.constant[site]*w.values[0]/w.self[0]) / precision
-	return step, precision, w.squares - w.values[0]*w.values[0]/w.self[0] - step*step*precision
+// A change is one fitted step, with its precision and the squares that it leaves.
+type change struct{ step, precision, squares float64 }
+
+func (w *whitened) change(site int) change {
+	precision := max(stats.Tiny, w.self[site]-w.constant[site]*w.constant[site]/w.self[0])
+	step := (w.values[site] - w.constant[site]*w.values[0]/w.self[0]) / precision
+	return change{step, precision, w.squares - w.values[0]*w.values[0]/w.self[0] - step*step*precision}
 }
 
 // fit returns the best scale for a sum of squares, and the log likelihood of

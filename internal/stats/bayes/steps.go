@@ -9,11 +9,11 @@ import (
 // terms hold a number for each of the exponentials whose sum is the prior of a step's size.
 type terms [4]float64
 
-// stepShares weighs the sizes of stepPrior: most steps are a few times the
-// smallest that matters, and a few are many times the value itself.
-var stepShares = terms{0.45, 0.3, 0.17, 0.08}
+// stepShares weighs the sizes of stepPrior: most steps are a few times the smallest that matters, and a few
+// are many times the value itself. The first takes away from the second, since people leave a margin below what they saw.
+var stepShares = terms{-0.45, 1.2, 0.17, 0.08}
 
-// A stepPrior is the prior of steps. It is highest at the smallest culprit, and thins out from there.
+// A stepPrior is the prior of steps. It rises from the smallest culprit to a broad peak, and thins out slowly from there.
 type stepPrior struct {
 	// least is the smallest culprit, and slight the largest rise that is none.
 	// No step lies between them, so that one near the line does not cost endless runs.
@@ -34,7 +34,7 @@ func newStepPrior(minEffect, leastUnsaid, scale float64) stepPrior {
 		unit = 2 * least
 	}
 	// Two sizes follow what matters to the user, and two are about a quarter and a sevenfold slowdown.
-	return stepPrior{least, least / 2, terms{unit, 3 * unit, max(0.25, 10*unit), max(2, 20*unit)}, culpritShare}
+	return stepPrior{least, least / 2, terms{unit / 2, 1.2 * unit, max(0.25, 10*unit), max(2, 20*unit)}, culpritShare}
 }
 
 // beyond returns the density of an excess over a bound, averaged over a normal error.
@@ -71,7 +71,7 @@ func (p *stepPrior) ladder(cells []float64, spacing float64) *ladder {
 	rise, fall := max(1, math.Round(p.least/spacing+0.5)), min(0, 1-math.Floor(p.slight/spacing))
 	return &ladder{
 		start:   start,
-		second:  secondStepOdds,
+		second:  furtherOdds,
 		culprit: newTail(cells, +1, rise, decay, p.worse),
 		other:   newTail(cells, -1, fall, decay, 1-p.worse),
 	}

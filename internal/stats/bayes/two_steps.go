@@ -32,25 +32,27 @@ type stepPair struct {
 }
 
 // regressTwice takes a whitened line that has its columns' products with each other. It leaves out
-// the pairs that no sizes could give any weight beside the best model, and returns nil if that is all.
+// the pairs whose weights, at any sizes, are together negligible beside the best model, and returns nil if that is all.
 func (m *metric) regressTwice(w *whitened, logPrior float64) *twoSteps {
 	most := len(w.self) * len(w.self)
 	t := &twoSteps{sites: len(w.self), pairs: make([]stepPair, 0, most), weights: make([]float64, 0, most)}
-	least := m.best + math.Log(stats.Tiny/1000) - logPrior + w.logFactor()
-	for b := 2; b < t.sites; b++ {
-		lone, own, _ := w.change(b)
+	least := m.best + math.Log(m.Negligible/float64(most)) - logPrior + w.logFactor()
+	changes := make([]change, t.sites)
+	for b := 1; b < t.sites; b++ {
+		changes[b] = w.change(b)
+		lone, own := changes[b].step, changes[b].precision
 		for a := 1; a < b; a++ {
-			alone, precision, left := w.change(a)
+			alone, precision := changes[a].step, changes[a].precision
 			// The later step's estimate is what the earlier one leaves.
 			overlap := (w.crossed[b][a] - w.constant[a]*w.constant[b]/w.self[0]) / precision
 			rest := max(stats.Tiny, own-overlap*overlap*precision)
 			step := (lone*own - overlap*alone*precision) / rest
-			scale, weight := m.scales.fit(left-step*step*rest, w.runs-3)
-			weight += math.Log(m.Odds * m.Shares[a-1] * secondStepOdds * m.Shares[b-1] / math.Sqrt(precision*rest))
+			scale, weight := m.scales.fit(changes[a].squares-step*step*rest, w.runs-3)
+			weight += math.Log(m.Odds * m.Shares[a-1] * furtherOdds * m.Shares[b-1] / math.Sqrt(precision*rest))
 			late := fit{scale: scale, step: step, spread: scale / math.Sqrt(rest), steps: m.stepPrior(scale)}
-			// No step's prior density exceeds the inverse of its smallest size.
-			needed := math.Exp(least-weight) * late.steps.sizes[0]
-			if needed*late.steps.sizes[0] > 1 {
+			// No step's prior density exceeds the inverse of its usual size.
+			needed := math.Exp(least-weight) * late.steps.sizes[1]
+			if needed*late.steps.sizes[1] > 1 {
 				continue
 			}
 			culprit, other := late.steps.around(late.step, late.spread)
