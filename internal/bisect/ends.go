@@ -56,7 +56,8 @@ func (v *survey) riseOfEnds() rise {
 	for _, draw := range v.infer(v.newLine(v.between(0, len(v.sites)-1), 1).Flat()).Sample(2 * effectDraws) {
 		sample = append(sample, stats.Weighted{Value: draw.LevelAt(1) - draw.LevelAt(0), Weight: draw.Weight})
 	}
-	q := stats.Quantiles(sample, risk, 0.5, 1-risk)
+	// The bound is read after every run, and would be crossed by luck more often than at one look.
+	q := stats.Quantiles(sample, risk, 0.5, 1-risk/2)
 	return rise{q[0], q[1], q[2]}
 }
 
@@ -82,13 +83,13 @@ func (v *survey) endsMargin() float64 {
 	}
 }
 
-// runsOfEnds returns the runs of the outermost sites, at 0 and 1.
+// runsOfEnds returns the runs of the outermost sites, at 0 and 1, in the order of time.
 func (v *survey) runsOfEnds() (runs []Run) {
 	first, last := v.ends()
-	for side, end := range []*site{first, last} {
-		for _, sample := range end.samples {
-			runs = append(runs, Run{At: side, Sample: sample})
-		}
+	samples := [2][]Sample{first.samples, last.samples}
+	for _, r := range v.between(0, len(v.sites)-1) {
+		runs = append(runs, Run{At: r.Site, Sample: samples[r.Site][0]})
+		samples[r.Site] = samples[r.Site][1:]
 	}
 	return runs
 }
@@ -101,7 +102,7 @@ func (v *survey) endsDiffer() bool {
 	if s.Kind == Spread {
 		s.Kind = Metric // The samples are deviations already.
 	}
-	return Contrast(s, runs).Worse
+	return Contrast(s, Steadied(s, runs)).Worse
 }
 
 // judgeEnds decides a search in which no single commit makes things worse.

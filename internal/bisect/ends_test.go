@@ -30,6 +30,21 @@ func TestARiseOfTheSmallestEffectIsSeldomRuledOut(t *testing.T) {
 	}
 }
 
+func TestARangeWithoutAChangeIsRunMostlyAtItsEnds(t *testing.T) {
+	var atEnds, all int
+	for seed := range uint64(20) {
+		rng := seeded(seed)
+		for _, run := range simulate.Play(simulate.Steps(rng, 200, simulate.Normal(rng, 0.03)).Caring(0.045)).Runs {
+			if all++; run.At%200 == 0 {
+				atEnds++
+			}
+		}
+	}
+	if float64(atEnds) < 0.85*float64(all) {
+		t.Errorf("%d of %d runs were at the ends, which alone can clear a range", atEnds, all)
+	}
+}
+
 func TestWhatIsRuledOutComesFromTheRuns(t *testing.T) {
 	steady := measuring(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.5}, 50, stepAt(20, 2, 2.1))
 	if d := simulate.Play(steady).Last; !cleared(d) || d.RuledOut < 0.045 || d.RuledOut > 0.1 {

@@ -51,6 +51,7 @@ func (b *belief) plan() []int {
 		best, bestWorth := 0, -1.0
 		for i, at := range commits {
 			worth := (information[i] + stats.Tiny) * b.yieldPerCost(at, pending, b.buildShare(probes[i], information[i])/costs[i]) / costs[i]
+			worth *= b.worthOfEnd(at)
 			if overlap != nil {
 				worth *= overlap.Fresh(i)
 			}
@@ -95,6 +96,15 @@ func (b *belief) goal() bayes.Goal {
 	further := floats.Sum(b.Culprit) - b.upTo[len(b.Culprit)]
 	goal.OneCulprit = further < 1-sure && 1-floats.Max(b.Culprit) > b.namingRisk()
 	return goal
+}
+
+// worthOfEnd is over 1 for the outermost sites. If there is no culprit, their runs
+// count twice: they also narrow the bound that clears the range, as no other run does.
+func (b *belief) worthOfEnd(at int) float64 {
+	if first, last := b.ends(); at != first.at && at != last.at {
+		return 1
+	}
+	return 2 - b.upTo[len(b.sites)-1]
 }
 
 // buildShare is the part of a build that its first run is charged: the share

@@ -37,15 +37,15 @@ func (v *survey) noisier() float64 {
 
 // secondMode counts the newer values that form a group of their own, where the older form just one.
 func secondMode(older, newer []float64) int {
-	sorted, typical := slices.Sorted(slices.Values(newer)), middleOf(older)
+	sorted := slices.Sorted(slices.Values(newer))
 	for cut := 1; cut < len(sorted); cut++ {
 		low, high := sorted[:cut], sorted[cut:]
-		width := max(stat.PopStdDev(low, nil), stat.PopStdDev(high, nil), (floats.Max(older)-floats.Min(older))/2)
-		switch {
+		width := max(stat.PopStdDev(low, nil), stat.PopStdDev(high, nil), stat.StdDev(older, nil))
+		switch between := (low[cut-1] + high[0]) / 2; {
 		case high[0]-low[cut-1] <= bayes.Apart*width:
-		case typical < (low[cut-1]+high[0])/2:
+		case floats.Max(older) < between:
 			return len(high)
-		default:
+		case floats.Min(older) > between:
 			return len(low)
 		}
 	}

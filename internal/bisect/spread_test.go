@@ -67,6 +67,20 @@ func TestANoisierEndIsNotClearedWithoutAWord(t *testing.T) {
 	}
 }
 
+func TestASecondModeIsNotedHoweverOftenTheGoodCommitRan(t *testing.T) {
+	rng, e := seeded(1), bisect.Evidence{Last: 1}
+	for n := range 80 {
+		run := bisect.Run{At: n % 2, Sample: bisect.Sample{Value: 100 + rng.NormFloat64()}}
+		if n%8 == 1 {
+			run.Value -= 10
+		}
+		e.Runs = append(e.Runs, run)
+	}
+	if d := bisect.Decide(bisect.Settings{Kind: bisect.Metric, MinEffect: 0.05}, e); !cleared(d) || d.Scatter == nil || !d.Scatter.SecondMode {
+		t.Errorf("a quarter of the bad commit's runs are far faster, and the answer is: %s", d.Reason)
+	}
+}
+
 func TestTheBoundOnANoisierEndAllowsForItsNoise(t *testing.T) {
 	noted := 0
 	for seed := range uint64(12) {

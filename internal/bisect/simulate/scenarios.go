@@ -43,11 +43,13 @@ var sizes = []Scenario{
 	{"2-sigma", "A step of 2σ", func(r *rand.Rand) World { return step(r, 2) }},
 	{"2-sigma-unsaid", "The same, no `min_effect`", func(r *rand.Rand) World { return step(r, 2).Caring(0) }},
 	{"2-sigma-just", "The same, and just as large as `min_effect`", func(r *rand.Rand) World { return step(r, 2).Caring(0.06) }},
+	{"3-sigma-fine", "A step of 3σ, six times as large as `min_effect`", func(r *rand.Rand) World { return step(r, 3).Caring(sigma / 2) }},
 	{"1-sigma", "A step of 1σ", func(r *rand.Rand) World { return step(r, 1) }},
 	{"wild", "A step of 3σ, where σ is 25%", func(r *rand.Rand) World { return Steps(r, commits, Normal(r, 0.25), 0.75).Caring(0) }},
 	{"short", "3σ in 8 commits", func(r *rand.Rand) World { return Steps(r, 8, Normal(r, sigma), 3*sigma) }},
 	{"long", "3σ in a million commits", func(r *rand.Rand) World { return Steps(r, 1_000_000, Normal(r, sigma), 3*sigma) }},
 	{"two-steps", "Steps of 8σ and 4σ", func(r *rand.Rand) World { return step(r, 8, 4) }},
+	{"small-second", "Steps of 5σ and 2.5σ; `min_effect` is 1.7σ", func(r *rand.Rand) World { return step(r, 5, 2.5).Caring(1.7 * sigma) }},
 	{"up-down-up", "Steps of 6σ, −4σ and 15σ", func(r *rand.Rand) World { return step(r, 6, -4, 15) }},
 	{"three-factors", "2, 1.3 and 1,000 times slower", func(r *rand.Rand) World {
 		return Steps(r, commits, Normal(r, sigma), math.Ln2, math.Log(1.3), math.Log(1000)).Caring(0)
