@@ -87,11 +87,10 @@ func (p *planner) verification(f *finding) *Verification {
 	if c.on != nil {
 		inPlace = p.newCheck(c.on, slices.DeleteFunc(slices.Clone(c.on.undone), func(other *finding) bool { return other.Suspects[0] == f.Suspects[0] }))
 	}
-	_, steadied := p.in(f.metric()).heightsFor(f.measured())
 	return &Verification{
 		With: inPlace.reverts, Reverted: p.counted(c.candidate), InPlace: p.counted(inPlace.candidate),
 		Earlier: c.unchanged.Commit != p.settings.commit, Documents: p.documentsLeft(c.candidate), Quiet: f.measured().standsOut(),
-		Steadied: steadied,
+		Steadied: p.in(f.metric()).scaleOf(f.measured()).steadied,
 	}
 }
 

@@ -39,8 +39,7 @@ type baseline struct {
 func (p *planner) levels(f *finding, base baseline) levels {
 	p = p.in(f.metric())
 	s := f.measured()
-	heights, _ := p.heightsFor(s)
-	l := levels{metric: f.metric(), heights: heights, patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
+	l := levels{metric: f.metric(), heights: p.scaleOf(s).heights, patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
 	l.parent, l.culprit = s.candidate(s.position(s.change.First-1)), s.candidate(s.position(s.change.Last))
 	shift := base.drift
 	if len(base.reverted) > 0 {
@@ -63,9 +62,31 @@ func (p *planner) levels(f *finding, base baseline) levels {
 // standsOut says that a change moved its metric against the rest of the suite.
 func (s step) standsOut() bool { return len(s.change.Metrics) > 0 && s.change.Metrics[0].StandsOut }
 
-// heightsFor puts every run on the scale on which a change is plainest: without
-// the noise that its metric shares with the suite, if it moved against the suite.
-func (p *planner) heightsFor(s step) (heights []float64, steadied bool) {
+// A scale holds the height of every run. Steadied says that the machine's part was taken off.
+type scale struct {
+	heights  []float64
+	steadied bool
+}
+
+// scaleKey is all that a scale depends on within one decision.
+type scaleKey struct {
+	search         *search
+	metric, judged string
+	standsOut      bool
+}
+
+// scaleOf works a scale out once, since every check of a finding asks for it.
+func (p *planner) scaleOf(s step) scale {
+	key := scaleKey{s.search, s.metric(), p.orientation.metric, s.standsOut()}
+	if _, known := p.scales[key]; !known {
+		p.scales[key] = p.newScale(s)
+	}
+	return p.scales[key]
+}
+
+// newScale is the one on which a change is plainest: without the noise
+// that its metric shares with the suite, if it moved against the suite.
+func (p *planner) newScale(s step) scale {
 	runs := make([]bisect.Run, len(p.runs))
 	for i, run := range p.runs {
 		runs[i].Sample = p.orientation.sample(run)
@@ -78,7 +99,7 @@ func (p *planner) heightsFor(s step) (heights []float64, steadied bool) {
 		metric := slices.IndexFunc(p.suite.metrics, func(m bisect.SuiteMetric) bool { return m.Name == s.metric() })
 		runs = bisect.WithoutSharedNoise(p.suite.metrics[metric], p.suite.metrics, runs)
 	}
-	heights = make([]float64, len(runs))
+	heights := make([]float64, len(runs))
 	for i, run := range runs {
 		switch {
 		case !p.runs[i].speaks():
@@ -94,7 +115,7 @@ func (p *planner) heightsFor(s step) (heights []float64, steadied bool) {
 			heights[origin] = p.orientation.heightOf(s.evidence.Runs[i].Sample)
 		}
 	}
-	return heights, p.Kind == bisect.Metric && !p.Deterministic && p.steady(heights)
+	return scale{heights, p.Kind == bisect.Metric && !p.Deterministic && p.steady(heights)}
 }
 
 // steady takes off the heights what the machine added, if anything. A check is set against runs that were made long before it.
