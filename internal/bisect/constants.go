@@ -14,7 +14,7 @@ const (
 	riskShare = 0.4
 	// For a named commit the share grows with the runs beyond plainRuns, which a plain change takes, up to
 	// mostRiskShare. Most wrong names come of a short, lucky row of runs, and in a long search certainty is dearest.
-	plainRuns, mostRiskShare = 12, 0.6
+	plainRuns, mostRiskShare = 12, 0.5
 	// changeOdds are those of a change in the range: whoever starts a search has usually seen one.
 	changeOdds = 4
 	// fewRuns is the least that shows a pattern: fewer equal values may be a
