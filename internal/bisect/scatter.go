@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"bisectd/internal/measure"
+	"bisectd/internal/stats"
 	"bisectd/internal/stats/bayes"
 )
 
@@ -23,10 +24,20 @@ func (v *survey) scatterOfEnds() (*Scatter, check) {
 	switch {
 	case p >= max(sure, 1-v.allowedRisk()/max(1, v.Among)) || p >= sure && !patient:
 		return &Scatter{Before: v.standardDeviation(first), After: v.standardDeviation(last), SecondMode: apart > 1}, check{}
-	case patient && (p > 0.5 || apart > 1):
+	case patient && (p > 0.5 || apart > 1 || looksWider(first.values, last.values)):
 		return nil, v.comparingEnds("The bad commit's runs seem to scatter more; comparing the two ends with each other.")
 	}
 	return nil, check{}
+}
+
+// looksWider says that most of the newer values lie far apart beside the older. The posterior
+// cannot yet say so while the older are only a few, which may lie close together by chance.
+func looksWider(older, newer []float64) bool {
+	distances, median := make([]float64, len(newer)), stats.Median(newer)
+	for i, value := range newer {
+		distances[i] = math.Abs(value - median)
+	}
+	return stats.Median(distances)/stats.MedianDeviation > bayes.Apart*stat.PopStdDev(older, nil)
 }
 
 // noisier is the probability, from even odds, that the newer end scatters twice as much as the older.

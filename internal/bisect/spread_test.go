@@ -48,7 +48,7 @@ func TestANoisierEndIsNotClearedWithoutAWord(t *testing.T) {
 	}
 	if n := count(30, noisier, func(d bisect.Decision) bool {
 		return cleared(d) && d.Scatter != nil && d.Scatter.After > 3*d.Scatter.Before
-	}); n < 24 {
+	}); n < 27 {
 		t.Errorf("ten times the noise was noted in %d of 30 searches", n)
 	}
 	modal := func(rng *rand.Rand) simulate.World {
