@@ -24,7 +24,7 @@ type scaled struct {
 func newScaled(worse measure.Direction, samples [2][]Sample) scaled {
 	notPositive := func(s Sample) bool { return !s.TimedOut && s.Value <= 0 }
 	v := scaled{logarithmic: !slices.ContainsFunc(samples[0], notPositive) && !slices.ContainsFunc(samples[1], notPositive)}
-	members := map[string]int{}
+	members := stats.Labels[string]{}
 	for side, list := range samples {
 		for _, sample := range list {
 			value := max(-math.Exp(farthest), min(math.Exp(farthest), sample.Value))
@@ -36,11 +36,11 @@ func newScaled(worse measure.Direction, samples [2][]Sample) scaled {
 			case v.logarithmic:
 				value = math.Log(value)
 			}
-			if _, known := members[sample.Member]; !known {
-				members[sample.Member] = len(v.blocks)
+			member := members.Number(sample.Member)
+			if member == len(v.blocks) {
 				v.blocks = append(v.blocks, stats.RankBlock{})
 			}
-			if block := &v.blocks[members[sample.Member]]; side == 0 {
+			if block := &v.blocks[member]; side == 0 {
 				block.A = append(block.A, value)
 			} else {
 				block.B = append(block.B, value)

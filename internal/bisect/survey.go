@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"bisectd/internal/stats"
 	"bisectd/internal/stats/bayes"
 )
 
@@ -78,13 +79,10 @@ func newSurvey(s Settings, e Evidence) *survey {
 	}
 	v.blocked = newSpans(blocked)
 
-	members := map[string]int{}
+	members := stats.Labels[string]{}
 	for _, r := range e.Runs {
 		if t := tallies[r.At]; t != nil && t.index >= 0 && v.isSample(r) {
-			if _, ok := members[r.Member]; !ok {
-				members[r.Member] = len(members)
-			}
-			v.runs = append(v.runs, bayes.Run{Site: t.index, Member: members[r.Member], Reused: r.Reused})
+			v.runs = append(v.runs, bayes.Run{Site: t.index, Member: members.Number(r.Member), Reused: r.Reused})
 		}
 	}
 	if s.Kind == Spread && len(v.sites) > 0 {

@@ -90,7 +90,7 @@ func (p *planner) verification(f *finding) *Verification {
 	return &Verification{
 		With: inPlace.reverts, Reverted: p.counted(c.candidate), InPlace: p.counted(inPlace.candidate),
 		Earlier: c.unchanged.Commit != p.settings.commit, Documents: p.documentsLeft(c.candidate), Quiet: f.measured().standsOut(),
-		Steadied: p.in(f.metric()).scaleOf(f.measured()).steadied,
+		Steadied: p.profileOf(f.measured()).steadied,
 	}
 }
 

@@ -39,7 +39,7 @@ type baseline struct {
 func (p *planner) levels(f *finding, base baseline) levels {
 	p = p.in(f.metric())
 	s := f.measured()
-	l := levels{metric: f.metric(), heights: p.scaleOf(s).heights, patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
+	l := levels{metric: f.metric(), heights: p.profileOf(s).heights, patience: max(checkPatience, sort.SearchInts(s.origins, cmp.Or(base.began, len(p.runs))))}
 	l.parent, l.culprit = s.candidate(s.position(s.change.First-1)), s.candidate(s.position(s.change.Last))
 	shift := base.drift
 	if len(base.reverted) > 0 {
@@ -62,39 +62,39 @@ func (p *planner) levels(f *finding, base baseline) levels {
 // standsOut says that a change moved its metric against the rest of the suite.
 func (s step) standsOut() bool { return len(s.change.Metrics) > 0 && s.change.Metrics[0].StandsOut }
 
-// A scale holds the height of every run. Steadied says that the machine's part was taken off.
-type scale struct {
+// A profile holds the height of every run. Steadied says that the machine's part was taken off.
+type profile struct {
 	heights  []float64
 	steadied bool
 }
 
-// scaleKey is all that a scale depends on within one decision.
-type scaleKey struct {
-	search         *search
-	metric, judged string
-	standsOut      bool
+// profileKey is all that a profile depends on within one decision.
+type profileKey struct {
+	search    *search
+	metric    string
+	standsOut bool
 }
 
-// scaleOf works a scale out once, since every check of a finding asks for it.
-func (p *planner) scaleOf(s step) scale {
-	key := scaleKey{s.search, s.metric(), p.orientation.metric, s.standsOut()}
-	if _, known := p.scales[key]; !known {
-		p.scales[key] = p.newScale(s)
+// profileOf works a profile out once, since every check of a finding asks for it.
+func (p *planner) profileOf(s step) profile {
+	key := profileKey{s.search, s.metric(), s.standsOut()}
+	if _, known := p.profiles[key]; !known {
+		p.profiles[key] = p.in(s.metric()).newProfile(s)
 	}
-	return p.scales[key]
+	return p.profiles[key]
 }
 
-// newScale is the one on which a change is plainest: without the noise
+// newProfile is the one in which a change is plainest: without the noise
 // that its metric shares with the suite, if it moved against the suite.
-func (p *planner) newScale(s step) scale {
+func (p *planner) newProfile(s step) profile {
 	runs := make([]bisect.Run, len(p.runs))
 	for i, run := range p.runs {
 		runs[i].Sample = p.orientation.sample(run)
 	}
 	if s.standsOut() {
-		candidates := map[*record]int{}
+		candidates := stats.Labels[*record]{}
 		for i, run := range p.runs {
-			runs[i] = bisect.Run{At: numbered(candidates, p.recordOf[i]), Skip: !run.speaks(), Sample: p.suite.sample(run)}
+			runs[i] = bisect.Run{At: candidates.Number(p.recordOf[i]), Skip: !run.speaks(), Sample: p.suite.sample(run)}
 		}
 		metric := slices.IndexFunc(p.suite.metrics, func(m bisect.SuiteMetric) bool { return m.Name == s.metric() })
 		runs = bisect.WithoutSharedNoise(p.suite.metrics[metric], p.suite.metrics, runs)
@@ -115,17 +115,17 @@ func (p *planner) newScale(s step) scale {
 			heights[origin] = p.orientation.heightOf(s.evidence.Runs[i].Sample)
 		}
 	}
-	return scale{heights, p.Kind == bisect.Metric && !p.Deterministic && p.steady(heights)}
+	return profile{heights, p.Kind == bisect.Metric && !p.Deterministic && p.steady(heights)}
 }
 
 // steady takes off the heights what the machine added, if anything. A check is set against runs that were made long before it.
 func (p *planner) steady(heights []float64) (changed bool) {
 	var runs []bayes.Run
 	var origins []int
-	candidates, members := map[*record]int{}, map[string]int{}
+	candidates, members := stats.Labels[*record]{}, stats.Labels[string]{}
 	for i, run := range p.runs {
 		if !math.IsNaN(heights[i]) && !run.TimedOut && !run.cut() {
-			runs = append(runs, bayes.Run{Site: numbered(candidates, p.recordOf[i]), Value: heights[i], Member: numbered(members, run.Member), Reused: run.Reused})
+			runs = append(runs, bayes.Run{Site: candidates.Number(p.recordOf[i]), Value: heights[i], Member: members.Number(run.Member), Reused: run.Reused})
 			origins = append(origins, i)
 		}
 	}
@@ -133,14 +133,6 @@ func (p *planner) steady(heights []float64) (changed bool) {
 		heights[origins[n]], changed = run.Value, changed || run != runs[n]
 	}
 	return changed
-}
-
-// numbered numbers keys from 0, in the order in which they are first seen.
-func numbered[K comparable](numbers map[K]int, key K) int {
-	if _, known := numbers[key]; !known {
-		numbers[key] = len(numbers)
-	}
-	return numbers[key]
 }
 
 // of returns the heights of some runs.

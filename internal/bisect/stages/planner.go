@@ -29,8 +29,8 @@ type planner struct {
 	suite       *suite
 	memo        *Memo
 	// located holds the commits that the evidence mentions, for each line.
-	located map[*Line]map[string]int
-	scales  map[scaleKey]scale
+	located  map[*Line]map[string]int
+	profiles map[profileKey]profile
 
 	findings []*finding
 	// others holds those that were set apart as other failures.
@@ -51,7 +51,7 @@ func newPlanner(s Settings, history History, e Evidence, memo *Memo) *planner {
 	}
 	p := &planner{
 		Settings: s, ledger: newLedger(s, e), history: history, hints: e.Hints, nominees: e.Nominees,
-		suite: newSuite(s, e), memo: memo, located: map[*Line]map[string]int{}, scales: map[scaleKey]scale{},
+		suite: newSuite(s, e), memo: memo, located: map[*Line]map[string]int{}, profiles: map[profileKey]profile{},
 	}
 	p.settings, p.history.Main.Commits = history.settingLine(), history.Suspects()
 	p.orientation = p.suite.orientation(p.suite.first())

@@ -14,7 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 )
 
 // stamp changes whenever a file is written, even if its modification time is set back.
@@ -48,7 +48,7 @@ func watchFiles(root *os.Root, globs []string) (*fileSet, error) {
 	for _, found := range s.known {
 		newest = max(newest, found.changed)
 	}
-	time.Sleep(min(filetime.Tick, time.Until(time.Unix(0, newest).Add(filetime.Tick))))
+	time.Sleep(min(filestat.Tick, time.Until(time.Unix(0, newest).Add(filestat.Tick))))
 	return s, nil
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 )
 
@@ -47,7 +47,7 @@ func link(root, path string, hidden []string) error {
 	switch {
 	case slices.Contains(hidden, path):
 		return nil
-	case !holds(path, hidden) && filetime.Exists(own):
+	case !holds(path, hidden) && filestat.Exists(own):
 		return nil
 	case !holds(path, hidden):
 		return os.Symlink(path, own)
@@ -66,5 +66,5 @@ func link(root, path string, hidden []string) error {
 
 // remade returns the hidden paths that an attempt has made in the stand-ins.
 func remade(root string, hidden []string) []string {
-	return slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return !filetime.Exists(filepath.Join(root, path)) })
+	return slices.DeleteFunc(slices.Clone(hidden), func(path string) bool { return !filestat.Exists(filepath.Join(root, path)) })
 }

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/keeper"
 	"bisectd/internal/runner/outside"
 )
@@ -55,10 +55,10 @@ func newSurvey(t *trace, env attempt.Variables, inBuild bool) *survey {
 	slices.SortStableFunc(s.byVariable, func(a, b string) int { return made[a].Compare(made[b]) })
 	for _, folder := range fixedFolders {
 		for _, path := range s.writtenIn(resolve(folder)) {
-			if times, ok := filetime.Of(path); ok && !times.Folder && s.isTemporary(path) {
+			if times, _ := filestat.Of(path); times.Regular && s.isTemporary(path) {
 				s.note(path, 0, attempt.Command)
 				_ = os.Chtimes(path, times.Unread(), time.Time{})
-				times, _ = filetime.Of(path)
+				times, _ = filestat.Of(path)
 				s.unread[path] = times.Read
 			}
 		}
@@ -113,7 +113,7 @@ func (s *survey) holdsDocuments(folder string) bool {
 // leftovers is asked after the attempt.
 func (s *survey) leftovers() []attempt.Leftover {
 	for path, before := range s.unread {
-		if now, _ := filetime.Of(path); now.Read.After(before) {
+		if now, _ := filestat.Of(path); now.Read.After(before) {
 			s.note(path, keeper.Reads, attempt.Command)
 		}
 	}

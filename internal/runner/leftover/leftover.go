@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 )
 
@@ -68,7 +68,7 @@ func lastChange(path string) (last time.Time) {
 	if err != nil {
 		return last
 	}
-	if s, _ := filetime.Of(real); !s.Folder {
+	if s, _ := filestat.Of(real); !s.Folder {
 		return s.Changed
 	}
 	last = time.Unix(0, 0)

@@ -12,7 +12,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
@@ -242,7 +242,7 @@ func (s *shell) tested(words []string) (path string, negated bool) {
 
 func (s *shell) onPath(program string) string {
 	for _, folder := range filepath.SplitList(s.variable("PATH")) {
-		if path := filepath.Join(folder, program); filetime.Exists(path) {
+		if path := filepath.Join(folder, program); filestat.Exists(path) {
 			return path
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 )
 
 var (
@@ -51,7 +51,7 @@ func (s shell) reads(word string) {
 	}
 	path := s.absolute(strings.TrimSuffix(word, "..."))
 	name, err := filepath.Rel(s.checkout, path)
-	if err != nil || !filepath.IsLocal(name) || !filetime.Exists(path) && !strings.Contains(word, "*") {
+	if err != nil || !filepath.IsLocal(name) || !filestat.Exists(path) && !strings.Contains(word, "*") {
 		return
 	}
 	sources := []string{name}

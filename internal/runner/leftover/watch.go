@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 )
 
 // A watch sets files' times of reading back, to see whether a run opens them.
@@ -18,14 +18,14 @@ type watch struct {
 	checkout string
 	seen     attempt.Watched
 	// unopened holds the paths that no phase has read so far, as they were before the last one.
-	unopened map[string]filetime.Times
+	unopened map[string]filestat.Status
 }
 
 func newWatch(checkout string, asked attempt.Watch) *watch {
-	w := &watch{checkout: checkout, seen: attempt.Watched{Against: asked.Against, Complete: !asked.Partial}, unopened: map[string]filetime.Times{}}
+	w := &watch{checkout: checkout, seen: attempt.Watched{Against: asked.Against, Complete: !asked.Partial}, unopened: map[string]filestat.Status{}}
 	for _, name := range asked.Paths {
-		if filetime.Exists(filepath.Join(checkout, name)) {
-			w.unopened[name] = filetime.Times{}
+		if filestat.Exists(filepath.Join(checkout, name)) {
+			w.unopened[name] = filestat.Status{}
 		}
 	}
 	return w
@@ -39,10 +39,11 @@ func (w *watch) arm() {
 	}
 	for name := range w.unopened {
 		path := filepath.Join(w.checkout, name)
-		s, ok := filetime.Of(path)
+		s, _ := filestat.Of(path)
+		ok := s.Regular || s.Folder
 		if ok && !s.Read.Before(s.Written) {
 			ok = err == nil && root.Chtimes(name, s.Unread(), time.Time{}) == nil
-			s, _ = filetime.Of(path)
+			s, _ = filestat.Of(path)
 		}
 		if w.unopened[name] = s; !ok {
 			w.forget(name)
@@ -58,15 +59,15 @@ func (w *watch) forget(name string) {
 func (w *watch) during() (over func()) {
 	w.arm()
 	index := filepath.Join(w.checkout, ".git", "index")
-	indexBefore, _ := filetime.Of(index)
+	indexBefore, _ := filestat.Of(index)
 	return func() {
 		// To refresh its index, git reads files or not by how they fall within a second.
-		indexAfter, _ := filetime.Of(index)
+		indexAfter, _ := filestat.Of(index)
 		refreshed := !indexAfter.Written.Equal(indexBefore.Written)
 		for name, before := range w.unopened {
-			now, ok := filetime.Of(filepath.Join(w.checkout, name))
+			now, _ := filestat.Of(filepath.Join(w.checkout, name))
 			switch opened := !now.Read.Equal(before.Read); {
-			case !ok, !now.Folder && !now.Written.Equal(before.Written), opened && refreshed:
+			case !now.Folder && (!now.Regular || !now.Written.Equal(before.Written)), opened && refreshed:
 				w.forget(name)
 			case opened:
 				w.seen.Opened = append(w.seen.Opened, name)
@@ -97,6 +98,6 @@ func (w *watch) notesReads(name string) bool {
 	}
 	defer file.Close()
 	_, _ = file.Read(make([]byte, 1)) // Only its time matters.
-	now, _ := filetime.Of(path)
+	now, _ := filestat.Of(path)
 	return !now.Read.Equal(w.unopened[name].Read)
 }

@@ -13,7 +13,7 @@ import (
 
 	"bisectd/internal/git"
 	"bisectd/internal/runner/confine"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 )
 
@@ -82,7 +82,7 @@ func (s *sharing) inheritsCache() bool {
 // folders that were configured for them. What stays is older than any new file,
 // even to a tool that reads whole seconds.
 func handOver(cache, checkout string) error {
-	past := time.Now().Add(-filetime.Tick).Truncate(time.Second).Add(-time.Nanosecond)
+	past := time.Now().Add(-filestat.Tick).Truncate(time.Second).Add(-time.Nanosecond)
 	for _, f := range outside.FilesIn(cache) {
 		var stale []string
 		switch folder := filepath.Dir(f.Path); {
@@ -117,7 +117,7 @@ func toolTick() time.Duration {
 	if runtime.GOOS == "darwin" {
 		return time.Second
 	}
-	return filetime.Tick
+	return filestat.Tick
 }
 
 // untilNewer returns how long it is until a new file counts as newer than all of these.

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"bisectd/internal/git"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 )
 
 // portableFile holds what portable has found, and for which build.
@@ -211,7 +211,7 @@ func (c *checkout) copyOf(ctx context.Context, source stored, skips func(string)
 
 // copyRecord copies files from beside another checkout, where it has them.
 func (c *checkout) copyRecord(source stored, names ...string) error {
-	return edits{Written: slices.DeleteFunc(names, func(name string) bool { return !filetime.Exists(filepath.Join(source.path, name)) })}.apply(source.path, c.path)
+	return edits{Written: slices.DeleteFunc(names, func(name string) bool { return !filestat.Exists(filepath.Join(source.path, name)) })}.apply(source.path, c.path)
 }
 
 // copyOriginal makes the checkout a copy of a build that is in use. Whether

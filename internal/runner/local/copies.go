@@ -15,7 +15,7 @@ import (
 
 	"bisectd/internal/git"
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 )
 
@@ -66,7 +66,7 @@ func (c *checkout) inspect(ctx context.Context, start time.Time, result *attempt
 }
 
 // has says that the checkout has a counterpart to a path below a place, so that the job evidently means that file.
-func (c *checkout) has(below string) bool { return filetime.Exists(filepath.Join(c.dir(), below)) }
+func (c *checkout) has(below string) bool { return filestat.Exists(filepath.Join(c.dir(), below)) }
 
 // writtenSince returns the files that changed at the places outside the cache, each with its path below the nearest.
 func (c *checkout) writtenSince(start time.Time) map[outside.File]string {

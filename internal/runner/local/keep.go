@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"bisectd/internal/git"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 )
 
@@ -26,12 +26,12 @@ func (c *checkout) enter() error {
 	if c.site == c.lease {
 		return nil
 	}
-	c.newSite = !filetime.Exists(c.site.join(usedFile))
+	c.newSite = !filestat.Exists(c.site.join(usedFile))
 	if err := errors.Join(git.RemoveCheckout(c.dir()), os.WriteFile(c.site.join(usedFile), nil, 0o666)); err != nil {
 		return err
 	}
 	var err error
-	if stored := c.join(contentDir); c.state.Layout == layout && filetime.Exists(stored) {
+	if stored := c.join(contentDir); c.state.Layout == layout && filestat.Exists(stored) {
 		err = os.Rename(stored, c.dir())
 	} else {
 		err = git.RemoveCheckout(stored)

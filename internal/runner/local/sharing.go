@@ -15,7 +15,7 @@ import (
 	"bisectd/internal/git"
 	"bisectd/internal/runner"
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
@@ -155,7 +155,7 @@ func (s *sharing) noteVerdict(shared bool) error {
 		verdict = filepath.Join(s.jobFolder(), sharedFile)
 	}
 	var err error
-	if !filetime.Exists(verdict) {
+	if !filestat.Exists(verdict) {
 		err = os.WriteFile(verdict, nil, 0o666)
 	}
 	if s.jobTurn.alone && s.private() {

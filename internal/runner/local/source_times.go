@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 )
 
 // timesFile holds the times of a large checkout's tracked files as its build left them. An incremental
@@ -21,7 +21,7 @@ type sourceTime struct {
 }
 
 func (s stored) knowsTimes() bool {
-	return s.Built && filetime.Exists(filepath.Join(s.path, timesFile))
+	return s.Built && filestat.Exists(filepath.Join(s.path, timesFile))
 }
 
 func (c *checkout) saveTimes(ctx context.Context) error {

@@ -13,7 +13,7 @@ import (
 
 	"bisectd/internal/git"
 	"bisectd/internal/runner/attempt"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 )
 
 const (
@@ -126,7 +126,7 @@ func (r *Runner) takeStored(s *stored, holder string) (*lease, error) {
 		return nil, err
 	}
 	switch s.state = readState(s.path); {
-	case !s.Parked && !filetime.Exists(l.join(contentDir)):
+	case !s.Parked && !filestat.Exists(l.join(contentDir)):
 		s.state, err = state{}, forgetState(s.path)
 	case l.interrupted && s.Layout == layout:
 		s.Conditions = ""

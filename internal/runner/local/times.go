@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"bisectd/internal/git"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
@@ -70,7 +70,7 @@ func (c *checkout) mayBeMisled(ctx context.Context, files []outside.File, places
 	switch {
 	case c.recycled:
 		// At a new path, what is outside no longer knows which headers it was made from.
-		return cached || !unbroken && !c.state.Built || c.changedSince(files, c.jobBegan().Add(-filetime.Tick))
+		return cached || !unbroken && !c.state.Built || c.changedSince(files, c.jobBegan().Add(-filestat.Tick))
 	case !kept:
 		// New files are new enough, unless another tree built while this one waited, or just before.
 		return c.changedSince(slices.DeleteFunc(slices.Clone(files), inCache), modified(c.join(holderFile)).Add(-toolTick()))
@@ -105,7 +105,7 @@ func (c *checkout) changedSince(files []outside.File, since time.Time) bool {
 }
 
 // justBefore returns a time before that of any file written from now on.
-func (c *checkout) justBefore() time.Time { return filetime.Now(c.path).Add(-filetime.Tick) }
+func (c *checkout) justBefore() time.Time { return filestat.Now(c.path).Add(-filestat.Tick) }
 
 // holdsBinary says that a run has compiled something in a checkout.
 func (c *checkout) holdsBinary(ctx context.Context, dir string) bool {

@@ -11,7 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"bisectd/internal/pause"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
@@ -63,19 +63,19 @@ func (t *turn) end() {
 // Its first build runs alone, and shows whether builds do.
 func (s *sharing) awaitJobTurn(ctx context.Context) error {
 	return s.jobTurn.await(ctx, s.jobFolder(), func() bool {
-		return filetime.Exists(filepath.Join(s.jobFolder(), sharedFile)) || s.launch.Order.Build != "" && !s.private()
+		return filestat.Exists(filepath.Join(s.jobFolder(), sharedFile)) || s.launch.Order.Build != "" && !s.private()
 	})
 }
 
 func (s *sharing) private() bool {
-	return filetime.Exists(filepath.Join(s.jobFolder(), privateFile)) && !filetime.Exists(filepath.Join(s.jobFolder(), sharedFile))
+	return filestat.Exists(filepath.Join(s.jobFolder(), privateFile)) && !filestat.Exists(filepath.Join(s.jobFolder(), sharedFile))
 }
 
 // awaitCargoTurn waits until no other attempt uses Cargo's target folder. Cargo's own
 // lock is not enough, since it is given up before the tests run.
 func (s *sharing) awaitCargoTurn(ctx context.Context, checkout string) error {
 	order, target := s.launch.Order, outside.CargoTarget(checkout, s.env)
-	if target == "" || !filetime.Exists(filepath.Join(checkout, "Cargo.toml")) &&
+	if target == "" || !filestat.Exists(filepath.Join(checkout, "Cargo.toml")) &&
 		!strings.Contains(strings.ToLower(script.Whole(checkout, order.Build)+outside.RunText(order, checkout)), "cargo") {
 		return nil
 	}

@@ -15,6 +15,7 @@ import (
 
 	"bisectd/internal/git"
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 )
 
@@ -35,19 +36,14 @@ type globs []string
 func (g globs) match(name string) bool { return attempt.Order{Keep: g}.Keeps(name) }
 
 // inventory holds every untracked file and folder that a build left, by path.
-type inventory map[string]stamp
+type inventory map[string]filestat.Stamp
 
-// stamp differs once a file has been written.
-type stamp struct {
-	Mode       fs.FileMode
-	Size, Time int64
-}
-
-func stampOf(info fs.FileInfo) stamp {
+// stampOf knows a link only as one, since a copy of it has another time.
+func stampOf(info fs.FileInfo) filestat.Stamp {
 	if !info.Mode().IsRegular() {
-		return stamp{Mode: info.Mode().Type()}
+		return filestat.Stamp{Mode: info.Mode().Type()}
 	}
-	return stamp{info.Mode(), info.Size(), info.ModTime().UnixNano()}
+	return filestat.StampOf(info)
 }
 
 // takeInventory passes over what it may not read, such as a container's files.
@@ -90,7 +86,7 @@ func inventoryOf(s stored) (v inventory, err error) {
 // only returns the part that some globs match.
 func (v inventory) only(keep globs) inventory {
 	part := maps.Clone(v)
-	maps.DeleteFunc(part, func(name string, _ stamp) bool { return !keep.match(name) })
+	maps.DeleteFunc(part, func(name string, _ filestat.Stamp) bool { return !keep.match(name) })
 	return part
 }
 

@@ -14,9 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"bisectd/internal/runner/attempt"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/script"
 )
 
@@ -168,7 +167,7 @@ func Within(path, folder string) bool {
 	return err == nil && filepath.IsLocal(below)
 }
 
-// File is a file outside the checkout.
+// File is a file outside the checkout. It stays equal to itself when it is read.
 type File struct {
 	Path string
 	// Changed is the time of the inode, which no cp -p can set back.
@@ -179,11 +178,8 @@ type File struct {
 
 // statFile fails for all but regular files and links.
 func statFile(path string) (File, bool) {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG && stat.Mode&unix.S_IFMT != unix.S_IFLNK {
-		return File{}, false
-	}
-	return File{path, time.Unix(stat.Mtim.Unix()), time.Unix(stat.Ctim.Unix()), stat.Size, int64(stat.Nlink), stat.Mode&unix.S_IFMT == unix.S_IFREG && stat.Mode&unix.S_IXUSR != 0}, true
+	s, _ := filestat.Of(path)
+	return File{path, s.Written, s.Changed, s.Size, s.Links, s.Executable}, s.Regular || s.Link
 }
 
 // CoarseTick is the step of file systems that keep no parts of a second.

@@ -10,7 +10,7 @@ import (
 	"bisectd/internal/job"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/isolation"
 )
 
@@ -23,9 +23,9 @@ func isolate(order attempt.Order, place *executor.Place, dir, keptCache string) 
 		Env:   slices.Concat(place.Environ, order.Env),
 		Spans: isolation.SpanFile(filepath.Join(cmp.Or(keptCache, filepath.Dir(dir)), slotPrefix+"spans-"+commands)),
 	}
-	began, ready, next := filetime.Now(place.Scratch), time.Time{}, place.OnReady
+	began, ready, next := filestat.Now(place.Scratch), time.Time{}, place.OnReady
 	place.OnReady = func() error {
-		if ready = filetime.Now(place.Scratch); next != nil {
+		if ready = filestat.Now(place.Scratch); next != nil {
 			return next()
 		}
 		return nil

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"bisectd/internal/runner/filestat"
 )
 
 // A build's archive holds what the build did to its checkout. An entry with this record is about a tracked file.
@@ -31,34 +33,20 @@ const (
 type workspace struct {
 	dir string
 	// tracked holds its files and folders as they were before the build, and checkedOut the time that most files have.
-	tracked    map[string]stamp
+	tracked    map[string]filestat.Stamp
 	checkedOut time.Time
 	gitFolders map[string]bool
 }
 
-// stamp differs once a file has been written.
-type stamp struct {
-	mode     fs.FileMode
-	size     int64
-	modified int64
-}
-
-func stampOf(info fs.FileInfo) stamp {
-	if info.IsDir() {
-		return stamp{mode: fs.ModeDir}
-	}
-	return stamp{info.Mode(), info.Size(), info.ModTime().UnixNano()}
-}
-
 // newWorkspace takes all that a checkout holds for its tracked files.
 func newWorkspace(dir string) (*workspace, error) {
-	w := &workspace{dir: dir, tracked: map[string]stamp{}, gitFolders: map[string]bool{}}
+	w := &workspace{dir: dir, tracked: map[string]filestat.Stamp{}, gitFolders: map[string]bool{}}
 	return w, w.walk(func(name string, info fs.FileInfo) error {
 		if path.Base(name) == ".git" {
 			w.gitFolders[name] = true
 			return fs.SkipDir
 		}
-		if w.tracked[name] = stampOf(info); info.ModTime().After(w.checkedOut) {
+		if w.tracked[name] = filestat.StampOf(info); info.ModTime().After(w.checkedOut) {
 			w.checkedOut = info.ModTime()
 		}
 		return nil
@@ -86,7 +74,7 @@ func (w *workspace) walk(visit func(name string, info fs.FileInfo) error) error 
 func (w *workspace) date(when func(name string) time.Time) error {
 	for name, was := range w.tracked {
 		at := when(name)
-		if was.mode.IsDir() || at.IsZero() {
+		if was.Mode.IsDir() || at.IsZero() {
 			continue
 		}
 		file := filepath.Join(w.dir, name)
@@ -97,7 +85,7 @@ func (w *workspace) date(when func(name string) time.Time) error {
 		if err != nil {
 			return err
 		}
-		w.tracked[name] = stampOf(info)
+		w.tracked[name] = filestat.StampOf(info)
 	}
 	return nil
 }
@@ -124,7 +112,7 @@ func (w *workspace) pack(to io.Writer, wanted func(name string) bool) (p packed,
 	err = w.walk(func(name string, info fs.FileInfo) error {
 		was, tracked := w.tracked[name]
 		delete(gone, name)
-		switch unchanged := tracked && was == stampOf(info); {
+		switch unchanged := tracked && was == filestat.StampOf(info); {
 		case unchanged && !info.IsDir() && !info.ModTime().Equal(w.checkedOut):
 			return note(name, dated, info.ModTime())
 		case unchanged, !tracked && !wanted(name), info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0:
@@ -213,7 +201,7 @@ func (w *workspace) unpack(archive io.Reader, take func(header *tar.Header, trac
 func (w *workspace) hasRoomFor(name string) bool {
 	for at := name; at != "."; at = path.Dir(at) {
 		if was, tracked := w.tracked[at]; tracked || w.gitFolders[at] {
-			return at != name && was.mode.IsDir()
+			return at != name && was.Mode.IsDir()
 		}
 	}
 	return true

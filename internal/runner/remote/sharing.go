@@ -21,7 +21,7 @@ import (
 	"bisectd/internal/pause"
 	"bisectd/internal/runner/attempt"
 	"bisectd/internal/runner/executor"
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 	"bisectd/internal/runner/outside"
 	"bisectd/internal/runner/script"
 )
@@ -75,7 +75,7 @@ func share(ctx context.Context, d downloader, order attempt.Order, place *execut
 	if err := s.obtain(ctx); err != nil {
 		return err
 	}
-	s.began = time.Now().Add(-filetime.Tick)
+	s.began = time.Now().Add(-filestat.Tick)
 	s.hook(ctx)
 	return nil
 }
@@ -198,8 +198,8 @@ func (s *sharing) takeBase(ctx context.Context, offered offer) error {
 	}
 	s.note("building on the files that run %d kept", base.Run)
 	s.incremental, s.files.checkedOut = base.Incremental || base.Tree != s.order.Tree, base.CheckedOut
-	time.Sleep(time.Until(base.Newest.Add(2 * filetime.Tick)))
-	now := time.Now().Add(-filetime.Tick)
+	time.Sleep(time.Until(base.Newest.Add(2 * filestat.Tick)))
+	now := time.Now().Add(-filestat.Tick)
 	return s.files.date(func(name string) time.Time {
 		for within := name; within != "."; within = path.Dir(within) { // A submodule changes as a whole.
 			if changed[within] {

@@ -1,22 +1,22 @@
-package filetime_test
+package filestat_test
 
 import (
 	"os"
 	"path/filepath"
 	"testing"
 
-	"bisectd/internal/runner/filetime"
+	"bisectd/internal/runner/filestat"
 )
 
 func TestNoFileIsStampedBeforeNow(t *testing.T) {
 	folder := t.TempDir()
 	path := filepath.Join(folder, "file")
 	for range 200 {
-		now := filetime.Now(folder)
+		now := filestat.Now(folder)
 		if err := os.WriteFile(path, []byte("x"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if times, ok := filetime.Of(path); !ok || times.Written.Before(now) {
+		if times, ok := filestat.Of(path); !ok || times.Written.Before(now) {
 			t.Fatalf("a file written after %v has the times %+v", now, times)
 		}
 	}
@@ -25,12 +25,12 @@ func TestNoFileIsStampedBeforeNow(t *testing.T) {
 	}
 }
 
-func TestALinkToNothingExistsAndHasNoTimes(t *testing.T) {
+func TestALinkToNothingExists(t *testing.T) {
 	link := filepath.Join(t.TempDir(), "link")
 	if err := os.Symlink("nowhere", link); err != nil {
 		t.Fatal(err)
 	}
-	if _, ok := filetime.Of(link); ok || !filetime.Exists(link) || filetime.Exists(link+"2") {
-		t.Error("want a link that exists without times, and nothing beside it")
+	if s, _ := filestat.Of(link); !s.Link || s.Regular || !filestat.Exists(link) || filestat.Exists(link+"2") {
+		t.Error("want a link that exists, and nothing beside it")
 	}
 }
