@@ -188,8 +188,7 @@ func (b *belief) couldMiss(named []int) float64 {
 		}
 		rests[r.Site] = append(rests[r.Site], r.Value)
 	}
-	all := slices.Sorted(slices.Values(slices.Concat(rests...)))
-	noise := stats.BlockNoise([]stats.RankBlock{{A: all, B: all}})
+	noise := stats.Noise(slices.Concat(rests...))
 	most, from := 0.0, 0
 	for _, to := range append(slices.Clone(named), len(b.Culprit)) {
 		for gap := from; gap < to; gap++ {

@@ -99,4 +99,6 @@ type Evidence struct {
 	Spent bool
 	// screened says that a cheaper job has searched the line, and named only the leads.
 	screened bool
+	// judged counts the metrics that are searched along with this one, itself included.
+	judged int
 }

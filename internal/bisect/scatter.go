@@ -19,25 +19,23 @@ func (v *survey) scatterOfEnds() (*Scatter, check) {
 		return nil, check{}
 	}
 	first, last := v.ends()
-	apart := secondMode(first.values, last.values)
-	p, patient := max(v.noisier(), 1-allAtOneEnd(apart, first, last)), first.fresh+last.fresh < manyRuns/2 && v.left > 0
+	// Of many metrics, some look so by chance.
+	apart, metrics := secondMode(first.values, last.values), float64(max(1, v.judged))
+	p, patient := max(v.noisier(), 1-metrics*allAtOneEnd(apart, first, last)), first.fresh+last.fresh < manyRuns/2 && v.left > 0
 	switch {
 	case p >= max(sure, 1-v.allowedRisk()/max(1, v.Among)) || p >= sure && !patient:
 		return &Scatter{Before: v.standardDeviation(first), After: v.standardDeviation(last), SecondMode: apart > 1}, check{}
-	case patient && (p > 0.5 || apart > 1 || looksWider(first.values, last.values)):
+	case patient && (p > 0.5 || float64(apart) > metrics || v.looksNoisier(metrics)):
 		return nil, v.comparingEnds("The bad commit's runs seem to scatter more; comparing the two ends with each other.")
 	}
 	return nil, check{}
 }
 
-// looksWider says that most of the newer values lie far apart beside the older. The posterior
-// cannot yet say so while the older are only a few, which may lie close together by chance.
-func looksWider(older, newer []float64) bool {
-	distances, median := make([]float64, len(newer)), stats.Median(newer)
-	for i, value := range newer {
-		distances[i] = math.Abs(value - median)
-	}
-	return stats.Median(distances)/stats.MedianDeviation > bayes.Apart*stat.PopStdDev(older, nil)
+// looksNoisier says that the newer end's runs scatter twice as much, which a few runs of the older cannot make
+// probable. Chance gives them a ratio of k about once in k² searches, so among many metrics it must be higher.
+func (v *survey) looksNoisier(metrics float64) bool {
+	first, last := v.ends()
+	return stats.Noise(last.values) > 2*math.Sqrt(metrics)*stat.StdDev(first.values, nil)
 }
 
 // noisier is the probability, from even odds, that the newer end scatters twice as much as the older.

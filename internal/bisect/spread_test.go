@@ -43,13 +43,15 @@ func TestSpreadClearsAStepInTheLevel(t *testing.T) {
 
 func TestANoisierEndIsNotClearedWithoutAWord(t *testing.T) {
 	s := bisect.Settings{Kind: bisect.Metric, MinEffect: 0.2}
-	noisier := func(rng *rand.Rand) simulate.World {
-		return measuring(s, 30, stepAt(0, 1, 1)).Then(func(r *bisect.Run, _ int) { r.Value = 100 + stepAt(12, 0.3, 3)(r.At)*rng.NormFloat64() })
-	}
-	if n := count(30, noisier, func(d bisect.Decision) bool {
-		return cleared(d) && d.Scatter != nil && d.Scatter.After > 3*d.Scatter.Before
-	}); n < 27 {
-		t.Errorf("ten times the noise was noted in %d of 30 searches", n)
+	for factor, least := range map[float64]int{10: 58, 4: 46} {
+		noisier := func(rng *rand.Rand) simulate.World {
+			return measuring(s, 30, stepAt(0, 1, 1)).Then(func(r *bisect.Run, _ int) { r.Value = 100 + 0.3*stepAt(12, 1, factor)(r.At)*rng.NormFloat64() })
+		}
+		if n := count(60, noisier, func(d bisect.Decision) bool {
+			return cleared(d) && d.Scatter != nil && d.Scatter.After > 2*d.Scatter.Before
+		}); n < least {
+			t.Errorf("%v times the noise was noted in %d of 60 searches", factor, n)
+		}
 	}
 	modal := func(rng *rand.Rand) simulate.World {
 		return simulate.Steps(rng, 30, simulate.Normal(rng, 0.003)).Caring(0.2).Then(func(r *bisect.Run, _ int) {

@@ -1,19 +1,13 @@
 package bisect
 
-import (
-	"fmt"
-
-	"gonum.org/v1/gonum/floats"
-)
+import "fmt"
 
 // Repeats do not average a build's own luck away, so some doubts outlast any budget.
 
-// stuckAt returns the site whose many runs leave its side in doubt, if as many
-// runs again would not triple the odds of any answer. Else it returns -1.
+// stuckAt returns the site whose many runs leave its side in doubt, if builds likely have luck. Else it returns -1.
 func (b *belief) stuckAt() int {
 	for site := range b.sites {
-		if b.Kind == Metric && b.sites[site].fresh >= manyRuns && b.isTorn(site) &&
-			floats.Max(b.Information(b.probes(b.candidates(nil)), b.goal())) < 1/float64(len(b.runs)) {
+		if b.sites[site].fresh >= manyRuns && b.isTorn(site) && b.Luck() > likely {
 			return site
 		}
 	}

@@ -13,7 +13,7 @@ func decideEach(s Settings, e Evidence) Decision {
 	for i, metric := range judged {
 		own, runs := metric.Alone(s, e.Runs)
 		alone := e
-		alone.Runs, alone.Among = runs, max(1, e.Among)*float64(len(judged))
+		alone.Runs, alone.Among, alone.judged = runs, max(1, e.Among)*float64(len(judged)), len(judged)
 		decisions[i] = decideMetric(own, alone, metric.Name)
 	}
 	found := slices.ContainsFunc(decisions, func(d Decision) bool { return d.State == Found })

@@ -303,7 +303,7 @@ func (q *suite) search(v view) Decision {
 			s.MinEffect = v.column.shareOf(v.column.unit*v.column.sign, least)
 		}
 	}
-	e.Among, e.Untestable = q.among(v)/floats.Sum(q.shares[v.From:v.To]), slices.Clone(e.Untestable)
+	e.Among, e.judged, e.Untestable = q.among(v)/floats.Sum(q.shares[v.From:v.To]), len(q.judged), slices.Clone(e.Untestable)
 	if v.From > 0 {
 		e.Untestable = append(e.Untestable, Span{0, q.commits[v.From] - 1})
 	}

@@ -31,3 +31,9 @@ func BlockNoise(blocks []RankBlock) float64 {
 	}
 	return min(typical(slices.Concat(differences[:]...)), 2*typical(differences[0]), 2*typical(differences[1]))
 }
+
+// Noise is BlockNoise for a single set of runs, in any order.
+func Noise(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return BlockNoise([]RankBlock{{A: sorted, B: sorted}})
+}

@@ -87,3 +87,7 @@ func load(r *rand.Rand) Noise {
 		return sigma * z
 	}
 }
+
+func sum(a, b Noise) Noise {
+	return func(at, n int) float64 { return a(at, n) + b(at, n) }
+}

@@ -20,7 +20,7 @@ const (
 
 // Scenarios returns every kind of search that is simulated.
 func Scenarios() []Scenario {
-	return slices.Concat(sizes, creeps, spreads, noises, machines, failures, circumstances, nothing)
+	return slices.Concat(sizes, creeps, spreads, noises, machines, mixtures, failures, circumstances, nothing)
 }
 
 func step(rng *rand.Rand, sigmas ...float64) World {
@@ -168,6 +168,18 @@ var machines = []Scenario{
 	{"stale-runs", "3σ; 30 reused runs are from a machine 15% faster", func(r *rand.Rand) World { return reusing(step(r, 3), 1/1.15, r) }},
 }
 
+// A real machine has several kinds of noise at once.
+var mixtures = []Scenario{
+	{"luck-and-spikes", "4σ, with spikes; each build is off by 0.6σ", func(r *rand.Rand) World { return noisy(r, sum(spikes(r), luck(r, 0.6, 0)), 4) }},
+	{"luck-and-modes", "4σ, with two modes; each build is off by 0.6σ", func(r *rand.Rand) World { return noisy(r, sum(modes(r, 0.3, 0), luck(r, 0.6, 0)), 4) }},
+	{"luck-under-load", "3σ, with load of σ besides; each build is off by 0.3σ", func(r *rand.Rand) World { return noisy(r, sum(load(r), luck(r, 0.3, 1)), 3) }},
+	{"cold-and-luck", "4σ; first runs are 8σ slower, and each build is off by 0.6σ", func(r *rand.Rand) World {
+		return noisy(r, sum(cold(r, 8, 8, false), luck(r, 0.6, 0)), 4)
+	}},
+	{"cold-in-drift", "4σ; first runs are 8σ slower, and the machine slows", func(r *rand.Rand) World { return slowing(noisy(r, cold(r, 8, 8, false), 4)) }},
+	{"drifting-pool", "4σ; one member in three is 10% slower, and all slow down", func(r *rand.Rand) World { return slowing(members(step(r, 4), 3, r)) }},
+}
+
 var failures = []Scenario{
 	{"breaks", "Failures go from 0 to 100%", func(r *rand.Rand) World { return Rates(r, commits, 0, 1).Vague() }},
 	{"flakes", "From 0 to 40%", func(r *rand.Rand) World { return Rates(r, commits, 0, 0.4) }},
@@ -233,6 +245,9 @@ var nothing = []Scenario{
 	{"none-spikes", "No change, with spikes", func(r *rand.Rand) World { return noisy(r, spikes(r)).Caring(2 * sigma) }},
 	{"none-three-modes", "No change, with three modes", func(r *rand.Rand) World { return noisy(r, modes(r, 0.25, 0.2)).Caring(2 * sigma) }},
 	{"none-luck", "No change; builds differ by σ", func(r *rand.Rand) World { return noisy(r, luck(r, 1, 1)).Caring(4 * sigma) }},
+	{"none-luck-modes", "No change, with two modes; each build is off by 0.6σ", func(r *rand.Rand) World {
+		return noisy(r, sum(modes(r, 0.3, 0), luck(r, 0.6, 0))).Caring(2 * sigma)
+	}},
 	{"none-cold", "No change; each commit's first run is 4σ slower", func(r *rand.Rand) World { return noisy(r, cold(r, 4, 4, false)).Caring(1.5 * sigma) }},
 	{"none-drift", "No change; the machine slows steadily", func(r *rand.Rand) World { return noisy(r, drift(r)).Caring(2 * sigma) }},
 	{"none-load", "No change; load comes and goes", func(r *rand.Rand) World { return noisy(r, load(r)).Caring(2 * sigma) }},

@@ -49,7 +49,7 @@ type chain struct {
 	likelihood likelihood
 	// segment describes a level for a draw.
 	segment func(level int) Segment
-	luck    *luck
+	again   repeat
 	warmUp  *warmUp
 	weight  float64
 }

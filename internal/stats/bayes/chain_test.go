@@ -95,29 +95,39 @@ func TestWhiteningAgreesWithTheCovarianceMatrix(t *testing.T) {
 		column.SetVec(i, float64(min(1, r.Site)))
 		later.SetVec(i, float64(r.Site/2))
 	}
+	// A stray is as good as a run of endless noise.
+	const stray, endless = 4, 1e12
+	line.Runs[stray].stray = true
 	for d, shared := range map[drift]func(early, late int) float64{
 		{initial: 2, keep: 0.5, fresh: 1.5}:   func(i, j int) float64 { return 2 * math.Pow(0.5, float64(j-i)) },
 		{keep: 1, fresh: 0.3}:                 func(i, _ int) float64 { return 0.3 * float64(i) },
 		{keep: 1, shiftAt: 5, shift: 16}:      func(i, _ int) float64 { return 16 * float64(i/5) },
 		{initial: 4, keep: 1, byMember: true}: func(i, j int) float64 { return 4 * float64(1-(j-i)%2) },
 	} {
-		covariance := mat.NewDense(n, n, nil)
-		covariance.Apply(func(i, j int, _ float64) float64 {
-			if i == j {
-				return 1 + shared(i, j)
+		plain := d.whiten(line, 0, true)
+		for _, w := range []*whitened{plain, plain.withLuck(0.4)} {
+			covariance := mat.NewDense(n, n, nil)
+			covariance.Apply(func(i, j int, _ float64) float64 {
+				sum := shared(min(i, j), max(i, j))
+				if i%3 == j%3 {
+					sum += w.luck
+				}
+				if i == j {
+					sum++
+				}
+				return sum
+			}, covariance)
+			covariance.Set(stray, stray, endless)
+			var precision mat.Dense
+			if err := precision.Inverse(covariance); err != nil {
+				t.Fatal(err)
 			}
-			return shared(min(i, j), max(i, j))
-		}, covariance)
-		var precision mat.Dense
-		if err := precision.Inverse(covariance); err != nil {
-			t.Fatal(err)
+			near(t, "the log determinant", w.logDeterminant, math.Log(mat.Det(covariance)/endless), 1e-9)
+			near(t, "the values' squares", w.squares, mat.Inner(values, &precision, values), 1e-9)
+			near(t, "a column's squares", w.self[1], mat.Inner(column, &precision, column), 1e-9)
+			near(t, "a column times another", w.crossed[2][1], mat.Inner(column, &precision, later), 1e-9)
+			near(t, "a column times the values", w.values[1], mat.Inner(column, &precision, values), 1e-9)
 		}
-		w := d.whiten(line, 0, true)
-		near(t, "the log determinant", w.logDeterminant, math.Log(mat.Det(covariance)), 1e-9)
-		near(t, "the values' squares", w.squares, mat.Inner(values, &precision, values), 1e-9)
-		near(t, "a column's squares", w.self[1], mat.Inner(column, &precision, column), 1e-9)
-		near(t, "a column times another", w.crossed[2][1], mat.Inner(column, &precision, later), 1e-9)
-		near(t, "a column times the values", w.values[1], mat.Inner(column, &precision, values), 1e-9)
 	}
 }
 

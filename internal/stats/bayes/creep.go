@@ -252,7 +252,7 @@ func (c *creep) draw(firstBad int, step, total, scale float64, rng *rand.Rand) D
 	}
 	draw := Draw{Segments: []Segment{{Level: level, Next: Predictive{Centre: level, Scale: scale * math.Sqrt(1+c.luck)}}}, Creep: levels}
 	if c.luck > 0 {
-		draw.luck = &luck{c.luck * scale * scale, scale * scale, c.sites}
+		draw.again = (&luck{c.luck * scale * scale, scale * scale, c.sites}).again
 	}
 	return draw
 }

@@ -8,8 +8,8 @@ type Draw struct {
 	Segments []Segment
 	// Creep, if the level creeps, holds how far each site lies above its segment.
 	Creep []float64
-	// luck is set where each build has a lasting offset of its own.
-	luck *luck
+	// again is set where each build has a lasting offset of its own.
+	again repeat
 	// warmUp is set where some runs are cold. The segments are those of the warm ones.
 	warmUp *warmUp
 }

@@ -49,6 +49,7 @@ func (m *metric) drifts() []drift {
 		}
 		if m.members() > 1 {
 			drifts = append(drifts, drift{prior: half * machinePriors.members, initial: variance / 4, keep: 1, byMember: true})
+			drifts = append(drifts, drift{prior: half * machinePriors.members * 0.1, initial: variance / 4, keep: 1, fresh: 0.5, byMember: true})
 		}
 	}
 	return drifts
@@ -105,6 +106,15 @@ func (l *Line) members() int {
 	return n
 }
 
+func (l *Line) fittedRuns() (n int) {
+	for _, r := range l.Runs {
+		if !r.stray {
+			n++
+		}
+	}
+	return n
+}
+
 // nextMember guesses that members take turns, so that the longest idle is next.
 func (l *Line) nextMember() int {
 	lastRun := make([]int, l.members())
@@ -114,24 +124,18 @@ func (l *Line) nextMember() int {
 	return slices.Index(lastRun, slices.Min(lastRun))
 }
 
-// addDrifts adds the models in which the machine drifts. The likeliest get a second step too.
+// addDrifts adds the models in which the machine drifts. The likeliest get luck too, or a second step.
 func (m *metric) addDrifts() {
-	if !canRegress(len(m.Runs)) {
+	runs := m.fittedRuns()
+	if !canRegress(runs) {
 		return
 	}
 	origin, drifts := m.sorted[len(m.sorted)/2], m.drifts()
-	for i := range drifts {
-		d := &drifts[i]
-		w := d.whiten(m.Line, origin, false)
-		r := m.regress(w, m.Odds, m.stepPrior)
-		r.complete = func(site int, step, scale float64, rng *rand.Rand) Draw {
-			return d.draw(w, origin, []placedStep{{site, step}}, scale, rng)
-		}
-		m.add(r.weighed(math.Log(d.prior)))
-		d.logWeight = r.weight
+	for i, d := range drifts {
+		drifts[i].logWeight = m.addOneStep(&d, d.whiten(m.Line, origin, false), origin, math.Log(d.prior))
 	}
 	// The work grows with the square of the sites. So many have enough repeats for the machine to be steadied.
-	if len(m.sites) <= 2 || len(m.sites) > 4*fewValues || !canRegress(len(m.Runs)-2) {
+	if len(m.sites) <= 2 || len(m.sites) > 4*fewValues || !canRegress(runs-2) {
 		return
 	}
 	slices.SortStableFunc(drifts, func(a, b drift) int { return cmp.Compare(b.logWeight, a.logWeight) })
@@ -139,14 +143,26 @@ func (m *metric) addDrifts() {
 	for _, d := range drifts[:proposals] {
 		if d.logWeight > least {
 			w := d.whiten(m.Line, origin, true)
+			for _, share := range luckShares {
+				m.addOneStep(&d, w.withLuck(share/(1-share)), origin, math.Log(d.prior*noisePriors.luck/noisePriors.normal))
+			}
 			if t := m.regressTwice(w, math.Log(d.prior)); t != nil {
 				t.complete = func(steps []placedStep, scale float64, rng *rand.Rand) Draw {
-					return d.draw(w, origin, steps, scale, rng)
+					return m.warmed(d.draw(w, origin, steps, scale, rng))
 				}
 				m.add(t)
 			}
 		}
 	}
+}
+
+func (m *metric) addOneStep(d *drift, w *whitened, origin, logPrior float64) (logWeight float64) {
+	r := m.regress(w, m.Odds, m.stepPrior)
+	r.complete = func(site int, step, scale float64, rng *rand.Rand) Draw {
+		return m.warmed(d.draw(w, origin, []placedStep{{site, step}}, scale, rng))
+	}
+	m.add(r.weighed(logPrior))
+	return r.weight
 }
 
 // draw samples the first level, given the steps.
@@ -163,7 +179,11 @@ func (d *drift) draw(w *whitened, origin float64, steps []placedStep, scale floa
 	if d.byMember {
 		first.Level -= offset
 	}
-	return Draw{Segments: []Segment{first}}
+	draw := Draw{Segments: []Segment{first}}
+	if w.luck > 0 {
+		draw.again = w.again(level, steps, scale)
+	}
+	return draw
 }
 
 // A whitened line has had a drift taken out by a Kalman filter. The filter is
@@ -183,6 +203,9 @@ type whitened struct {
 	// nextColumns and nextValue are the offset that each foretells for the next run.
 	nextColumns             []float64
 	nextValue, nextVariance float64
+	// luck, if any, is the variance of each build's offset that was taken out of the plain line too.
+	luck  float64
+	plain *whitened
 }
 
 func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
@@ -191,7 +214,7 @@ func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
 		groups = line.members()
 	}
 	sums := table(3, sites)
-	w := &whitened{self: sums[0], constant: sums[1], values: sums[2], runs: float64(len(line.Runs))}
+	w := &whitened{self: sums[0], constant: sums[1], values: sums[2], runs: float64(line.fittedRuns())}
 	columns, value, variance := table(groups, sites), make([]float64, groups), slices.Repeat([]float64{d.initial}, groups)
 	if crossed {
 		w.crossed = table(sites, sites)
@@ -201,7 +224,11 @@ func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
 		if i == d.shiftAt {
 			variance[g] += d.shift
 		}
-		precision := 1 / (1 + variance[g])
+		precision := 0.0
+		if !r.stray {
+			precision = 1 / (1 + variance[g])
+			w.logDeterminant -= math.Log(precision)
+		}
 		gain := variance[g] * precision
 		surprise, constant := r.Value-origin-value[g], 1-columns[g][0]
 		if crossed {
@@ -222,9 +249,8 @@ func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
 			row[s] = keep * (expected + gain*column)
 		}
 		w.squares += precision * surprise * surprise
-		w.logDeterminant -= math.Log(precision)
 		value[g] = d.keep * (value[g] + gain*surprise)
-		variance[g] = d.keep*d.keep*gain + d.fresh
+		variance[g] = d.keep*d.keep*variance[g]*(1-gain) + d.fresh
 	}
 	next := line.nextMember() % groups
 	w.nextColumns, w.nextValue, w.nextVariance = columns[next], value[next], variance[next]

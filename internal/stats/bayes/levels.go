@@ -10,14 +10,15 @@ import (
 // InferLevels returns the posterior for a metric.
 func InferLevels(line *Line) *Posterior {
 	m := newMetric(line)
-	m.addNoises()
+	core := m.addNoises()
 	m.addSteadied()
 	m.addDrifts()
+	m.addDriftsWithStrays(core)
 	return weigh(line, m.models)
 }
 
-// addNoises adds the models of every kind of noise on a steady machine.
-func (m *metric) addNoises() {
+// addNoises adds the models of every kind of noise on a steady machine. It returns the grid that suits spiky noise best.
+func (m *metric) addNoises() *grid {
 	priors := &noisePriors
 	// Each kind of noise starts from the scales that suit the kinds most like it.
 	wide := m.overScales(priors.calm, m.shaped(calm), m.scales.starts...)
@@ -29,14 +30,17 @@ func (m *metric) addNoises() {
 	if !m.flat {
 		// Between two sites, these are steps like any other.
 		m.overScales(priors.intermittent, m.intermittent, core, mode, mode-1)
-		m.overScales(priors.luck, m.withSomeLuck, wide)
-		m.overScales(priors.luck, m.withMostlyLuck, wide, m.scales.index(m.betweenSites()))
+		lucky := priors.luck / priors.normal
+		m.overScales(priors.irregular*lucky, withLuck(m.shaped(spiky)), core)
+		m.overScales(priors.twoModes*lucky, withLuck(m.twoModes), mode)
 	}
+	m.addLuck(wide)
 	m.addWarmUps()
 	m.addCreeps(m.scales.at(core), 0)
 	if narrow := m.scales.at(mode); 2*narrow < m.scales.at(wide) {
 		m.addCreepsWithModes(narrow)
 	}
+	return m.grid(core)
 }
 
 // metric collects the noise models of a line's values.
@@ -106,7 +110,8 @@ func (m *metric) add(a model) {
 type grid struct {
 	*ladder
 	steps stepPrior
-	scale float64
+	// scale is that of a run's noise, and luck that of a build's, if the levels are blurred by it.
+	scale, luck float64
 	// logPrior is that of the scale.
 	logPrior float64
 	levels   []float64
@@ -229,7 +234,7 @@ func (m *metric) normal(g *grid) []model {
 // shaped gives the model in which noise has one shape around the level.
 func (m *metric) shaped(s *shape) func(g *grid) []model {
 	return func(g *grid) []model {
-		return []model{m.chain(g.ladder, s.likelihood(m.bySite, g.levels, g.scale), g.segment).weighed(g.logPrior)}
+		return []model{m.chainOn(g, s.likelihood(m.bySite, g.levels, g.scale), g.segment).weighed(g.logPrior)}
 	}
 }
 

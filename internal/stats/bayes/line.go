@@ -38,6 +38,8 @@ type Run struct {
 	Member int
 	// Reused marks a run from before the search.
 	Reused bool
+	// stray marks a run that tells a drift nothing.
+	stray bool
 }
 
 func (l *Line) sites() int { return len(l.Shares) + 1 }

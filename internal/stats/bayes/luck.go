@@ -5,12 +5,27 @@ import (
 	"slices"
 )
 
-// luck is noise of which a part belongs to the build, as code layout gives, so
+// Luck is a part of the noise that belongs to the build, as code layout gives, so
 // that repeating a commit does not average it away.
+
+// A repeat returns the outlook of a further run at a site, whose build is partly known.
+type repeat func(site int, unbuilt Predictive) Predictive
+
+// luck is that of normal noise.
 type luck struct {
 	// build and run are the variances of a build's offset and of one run.
 	build, run float64
 	sites      []moments
+}
+
+var luckShares = []float64{someLuck, someLuck * someLuck}
+
+// addLuck starts from the scale of normal noise. Between two sites, luck is a step like any other.
+func (m *metric) addLuck(start int) {
+	if !m.flat {
+		m.overScales(noisePriors.luck, m.withSomeLuck, start)
+		m.overScales(noisePriors.luck, m.withMostlyLuck, start, m.scales.index(m.betweenSites()))
+	}
 }
 
 // withSomeLuck gives the models in which runs differ more than builds do, and far more.
@@ -18,7 +33,7 @@ type luck struct {
 func (m *metric) withSomeLuck(g *grid) []model {
 	variance := g.scale * g.scale
 	var models []model
-	for _, share := range []float64{someLuck, someLuck * someLuck} {
+	for _, share := range luckShares {
 		models = append(models, m.lucky(g, &luck{variance * share / (1 - share), variance, m.sites}, normalDensity, 0)...)
 	}
 	return models
@@ -63,11 +78,10 @@ func (m *metric) lucky(g *grid, k *luck, density func(z float64) float64, logPri
 		segment.Next.Scale = math.Sqrt(k.build + k.run)
 		return segment
 	})
-	c.luck = k
+	c.again, c.warmUp = k.again, m.warmUp
 	return []model{c.weighed(g.logPrior + logPrior)}
 }
 
-// again returns the outlook of a further run at a site, whose build is partly known.
 func (k *luck) again(site int, unbuilt Predictive) Predictive {
 	own := k.sites[site]
 	known := k.build / (k.build + k.run/own.n)

@@ -82,7 +82,7 @@ func TestNormalNoiseIsNotTakenForTheLuckOfBuilds(t *testing.T) {
 			line.Runs = append(line.Runs, Run{Site: i % 2, Value: 0.03 * (float64(i%2) + rng.NormFloat64())})
 		}
 		for _, draw := range InferLevels(line).Draws {
-			if draw.luck != nil {
+			if draw.again != nil {
 				lucky += draw.Weight / lines
 			}
 		}

@@ -82,7 +82,7 @@ func (m *metric) twoModes(g *grid) []model {
 				row[l] *= (1-share)*inMode.density((value-level)*inverse) + share*inMode.density((value-level-s.distance)*inverse)
 			}
 		})
-		c := m.chain(g.ladder, likelihood, func(l int) Segment {
+		c := m.chainOn(g, likelihood, func(l int) Segment {
 			return Segment{Level: g.levels[l] + share*s.distance, Next: Predictive{Centre: g.levels[l], Scale: g.scale, Share: share, Distance: s.distance}}
 		})
 		models = append(models, c.weighed(g.logPrior+s.logPrior(g.scale)+math.Log(sharePrior)))

@@ -47,8 +47,9 @@ func (o *outcomes) add(before, past []float64, i int, probe Probe) {
 		past = before
 	}
 	switch site, isSite := probe.site(); {
-	case isSite && draw.luck != nil:
-		draw.luck.again(site, draw.Segments[draw.SegmentAt(site)].Next.shifted(draw.offsetAt(probe))).fill(o.scratch, o.edges)
+	case isSite && draw.again != nil:
+		warm := draw.again(site, draw.Segments[draw.SegmentAt(site)].Next.shifted(draw.CreepAt(site)))
+		warm.shifted(draw.offsetAt(probe)-draw.CreepAt(site)).fill(o.scratch, o.edges)
 		if site == probe.Gap {
 			past = before
 		}

@@ -155,6 +155,16 @@ func (p *Posterior) modal() float64 {
 	return modal
 }
 
+// Luck returns the probability that each build has a lasting offset of its own.
+func (p *Posterior) Luck() (luck float64) {
+	for i := range p.Draws {
+		if p.Draws[i].again != nil {
+			luck += p.Draws[i].Weight
+		}
+	}
+	return luck
+}
+
 // CulpritUpTo returns, for each site, the probability of at least one culprit
 // at or before it. The expected number of culprits is exact; the draws only
 // say how often they come several at a time.

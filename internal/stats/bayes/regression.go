@@ -104,11 +104,12 @@ func (r *regression) draw(site int, rng *rand.Rand) Draw {
 
 // draw gives no step for the fit without one.
 func (f *fit) draw(rng *rand.Rand) (step float64, culprit bool) {
-	switch {
+	// Where only strays lie on one side, nothing but the prior bounds the step.
+	switch spread := min(f.spread, f.steps.sizes[len(f.steps.sizes)-1]); {
 	case rng.Float64() < f.culprit:
-		return f.step + f.spread*normalAbove((f.steps.least-f.step)/f.spread, rng), true
-	case f.spread > 0:
-		return f.step - f.spread*normalAbove((f.step-f.steps.slight)/f.spread, rng), false
+		return f.step + spread*normalAbove((f.steps.least-f.step)/spread, rng), true
+	case spread > 0:
+		return f.step - spread*normalAbove((f.step-f.steps.slight)/spread, rng), false
 	}
 	return 0, false
 }

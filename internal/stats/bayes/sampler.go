@@ -61,7 +61,7 @@ func (t *sampler) draw(site int, rng *rand.Rand) Draw {
 	}
 	segments = append(segments, t.segment(level))
 	slices.Reverse(segments)
-	return Draw{Segments: segments, luck: t.luck, warmUp: t.warmUp}
+	return Draw{Segments: segments, again: t.again, warmUp: t.warmUp}
 }
 
 // stepBack draws the level before a change that arrives at a site.

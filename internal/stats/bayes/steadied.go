@@ -33,13 +33,16 @@ func (m *metric) steadied() (steadied *metric, logPrior float64) {
 
 // addSteadied adds every kind of noise again, for the steadied values.
 func (m *metric) addSteadied() {
-	steadied, logPrior := m.steadied()
-	if steadied == nil {
-		return
+	if steadied, logPrior := m.steadied(); steadied != nil {
+		m.addAssuming(steadied, logPrior, func() { steadied.addNoises() })
 	}
-	steadied.models, steadied.best = nil, m.best-logPrior
-	steadied.addNoises()
-	for _, a := range steadied.models {
+}
+
+// addAssuming adds the models that fill gives to another reading of the runs, which has a prior of its own.
+func (m *metric) addAssuming(reading *metric, logPrior float64, fill func()) {
+	reading.models, reading.best = nil, m.best-logPrior
+	fill()
+	for _, a := range reading.models {
 		m.add(assuming{a, logPrior})
 	}
 }

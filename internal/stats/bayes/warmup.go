@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"bisectd/internal/stats"
 )
 
 // A warmUp makes a cold run slower than a warm one of the same commit, since it compiles or fills a cache.
@@ -55,40 +57,51 @@ func (m *metric) addWarmUp(isCold, isWarm []bool) {
 	warmed.warmUp = &warmUp{excess, isWarm}
 	// The excess was read from the runs, as the distance between two modes is.
 	logPrior := func(coldScale float64) float64 { return min(0, split{excess, pairs, pairs}.logPrior(coldScale)) }
-	addSteps := func(varies float64) (scale float64) {
+	addSteps := func(s *shape, varies float64) (scale float64) {
 		return warmed.scales.at(warmed.overScales(noisePriors.warmUp, func(g *grid) []model {
 			coldScale := math.Hypot(g.scale, varies)
-			fits := g.product(calm.likelihood(warmValues, g.levels, g.scale), calm.likelihood(coldValues, g.levels, coldScale))
+			fits := g.product(s.likelihood(warmValues, g.levels, g.scale), s.likelihood(coldValues, g.levels, coldScale))
 			c := warmed.chain(g.ladder, fits, g.segment)
 			c.warmUp = warmed.warmUp
 			return []model{c.weighed(g.logPrior + logPrior(coldScale))}
 		}, 0, warmed.scales.index(warmed.closest())))
 	}
-	scale := addSteps(0)
-	addSteps(excess / 2)
+	scale := addSteps(calm, 0)
+	addSteps(calm, excess/2)
+	core := addSteps(spiky, 0)
 	// Without its creep, a warm-up would explain a slope as a row of culprits.
-	warmed.addCreeps(scale, math.Log(noisePriors.warmUp)+logPrior(scale))
+	prior := math.Log(noisePriors.warmUp) + logPrior(scale)
+	warmed.addCreeps(scale, prior)
 	m.models, m.best = warmed.models, warmed.best
+	m.addAssuming(warmed, prior, func() {
+		warmed.addLuck(warmed.scales.index(scale))
+		warmed.addDrifts()
+		warmed.addDriftsWithStrays(warmed.grid(warmed.scales.index(core)))
+	})
 }
 
 // excessOf estimates how much slower the cold runs are than the warm ones of their
 // sites. The estimate is as good as one from some pairs of runs.
 func (m *metric) excessOf(isCold []bool) (excess, pairs float64) {
-	sites := make([]struct{ cold, warm moments }, len(m.bySite))
+	sites := make([]struct{ cold, warm []float64 }, len(m.bySite))
 	for i, r := range m.Runs {
-		if isCold[i] {
-			sites[r.Site].cold.add(r.Value)
+		if s := &sites[r.Site]; isCold[i] {
+			s.cold = append(s.cold, r.Value)
 		} else {
-			sites[r.Site].warm.add(r.Value)
+			s.warm = append(s.warm, r.Value)
 		}
 	}
+	var differences []stats.Weighted
 	for _, s := range sites {
-		if weight := 2 * s.cold.n * s.warm.n / (s.cold.n + s.warm.n); weight > 0 {
-			pairs += weight
-			excess += (s.cold.mean - s.warm.mean - excess) * weight / pairs
+		if cold, warm := float64(len(s.cold)), float64(len(s.warm)); cold*warm > 0 {
+			weight := 2 * cold * warm / (cold + warm)
+			differences, pairs = append(differences, stats.Weighted{Value: stats.Median(s.cold) - stats.Median(s.warm), Weight: weight}), pairs+weight
 		}
 	}
-	return excess, pairs
+	if pairs == 0 {
+		return 0, 0
+	}
+	return stats.Quantiles(differences, 0.5)[0], pairs
 }
 
 // product is the likelihood of two sets of runs together.
@@ -99,4 +112,10 @@ func (g *grid) product(a, b likelihood) likelihood {
 		floats.Mul(row, other)
 		return logFactor
 	}
+}
+
+// warmed gives a draw the warm-up that was taken off the values, if any.
+func (m *metric) warmed(draw Draw) Draw {
+	draw.warmUp = m.warmUp
+	return draw
 }
