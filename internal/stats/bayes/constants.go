@@ -18,6 +18,19 @@ var noisePriors = struct{ normal, calm, irregular, stalling, twoModes, intermitt
 // between the reused runs and the fresh ones, and of members that differ.
 var machinePriors = struct{ shift, reused, members float64 }{shift: 0.004, reused: 0.2, members: 0.5}
 
+// shiftVariances allow a machine to change by a few scales of noise, or by dozens.
+var shiftVariances = []float64{16, 900}
+
+// luckShares are a build's shares of the variance. Even a slight one outweighs the noise of ten repeats.
+var luckShares = []float64{someLuck, someLuck * someLuck}
+
+// slowShares are the shares of slow runs that intermittent models consider.
+var slowShares = []float64{flukeRate, 0.1, 0.22, 0.35, 0.5, 0.65, 0.8, 0.92}
+
+// stepShares weighs the sizes of stepPrior: most steps are a few times the smallest that matters, and a few
+// are many times the value itself. The first takes away from the second, since people leave a margin below what they saw.
+var stepShares = terms{-0.45, 1.2, 0.17, 0.08}
+
 // ratePriors say how tests fail. Few always do before their regression. Most regressions
 // break a test that never failed outright; one that flaked before just flakes more.
 var ratePriors = struct{ always, breaks, flakyBreaks, faultyMember float64 }{

@@ -5,8 +5,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 // A drift is an offset that runs share because of when or where they ran. Its
@@ -24,9 +22,6 @@ type drift struct {
 	// logWeight is that of its model with one step.
 	logWeight float64
 }
-
-// shiftVariances allow a machine to change by a few scales of noise, or by dozens.
-var shiftVariances = []float64{16, 900}
 
 // drifts lists what may have happened to the machines during these runs.
 func (m *metric) drifts() []drift {
@@ -49,6 +44,7 @@ func (m *metric) drifts() []drift {
 		}
 		if m.members() > 1 {
 			drifts = append(drifts, drift{prior: half * machinePriors.members, initial: variance / 4, keep: 1, byMember: true})
+			// Now and then each member also wanders in its own way.
 			drifts = append(drifts, drift{prior: half * machinePriors.members * 0.1, initial: variance / 4, keep: 1, fresh: 0.5, byMember: true})
 		}
 	}
@@ -96,32 +92,6 @@ func (m *metric) bestChange(all moments) (firstBad int, before, after float64) {
 		}
 	}
 	return firstBad, before, after
-}
-
-func (l *Line) members() int {
-	n := 0
-	for _, r := range l.Runs {
-		n = max(n, r.Member+1)
-	}
-	return n
-}
-
-func (l *Line) fittedRuns() (n int) {
-	for _, r := range l.Runs {
-		if !r.stray {
-			n++
-		}
-	}
-	return n
-}
-
-// nextMember guesses that members take turns, so that the longest idle is next.
-func (l *Line) nextMember() int {
-	lastRun := make([]int, l.members())
-	for i, r := range l.Runs {
-		lastRun[r.Member] = i
-	}
-	return slices.Index(lastRun, slices.Min(lastRun))
 }
 
 // addDrifts adds the models in which the machine drifts. The likeliest get luck too, or a second step.
@@ -184,84 +154,4 @@ func (d *drift) draw(w *whitened, origin float64, steps []placedStep, scale floa
 		draw.again = w.again(level, steps, scale)
 	}
 	return draw
-}
-
-// A whitened line has had a drift taken out by a Kalman filter. The filter is
-// linear, so it is applied alike to the values and to each column of a
-// regression: column s is 1 for the runs at site s or later, and column 0 is
-// the constant. What is left has independent noise.
-type whitened struct {
-	// The inner products of each column with itself, the constant and the values.
-	self, constant, values []float64
-	// crossed, if it was asked for, holds those of each with the earlier ones.
-	crossed [][]float64
-	// squares is that of the values with themselves.
-	squares        float64
-	logDeterminant float64
-	// runs counts those that it holds.
-	runs float64
-	// nextColumns and nextValue are the offset that each foretells for the next run.
-	nextColumns             []float64
-	nextValue, nextVariance float64
-	// luck, if any, is the variance of each build's offset that was taken out of the plain line too.
-	luck  float64
-	plain *whitened
-}
-
-func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
-	sites, groups := line.sites(), 1
-	if d.byMember {
-		groups = line.members()
-	}
-	sums := table(3, sites)
-	w := &whitened{self: sums[0], constant: sums[1], values: sums[2], runs: float64(line.fittedRuns())}
-	columns, value, variance := table(groups, sites), make([]float64, groups), slices.Repeat([]float64{d.initial}, groups)
-	if crossed {
-		w.crossed = table(sites, sites)
-	}
-	for i, r := range line.Runs {
-		g := r.Member % groups
-		if i == d.shiftAt {
-			variance[g] += d.shift
-		}
-		precision := 0.0
-		if !r.stray {
-			precision = 1 / (1 + variance[g])
-			w.logDeterminant -= math.Log(precision)
-		}
-		gain := variance[g] * precision
-		surprise, constant := r.Value-origin-value[g], 1-columns[g][0]
-		if crossed {
-			w.cross(columns[g], r.Site, precision)
-		}
-		// Local slices of one length spare the loop its bounds checks.
-		keep, row := d.keep, columns[g]
-		self, withConstant, withValues := w.self[:len(row)], w.constant[:len(row)], w.values[:len(row)]
-		for s, expected := range row {
-			column := -expected
-			if s <= r.Site {
-				column++
-			}
-			weighted := column * precision
-			self[s] += weighted * column
-			withConstant[s] += weighted * constant
-			withValues[s] += weighted * surprise
-			row[s] = keep * (expected + gain*column)
-		}
-		w.squares += precision * surprise * surprise
-		value[g] = d.keep * (value[g] + gain*surprise)
-		variance[g] = d.keep*d.keep*variance[g]*(1-gain) + d.fresh
-	}
-	next := line.nextMember() % groups
-	w.nextColumns, w.nextValue, w.nextVariance = columns[next], value[next], variance[next]
-	return w
-}
-
-// cross adds one run's part to the columns' products, given what each foretold of it.
-func (w *whitened) cross(expected []float64, site int, precision float64) {
-	columns := floats.ScaleTo(make([]float64, len(expected)), -1, expected)
-	floats.AddConst(1, columns[:site+1])
-	for s, column := range columns {
-		floats.AddScaled(w.crossed[s][:s], precision*column, columns[:s])
-	}
 }

@@ -6,9 +6,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// slowShares are the shares of slow runs that intermittent models consider.
-var slowShares = []float64{flukeRate, 0.1, 0.22, 0.35, 0.5, 0.65, 0.8, 0.92}
-
 // slowLadder is the prior over slowShares. Most intermittent slowdowns are new,
 // and those in every run belong to the other models.
 var slowLadder = func() *ladder {

@@ -1,6 +1,10 @@
 package bayes
 
-import "bisectd/internal/stats"
+import (
+	"slices"
+
+	"bisectd/internal/stats"
+)
 
 // Line is the evidence about a row of sites. Gap i lies between sites i and i+1.
 type Line struct {
@@ -58,4 +62,30 @@ func (l *Line) valuesBySite() [][]float64 {
 		values[r.Site] = append(values[r.Site], r.Value)
 	}
 	return values
+}
+
+func (l *Line) members() int {
+	n := 0
+	for _, r := range l.Runs {
+		n = max(n, r.Member+1)
+	}
+	return n
+}
+
+func (l *Line) fittedRuns() (n int) {
+	for _, r := range l.Runs {
+		if !r.stray {
+			n++
+		}
+	}
+	return n
+}
+
+// nextMember guesses that members take turns, so that the longest idle is next.
+func (l *Line) nextMember() int {
+	lastRun := make([]int, l.members())
+	for i, r := range l.Runs {
+		lastRun[r.Member] = i
+	}
+	return slices.Index(lastRun, slices.Min(lastRun))
 }

@@ -18,8 +18,6 @@ type luck struct {
 	sites      []moments
 }
 
-var luckShares = []float64{someLuck, someLuck * someLuck}
-
 // addLuck starts from the scale of normal noise. Between two sites, luck is a step like any other.
 func (m *metric) addLuck(start int) {
 	if !m.flat {

@@ -9,10 +9,6 @@ import (
 // terms hold a number for each of the exponentials whose sum is the prior of a step's size.
 type terms [4]float64
 
-// stepShares weighs the sizes of stepPrior: most steps are a few times the smallest that matters, and a few
-// are many times the value itself. The first takes away from the second, since people leave a margin below what they saw.
-var stepShares = terms{-0.45, 1.2, 0.17, 0.08}
-
 // A stepPrior is the prior of steps. It rises from the smallest culprit to a broad peak, and thins out slowly from there.
 type stepPrior struct {
 	// least is the smallest culprit, and slight the largest rise that is none.
