@@ -11,7 +11,8 @@ type MetricChange struct {
 // ComparedMetric is how B stands to A in one of several metrics.
 type ComparedMetric struct {
 	MetricChange
-	State string `json:"state" enum:"worse,better,inconclusive"`
+	State      string `json:"state" enum:"worse,better,inconclusive"`
+	InSomeRuns bool   `json:"in_some_runs,omitempty" doc:"The sides differ in a share of their runs, which the change of the typical run does not show"`
 }
 
 // MetricOf returns the metric that a culprit's effect is in, or nil for passes and failures.

@@ -218,7 +218,9 @@ func comparisonAnswer(c api.Comparison) string {
 func Headline(result api.Result) string {
 	var effect *api.Effect
 	metric := result.Inquiry().Metric
-	if b := result.Bisection; b == nil {
+	if b := result.Bisection; b == nil && result.Comparison.InSomeRuns {
+		return inSomeRuns
+	} else if b == nil {
 		effect = result.Comparison.Effect
 	} else if len(b.Culprits) > 0 {
 		effect, metric = &b.Culprits[0].Effect, b.MetricOf(b.Culprits[0])

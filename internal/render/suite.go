@@ -11,6 +11,9 @@ import (
 // mostChanges is how many metrics are listed for one culprit or comparison.
 const mostChanges = 12
 
+// inSomeRuns takes the place of a size, where that of the typical run would belie the answer.
+const inSomeRuns = "in some runs"
+
 // MetricChanges gives a line for each of the first few changes, and one that counts the rest.
 func MetricChanges(changes []api.MetricChange) []string {
 	return firstChanges(changes, func(m api.MetricChange) string { return Change(&m.Metric, m.Effect) })
@@ -24,6 +27,9 @@ func OtherChanges(c api.Culprit) []string {
 // ComparedChanges gives the lines of the metrics in which two sides are not the same.
 func ComparedChanges(c api.Comparison) []string {
 	return firstChanges(c.Metrics, func(m api.ComparedMetric) string {
+		if m.InSomeRuns {
+			return m.State + " " + inSomeRuns + ": " + strings.Replace(Change(&m.Metric, m.Effect), Quantity(&m.Metric), Quantity(&m.Metric)+", whose typical run gives", 1)
+		}
 		return strings.Replace(m.State, string(compare.Inconclusive), "undecided", 1) + ": " + Change(&m.Metric, m.Effect)
 	})
 }
@@ -39,14 +45,26 @@ func firstChanges[T any](changes []T, say func(T) string) (lines []string) {
 }
 
 // Sizes says "put +21%, get +9.1%", or nothing if there is no metric.
-func Sizes(changes []api.MetricChange) string {
+func Sizes(changes []api.MetricChange) string { return firstSizes(changes, namedSize) }
+
+func namedSize(m api.MetricChange) string {
+	if m.Size == nil || m.TimesOut || m.TimedOutBefore {
+		return m.Name
+	}
+	return m.Name + " " + Size(&m.Metric, *m.Size)
+}
+
+func comparedSize(m api.ComparedMetric) string {
+	if m.InSomeRuns {
+		return m.Name + " " + inSomeRuns
+	}
+	return namedSize(m.MetricChange)
+}
+
+func firstSizes[T any](changes []T, say func(T) string) string {
 	var named []string
 	for _, m := range changes[:min(len(changes), mostMoved)] {
-		if m.Size == nil || m.TimesOut {
-			named = append(named, m.Name)
-		} else {
-			named = append(named, m.Name+" "+Size(&m.Metric, *m.Size))
-		}
+		named = append(named, say(m))
 	}
 	if more := len(changes) - len(named); more > 0 {
 		named = append(named, fmt.Sprintf("and %d more", more))
@@ -56,10 +74,10 @@ func Sizes(changes []api.MetricChange) string {
 
 // suiteAnswer completes the opening words of a comparison of several metrics.
 func suiteAnswer(c api.Comparison, opening string) string {
-	var alike []api.MetricChange
+	var alike []api.ComparedMetric
 	for _, m := range c.Metrics {
 		if m.State == c.State {
-			alike = append(alike, m.MetricChange)
+			alike = append(alike, m)
 		}
 	}
 	if c.ComparedMetrics() == 0 {
@@ -69,5 +87,5 @@ func suiteAnswer(c api.Comparison, opening string) string {
 	if len(alike) == 0 {
 		return fmt.Sprintf("%s in the %s.", opening, all)
 	}
-	return fmt.Sprintf("%s in %d of %s: %s.", opening, len(alike), all, Sizes(alike))
+	return fmt.Sprintf("%s in %d of %s: %s.", opening, len(alike), all, firstSizes(alike, comparedSize))
 }

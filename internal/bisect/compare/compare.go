@@ -99,7 +99,7 @@ func Decide(s bisect.Settings, c Evidence) Decision {
 	if result.Effect = w.Effect; !s.Deterministic && fewest > 0 {
 		result.Effect.SizeInterval = w.interval(result.State)
 		if result.RuledOut = result.ruledOut(s); result.State == Same && s.Kind == bisect.Metric {
-			result.RuledOut += rareRuns(s, samples, w.Margin)
+			result.RuledOut += " " + rareRuns(s, farRuns(s, samples, w.Margin))
 		}
 	}
 	if fewest < s.MinRuns {

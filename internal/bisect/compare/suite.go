@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"bisectd/internal/bisect"
 )
@@ -15,6 +16,9 @@ type MetricDecision struct {
 	// State is Worse, Better or, for one that the runs left open, Inconclusive.
 	State  State         `json:"state"`
 	Effect bisect.Effect `json:"effect"`
+	// TimedOutBefore and InSomeRuns are those of the metric's own Decision.
+	TimedOutBefore bool `json:"timed_out_before,omitempty"`
+	InSomeRuns     bool `json:"in_some_runs,omitempty"`
 }
 
 // A metricResult is the comparison of one judged metric.
@@ -22,6 +26,8 @@ type metricResult struct {
 	Decision
 	// nearlyWorse says that it is not yet Worse, but unlikely to be chance.
 	nearlyWorse bool
+	// far is set with Same; see farRuns.
+	far SideCount
 	// again decides it once more, with some runs in flight.
 	again func(inFlight []int) Decision
 }
@@ -57,12 +63,12 @@ func decideSuite(s bisect.Settings, c Evidence) Decision {
 	for _, state := range []State{Worse, Better, Inconclusive} {
 		for _, r := range results {
 			if r.State == state || r.State == Running && state == Inconclusive {
-				d.Metrics = append(d.Metrics, MetricDecision{r.Metric, state, r.Effect})
+				d.Metrics = append(d.Metrics, MetricDecision{r.Metric, state, r.Effect, r.TimedOutBefore, r.InSomeRuns})
 			}
 		}
 	}
 	if len(results) > 1 && d.State == results[0].State {
-		d.wordSuite(results)
+		d.wordSuite(s, results)
 	}
 	return d
 }
@@ -85,6 +91,10 @@ func decideMetric(s bisect.Settings, c Evidence, metric bisect.SuiteMetric, metr
 		r.Decision = sharedAmong(shares, nil)
 		// Chance takes few metrics halfway there, so waiting for them is cheap.
 		r.nearlyWorse = alone == Worse && r.State == Running && sharedAmong(math.Sqrt(shares), nil).State == Worse
+	}
+	if r.State == Same {
+		samples, _, _ := splitSides(c.Runs)
+		r.far = farRuns(s, samples, r.Margin)
 	}
 	r.again = func(inFlight []int) Decision { return sharedAmong(shares, inFlight) }
 	return r
@@ -125,7 +135,7 @@ func onBothSides(metrics []bisect.SuiteMetric, runs []bisect.Run) []bisect.Suite
 }
 
 // wordSuite turns the words about one metric into words about all.
-func (c *Decision) wordSuite(results []metricResult) {
+func (c *Decision) wordSuite(s bisect.Settings, results []metricResult) {
 	alike, margin := 0, 0.0
 	for _, r := range results {
 		if margin = max(margin, r.Margin); r.State == c.State {
@@ -133,12 +143,9 @@ func (c *Decision) wordSuite(results []metricResult) {
 		}
 	}
 	switch {
-	case c.State == Same && margin > 0:
-		c.Margin, c.RuledOut = margin, ""
-		c.Reason = fmt.Sprintf("B is the same as A in all %d metrics: their typical values differ by less than %s%%.", alike, percent(margin))
-		return
 	case c.State == Same:
-		c.Reason = fmt.Sprintf("B is the same as A in all %d metrics.", alike)
+		c.Margin, c.RuledOut = margin, rareRunsOfSuite(s, results)
+		c.Reason = fmt.Sprintf("B is the same as A in all %d metrics%s.", alike, within(s, margin))
 		return
 	case c.State == Worse:
 		c.Reason = fmt.Sprintf("B is worse in %d of %d metrics. In %s, %s", alike, len(results), c.Metric, c.Reason)
@@ -149,5 +156,8 @@ func (c *Decision) wordSuite(results []metricResult) {
 	}
 	if c.RuledOut != "" {
 		c.RuledOut = c.Metric + ": " + c.RuledOut
+	}
+	if c.State == Better {
+		c.RuledOut = strings.TrimSpace(c.RuledOut + " " + rareRunsOfSuite(s, results))
 	}
 }

@@ -3,11 +3,13 @@ package compare_test
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/bisect/compare"
 	"bisectd/internal/bisect/simulate"
+	"bisectd/internal/measure"
 )
 
 // gate compares the two commits of a line, whose metrics have a noise of 1% and a min_effect of 5%.
@@ -89,5 +91,56 @@ func TestAWorseMetricDrainsTheSlots(t *testing.T) {
 	}
 	if d.State != compare.Worse || len(e.Runs) > 24 || len(e.InFlight) > 0 {
 		t.Errorf("after %d runs the decision is %+v", len(e.Runs), d)
+	}
+}
+
+// inTurn gives each side some runs of the steady metrics put, get and scan, and then alters B's.
+func inTurn(runs int, alter func(values map[string]float64, n int)) (e compare.Evidence) {
+	rng := rand.New(rand.NewPCG(5, 1))
+	for _, name := range []string{"put", "get", "scan"} {
+		e.Metrics = append(e.Metrics, bisect.SuiteMetric{Name: name, Worse: measure.Higher})
+	}
+	for n := range 2 * runs {
+		r := bisect.Run{At: n % 2, Sample: bisect.Sample{Values: map[string]float64{}}}
+		for _, m := range e.Metrics {
+			r.Values[m.Name] = 100 + rng.NormFloat64()
+		}
+		if r.At == 1 {
+			alter(r.Values, n/2)
+		}
+		e.Runs = append(e.Runs, r)
+	}
+	return e
+}
+
+var caring = bisect.Settings{Kind: bisect.Metric, MinEffect: 0.05}
+
+func TestEachMetricSaysThatItIsWorseInSomeRuns(t *testing.T) {
+	d := compare.Decide(caring, inTurn(80, func(values map[string]float64, n int) {
+		if values["get"] *= 1.2; n%3 == 0 {
+			values["put"] *= 1.3
+		}
+	}))
+	if !slices.Equal(namesIn(d, compare.Worse), []string{"get", "put"}) || d.Metrics[0].InSomeRuns || !d.Metrics[1].InSomeRuns {
+		t.Errorf("the metrics are %+v", d.Metrics)
+	}
+}
+
+func TestASuiteThatPassesBoundsItsFarRunsAsOneMetricDoes(t *testing.T) {
+	for state, scan := range map[compare.State]float64{compare.Same: 1, compare.Better: 0.5} {
+		e := inTurn(30, func(values map[string]float64, n int) {
+			if values["scan"] *= scan; n == 7 {
+				values["put"] = 134
+			}
+		})
+		d, alone := compare.Decide(caring, e), compare.Decide(caring, compare.Evidence{Metrics: e.Metrics[:1], Runs: e.Runs})
+		_, bound, said := strings.Cut(alone.RuledOut, " 1 of B's 30 runs")
+		if d.State != state || !said || !strings.Contains(d.RuledOut, "In put, 1 of B's 30 runs"+bound) {
+			t.Errorf("%s: the suite is %s and says %q; put alone says %q", state, d.State, d.RuledOut, alone.RuledOut)
+		}
+	}
+	d := compare.Decide(caring, inTurn(30, func(map[string]float64, int) {}))
+	if !strings.HasPrefix(d.RuledOut, "In each of the 3 metrics that are the same, 0 of B's 30 runs") {
+		t.Errorf("with no far run it says %q", d.RuledOut)
 	}
 }

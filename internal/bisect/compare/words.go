@@ -11,14 +11,10 @@ import (
 
 func (w difference) conclusion(s bisect.Settings, state State) string {
 	switch {
-	case state == Same && (s.Deterministic || w.Margin == 0):
+	case state == Same && s.Deterministic:
 		return "B is the same as A."
-	case state == Same && s.Kind == bisect.PassFail:
-		return fmt.Sprintf("B is the same as A: their failure rates differ by less than %s points.", percent(w.Margin))
-	case state == Same && s.Kind == bisect.Spread:
-		return fmt.Sprintf("B is the same as A: their scatter differs by less than %s%%.", percent(w.Margin))
 	case state == Same:
-		return fmt.Sprintf("B is the same as A: their typical values differ by less than %s%%.", percent(w.Margin))
+		return "B is the same as A" + within(s, w.Margin) + "."
 	case s.Kind == bisect.PassFail:
 		return fmt.Sprintf("B is %s than A: it fails in %s%% of runs, against %s%%.", state, percent(w.Effect.After), percent(w.Effect.Before))
 	case s.Kind == bisect.Spread && w.Effect.Size != nil:
@@ -29,6 +25,19 @@ func (w difference) conclusion(s bisect.Settings, state State) string {
 		return fmt.Sprintf("B is %s than A.", state)
 	}
 	return fmt.Sprintf("B is %s than A, by %s%%.", state, percent(math.Abs(*w.Effect.Size)))
+}
+
+// within says, after a colon, how close sides that are the same lie, or nothing if they have no margin.
+func within(s bisect.Settings, margin float64) string {
+	switch {
+	case margin == 0:
+		return ""
+	case s.Kind == bisect.PassFail:
+		return fmt.Sprintf(": their failure rates differ by less than %s points", percent(margin))
+	case s.Kind == bisect.Spread:
+		return fmt.Sprintf(": their scatter differs by less than %s%%", percent(margin))
+	}
+	return fmt.Sprintf(": their typical values differ by less than %s%%", percent(margin))
 }
 
 func (w difference) progress(errorRate float64) string {

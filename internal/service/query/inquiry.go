@@ -325,7 +325,10 @@ func (n Names) comparison(common api.Inquiry, inquiry record.Inquiry, sides []re
 	}
 	if inquiry.Spec.Metric.Several() {
 		c.Metrics = convert(standing.Metrics, func(m compare.MetricDecision) api.ComparedMetric {
-			return api.ComparedMetric{MetricChange: metricChange(inquiry.Standing, m.Name, m.Effect), State: string(m.State)}
+			compared := api.ComparedMetric{MetricChange: metricChange(inquiry.Standing, m.Name, m.Effect), State: string(m.State), InSomeRuns: m.InSomeRuns}
+			compared.TimedOutBefore = m.TimedOutBefore
+			raiseToTimeout(&compared.Effect, &compared.Metric, common.Spec)
+			return compared
 		})
 	}
 	qualifyComparison(c, inquiry.Standing)
