@@ -96,6 +96,10 @@ var spreads = []Scenario{
 	{"spread", "The noise grows fourfold; `min_effect` is twofold", func(r *rand.Rand) World { return Scattering(r, commits, Normal(r, sigma), 4) }},
 	{"spread-spikes", "Tenfold, with spikes", func(r *rand.Rand) World { return Scattering(r, commits, spikes(r), 10).Vague() }},
 	{"spread-drift", "Fourfold; the machine slows by σ every 4 runs", func(r *rand.Rand) World { return slowing(Scattering(r, commits, Normal(r, sigma), 4)) }},
+	{"spread-mode", "From the culprit on, 40% of runs are 10σ slower", func(r *rand.Rand) World {
+		return slowShare(r, 0, 0.4).With(func(s *bisect.Settings) { s.Kind, s.MinEffect = bisect.Spread, 1 })
+	}},
+	{"none-spread-modes", "The noise stays, and has two modes", func(r *rand.Rand) World { return Scattering(r, commits, modes(r, 0.3, 0), 1) }},
 	{"none-spread", "The noise stays, and the level rises by 8σ", func(r *rand.Rand) World {
 		w := step(r, 8).Vague()
 		w.Settings, w.Culprits = bisect.Settings{Kind: bisect.Spread, MinEffect: 1}, nil

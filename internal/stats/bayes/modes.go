@@ -58,13 +58,17 @@ func splits(found []peak, scale float64) []split {
 	return all
 }
 
-// logPrior is the prior mass of the distances that fit as well as this one,
-// which was read from the runs. The prior is even in the distance's logarithm over
-// three and a half powers of e, and falls off beyond a distance of one half. It falls
-// no faster than that of a step, or a far mode that both ends have would pass for a change.
+// readDistance is the prior mass of the distances that fit as well as one that was read from the
+// runs, with a standard error. The prior is even in the logarithm over three and a half powers of e.
+func readDistance(standardError, distance float64) float64 {
+	return standardError * math.Sqrt(2*math.Pi) / (3.5 * distance)
+}
+
+// logPrior falls off beyond a distance of one half. It falls no faster than
+// that of a step, or a far mode that both ends have would pass for a change.
 func (s split) logPrior(scale float64) float64 {
-	width, far := scale*math.Sqrt(2*math.Pi*(1/s.low+1/s.high)), 2*s.distance
-	return math.Log(width / (3.5 * s.distance * (1 + far*min(1, far))))
+	far := 2 * s.distance
+	return math.Log(readDistance(scale*math.Sqrt(1/s.low+1/s.high), s.distance) / (1 + far*min(1, far)))
 }
 
 // twoModes gives the models in which a share of all runs, good or bad, lands
