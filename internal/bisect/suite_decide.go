@@ -64,6 +64,9 @@ func decideSuite(s Settings, e Evidence) Decision {
 		if q.foundSince(known) {
 			continue
 		}
+		if d, ok := q.findAdded(); ok {
+			return d
+		}
 		if d, ok := q.follow(q.unsettled()); ok {
 			return d
 		}

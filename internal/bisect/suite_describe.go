@@ -51,7 +51,7 @@ func (q *suite) conclude() Decision {
 	case len(culprits) > 0:
 		d := q.describe(q.answerOf(lead))
 		if lead.quiet || len(q.judged) > 1 {
-			d.CouldMiss = max(d.CouldMiss, q.mostRise())
+			d.CouldMiss = max(d.CouldMiss, q.mostRise(q.judged))
 		}
 		d.Culprits, d.Improvements = largestFirst(culprits), improvements
 		d.markCulprits()
@@ -69,12 +69,13 @@ func (q *suite) conclude() Decision {
 	}
 	d := q.describe(q.answerOf(q.mainView()))
 	if d.State == NoRegression && len(q.judged) > 1 {
-		ruledOut := max(d.RuledOut, q.mostRise())
+		compared := comparedAtEnds(q.evidence)
+		ruledOut := max(d.RuledOut, q.mostRise(slices.DeleteFunc(slices.Clone(q.judged), func(c *column) bool { return !compared[c.Name] })))
 		if i := slices.IndexFunc(q.answers, func(a answer) bool { return !a.quiet && a.Scatter != nil }); i >= 0 {
 			d = q.describe(q.answers[i])
 			ruledOut = max(ruledOut, d.RuledOut)
 		}
-		d.RuledOut, d.Reason = ruledOut, clearReason(len(q.judged), ruledOut)
+		d.RuledOut, d.Reason = ruledOut, clearReason(q.evidence, ruledOut)
 		if d.Scatter != nil {
 			d.Reason += fmt.Sprintf(" But the bad commit's runs of %s scatter more.", d.Metric)
 		}
@@ -88,17 +89,28 @@ func (q *suite) unplaced() int {
 	return slices.IndexFunc(q.answers, func(a answer) bool { return !a.quiet && a.State == Inconclusive && a.Why != Untestable })
 }
 
-func clearReason(metrics int, ruledOut float64) string {
-	if ruledOut == 0 {
-		return fmt.Sprintf("The bad commit is no worse than the good one in any of %d metrics.", metrics)
+// clearReason speaks only for the metrics that both ends report.
+func clearReason(e Evidence, ruledOut float64) string {
+	compared := len(comparedAtEnds(e))
+	each, some := fmt.Sprintf("each of %d metrics", compared), fmt.Sprintf("any of %d metrics", compared)
+	switch {
+	case compared == 0:
+		return "The two ends report no judged metric in common, so none is cleared."
+	case compared == 1:
+		each, some = "the one metric that both ends report", "the one metric that both report"
+	case compared < len(Judged(e.Metrics)):
+		each, some = each+" that both ends report", some+" that both report"
 	}
-	return fmt.Sprintf("For each of %d metrics, the runs rule out that the bad commit is worse by %.3g%% or more.", metrics, 100*ruledOut)
+	if ruledOut == 0 {
+		return fmt.Sprintf("The bad commit is no worse than the good one in %s.", some)
+	}
+	return fmt.Sprintf("For %s, the runs rule out that the bad commit is worse by %.3g%% or more.", each, 100*ruledOut)
 }
 
-// mostRise is the largest share by which a judged metric may get worse between the culprits.
-func (q *suite) mostRise() (most float64) {
+// mostRise is the largest share by which one of some metrics may get worse between the culprits.
+func (q *suite) mostRise(metrics []*column) (most float64) {
 	score := q.score(1)
-	for _, c := range q.judged {
+	for _, c := range metrics {
 		for _, stretch := range q.cuts(false).Stretches(q.Sites()) {
 			rise, _ := c.raw.Rise(stretch.From, stretch.To)
 			if bound := rise.Size + rise.Margin(score); rise.Known() && bound > 0 && (c.raw.Noise > 0 || rise.Size > 0) {
@@ -167,7 +179,7 @@ func (q *suite) describe(a answer) Decision {
 		d.Commits = q.tested(c, d)
 	}
 	if a.Stretch != whole || a.quiet {
-		d.Ends = &[2]End{q.end(c, 0), q.end(c, whole.To)}
+		d.Ends = q.ends(c)
 	}
 	if d.Improvements = q.improvements(a); a.quiet && d.Creep != nil {
 		// It may be the other metrics that creep, the other way.
@@ -242,6 +254,21 @@ func (q *suite) tested(c *column, d Decision) []Tested {
 		}
 	}
 	return commits
+}
+
+// ends are the outermost sites at which a metric has a result, if there are two.
+func (q *suite) ends(c *column) *[2]End {
+	from, to := 0, q.Sites()-1
+	for from < to && q.end(c, from).Runs == 0 {
+		from++
+	}
+	for from < to && q.end(c, to).Runs == 0 {
+		to--
+	}
+	if from == to {
+		return nil
+	}
+	return &[2]End{q.end(c, from), q.end(c, to)}
 }
 
 func (q *suite) end(c *column, site int) End {

@@ -46,7 +46,7 @@ func decideEach(s Settings, e Evidence) Decision {
 		}
 	}
 	if d.State == NoRegression {
-		d.Reason = clearReason(len(judged), d.RuledOut)
+		d.Reason = clearReason(e, d.RuledOut)
 		return d
 	}
 	d.RuledOut, d.Culprits = 0, largestFirst(culprits)

@@ -133,6 +133,9 @@ func (q *suite) search(v view) Decision {
 		}
 	}
 	e.Among, e.judged, e.Untestable = q.among(v)/floats.Sum(q.shares[v.From:v.To]), len(q.judged), slices.Clone(e.Untestable)
+	if commits, added := q.addedIn(v.column); added && v.column != q.main {
+		e.Untestable = append(e.Untestable, Span{0, commits.Last - 1}) // findAdded looks there.
+	}
 	if v.From > 0 {
 		e.Untestable = append(e.Untestable, Span{0, q.commits[v.From] - 1})
 	}
@@ -144,8 +147,7 @@ func (q *suite) search(v view) Decision {
 
 // decideMetric decides on the runs of one metric of a suite.
 func decideMetric(s Settings, e Evidence, name string) Decision {
-	// An earlier run that lacks the metric does not show that its commit cannot be tested.
-	e.Runs = slices.DeleteFunc(e.Runs, func(r Run) bool { return r.Reused && !r.Skip && math.IsNaN(r.Value) })
+	e.Runs = slices.DeleteFunc(e.Runs, lacksInReuse)
 	e.Metrics = nil
 	d := decideVetted(s, e)
 	d.Metric = name

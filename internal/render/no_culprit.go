@@ -44,6 +44,8 @@ func nothingAnswer(b api.Bisection) string {
 		name := "any of the " + Count(b.ComparedMetrics(), "metric")
 		if b.ComparedMetrics() == 1 {
 			name = "the one metric that both ends report"
+		} else if b.UncomparedMetrics > 0 {
+			name += " that both ends report"
 		}
 		judged = article(api.Inquiry{Metric: &api.Metric{Name: name, Spread: b.Spec.Judge == job.Spread}})
 	}
