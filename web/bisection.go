@@ -65,11 +65,25 @@ func (p bisectionPage) Blamed(hash string) bool {
 	})
 }
 
-// Charted lists the metrics that moved most at the culprits, if the picture can show more than one.
+// Charted lists the metrics that moved most at the culprits and those that creep, if the picture can show more than one.
 func (p bisectionPage) Charted() (names []string) {
-	for _, c := range p.Bisection.Culprits {
-		if len(c.Metrics) > 0 && !slices.Contains(names, c.Metrics[0].Name) {
-			names = append(names, c.Metrics[0].Name)
+	b := p.Bisection
+	add := func(name string) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, c := range b.Culprits {
+		if len(c.Metrics) > 0 {
+			add(c.Metrics[0].Name)
+		}
+	}
+	if b.JudgedMetrics > 1 && (b.Creep != nil || len(b.Culprits) == 0) {
+		add(b.Metric.Name)
+	}
+	for _, m := range b.Unplaced {
+		if len(m.Levels) > 0 {
+			add(m.Name)
 		}
 	}
 	if len(names) < 2 {
@@ -131,6 +145,9 @@ func (s *site) illustrate(r *http.Request, p *bisectionPage, m moment) (err erro
 		} else {
 			p.Picture = new(picture)
 			*p.Picture, err = m.draw(r.Context(), s.use(r), stage, cmp.Or(r.FormValue("metric"), p.firstMetric(stage)))
+			if p.Stage == m.mainStage() {
+				p.Picture.showUnplaced(p.Bisection.Unplaced)
+			}
 			p.Suspects = suspects(p.Picture.Gaps, m.Line(stage))
 		}
 		if err != nil {

@@ -39,6 +39,39 @@ func (m moment) creepFlag(span bisect.Span) []marker {
 	return []marker{{Span: span, Kind: "creep", Label: "over " + render.Count(m.Creep.Commits, "commit"), Size: render.Size(m.Metric, *m.Creep.Effect.Size)}}
 }
 
+// showUnplaced gives a picture of the main line the slope and the total of its metric, if that is one of some which no commit explains.
+func (p *picture) showUnplaced(unplaced []api.Unplaced) {
+	i := slices.IndexFunc(unplaced, func(m api.Unplaced) bool { return m.Name == p.Scale.Name && len(m.Levels) > 1 })
+	if i < 0 {
+		return
+	}
+	m, levels := unplaced[i], map[int]*float64{}
+	for _, l := range m.Levels {
+		levels[p.Span.First+l.At] = &l.Level
+	}
+	for i, tested := range p.Points {
+		p.Points[i].Level = levels[tested.At]
+	}
+	p.Creep = &bisect.Span{First: p.Span.First + m.Levels[0].At + 1, Last: p.Span.First + m.Levels[len(m.Levels)-1].At}
+	if m.Size != nil {
+		p.Flags = append(p.Flags, marker{Span: p.clearOfFlags(*p.Creep), Kind: "creep", Label: "in all", Size: render.Size(&m.Metric, *m.Size)})
+	}
+}
+
+// clearOfFlags narrows a stretch to the longer side of each flag in it, where a label has room.
+func (p *picture) clearOfFlags(s bisect.Span) bisect.Span {
+	for _, f := range p.Flags {
+		switch {
+		case f.Last < s.First || f.First > s.Last:
+		case f.First-s.First > s.Last-f.Last:
+			s.Last = f.First
+		default:
+			s.First = min(f.Last, s.Last)
+		}
+	}
+	return s
+}
+
 // levelByRuns puts each level at the median of the runs between two flags, where the search has fitted none in what is drawn.
 func (p *picture) levelByRuns(fittedSpread bool) {
 	stretch := func(at int) (flagsBefore int) {

@@ -35,6 +35,7 @@ var functions = template.FuncMap{
 	"changes":         render.Changes,
 	"comparedChanges": render.ComparedChanges,
 	"otherChanges":    render.OtherChanges,
+	"slopes":          render.Slopes,
 	"sizes":           render.Sizes,
 	"judged":          render.AllJudged,
 	"couldMiss":       render.CouldMiss,

@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"bisectd/internal/api"
@@ -33,4 +34,24 @@ func TestEachCulpritIsShownInAMetricThatItMoved(t *testing.T) {
 		pair := fmt.Sprintf("/runs/%d/versus/%d", *b.Culprits[i].GoodRun, *b.Culprits[i].BadRun)
 		v.expect(v.get(pair), http.StatusOK, append(figures, "Good side", "Bad side")...)
 	}
+}
+
+func TestAMetricThatCreepsBesideACulpritIsShownAsASlope(t *testing.T) {
+	s := start(t, servertest.Options{})
+	repo := gittest.New(t)
+	var commits []string
+	for n := range 41 {
+		put := map[bool]string{false: "put: 100 ms\n", true: "put: 150 ms\n"}[n >= 13]
+		commits = append(commits, repo.Commit(fmt.Sprint("Grow ", n), gittest.Files{"put": put, "size": fmt.Sprintf("size: %d kB\n", 100+n)}))
+	}
+	servertest.Call[api.Job](s, http.MethodPut, "/jobs/two", servertest.Keys{"repo": repo.Dir, "command": []string{"cat", "put", "size"}, "metric": "*", "min_effect": "10%"})
+	id, page := submitted(s, "two", commits[0], commits[40])
+	s.Ended(id)
+	v := signedIn(t, s, admin)
+	v.expect(v.get(page), http.StatusOK, "<li>size 100 kB ▁", "█ 140 kB", "metric=size")
+	drawn := []string{`"creep":{"first":1,"last":40}`, `"label":"in all"`, `"level":140000`, `"value":140000`}
+	for i, text := range drawn {
+		drawn[i] = strings.ReplaceAll(text, `"`, "&#34;")
+	}
+	v.expect(v.get(page+"?metric=size"), http.StatusOK, drawn...)
 }

@@ -69,6 +69,18 @@ type CreepLevel struct {
 	Level  float64 `json:"level"`
 }
 
+// Unplaced is a metric that changes from end to end at no commit that is named. Its effect is the total, without any culprit's step.
+type Unplaced struct {
+	MetricChange
+	Levels []UnplacedLevel `json:"levels,omitempty" doc:"For the first five, the fitted level at each tested commit, in order"`
+}
+
+// UnplacedLevel is the fitted level of such a metric at one commit.
+type UnplacedLevel struct {
+	At    int     `json:"at" doc:"The commits since the oldest that was searched"`
+	Level float64 `json:"level"`
+}
+
 // Scatter says how the bad commit's runs vary more than the good one's.
 type Scatter struct {
 	Before     float64 `json:"before" doc:"The standard deviation at the good commit"`

@@ -83,13 +83,13 @@ type Bisection struct {
 	RangeSettings int    `json:"range_settings,omitempty" doc:"The settings or values that are suspects too"`
 	ReusedRuns    int    `json:"reused_runs"`
 
-	Gradual   bool           `json:"gradual" doc:"With inconclusive: the ends differ, but no single commit does it"`
-	Creep     *Creep         `json:"creep,omitempty" doc:"A change that is spread over many commits: with gradual, or beside the culprits"`
-	Unplaced  []MetricChange `json:"unplaced,omitempty" doc:"Further judged metrics that change from end to end, gradually or otherwise at no commit that is named"`
-	Scatter   *Scatter       `json:"scatter,omitempty" doc:"With no_regression: the bad commit's runs plainly vary more"`
-	CouldMiss *float64       `json:"could_miss,omitempty" doc:"With found: the largest further step that the runs leave room for"`
-	Ends      *Ends          `json:"ends,omitempty" doc:"What the outermost tested commits gave"`
-	Widened   *Widened       `json:"widened,omitempty" doc:"How far it looked back in vain"`
+	Gradual   bool       `json:"gradual" doc:"With inconclusive: the ends differ, but no single commit does it"`
+	Creep     *Creep     `json:"creep,omitempty" doc:"A change that is spread over many commits: with gradual, or beside the culprits"`
+	Unplaced  []Unplaced `json:"unplaced,omitempty" doc:"Further judged metrics that change from end to end, gradually or otherwise at no commit that is named"`
+	Scatter   *Scatter   `json:"scatter,omitempty" doc:"With no_regression: the bad commit's runs plainly vary more"`
+	CouldMiss *float64   `json:"could_miss,omitempty" doc:"With found: the largest further step that the runs leave room for"`
+	Ends      *Ends      `json:"ends,omitempty" doc:"What the outermost tested commits gave"`
+	Widened   *Widened   `json:"widened,omitempty" doc:"How far it looked back in vain"`
 
 	Culprits      []Culprit      `json:"culprits"`
 	OtherFailures []Culprit      `json:"other_failures" doc:"Commits that brought another failure than that of the bad commit"`

@@ -50,7 +50,13 @@ func TestAMetricThatOnlyCreepsIsToldOfAndNotPutUnderACulprit(t *testing.T) {
 			t.Errorf("%s: %v moved, want m1 at %d", name, moved, w.Culprits[0])
 		}
 		if !slices.Equal(unplacedNames(d), []string{"m2"}) || math.Abs(logSize(*d.Unplaced[0].Effect.Size)-0.3) > 0.1 {
-			t.Errorf("%s: of a creep of 0.3 in m2 it says %+v", name, d.Unplaced)
+			t.Fatalf("%s: of a creep of 0.3 in m2 it says %+v", name, d.Unplaced)
+		}
+		levels := d.Unplaced[0].Levels
+		if len(levels) < 10 || slices.ContainsFunc(levels, func(l bisect.Point) bool {
+			return math.Abs(logSize(l.Level/levels[0].Level-1)-0.3*float64(l.At)/64) > 0.08
+		}) {
+			t.Errorf("%s: its levels are %v", name, levels)
 		}
 	}
 }

@@ -21,6 +21,8 @@ type SuiteMetric struct {
 type MetricChange struct {
 	Name   string `json:"name"`
 	Effect Effect `json:"effect"`
+	// Levels holds, for the largest few of Decision.Unplaced, the fitted level at each tested commit that reports it.
+	Levels []Point `json:"levels,omitempty"`
 	// StandsOut says that it moved against the rest of the suite, so that the
 	// change also shows, and more plainly, in the values of [WithoutSharedNoise].
 	StandsOut bool `json:"-"`

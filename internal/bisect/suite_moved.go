@@ -71,7 +71,7 @@ func (q *suite) moved(p place) (moved []MetricChange, unsure *column) {
 		}
 		if standsOut || rises(raw, plain) || c.quiet != nil && raw.Size >= least && alike(c) {
 			if effect, ok := q.effect(c, raw, p.gap, size); ok {
-				moved = append(moved, MetricChange{c.Name, effect, standsOut})
+				moved = append(moved, MetricChange{Name: c.Name, Effect: effect, StandsOut: standsOut})
 			}
 		} else if nearly {
 			unsure = c

@@ -55,11 +55,58 @@ func UnplacedNote(b api.Bisection) string {
 
 // Slope draws a creep's levels along the range in a line of text, between the first and the last of them.
 func Slope(b api.Bisection) string {
-	const cells = 32
-	if b.Creep == nil || len(b.Creep.Levels) < 2 {
+	if b.Creep == nil {
 		return ""
 	}
-	levels, bars := b.Creep.Levels, []rune("▁▂▃▄▅▆▇█")
+	return slope(b.Metric, b.Creep.Levels)
+}
+
+// UnplacedSlope draws those of a further metric, if it has any.
+func UnplacedSlope(m api.Unplaced) string {
+	var levels []api.CreepLevel
+	for _, l := range m.Levels {
+		levels = append(levels, api.CreepLevel{At: l.At, Level: l.Level})
+	}
+	return slope(&m.Metric, levels)
+}
+
+// Slopes gives a line for each metric that has a slope. Of several judged metrics, each has its name and its total.
+func Slopes(b api.Bisection) (lines []string) {
+	add := func(metric *api.Metric, total api.Effect, line string) {
+		if line == "" {
+			return
+		}
+		if b.JudgedMetrics > 1 {
+			line = metric.Name + " " + line + inAll(b, metric, total)
+		}
+		lines = append(lines, line)
+	}
+	if b.Creep != nil {
+		add(b.Metric, b.Creep.Effect, Slope(b))
+	}
+	for _, m := range b.Unplaced {
+		add(&m.Metric, m.Effect, UnplacedSlope(m))
+	}
+	return lines
+}
+
+// inAll gives a slope's total after a comma. Its levels hold the steps of the culprits, and the total does not.
+func inAll(b api.Bisection, metric *api.Metric, total api.Effect) string {
+	switch {
+	case total.Size == nil:
+		return ""
+	case len(b.Culprits) > 0:
+		return ", " + Size(metric, *total.Size) + " apart from the commits named"
+	}
+	return ", " + Size(metric, *total.Size) + " in all"
+}
+
+func slope(metric *api.Metric, levels []api.CreepLevel) string {
+	const cells = 32
+	if len(levels) < 2 {
+		return ""
+	}
+	bars := []rune("▁▂▃▄▅▆▇█")
 	byLevel := func(a, b api.CreepLevel) int { return cmp.Compare(a.Level, b.Level) }
 	low, high := slices.MinFunc(levels, byLevel).Level, slices.MaxFunc(levels, byLevel).Level
 	first, last := levels[0], levels[len(levels)-1]
@@ -74,7 +121,7 @@ func Slope(b api.Bisection) string {
 		level := from.Level + (to.Level-from.Level)*(at-float64(from.At))/float64(to.At-from.At)
 		line.WriteRune(bars[int(math.Round((level-low)/(high-low)*float64(len(bars)-1)))])
 	}
-	return fmt.Sprintf("%s %s %s", Level(b.Metric, first.Level), line.String(), Level(b.Metric, last.Level))
+	return fmt.Sprintf("%s %s %s", Level(metric, first.Level), line.String(), Level(metric, last.Level))
 }
 
 // noisier says, after a space, how the runs of a range that has no step vary more at its end.

@@ -28,7 +28,7 @@ func TestACreepIsASlopeWithItsTotal(t *testing.T) {
 func TestFurtherMetricsThatCreepAreNamedUpToAFew(t *testing.T) {
 	var b api.Bisection
 	for _, name := range strings.Fields("lex scan emit link load save sort") {
-		b.Unplaced = append(b.Unplaced, api.MetricChange{Metric: api.Metric{Name: name, Unit: "s"}, Effect: api.Effect{Before: 2, After: 3, Size: new(0.5)}})
+		b.Unplaced = append(b.Unplaced, api.Unplaced{MetricChange: api.MetricChange{Metric: api.Metric{Name: name, Unit: "s"}, Effect: api.Effect{Before: 2, After: 3, Size: new(0.5)}}})
 	}
 	if got := UnplacedNote(b); !strings.Contains(got, "lex went from 2 s to 3 s (+50%); scan") || !strings.HasSuffix(got, "; 2 more metrics changed.") {
 		t.Errorf("got %q", got)

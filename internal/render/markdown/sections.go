@@ -96,6 +96,13 @@ func (w *writer) findings(b api.Bisection) {
 		w.item("Over", fmt.Sprintf("%s, from %s to %s", render.Count(creep.Commits, "commit"), w.commit(creep.First), w.commit(creep.Last)))
 		w.item("Level along the range", text(render.Slope(b)))
 	}
+	for _, m := range b.Unplaced {
+		if slope := render.UnplacedSlope(m); slope != "" {
+			w.paragraph("### Change in %s, at no commit that is named\n", clipped(m.Name, longestSubject))
+			w.item("In all", text(render.Change(&m.Metric, m.Effect)))
+			w.item("Level along the range", text(slope))
+		}
+	}
 	if b.Range != nil {
 		w.paragraph("### Present range\n")
 		w.item("Size", render.Count(b.Range.Commits, render.SuspectNoun(b)))

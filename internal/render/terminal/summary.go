@@ -40,7 +40,7 @@ func (s Screen) Summary(result api.Result) {
 		s.field("rules out", c.Excludes)
 	}
 	if b := result.Bisection; b != nil {
-		s.field("level", render.Slope(*b))
+		s.fields("level", render.Slopes(*b))
 	}
 	s.line("")
 	spent := render.Count(inquiry.Runs, "run")

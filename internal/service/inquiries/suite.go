@@ -124,12 +124,14 @@ func (s *snapshot) reportedAtEnds(bisection *stages.Standing) (seen [2]map[strin
 	return seen, known
 }
 
-// suiteNotes says which of several metrics an answer does not cover.
-func (s *snapshot) suiteNotes(seen [2]map[string]bool) (notes []string) {
+// suiteNotes says which of several metrics an answer does not cover. It does cover those that moved at a culprit.
+func (s *snapshot) suiteNotes(seen [2]map[string]bool, moved []string) (notes []string) {
 	if err := s.selected().unmatched; err != nil {
 		notes = append(notes, fmt.Sprintf("Not all that was asked is judged: %v.", err))
 	}
-	lone := slices.DeleteFunc(slices.Sorted(maps.Keys(s.selected().judged)), func(name string) bool { return seen[0][name] == seen[1][name] })
+	lone := slices.DeleteFunc(slices.Sorted(maps.Keys(s.selected().judged)), func(name string) bool {
+		return seen[0][name] == seen[1][name] || slices.Contains(moved, name)
+	})
 	if len(lone) > 0 {
 		notes = append(notes, fmt.Sprintf("Only one of the two commits reports %s, so they cannot be compared in that.", firstFew(lone)))
 	}
@@ -166,8 +168,20 @@ func (s *snapshot) describeMetrics(standing *record.Standing) {
 		}
 	}
 	if standing.Bisection != nil && standing.Bisection.State != bisect.Running || standing.Comparison != nil && standing.Comparison.State != compare.Running {
-		standing.Notes = append(standing.Notes, s.suiteNotes(seen)...)
+		standing.Notes = append(standing.Notes, s.suiteNotes(seen, culpritMetrics(standing.Bisection))...)
 	}
+}
+
+func culpritMetrics(bisection *stages.Standing) (names []string) {
+	if bisection == nil {
+		return nil
+	}
+	for _, culprit := range bisection.Culprits {
+		for _, m := range culprit.Metrics {
+			names = append(names, m.Name)
+		}
+	}
+	return names
 }
 
 // namedBy returns the metric that leads a decision, those that its charts show, and the others that it names.
@@ -187,7 +201,9 @@ func namedBy(bisection *stages.Standing, comparison *compare.Decision) (leader s
 		}
 	}
 	for _, m := range bisection.Unplaced {
-		named = append(named, m.Name)
+		if named = append(named, m.Name); len(m.Levels) > 0 {
+			charted = append(charted, m.Name)
+		}
 	}
 	for _, stage := range bisection.Stages {
 		charted = append(charted, stage.Metric)

@@ -37,7 +37,10 @@ func (n Names) addShape(b *api.Bisection, standing record.Standing, facts stages
 		b.Notes = append(b.Notes, render.CreepNote(*b))
 	}
 	if len(facts.Unplaced) > 0 && (state == bisect.Inconclusive || state == bisect.Found) {
-		b.Unplaced = convert(facts.Unplaced, func(m bisect.MetricChange) api.MetricChange { return metricChange(standing, m.Name, m.Effect) })
+		b.Unplaced = convert(facts.Unplaced, func(m bisect.MetricChange) api.Unplaced {
+			levels := convert(m.Levels, func(l bisect.Point) api.UnplacedLevel { return api.UnplacedLevel(l) })
+			return api.Unplaced{MetricChange: metricChange(standing, m.Name, m.Effect), Levels: levels}
+		})
 		b.Notes = append(b.Notes, render.UnplacedNote(*b))
 	}
 	if facts.Scatter != nil && state == bisect.NoRegression {
