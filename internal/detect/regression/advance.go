@@ -3,6 +3,7 @@ package regression
 import (
 	"cmp"
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -71,7 +72,7 @@ func (f *tracked) weighSuspect(settings *Settings) *Order {
 	return nil
 }
 
-const noRegression = "The bisection found that the bad commit is no worse than the good one."
+const noRegression = "The bisection found that in these series the bad commit is no worse than the good one."
 
 func (f *tracked) confirmBySeries() {
 	f.aim(true)
@@ -228,6 +229,10 @@ func (f *tracked) orderRecheck(settings *Settings, lasting bool) *Order {
 	order := Order{Purpose: Recheck, Lasting: lasting, MinEffect: min(s.size(), 1) / 2, Confidence: 0.8, MaxRuns: 12}
 	if lasting {
 		order.Confidence, order.MaxRuns = 0.9, 24
+	}
+	if s.Kind == Metric {
+		// The metrics share the error rate, and a run of each side halves it.
+		order.MaxRuns += 2 * bits.Len(uint(len(f.Shifts)-1))
 	}
 	order.MaxRuns = min(order.MaxRuns, settings.Budget.mostForOne())
 	ordered := f.charge(settings, order)

@@ -40,13 +40,6 @@ func (f *tracked) lookedHard() bool {
 	return slices.ContainsFunc(f.Tasks, func(t Task) bool { return t.Purpose == Bisection || t.Lasting && t.Finding != Void })
 }
 
-// clears says that its culprits were found, and did not move a series. What that series shows is then chance, or another regression.
-func (f *tracked) clears(series int64) bool {
-	bisection, _ := f.last(Bisection)
-	_, found := slices.BinarySearch(bisection.Unmoved, series)
-	return found
-}
-
 func (f *tracked) shiftOf(series int64) int {
 	return slices.IndexFunc(f.Shifts, func(s Shift) bool { return s.Series == series })
 }
@@ -114,7 +107,7 @@ func (f *tracked) nearest(detections []detection, shift Shift, wentBack bool) in
 
 // fits says that a detection may be one more series of a regression that is in effect.
 func (s detection) fits(f *tracked) bool {
-	return f.inEffect() && f.shiftOf(s.ID) < 0 && !f.clears(s.ID) && (s.span.overlaps(f.span()) || s.mayBeginAt(f.Bad))
+	return f.inEffect() && f.shiftOf(s.ID) < 0 && (s.span.overlaps(f.span()) || s.mayBeginAt(f.Bad)) && f.admits(s.shift())
 }
 
 // group adds each new detection to the regression that it fits, and opens one
@@ -149,7 +142,9 @@ func group(regressions []*tracked, detections []detection, analyses []*analysis)
 
 // home returns the regression that a new detection belongs to, or nil.
 func home(regressions []*tracked, s detection) *tracked {
-	atItsCommits := func(f *tracked) bool { return !f.Rewritten && s.likeliest.overlaps(f.span()) && !f.clears(s.ID) }
+	atItsCommits := func(f *tracked) bool {
+		return !f.Rewritten && s.likeliest.overlaps(f.span()) && (f.shiftOf(s.ID) >= 0 || f.admits(s.shift()))
+	}
 	for _, belongs := range []func(*tracked) bool{
 		func(f *tracked) bool { return f.inEffect() && atItsCommits(f) },
 		s.fits,

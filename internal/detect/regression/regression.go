@@ -86,7 +86,7 @@ type Regression struct {
 	Good, Bad Commit
 	// Rewritten says that Good or Bad is no longer on the branch.
 	Rewritten bool
-	// Shifts starts with the series that is rechecked, and that leads the bisection.
+	// Shifts starts with the series that leads the recheck and the bisection.
 	Shifts []Shift
 	// Tasks holds what was run for it, the oldest first.
 	Tasks []Task
@@ -112,7 +112,7 @@ const (
 	Bisection Purpose = "bisection"
 )
 
-// Order asks for a recheck of a regression's first series, or a bisection of all that moved with it.
+// Order asks for a recheck or a bisection of all of a regression's metrics or, if a test or an outcome leads, of that.
 type Order struct {
 	Purpose Purpose
 	// Lasting says that the series had stayed on its new level by then.
@@ -122,14 +122,16 @@ type Order struct {
 	MinEffect float64
 	// Confidence is that of a recheck.
 	Confidence float64
+	// Bystanders holds the further metrics that a bisection judges, the likeliest to have moved first.
+	Bystanders []int64
 }
 
 // Task is an order with what has come of it.
 type Task struct {
 	Order
 	Finding Finding
-	// Unmoved holds, in order, the series that a bisection judged, and that none of its culprits moved.
-	Unmoved []int64
+	// Verdicts holds the series that it judged, which need not be the regression's. It is nil without an answer.
+	Verdicts map[int64]Verdict
 }
 
 // Finding is what a task has shown.

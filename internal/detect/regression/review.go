@@ -35,18 +35,19 @@ func Review(settings Settings, series []Series, known []Regression) []Update {
 	return review(settings, analyzeAll(series), known)
 }
 
-func review(settings Settings, all []*analysis, known []Regression) []Update {
-	analyses := map[int64]*analysis{}
+func byID(all []*analysis) map[int64]*analysis {
+	analyses := make(map[int64]*analysis, len(all))
 	for _, c := range all {
 		analyses[c.ID] = c
 	}
+	return analyses
+}
+
+func review(settings Settings, all []*analysis, known []Regression) []Update {
+	analyses := byID(all)
 	regressions := make([]*tracked, len(known))
 	for i, r := range known {
-		regressions[i] = &tracked{Regression: r}
-		if moved := slices.DeleteFunc(slices.Clone(r.Shifts), func(s Shift) bool { return regressions[i].clears(s.Series) }); len(moved) > 0 {
-			r.Shifts = moved
-		}
-		regressions[i].Shifts = slices.Clone(r.Shifts)
+		regressions[i] = track(r, analyses)
 	}
 	news := slices.DeleteFunc(unexplained(all, regressions), func(s detection) bool { return s.isBelow(settings.MinEffect) || !s.isNews() })
 	regressions = group(regressions, news, all)
@@ -55,6 +56,9 @@ func review(settings Settings, all []*analysis, known []Regression) []Update {
 	for i, f := range regressions {
 		f.analyses = analyses
 		update := f.advance(&settings)
+		if order := update.Order; order != nil && order.Purpose == Bisection {
+			order.Bystanders = f.bystanders(settings.MinEffect, order.MinEffect, regressions)
+		}
 		if i >= len(known) || update.Order != nil || !update.sameAs(known[i]) {
 			updates = append(updates, update)
 		}

@@ -71,6 +71,7 @@ type world struct {
 	regressions []Regression
 	reviews     int
 	due         map[[2]int]int
+	judged      map[[2]int][]int64
 	raised      int
 	runs        int
 	bisected    []span
@@ -78,7 +79,7 @@ type world struct {
 
 func newWorld(t testing.TB, seed int) *world {
 	return &world{
-		t: t, r: rand.New(rand.NewPCG(uint64(seed), 7)), slowness: seed % 4, due: map[[2]int]int{},
+		t: t, r: rand.New(rand.NewPCG(uint64(seed), 7)), slowness: seed % 4, due: map[[2]int]int{}, judged: map[[2]int][]int64{},
 		settings: Settings{Recheck: true, Bisect: true, MaxRuns: 1000, Budget: Budget{Runs: 300}},
 	}
 }
@@ -156,7 +157,9 @@ func (w *world) apply(update Update) {
 	if update.Raised {
 		w.raised++
 	}
+	update.Tasks = w.regressions[update.ID-1].Tasks
 	if update.Order != nil {
+		w.judged[[2]int{int(update.ID - 1), len(update.Tasks)}] = w.judgedBy(update)
 		w.due[[2]int{int(update.ID - 1), len(update.Tasks)}] = w.reviews + w.slowness
 		update.Tasks = append(update.Tasks, Task{Order: *update.Order})
 		if update.Order.Purpose == Bisection {
@@ -172,11 +175,9 @@ func (w *world) finishTasks() {
 			switch {
 			case task.Finding != Pending || w.due[[2]int{i, j}] > w.reviews:
 			case task.Purpose == Recheck:
-				r.Tasks[j].Finding = w.recheck(r, task.Order)
-			case slices.ContainsFunc(w.culprits, r.span().holds):
-				r.Tasks[j].Finding = Worse
+				r.Tasks[j].Finding, r.Tasks[j].Verdicts = w.recheck(r, task.Order, w.judged[[2]int{i, j}])
 			default:
-				r.Tasks[j].Finding = NotWorse
+				r.Tasks[j].Finding, r.Tasks[j].Verdicts = w.bisect(r, w.judged[[2]int{i, j}])
 			}
 		}
 	}
@@ -186,23 +187,81 @@ func (s span) holds(position int) bool {
 	return s.good.Position < position && position <= s.bad.Position
 }
 
-func (w *world) recheck(r Regression, order Order) Finding {
-	first := r.Shifts[0].Series - 1
+// judgedBy returns the series that an order is about: all metrics, or all tests.
+func (w *world) judgedBy(update Update) (judged []int64) {
+	kind := w.series[update.Shifts[0].Series-1].Kind
+	for _, shift := range update.Shifts {
+		if w.series[shift.Series-1].Kind == kind {
+			judged = append(judged, shift.Series)
+		}
+	}
+	if kind == Metric {
+		judged = append(judged, update.Order.Bystanders...)
+	}
+	return judged
+}
+
+func (w *world) recheck(r Regression, order Order, judged []int64) (Finding, map[int64]Verdict) {
 	settings := bisect.Settings{Kind: bisect.PassFail, Worse: measure.Higher, MinEffect: order.MinEffect, Confidence: order.Confidence, MaxRuns: order.MaxRuns, Slots: 1}
-	if w.series[first].Kind == Metric {
+	var sides compare.Evidence
+	if w.series[judged[0]-1].Kind == Metric {
 		settings.Kind = bisect.Metric
 	}
-	for sides := (compare.Evidence{}); ; w.runs++ {
-		comparison := compare.Decide(settings, sides)
-		if comparison.State != compare.Running {
-			return map[compare.State]Finding{
-				compare.Worse: Worse, compare.Same: NotWorse, compare.Better: NotWorse, compare.Inconclusive: Void,
-			}[comparison.State]
+	if settings.Kind == bisect.Metric && len(judged) > 1 {
+		for _, id := range judged {
+			sides.Metrics = append(sides.Metrics, bisect.SuiteMetric{Name: fmt.Sprint(id), Worse: measure.Higher})
 		}
-		side := comparison.Next[0]
-		value := w.laws[first](w.r, []Commit{r.Good, r.Bad}[side].Position, false)
-		sides.Runs = append(sides.Runs, bisect.Run{At: side, Sample: bisect.Sample{Value: value, Failed: settings.Kind == bisect.PassFail && value == 1}})
 	}
+	comparison := compare.Decide(settings, sides)
+	for ; comparison.State == compare.Running; comparison = compare.Decide(settings, sides) {
+		run := bisect.Run{At: comparison.Next[0]}
+		value := func(id int64) float64 { return w.laws[id-1](w.r, []Commit{r.Good, r.Bad}[run.At].Position, false) }
+		if sides.Metrics == nil {
+			run.Value = value(judged[0])
+			run.Failed = settings.Kind == bisect.PassFail && run.Value == 1
+		} else {
+			run.Values = map[string]float64{}
+			for _, id := range judged {
+				run.Values[fmt.Sprint(id)] = value(id)
+			}
+		}
+		sides.Runs = append(sides.Runs, run)
+		w.runs++
+	}
+	finding := map[compare.State]Finding{compare.Worse: Worse, compare.Same: NotWorse, compare.Better: NotWorse, compare.Inconclusive: Void}[comparison.State]
+	verdicts := map[int64]Verdict{}
+	for _, id := range judged {
+		at := slices.IndexFunc(comparison.Metrics, func(m compare.MetricDecision) bool { return m.Name == fmt.Sprint(id) })
+		switch {
+		case sides.Metrics == nil:
+			verdicts[id] = Verdict{Finding: finding}
+		case at < 0 || comparison.Metrics[at].State == compare.Better:
+			verdicts[id] = Same(order.MinEffect)
+		case comparison.Metrics[at].State == compare.Worse:
+			verdicts[id] = Verdict{Finding: Worse}
+		default:
+			verdicts[id] = Undecided(order.MinEffect, comparison.Metrics[at].Effect.Size)
+		}
+	}
+	return finding, verdicts
+}
+
+// bisect finds every culprit in the range that makes a judged series worse.
+func (w *world) bisect(r Regression, judged []int64) (Finding, map[int64]Verdict) {
+	finding, verdicts := NotWorse, map[int64]Verdict{}
+	for _, id := range judged {
+		level := func(position int) (sum float64) {
+			for draws, i := rand.New(rand.NewPCG(1, 1)), 0; i < 100; i++ {
+				sum += w.laws[id-1](draws, position, false)
+			}
+			return sum
+		}
+		verdicts[id] = Verdict{Finding: NotWorse}
+		if slices.ContainsFunc(w.culprits, func(at int) bool { return r.span().holds(at) && level(at) != level(at-1) }) {
+			finding, verdicts[id] = Worse, Verdict{Finding: Worse}
+		}
+	}
+	return finding, verdicts
 }
 
 func (w *world) with(status Status) []Regression {

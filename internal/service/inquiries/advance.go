@@ -16,6 +16,9 @@ import (
 	"bisectd/internal/store"
 )
 
+// Unattended is who the work that a job starts by itself is put down to.
+const Unattended = "bisectd"
+
 // Advance makes an inquiry's next decision and stores it. It returns
 // store.ErrStale if the evidence changed meanwhile.
 func (e *Coordinator) Advance(ctx context.Context, id int64) error {
@@ -103,7 +106,12 @@ func (e *Coordinator) decide(ctx context.Context, s *snapshot) (step store.Step,
 	if step, err = e.stepAny(ctx, s); err != nil || s.Kind == record.Measurement {
 		return step, err
 	}
-	if found := cmp.Or(s.obstacle(), s.untested(step.State), s.unmatched(step.State)); found != nil {
+	found := cmp.Or(s.obstacle(), s.untested(step.State))
+	// A regression may hold metrics that only CI reports, and takes an answer only for those that were judged.
+	if found == nil && (s.Job == "" || s.CreatedBy != Unattended) {
+		found = s.unmatched(step.State)
+	}
+	if found != nil {
 		return e.meet(ctx, s, step, found)
 	}
 	if err := e.checkCaches(ctx, s, &step); err != nil {

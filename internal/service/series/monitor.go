@@ -33,7 +33,7 @@ const (
 )
 
 // actor is who unattended work is put down to.
-const actor = "bisectd"
+const actor = inquiries.Unattended
 
 // Monitor takes in results and watches jobs.
 type Monitor struct {

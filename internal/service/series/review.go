@@ -52,14 +52,11 @@ func (m Monitor) review(ctx context.Context, watch record.Watch) error {
 		MinEffect: spec.MinEffect, Recheck: spec.Rechecks(), Bisect: spec.AutoBisect, MaxRuns: spec.MaxRuns,
 		Budget: regression.Budget{Runs: spec.AutoRuns, Spent: spent},
 	}
-	regressions := make([]regression.Regression, len(known))
-	waiting := false
-	for i, r := range known {
-		regressions[i], waiting = asReviewed(r), waiting || r.Waiting != ""
-		if err := m.addUnmoved(ctx, watch, r, recent.all, regressions[i].Tasks); err != nil {
-			return err
-		}
+	regressions, err := m.asReviewed(ctx, known, recent.all)
+	if err != nil {
+		return err
 	}
+	waiting := slices.ContainsFunc(known, func(r record.Regression) bool { return r.Waiting != "" })
 	for _, update := range regression.Review(settings, recent.watched, regressions) {
 		revision, err := m.revise(ctx, watch, update, recent.all, known)
 		if err != nil {
@@ -84,12 +81,11 @@ func (m Monitor) revise(ctx context.Context, watch record.Watch, update regressi
 	r.Status, r.Reason, r.Waiting, r.Good, r.Bad = update.Status, update.Reason, update.Waiting, update.Good, update.Bad
 	r.Shifts, r.SeriesCount = nil, len(update.Shifts)
 	for _, shift := range update.Shifts {
-		at, _ := slices.BinarySearchFunc(all, shift.Series, func(s record.Series, id int64) int { return cmp.Compare(s.ID, id) })
-		r.Shifts = append(r.Shifts, record.Shift{Series: all[at], Before: shift.Before, After: shift.After})
+		r.Shifts = append(r.Shifts, record.Shift{Series: seriesByID(all, shift.Series), Before: shift.Before, After: shift.After})
 	}
 	revision := store.Revision{Update: update}
 	if update.Order != nil {
-		revision.Task = new(taskFor(watch.Spec, r.Shifts, update.Good, update.Bad, *update.Order))
+		revision.Task = new(taskFor(watch.Spec, r, all, *update.Order))
 	}
 	r.Shifts = r.Shifts[:min(len(r.Shifts), api.ListedShifts)]
 	if !update.Raised {
@@ -109,7 +105,20 @@ func (m Monitor) revise(ctx context.Context, watch record.Watch, update regressi
 	return revision, err
 }
 
-func asReviewed(r record.Regression) regression.Regression {
+func seriesByID(all []record.Series, id int64) record.Series {
+	at, _ := slices.BinarySearchFunc(all, id, func(s record.Series, id int64) int { return cmp.Compare(s.ID, id) })
+	return all[at]
+}
+
+func (m Monitor) asReviewed(ctx context.Context, known []record.Regression, all []record.Series) (reviewed []regression.Regression, err error) {
+	reviewed = make([]regression.Regression, len(known))
+	for i := 0; i < len(known) && err == nil; i++ {
+		reviewed[i], err = m.withVerdicts(ctx, known[i], all)
+	}
+	return reviewed, err
+}
+
+func (m Monitor) withVerdicts(ctx context.Context, r record.Regression, all []record.Series) (regression.Regression, error) {
 	reviewed := regression.Regression{ID: r.ID, Status: r.Status, Reason: r.Reason, Good: r.Good, Bad: r.Bad, Rewritten: r.Rewritten, Waiting: r.Waiting}
 	for _, s := range r.Shifts {
 		reviewed.Shifts = append(reviewed.Shifts, regression.Shift{Series: s.Series.ID, Before: s.Before, After: s.After, Strength: s.Strength})
@@ -122,9 +131,13 @@ func asReviewed(r record.Regression) regression.Regression {
 		if task.Settled && finding(task) == regression.Void && slices.ContainsFunc(r.Acts, reopened) {
 			continue
 		}
-		reviewed.Tasks = append(reviewed.Tasks, regression.Task{Order: regression.Order{Purpose: task.Purpose, Lasting: task.Lasting}, Finding: finding(task)})
+		shown, err := m.verdictsOf(ctx, r, task, all)
+		if err != nil {
+			return reviewed, err
+		}
+		reviewed.Tasks = append(reviewed.Tasks, regression.Task{Order: regression.Order{Purpose: task.Purpose, Lasting: task.Lasting}, Finding: finding(task), Verdicts: shown})
 	}
-	return reviewed
+	return reviewed, nil
 }
 
 func finding(task record.Task) regression.Finding {
@@ -144,15 +157,16 @@ func finding(task record.Task) regression.Finding {
 }
 
 // taskFor returns the task that carries out an order on a regression's series.
-func taskFor(spec job.Spec, shifts []record.Shift, good, bad regression.Commit, order regression.Order) record.Task {
+func taskFor(spec job.Spec, r record.Regression, all []record.Series, order regression.Order) record.Task {
 	// The job's hints may lie outside this range, and a series shows a change of level. Null stands for a key's default.
 	keys := job.Overrides{"suspect": nil, "path": nil, "find": nil, "judge": nil}
-	if order.Purpose == regression.Recheck {
-		shifts = shifts[:1]
-	}
-	switch series := shifts[0].Series; {
+	switch series := r.Shifts[0].Series; {
 	case series.Kind == regression.Metric && (!spec.Measures() || spec.Metric.Several()):
-		setMetrics(keys, spec, shifts)
+		bystanders := make([]record.Series, len(order.Bystanders))
+		for i, id := range order.Bystanders {
+			bystanders[i] = seriesByID(all, id)
+		}
+		setMetrics(keys, spec, r.Shifts, bystanders)
 	case series.Kind == regression.Test && spec.Test == "":
 		keys.Set("test", series.Name)
 	}
@@ -166,5 +180,5 @@ func taskFor(spec job.Spec, shifts []record.Shift, good, bad regression.Commit, 
 	if order.Purpose == regression.Recheck || spec.MinEffect.Size == 0 {
 		keys.Set("min_effect", order.MinEffect)
 	}
-	return record.Task{Purpose: order.Purpose, Good: good.Hash, Bad: bad.Hash, Overrides: keys, Lasting: order.Lasting, MaxRuns: order.MaxRuns, CreatedBy: actor}
+	return record.Task{Purpose: order.Purpose, Good: r.Good.Hash, Bad: r.Bad.Hash, Overrides: keys, Lasting: order.Lasting, MaxRuns: order.MaxRuns, CreatedBy: actor}
 }

@@ -81,7 +81,31 @@ func (m Monitor) Bisect(ctx context.Context, id int64, caller inquiries.Caller) 
 	case slices.ContainsFunc(r.Tasks, func(t record.Task) bool { return t.State == record.State(bisect.Found) }):
 		return nil
 	}
-	task := taskFor(job.Spec, r.Shifts, r.Good, r.Bad, regression.Order{Purpose: regression.Bisection, MaxRuns: job.Spec.MaxRuns})
+	task, err := m.bisectionOf(ctx, r)
+	if err != nil {
+		return err
+	}
 	task.Regression, task.MaxRuns, task.CreatedBy = id, 0, caller.Name
 	return m.Inquiries.Store.AddTask(ctx, job, task)
+}
+
+func (m Monitor) bisectionOf(ctx context.Context, r record.Regression) (task record.Task, err error) {
+	watch, err := m.Inquiries.Store.WatchOf(ctx, r.Job)
+	if err != nil {
+		return task, err
+	}
+	recent, err := m.readRecent(ctx, watch)
+	if err != nil {
+		return task, err
+	}
+	known, err := m.Inquiries.Store.KnownRegressions(ctx, watch.ID, recent.from)
+	if err != nil {
+		return task, err
+	}
+	regressions, err := m.asReviewed(ctx, known, recent.all)
+	if err != nil {
+		return task, err
+	}
+	bystanders := regression.Bystanders(watch.Spec.MinEffect, recent.watched, regressions, r.ID)
+	return taskFor(watch.Spec, r, recent.all, regression.Order{Purpose: regression.Bisection, MaxRuns: watch.Spec.MaxRuns, Bystanders: bystanders}), nil
 }
