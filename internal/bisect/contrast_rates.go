@@ -28,7 +28,7 @@ func weighRates(s Settings, samples [2][]Sample, errorRate float64) Difference {
 		// Such sides were not run in turn, and pairs would leave out most of their runs.
 		w.Evidence.Worse, w.Evidence.Better = stats.CountEvidence(a, b), stats.CountEvidence(b, a)
 	}
-	within := -min(w.Margin, 1-stats.RateFloor)
+	within := -min(w.Margin, 1-stats.Tiny)
 	w.Evidence.Within = min(stats.DifferenceEvidence(pairs, within), stats.DifferenceEvidence(pairs.Swapped(), within))
 
 	w.Effect.BeforeInterval.Low, w.Effect.BeforeInterval.High = a.Interval(errorRate / 2)
@@ -66,7 +66,7 @@ func leastRateDifference(pairs stats.PairCounts, errorRate float64) float64 {
 		return bound
 	}
 	evidence := func(difference float64) float64 { return stats.DifferenceEvidence(pairs, difference) }
-	if bound, ok := stats.EvidenceBound(evidence, stats.RateFloor-1, 1, errorRate); ok {
+	if bound, ok := stats.EvidenceBound(evidence, stats.Tiny-1, 1, errorRate); ok {
 		return bound
 	}
 	return -1

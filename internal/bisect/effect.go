@@ -25,12 +25,25 @@ func (b *belief) changes(gaps []int, culprits bool) []Change {
 	}
 	changes, steps := make([]Change, len(gaps)), map[Span]float64{}
 	for i, gap := range gaps {
-		effect, step := b.effect(draws, gap)
+		given := draws
+		if !culprits {
+			given = improvingAt(draws, gap)
+		}
+		effect, step := b.effect(given, gap)
 		changes[i] = Change{Span: b.gap(gap), Probability: min(1, probabilities[gap]), Effect: effect}
 		steps[b.gap(gap)] = math.Abs(step)
 	}
 	slices.SortStableFunc(changes, func(x, y Change) int { return cmp.Compare(steps[y.Span], steps[x.Span]) })
 	return changes
+}
+
+// improvingAt returns the draws that get better in a gap. An improvement is told on less
+// evidence than an interval needs, so its size is given that it is one.
+func improvingAt(draws []bayes.Draw, gap int) []bayes.Draw {
+	return slices.DeleteFunc(slices.Clone(draws), func(draw bayes.Draw) bool {
+		before, after := across(&draw, gap)
+		return after.Level > before.Level
+	})
 }
 
 // effect measures the change in a gap, and also returns it as a step on the axis.

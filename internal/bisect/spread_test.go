@@ -41,6 +41,30 @@ func TestSpreadClearsAStepInTheLevel(t *testing.T) {
 	}
 }
 
+func TestWiderNoiseIsNoStep(t *testing.T) {
+	noisier := func(rng *rand.Rand) simulate.World {
+		return simulate.Scattering(rng, 60, simulate.Normal(rng, 0.02), 8).With(func(s *bisect.Settings) { s.Kind, s.MinEffect = bisect.Metric, 0 })
+	}
+	if n := count(50, noisier, func(d bisect.Decision) bool { return d.State == bisect.Found }); n > 1 {
+		t.Errorf("%d of 50 searches named a commit for a step that it did not make", n)
+	}
+}
+
+func TestAnImprovementsIntervalLiesOnTheBetterSide(t *testing.T) {
+	told := 0
+	for seed := range 60 {
+		rng := seeded(uint64(seed))
+		for _, c := range simulate.Play(simulate.Steps(rng, 60, simulate.Normal(rng, 0.03), 0.18, -0.1)).Last.Improvements {
+			if told++; c.Effect.SizeInterval.High > 0 {
+				t.Errorf("seed %d: an improvement of %+v", seed, *c.Effect.SizeInterval)
+			}
+		}
+	}
+	if told < 10 {
+		t.Errorf("only %d improvements were told", told)
+	}
+}
+
 func TestANoisierEndIsNotClearedWithoutAWord(t *testing.T) {
 	s := bisect.Settings{Kind: bisect.Metric, MinEffect: 0.2}
 	for factor, least := range map[float64]int{10: 58, 4: 46} {

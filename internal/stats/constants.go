@@ -5,6 +5,4 @@ const (
 	Outlier = 3
 	// Tiny lies well above the error of floating point, and below all that matters. Its inverse stands in for infinity.
 	Tiny = 1e-9
-	// RateFloor keeps a bet off the edge of its range, where its odds are infinite.
-	RateFloor = 1e-6
 )

@@ -23,7 +23,7 @@ func (c Counts) logLikelihood(rate float64) float64 {
 func (c Counts) Interval(alpha float64) (low, high float64) {
 	least := func(these, others int) float64 {
 		evidence := func(rate float64) float64 { return RateEvidence(these, others, rate) }
-		if bound, ok := EvidenceBound(evidence, RateFloor, 1, alpha); ok {
+		if bound, ok := EvidenceBound(evidence, Tiny, 1, alpha); ok {
 			return bound
 		}
 		return 0

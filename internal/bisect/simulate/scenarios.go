@@ -10,6 +10,7 @@ import (
 
 	"bisectd/internal/bisect"
 	"bisectd/internal/measure"
+	"bisectd/internal/stats"
 )
 
 // Unless a scenario says otherwise, it has this many commits and this much noise.
@@ -120,14 +121,8 @@ var noises = []Scenario{
 	{"three-modes", "5σ; runs are 0, 8σ or 20σ slower", func(r *rand.Rand) World { return noisy(r, modes(r, 0.25, 0.2), 5) }},
 	{"sometimes-slow", "After the culprit, 40% of runs are 10σ slower", func(r *rand.Rand) World { return slowShare(r, 0, 0.4) }},
 	{"more-often-slow", "The share of such runs goes from 15% to 75%", func(r *rand.Rand) World { return slowShare(r, 0.15, 0.75) }},
-	{"noisier", "4σ, and the noise doubles too", func(r *rand.Rand) World {
-		w := step(r, 4)
-		return w.Then(func(run *bisect.Run, _ int) {
-			if run.At >= w.Culprits[0] {
-				run.Value *= math.Exp(math.Sqrt(3) * sigma * r.NormFloat64())
-			}
-		})
-	}},
+	{"noisier", "4σ, and the noise doubles too", func(r *rand.Rand) World { return widened(step(r, 4), 2, r) }},
+	{"much-noisier", "15σ, and the noise grows tenfold", func(r *rand.Rand) World { return widened(step(r, 15), 10, r) }},
 	{"build-luck", "4σ; each build is off by 0.7σ", func(r *rand.Rand) World { return noisy(r, luck(r, 0.7, 1), 4) }},
 	{"only-luck", "8σ; builds differ by σ and repeats are exact", func(r *rand.Rand) World { return noisy(r, luck(r, 1, 0), 8).Caring(0) }},
 	{"cold-starts", "Steps of 4σ and 4σ; each commit's first run is 12σ slower", func(r *rand.Rand) World { return noisy(r, cold(r, 12, 12, false), 4, 4) }},
@@ -248,6 +243,11 @@ var nothing = []Scenario{
 	{"none-better", "An improvement of 4σ", func(r *rand.Rand) World { return step(r, -4) }},
 	{"none-spikes", "No change, with spikes", func(r *rand.Rand) World { return noisy(r, spikes(r)).Caring(2 * sigma) }},
 	{"none-three-modes", "No change, with three modes", func(r *rand.Rand) World { return noisy(r, modes(r, 0.25, 0.2)).Caring(2 * sigma) }},
+	{"none-noisier", "No step, but the noise grows fivefold; no `min_effect`", func(r *rand.Rand) World {
+		w := widened(step(r, stats.Tiny), 5, r).Caring(0).Vague()
+		w.Culprits = nil
+		return w
+	}},
 	{"none-luck", "No change; builds differ by σ", func(r *rand.Rand) World { return noisy(r, luck(r, 1, 1)).Caring(4 * sigma) }},
 	{"none-luck-modes", "No change, with two modes; each build is off by 0.6σ", func(r *rand.Rand) World {
 		return noisy(r, sum(modes(r, 0.3, 0), luck(r, 0.6, 0))).Caring(2 * sigma)
@@ -275,6 +275,15 @@ func slowShare(r *rand.Rand, from, to float64) World {
 		run.Value = fast * math.Exp(sigma*r.NormFloat64())
 		if r.Float64() < from+(to-from)*after(w, run) {
 			run.Value *= math.Exp(10 * sigma)
+		}
+	})
+}
+
+// widened multiplies a world's normal noise by a factor, from its culprit on.
+func widened(w World, factor float64, r *rand.Rand) World {
+	return w.Then(func(run *bisect.Run, _ int) {
+		if run.At >= w.Culprits[0] {
+			run.Value *= math.Exp(math.Sqrt(factor*factor-1) * sigma * r.NormFloat64())
 		}
 	})
 }

@@ -31,6 +31,8 @@ var limits = map[string]float64{
 	"spread-mode":       80,
 	"none-spread-modes": 65,
 	"spread":            72,
+	"much-noisier":      28,
+	"none-noisier":      30,
 	"spikes":            30,
 	"two-modes":         28,
 	"three-modes":       42,

@@ -10,8 +10,8 @@ import (
 
 // noisePriors weigh the kinds of a metric's noise. Those that can pass for a clean
 // step weigh more than their frequency, so that the confidence holds for each.
-var noisePriors = struct{ normal, calm, irregular, stalling, twoModes, intermittent, luck, warmUp, creep float64 }{
-	normal: 0.35, calm: 0.2, irregular: 0.37, stalling: 0.15, twoModes: 1.8, intermittent: 1.1, luck: 0.02, warmUp: 0.03, creep: 0.01,
+var noisePriors = struct{ normal, calm, irregular, stalling, twoModes, intermittent, luck, warmUp, creep, widening float64 }{
+	normal: 0.35, calm: 0.2, irregular: 0.37, stalling: 0.15, twoModes: 1.8, intermittent: 1.1, luck: 0.02, warmUp: 0.03, creep: 0.01, widening: 0.02,
 }
 
 // machinePriors are those of a steady trend or a lasting shift before any one run, of a shift
@@ -23,6 +23,9 @@ var shiftVariances = []float64{16, 900}
 
 // luckShares are a build's shares of the variance. Even a slight one outweighs the noise of ten repeats.
 var luckShares = []float64{someLuck, someLuck * someLuck}
+
+// widenings are the factors by which a commit may widen the noise. A lesser one misleads no model.
+var widenings = []float64{3, 9}
 
 // slowShares are the shares of slow runs that intermittent models consider.
 var slowShares = []float64{flukeRate, 0.1, 0.22, 0.35, 0.5, 0.65, 0.8, 0.92}

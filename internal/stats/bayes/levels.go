@@ -14,6 +14,9 @@ func InferLevels(line *Line) *Posterior {
 	m.addSteadied()
 	m.addDrifts()
 	m.addDriftsWithStrays(core)
+	if !m.flat {
+		m.addWidenings()
+	}
 	return weigh(line, m.models)
 }
 

@@ -63,3 +63,9 @@ func (m *moments) add(value float64) {
 	m.mean += step / m.n
 	m.squares += step * (value - m.mean)
 }
+
+// and returns the moments of two samples together.
+func (m *moments) and(more moments) moments {
+	n, apart := m.n+more.n, more.mean-m.mean
+	return moments{n: n, mean: m.mean + apart*more.n/n, squares: m.squares + more.squares + apart*apart*m.n*more.n/n}
+}
