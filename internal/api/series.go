@@ -146,7 +146,7 @@ type Regression struct {
 	Job    string `json:"job"`
 	Status string `json:"status" enum:"suspect,confirmed,refuted,accepted,dismissed,recovered"`
 	Reason string `json:"reason" doc:"Why it has this status"`
-	// Shift is that of the series which is rechecked and bisected.
+	// Shift is that of the series that leads the recheck and the bisection.
 	Shift
 	SeriesCount int     `json:"series_count" doc:"How many series moved together"`
 	Others      []Shift `json:"others" doc:"The other series, the clearest first; a list shows the first 5"`

@@ -206,13 +206,15 @@ func (f *tracked) stillFails() bool {
 	return lasting && s.Kind != Metric && s.end == len(s.values) && !f.Rewritten && !f.isOver(surely)
 }
 
-// isOver says that the first series and most of the others are back on their old levels.
+// isOver says that the first series and most of the others are back on their old levels. None that is
+// still reported may plainly be on its new one, as where only one of two culprits was reverted.
 func (f *tracked) isOver(wanted certainty) bool {
 	back := 0
 	for i, shift := range f.Shifts {
-		if c := f.analyses[shift.Series]; c != nil && c.isBack(c.from(f.Bad), c.turn(shift.Before), c.turn(shift.After), wanted) {
+		switch c := f.analyses[shift.Series]; {
+		case c != nil && c.isBack(c.from(f.Bad), c.turn(shift.Before), c.turn(shift.After), wanted):
 			back++
-		} else if i == 0 {
+		case i == 0, c != nil && c.keepsUpWith(f.analyses[f.Shifts[0].Series]) && c.stays(c.from(f.Bad), c.turn(shift.Before), c.turn(shift.After)):
 			return false
 		}
 	}

@@ -153,9 +153,7 @@ func (c *analysis) isBack(index int, before, after float64, wanted certainty) bo
 		return true
 	}
 	since := c.values[index:]
-	// A small step takes more points, or noise alone would soon undo it.
-	blur := 8 * c.noise / (after - before)
-	needed, within := blur*blur, (after-before)/3
+	needed, within := c.pointsToTell(after-before), (after-before)/3
 	if c.Kind != Metric {
 		failures := floats.Sum(since)
 		rise := (after - before) * max(failures, 1) / (max(failures, 1) + 1) // A few failures overstate their rate.
@@ -170,6 +168,26 @@ func (c *analysis) isBack(index int, before, after float64, wanted certainty) bo
 	}
 	needed = math.Ceil(max(needed, float64(wanted.points)))
 	return needed <= float64(len(since)) && c.level(since[len(since)-int(needed):]) < before+within
+}
+
+// pointsToTell is how many tell a step's two levels apart. A small step takes more, or noise alone would soon undo it.
+func (c *analysis) pointsToTell(step float64) float64 {
+	blur := 8 * c.noise / step
+	return blur * blur
+}
+
+// stays says that the newest points, all of them at or after an index, are plainly on the new level of a step.
+func (c *analysis) stays(index int, before, after float64) bool {
+	since, needed := c.values[index:], float64(surely.points)
+	if c.Kind == Metric {
+		needed = math.Ceil(max(needed, c.pointsToTell(after-before)))
+	}
+	return needed <= float64(len(since)) && c.level(since[len(since)-int(needed):]) > after-(after-before)/3
+}
+
+// keepsUpWith says that a series has a point as new as one of another's last few.
+func (c *analysis) keepsUpWith(other *analysis) bool {
+	return c.from(other.Points[max(0, len(other.Points)-surely.points)].Commit) < len(c.Points)
 }
 
 // firstReturn returns how many points the series had when it was first back

@@ -170,6 +170,18 @@ func TestASeriesThatNoCulpritMovedLeavesTheRegression(t *testing.T) {
 	})
 }
 
+func TestRevertingOneOfTwoCulpritsRecoversNothing(t *testing.T) {
+	mostly(t, 0.9, func(w *world) bool {
+		w.add(1, Metric, noisy(map[int]float64{304: 1.5, 384: 1 / 1.5}))
+		w.add(1, Metric, noisy(map[int]float64{306: 1.25, 484: 0.8}))
+		w.culprits = []int{304, 306}
+		w.nights(0, 46)
+		stayed := len(w.with(Confirmed)) == 1
+		w.nights(47, 58)
+		return stayed && len(w.with(Confirmed)) == 0
+	})
+}
+
 func TestARevertRecoversAndTheNextStepIsNew(t *testing.T) {
 	mostly(t, 0.9, func(w *world) bool {
 		w.add(1, Metric, noisy(map[int]float64{304: 1.25, 384: 0.8, 504: 1.25}))
