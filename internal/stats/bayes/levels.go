@@ -29,7 +29,7 @@ func (m *metric) addNoises() *grid {
 	core := m.overScales(priors.irregular, m.shaped(spiky), 0, wide)
 	mode := m.overScales(priors.twoModes, m.twoModes, 0, core, core-1, m.scales.index(m.closest()))
 	m.overScales(priors.stalling, m.shaped(stalling), core, mode)
-	m.overScales(priors.irregular, m.anyShape, mode)
+	m.overScales(priors.irregular, m.anyShape(), mode)
 	if !m.flat {
 		// Between two sites, these are steps like any other.
 		m.overScales(priors.intermittent, m.intermittent, core, mode, mode-1)

@@ -54,14 +54,15 @@ func TestACreepAgreesWithItsCovarianceMatrix(t *testing.T) {
 func TestALearnedShapeGainsWhatTakingTheStepOutDoes(t *testing.T) {
 	const step = 1.3
 	line := randomLine(60)
+	room := tableOf[neighbour](len(line.Runs), len(line.Runs))
 	fit := func(line *Line) (logLikelihood float64) {
-		for _, run := range (&learned{metric: newMetric(line), scale: 0.5}).nearness() {
+		for _, run := range (&learned{metric: newMetric(line), scale: 0.5}).nearness(room) {
 			logLikelihood += math.Log(run.sum)
 		}
 		return logLikelihood
 	}
 	a := &learned{metric: newMetric(line), scale: 0.5}
-	for gap, gain := range a.gains(a.nearness(), step) {
+	for gap, gain := range a.gains(a.nearness(tableOf[neighbour](len(line.Runs), len(line.Runs))), step) {
 		without := *line
 		without.Runs = slices.Clone(line.Runs)
 		for i, r := range without.Runs {

@@ -61,9 +61,15 @@ func (m *metric) likelySteps(g *grid, spacing float64) []float64 {
 	return steps
 }
 
-func (m *metric) anyShape(g *grid) []model {
+// anyShape gives the learned model. All scales share the room for each run's neighbours.
+func (m *metric) anyShape() func(g *grid) []model {
+	room := tableOf[neighbour](len(m.Runs), min(len(m.Runs), 3*fewValues))
+	return func(g *grid) []model { return m.learnShape(g, room) }
+}
+
+func (m *metric) learnShape(g *grid, room [][]neighbour) []model {
 	a := &learned{metric: m, scale: g.scale, spacing: g.scale / math.Sqrt2, shapes: map[[2]int]Segment{}}
-	near := a.nearness()
+	near := a.nearness(room)
 	none := 0.0
 	for _, run := range near {
 		none += math.Log(run.sum * run.inverse / run.count)
@@ -105,11 +111,10 @@ type neighbour struct {
 }
 
 // nearness has one for each run but the first.
-func (a *learned) nearness() []nearness {
-	memory := min(len(a.Runs), 3*fewValues)
-	near, rows := make([]nearness, len(a.Runs)-1), tableOf[neighbour](len(a.Runs), memory)
+func (a *learned) nearness(room [][]neighbour) []nearness {
+	near, memory := make([]nearness, len(a.Runs)-1), len(room[0])
 	for i, run := range a.Runs[1:] {
-		earlier, row, older, newer := a.Runs[max(0, i+1-memory):i+1], rows[i], 0, memory
+		earlier, row, older, newer := a.Runs[max(0, i+1-memory):i+1], room[i], 0, memory
 		n := nearness{site: run.Site, count: float64(len(earlier))}
 		// Two runs differ by the root of 2 scales. With more, the bell narrows by Silverman's rule.
 		n.inverse = math.Pow(n.count, 0.2) / math.Sqrt2 / a.scale

@@ -35,7 +35,7 @@ type stepPair struct {
 // the pairs whose weights, at any sizes, are together negligible beside the best model, and returns nil if that is all.
 func (m *metric) regressTwice(w *whitened, logPrior float64) *twoSteps {
 	most := len(w.self) * len(w.self)
-	t := &twoSteps{sites: len(w.self), pairs: make([]stepPair, 0, most), weights: make([]float64, 0, most)}
+	t := &twoSteps{sites: len(w.self)}
 	least := m.best + math.Log(m.Negligible/float64(most)) - logPrior + w.logFactor()
 	changes := make([]change, t.sites)
 	for b := 1; b < t.sites; b++ {

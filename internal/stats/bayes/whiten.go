@@ -34,7 +34,7 @@ func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
 	if d.byMember {
 		groups = line.members()
 	}
-	sums := table(3, sites)
+	sums, room := table(3, sites), make([]float64, sites)
 	w := &whitened{self: sums[0], constant: sums[1], values: sums[2], runs: float64(line.fittedRuns())}
 	columns, value, variance := table(groups, sites), make([]float64, groups), slices.Repeat([]float64{d.initial}, groups)
 	if crossed {
@@ -53,7 +53,7 @@ func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
 		gain := variance[g] * precision
 		surprise, constant := r.Value-origin-value[g], 1-columns[g][0]
 		if crossed {
-			w.cross(columns[g], r.Site, precision)
+			w.cross(columns[g], r.Site, precision, room)
 		}
 		// Local slices of one length spare the loop its bounds checks.
 		keep, row := d.keep, columns[g]
@@ -78,9 +78,9 @@ func (d *drift) whiten(line *Line, origin float64, crossed bool) *whitened {
 	return w
 }
 
-// cross adds one run's part to the columns' products, given what each foretold of it.
-func (w *whitened) cross(expected []float64, site int, precision float64) {
-	columns := floats.ScaleTo(make([]float64, len(expected)), -1, expected)
+// cross adds one run's part to the columns' products, given what each foretold of it. It overwrites room.
+func (w *whitened) cross(expected []float64, site int, precision float64, room []float64) {
+	columns := floats.ScaleTo(room, -1, expected)
 	floats.AddConst(1, columns[:site+1])
 	for s, column := range columns {
 		floats.AddScaled(w.crossed[s][:s], precision*column, columns[:s])
