@@ -120,6 +120,7 @@ var noises = []Scenario{
 	{"two-modes", "4σ; four runs in ten are 10σ slower", func(r *rand.Rand) World { return noisy(r, modes(r, 0.4, 0), 4) }},
 	{"three-modes", "5σ; runs are 0, 8σ or 20σ slower", func(r *rand.Rand) World { return noisy(r, modes(r, 0.25, 0.2), 5) }},
 	{"sometimes-slow", "After the culprit, 40% of runs are 10σ slower", func(r *rand.Rand) World { return slowShare(r, 0, 0.4) }},
+	{"seldom-slow", "The same in 30% of runs", func(r *rand.Rand) World { return slowShare(r, 0, 0.3) }},
 	{"more-often-slow", "The share of such runs goes from 15% to 75%", func(r *rand.Rand) World { return slowShare(r, 0.15, 0.75) }},
 	{"noisier", "4σ, and the noise doubles too", func(r *rand.Rand) World { return widened(step(r, 4), 2, r) }},
 	{"much-noisier", "15σ, and the noise grows tenfold", func(r *rand.Rand) World { return widened(step(r, 15), 10, r) }},

@@ -18,7 +18,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 
 // smallChain has levels in clusters, as values far apart give, and arbitrary likelihoods.
 func smallChain(rng *rand.Rand) *chain {
-	steps := newStepPrior(0.2, 0, 0.1)
+	steps := newStepPrior(0.2, 0.2)
 	cells := []float64{-3, -2, 0, 1, 5, 80}
 	c := (&Line{Shares: []float64{0.4, 0.1, 0.3, 0.2}, Odds: 2}).chain(steps.ladder(cells, 0.1), nil, nil)
 	fits := table(5, len(cells))

@@ -163,7 +163,7 @@ func (m *metric) creeping(c *creep, commits, logPrior float64) model {
 	r := m.regress(w, furtherOdds, func(scale float64) stepPrior {
 		if m.MinEffect == 0 {
 			// Unsaid, a step must stand out from the creep, however exact the values are.
-			return newStepPrior(0, max(m.stepPrior(scale).least, m.rise*ofRise/2), scale)
+			return unsaidSteps(max(m.stepPrior(scale).least, m.rise*ofRise/2))
 		}
 		return m.stepPrior(scale)
 	})

@@ -18,14 +18,20 @@ func (g *grid) segment(level int) Segment {
 	return Segment{Level: g.levels[level], Next: Predictive{Centre: g.levels[level], Scale: g.scale}}
 }
 
-// stepPrior drops, where the user names no smallest effect, the steps that are
-// small beside the rise from end to end.
 func (m *metric) stepPrior(scale float64) stepPrior {
 	if m.flat {
 		return flatSteps
 	}
-	least := max(min(m.rise*ofRise, besideRise*scale), min(m.rise/20, trifle))
-	return newStepPrior(m.MinEffect, least, scale)
+	if m.MinEffect == 0 {
+		return unsaidSteps(m.noticeable(ofRise, scale))
+	}
+	// However little the user cares about, a culprit mostly makes half of the rise or more.
+	return newStepPrior(m.MinEffect, max(m.MinEffect, m.noticeable(0.5, scale)))
+}
+
+// noticeable is the step that stands out from the noise, and beside a share of the rise from end to end.
+func (m *metric) noticeable(share, scale float64) float64 {
+	return max(UnsaidEffect*scale, min(m.rise*share, besideRise*scale), min(m.rise/20, trifle))
 }
 
 func (m *metric) grid(index int) *grid {

@@ -23,15 +23,14 @@ type stepPrior struct {
 // flatSteps is as good as even over all steps, in either direction.
 var flatSteps = stepPrior{sizes: terms{100, 100, 100, 100}, worse: 0.5}
 
-func newStepPrior(minEffect, leastUnsaid, scale float64) stepPrior {
-	least, unit := minEffect, max(minEffect, scale/2)
-	if minEffect == 0 {
-		least = max(UnsaidEffect*scale, leastUnsaid)
-		unit = 2 * least
-	}
-	// Two sizes follow what matters to the user, and two are about a quarter and a sevenfold slowdown.
+// newStepPrior takes the smallest culprit, and the unit by which culprits usually exceed it.
+func newStepPrior(least, unit float64) stepPrior {
+	// Two sizes follow the unit, and two are about a quarter and a sevenfold slowdown.
 	return stepPrior{least, least / 2, terms{unit / 2, 1.2 * unit, max(0.25, 10*unit), max(2, 20*unit)}, culpritShare}
 }
+
+// unsaidSteps is the prior where the user names no smallest effect, and so leaves no margin.
+func unsaidSteps(least float64) stepPrior { return newStepPrior(least, 2*least) }
 
 // beyond returns the density of an excess over a bound, averaged over a normal error.
 func (p *stepPrior) beyond(excess, spread float64) float64 {
