@@ -21,8 +21,9 @@ var machinePriors = struct{ shift, reused, members float64 }{shift: 0.004, reuse
 // shiftVariances allow a machine to change by a few scales of noise, or by dozens.
 var shiftVariances = []float64{16, 900}
 
-// luckShares are a build's shares of the variance. Even a slight one outweighs the noise of ten repeats.
-var luckShares = []float64{someLuck, someLuck * someLuck}
+// lucks are a build's shares of the variance, and their odds against other models with luck.
+// A slight share is far the commoner, and even that outweighs the noise of ten repeats.
+var lucks = []struct{ share, odds float64 }{{someLuck, 0.4}, {someLuck * someLuck, 2}}
 
 // widenings are the factors by which a commit may widen the noise. A lesser one misleads no model.
 var widenings = []float64{3, 9}

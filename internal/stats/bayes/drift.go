@@ -113,8 +113,8 @@ func (m *metric) addDrifts() {
 	for _, d := range drifts[:proposals] {
 		if d.logWeight > least {
 			w := d.whiten(m.Line, origin, true)
-			for _, share := range luckShares {
-				m.addOneStep(&d, w.withLuck(share/(1-share)), origin, math.Log(d.prior*noisePriors.luck/noisePriors.normal))
+			for _, k := range lucks {
+				m.addOneStep(&d, w.withLuck(k.share/(1-k.share)), origin, math.Log(d.prior*k.odds*noisePriors.luck/noisePriors.normal))
 			}
 			if t := m.regressTwice(w, math.Log(d.prior)); t != nil {
 				t.complete = func(steps []placedStep, scale float64, rng *rand.Rand) Draw {

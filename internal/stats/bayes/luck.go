@@ -31,8 +31,8 @@ func (m *metric) addLuck(start int) {
 func (m *metric) withSomeLuck(g *grid) []model {
 	variance := g.scale * g.scale
 	var models []model
-	for _, share := range luckShares {
-		models = append(models, m.lucky(g, &luck{variance * share / (1 - share), variance, m.sites}, normalDensity, 0)...)
+	for _, k := range lucks {
+		models = append(models, m.lucky(g, &luck{variance * k.share / (1 - k.share), variance, m.sites}, normalDensity, math.Log(k.odds))...)
 	}
 	return models
 }
