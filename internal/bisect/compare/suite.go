@@ -142,14 +142,14 @@ func (c *Decision) wordSuite(s bisect.Settings, results []metricResult) {
 			alike++
 		}
 	}
-	switch {
-	case c.State == Same:
+	switch c.State {
+	case Same:
 		c.Margin, c.RuledOut = margin, rareRunsOfSuite(s, results)
 		c.Reason = fmt.Sprintf("B is the same as A in all %d metrics%s.", alike, within(s, margin))
 		return
-	case c.State == Worse:
+	case Worse:
 		c.Reason = fmt.Sprintf("B is worse in %d of %d metrics. In %s, %s", alike, len(results), c.Metric, c.Reason)
-	case c.State == Better:
+	case Better:
 		c.Reason = fmt.Sprintf("B is better in %d of %d metrics, and worse in none. In %s, %s", alike, len(results), c.Metric, c.Reason)
 	default:
 		c.Reason = fmt.Sprintf("%d of %d metrics are undecided, such as %s. %s", alike, len(results), c.Metric, c.Reason)

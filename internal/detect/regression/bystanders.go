@@ -58,7 +58,7 @@ func (f *tracked) bystanders(minEffect job.Effect, subtle float64, regressions [
 func (f *tracked) taken(regressions []*tracked) map[int64]bool {
 	taken := map[int64]bool{}
 	for _, other := range regressions {
-		if other != f && !(other.inEffect() && other.span().overlaps(f.span())) {
+		if other != f && (!other.inEffect() || !other.span().overlaps(f.span())) {
 			continue
 		}
 		for _, shift := range other.Shifts {

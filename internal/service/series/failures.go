@@ -88,7 +88,7 @@ func (m Monitor) failureRates(ctx context.Context, inquiry record.Inquiry, runs 
 }
 
 // addFailures adds the verdicts on tests and outcomes. A task is run for one at most, the first, and its runs tell of the others.
-func addFailures(shown verdicts, purpose regression.Purpose, found regression.Finding, first record.Series, risen map[failure]bool, all []record.Series) {
+func addFailures(shown verdicts, found regression.Finding, first record.Series, risen map[failure]bool, all []record.Series) {
 	for _, s := range all {
 		isFirst, rose := s.Kind == first.Kind && s.Name == first.Name, risen[failure{s.Kind, s.Name}]
 		// A failure explains the outcome of its run, whatever the job's own command exits with.

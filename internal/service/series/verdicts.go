@@ -40,7 +40,7 @@ func (m Monitor) verdictsOf(ctx context.Context, r record.Regression, task recor
 		return shown, nil
 	}
 	risen, err := m.risenFailures(ctx, inquiry, runs)
-	addFailures(shown, task.Purpose, found, r.Shifts[0].Series, risen, all)
+	addFailures(shown, found, r.Shifts[0].Series, risen, all)
 	return shown, err
 }
 
