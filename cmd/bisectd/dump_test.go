@@ -3,8 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -65,9 +63,12 @@ func TestReleasedData(t *testing.T) {
 func TestReleasedSearchGoesOn(t *testing.T) {
 	planter := servertest.Start(t, servertest.Options{Idle: true})
 	repo, commits := planter.Plant("same-commits", nil)
+	hooks := acceptingHooks(t)
 	dumps, _ := filepath.Glob(released + "schema-*.sql")
 	for _, file := range dumps {
 		text, _ := os.ReadFile(file)
+		// The ports that the dump names may be anyone's now.
+		text = regexp.MustCompile(`http://127\.0\.0\.1:\d+`).ReplaceAll(text, []byte(hooks))
 		moved := filepath.Join(t.TempDir(), "moved.sql")
 		writeFile(t, moved, strings.ReplaceAll(string(text), "/srv/example", repo.Dir))
 		s := servertest.Start(t, servertest.Options{DatabaseURL: restored(t, moved)})
@@ -141,76 +142,4 @@ func readColumns(t *testing.T, database string) map[string][]string {
 		}
 	}
 	return values
-}
-
-// writeDump saves a live server's database, and what the API says of it once it is restored.
-func writeDump(t *testing.T, name string) {
-	s := servertest.Start(t, servertest.Options{})
-	repo := makeEveryKindOfRow(t, s)
-	raw := filepath.Join(t.TempDir(), "raw.sql")
-	if err := postgres.Backup(t.Context(), s.DatabaseURL, raw, postgres.BackupOptions{}); err != nil {
-		t.Fatal(err)
-	}
-	text, _ := os.ReadFile(raw)
-	host, _ := os.Hostname()
-	sql := strings.ReplaceAll(string(text), repo, "/srv/example")
-	sql = regexp.MustCompile(`\b`+regexp.QuoteMeta(host)+`\b`).ReplaceAllString(sql, "build-1")
-	// An older psql does not know these lines.
-	sql = regexp.MustCompile(`(?m)^\\(un)?restrict .*\n`).ReplaceAllString(sql, "")
-	writeFile(t, name+".sql", sql)
-
-	reader := servertest.Start(t, servertest.Options{DatabaseURL: restored(t, name+".sql"), Idle: true})
-	replies := map[string]any{}
-	for _, path := range strings.Fields(`/jobs /tokens /pools /notifications /regressions /inquiries
-		/bisections/1 /bisections/1/runs /bisections/1/decisions /bisections/1/acts /comparisons/2 /runs/1 /runs/1/log
-		/jobs/nightly/series /jobs/nightly/series/1 /jobs/nightly/results /jobs/nightly/watch`) {
-		replies[path] = servertest.Call[any](reader, "GET", path, nil)
-	}
-	document, _ := json.MarshalIndent(replies, "", " ")
-	writeFile(t, name+".json", string(document)+"\n")
-}
-
-func makeEveryKindOfRow(t *testing.T, s *servertest.Server) (repoDir string) {
-	type keys = servertest.Keys
-	post := func(path string, body any) api.Inquiry { return servertest.Call[api.Inquiry](s, "POST", path, body) }
-	hooks := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	t.Cleanup(hooks.Close)
-	script := `test -e broken && echo "latency: 3 s" >out.txt || echo "latency: 2 s" >out.txt; cat out.txt`
-	repo, commits := s.Plant("nightly", keys{
-		"command": []string{"sh", "bench.sh"}, "metric": "latency", "artifacts": []string{"out.txt"}, "branch": "main",
-		"files":    []keys{{"role": "script", "path": "bench.sh", "mode": "100644", "content": []byte(script)}},
-		"schedule": "0 3 1 1 *", "auto_bisect": true, "notify": []keys{{"url": hooks.URL}},
-	})
-	if _, err := s.Tokens.SignIn(t.Context(), s.Token(api.Operate)); err != nil {
-		t.Fatal(err)
-	}
-
-	s.Ended(post("/bisections", keys{"job": "nightly", "good": commits[0]}).ID)
-	post("/bisections/1/add-run", keys{"commit": commits[1], "value": "2 s", "reason": "made by hand"})
-	post("/bisections/1/void", keys{"run": 1, "reason": "a backup was running"})
-	post("/bisections/1/hint", keys{"commit": commits[6]})
-	s.Ended(1)
-	post("/comparisons", keys{"job": "nightly", "a": commits[0], "b": commits[9]})
-
-	for night := range 30 {
-		at := night / 3
-		body := fmt.Sprintf("latency: %d.0%d s\n", 2+at/6, night%3)
-		servertest.Call[api.Receipt](s, "POST", fmt.Sprintf("/jobs/nightly/results?commit=%s&run=%d", commits[at], night), body)
-	}
-	servertest.Call[api.Task](s, "POST", "/jobs/nightly/trigger", nil)
-	servertest.Eventually(t, "a bisected regression, and no open inquiry", func() bool {
-		regressions := servertest.Call[api.Page[api.Regression]](s, "GET", "/regressions", nil).Items
-		open := servertest.Call[api.Page[api.Result]](s, "GET", "/inquiries?state=queued,running", nil).Items
-		return len(regressions) > 0 && regressions[0].Bisection != nil && len(open) == 0
-	})
-
-	servertest.Call[api.Regression](s, "POST", "/regressions/1/accept", keys{"reason": "the price of a feature"})
-
-	// A run that waits for a CI job holds a ticket and a pool's member.
-	t.Setenv("CI_SECRET", "only-for-this-test")
-	servertest.Call[api.Pool](s, "PUT", "/pools/clusters", keys{"members": []keys{{"name": "east"}, {"name": "west"}}})
-	remote := post("/bisections", keys{"job": "nightly", "good": commits[0], "runner": "webhook", "webhook_url": hooks.URL, "webhook_secret": "CI_SECRET", "pool": "clusters"})
-	servertest.Eventually(t, "a ticket", func() bool { return len(readColumns(t, s.DatabaseURL)["tickets.attempt_id"]) > 0 })
-	post(fmt.Sprintf("/bisections/%d/pause", remote.ID), nil)
-	return repo.Dir
 }
