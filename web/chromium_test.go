@@ -150,14 +150,19 @@ func evaluate[T any](b *tab, script string, args ...any) T {
 	return value
 }
 
-// waitFor waits until a script is true. One that fails, as while a page loads, is tried again.
+// waitFor waits until a script is true.
 func (b *tab) waitFor(script string, args ...any) {
 	b.t.Helper()
-	script = fmt.Sprintf(script, args...)
+	await[bool](b, "Boolean("+fmt.Sprintf(script, args...)+")")
+}
+
+// await returns a script's first value that is not zero. One that fails, as while a page loads, is tried again.
+func await[T comparable](b *tab, script string) T {
+	b.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
-		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+script+")"))
-		if holds {
-			return
+		value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+		if value != *new(T) {
+			return value
 		}
 		if time.Now().After(deadline) {
 			b.t.Fatalf("waited in vain for %s (%v) on this page:\n%s", script, err, b.text("body"))
@@ -186,8 +191,12 @@ type box struct{ X, Y, Width, Height float64 }
 // box waits until the page has loaded and shows an element, and returns where that is.
 func (b *tab) box(selector string) box {
 	b.t.Helper()
-	b.waitFor(`document.readyState === "complete" && document.fonts.status === "loaded" && document.querySelector(%q).checkVisibility()`, selector)
-	return evaluate[box](b, `{ const e = document.querySelector(%q); e.scrollIntoView({block: "center"}); e.getBoundingClientRect().toJSON() }`, selector)
+	// One script looks and measures, since the page may change between two.
+	return await[box](b, fmt.Sprintf(`{
+		const e = document.querySelector(%q);
+		const shown = document.readyState === "complete" && document.fonts.status === "loaded" && e.checkVisibility();
+		shown ? (e.scrollIntoView({block: "center"}), e.getBoundingClientRect().toJSON()) : {};
+	}`, selector))
 }
 
 func (b *tab) click(selector string) {

@@ -12,10 +12,10 @@ import (
 	"bisectd/internal/git/gittest"
 )
 
-// suiteBench prints three metrics with a little noise, and three tests. A file fx/NAME holds the percent
-// by which a metric is slower, or breaks a test.
-const suiteBench = `n=1; for m in put get scan; do n=$((n * 7))
-  echo "$m: $((1000 + 10 * $(cat fx/$m 2>/dev/null || echo 0) + BISECTD_SEED % 9973 * n / 13 % 10)) ms"
+// suiteBench prints three metrics and three tests. A file fx/NAME holds the percent by which a metric is
+// slower, or breaks a test. It has no noise, which would fail these tests as often as the confidence allows.
+const suiteBench = `for m in put get scan; do
+  echo "$m: $((1000 + 10 * $(cat fx/$m 2>/dev/null || echo 0))) ms"
 done
 for t in TestA TestB TestC; do
   if test -e fx/$t; then v=fail; else v=pass; fi
