@@ -71,7 +71,7 @@ func (s *site) show(p page) handler {
 		if fromScript(r) {
 			return s.update(w, r, p)
 		}
-		data, content, err := p.render(r)
+		data, content, err := s.feeds.renderAnew(r, p)
 		if err != nil {
 			return err
 		}
@@ -116,6 +116,8 @@ type feedKey struct {
 	role    api.Role
 }
 
+func feedKeyOf(r *http.Request) feedKey { return feedKey{r.URL.RequestURI(), readerOf(r).Role} }
+
 // feed renders one page whenever it may have changed, for all who have it open.
 type feed struct {
 	life context.Context
@@ -126,6 +128,8 @@ type feed struct {
 
 	sync.Mutex
 	latest *edition
+	// asOf is when the newest rendering began.
+	asOf time.Time
 }
 
 // edition is one rendering. Before the first, a feed has one without a version or an error.
@@ -137,8 +141,24 @@ type edition struct {
 	replaced chan struct{}
 }
 
+// renderAnew renders a page for a browser that opens it. The page's feed takes that
+// rendering too, or the browser's first update could be an older one.
+func (fs *feeds) renderAnew(r *http.Request, p page) (data any, content []byte, err error) {
+	began := time.Now()
+	if data, content, err = p.render(r); err != nil {
+		return nil, nil, err
+	}
+	fs.Lock()
+	f := fs.byKey[feedKeyOf(r)]
+	fs.Unlock()
+	if f != nil {
+		f.publish(began, content, nil)
+	}
+	return data, content, nil
+}
+
 func (fs *feeds) of(r *http.Request, p page) *feed {
-	key := feedKey{r.URL.RequestURI(), readerOf(r).Role}
+	key := feedKeyOf(r)
 	fs.Lock()
 	defer fs.Unlock()
 	f := fs.byKey[key]
@@ -158,7 +178,7 @@ func (fs *feeds) keepCurrent(key feedKey, f *feed, r *http.Request, p page) {
 		began := time.Now()
 		content, err := p.renderApart(r)
 		readers := f.readers.Load()
-		f.publish(content, err)
+		f.publish(began, content, err)
 		calm := time.After(min(max(calmFor+time.Duration(readers)*calmEach, restFactor*time.Since(began)), longestCalm))
 		if err != nil {
 			time.Sleep(time.Second)
@@ -183,13 +203,18 @@ func (fs *feeds) dropUnread(key feedKey) bool {
 	return unread
 }
 
-func (f *feed) publish(content []byte, err error) {
+// publish makes a rendering the latest edition, unless one that began later has overtaken it.
+func (f *feed) publish(began time.Time, content []byte, err error) {
 	next := &edition{err: err, replaced: make(chan struct{})}
 	if err == nil {
 		next.version, next.body = versionOf(content), newBody(htmlType, content)
 	}
 	f.Lock()
 	defer f.Unlock()
+	if began.Before(f.asOf) {
+		return
+	}
+	f.asOf = began
 	if err != nil || next.version != f.latest.version {
 		close(f.latest.replaced)
 		f.latest = next

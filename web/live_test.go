@@ -72,6 +72,27 @@ func TestOpenPagesShareEachRendering(t *testing.T) {
 	})
 }
 
+func TestAPageThatWasJustOpenedIsNotSentAnOlderRendering(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var c counted
+		fs, r := newFeeds(t.Context()), httptest.NewRequest(http.MethodGet, "/", nil)
+		f := fs.of(r, c.page())
+		f.await(t.Context(), "", 0)
+		earlier := time.Now()
+		time.Sleep(time.Second)
+		c.says.Store("news")
+		_, opened, err := fs.renderAnew(r, c.page())
+		check(t, err)
+		if _, changed := f.await(t.Context(), versionOf(opened), 0); changed {
+			t.Error("the page goes back to the feed's last rendering")
+		}
+		f.publish(earlier, []byte("slow to render"), nil)
+		if _, changed := f.await(t.Context(), versionOf(opened), 0); changed {
+			t.Error("the page goes back to a rendering that began before it")
+		}
+	})
+}
+
 func TestFeedTellsOfAnErrorAndRecovers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var c counted
