@@ -54,18 +54,18 @@ func (b *belief) runCosts(commits []int) []float64 {
 
 // affordableRisk is the risk at which a search stops: less than it may take, while
 // its runs are cheap beside its builds and half of the budget is left for later stages.
-func (v *survey) affordableRisk(naming bool) float64 {
+func (b *belief) affordableRisk(naming bool) float64 {
 	built := 0.0
-	for _, s := range v.sites {
-		if !v.isPrebuilt(s.at) && slices.ContainsFunc(s.samples, func(s Sample) bool { return !s.Reused && s.Seconds > 0 }) {
+	for _, s := range b.sites {
+		if !b.isPrebuilt(s.at) && slices.ContainsFunc(s.samples, func(s Sample) bool { return !s.Reused && s.Seconds > 0 }) {
 			built++
 		}
 	}
-	if made := v.freshRuns(); float64(made) < cheapShare*v.BuildCost*built && made < v.left {
-		return cheapRisk * v.allowedRisk()
+	if made := b.freshRuns(); float64(made) < cheapShare*b.BuildCost*built && made < b.left {
+		return cheapRisk * b.allowedRisk()
 	}
 	if naming {
-		return v.namingRisk()
+		return b.namingRisk()
 	}
-	return v.allowedRisk()
+	return b.allowedRisk()
 }

@@ -15,9 +15,14 @@ import (
 
 func (v *survey) allowedRisk() float64 { return riskShare * v.errorRate() }
 
-// namingRisk is what a named commit may have.
-func (v *survey) namingRisk() float64 {
-	return max(riskShare, min(mostRiskShare, riskShare*float64(len(v.runs))/plainRuns)) * v.errorRate()
+// namingRisk is what a named commit may have. Modes halve it: they are read from
+// the runs that they then explain, which makes the posterior too sure.
+func (b *belief) namingRisk() float64 {
+	share := max(riskShare, min(mostRiskShare, riskShare*float64(len(b.runs))/plainRuns))
+	if b.Kind != PassFail {
+		share /= 1 + b.Modal()
+	}
+	return share * b.errorRate()
 }
 
 // answer returns the gaps that would be named now, perhaps none, and the risk of

@@ -2,6 +2,7 @@ package simulate_test
 
 import (
 	"math"
+	"slices"
 	"testing"
 
 	"bisectd/internal/bisect"
@@ -90,6 +91,21 @@ func atLeast(t *testing.T, what string, tally simulate.Tally, claim float64) {
 	t.Helper()
 	if tally.Share() < claim-2*math.Sqrt(claim*(1-claim)/float64(tally.Of)) {
 		t.Errorf("%s: %d of %d, where %v is claimed", what, tally.Held, tally.Of, claim)
+	}
+}
+
+func TestModesAskForMoreCertainty(t *testing.T) {
+	scenarios := simulate.Scenarios()
+	modal := scenarios[slices.IndexFunc(scenarios, func(s simulate.Scenario) bool { return s.Name == "more-often-slow" })]
+	var probabilities []float64
+	for trial := range trials {
+		for _, culprit := range simulate.Play(modal.World(2, trial)).Last.Culprits {
+			probabilities = append(probabilities, culprit.Probability)
+		}
+	}
+	// Without modes, a long search may stop at 0.975.
+	if len(probabilities) < trials/2 || slices.Min(probabilities) < 0.985 {
+		t.Errorf("commits were named at %.3f", probabilities)
 	}
 }
 

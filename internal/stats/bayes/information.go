@@ -132,6 +132,5 @@ func (p *Posterior) whetherWeight(usual float64) float64 {
 	if p.Draws[0].Segments[0].Next.passesOrFails() {
 		return 1
 	}
-	// The power leaves out the early runs, when two modes are merely possible.
-	return usual + (modalWhether-usual)*math.Pow(p.modal(), 8)
+	return usual + (modalWhether-usual)*p.Modal()
 }

@@ -143,8 +143,8 @@ func (p *Posterior) Sample(n int) []Draw {
 	return draws
 }
 
-// modal returns the probability that a metric's runs at the last site fall on several modes.
-func (p *Posterior) modal() float64 {
+// Modal is near 1 if a metric's runs at the last site plainly fall on several modes, and else near 0.
+func (p *Posterior) Modal() float64 {
 	modal := 0.0
 	for i := range p.Draws {
 		draw := &p.Draws[i]
@@ -152,7 +152,8 @@ func (p *Posterior) modal() float64 {
 			modal += draw.Weight
 		}
 	}
-	return modal
+	// The power leaves out the early runs, when two modes are merely possible.
+	return math.Pow(modal, 8)
 }
 
 // Luck returns the probability that each build has a lasting offset of its own.
