@@ -29,10 +29,10 @@ func (f *tracked) wentBack(c *analysis, shift Shift) bool {
 	return back
 }
 
-// isBisected says that a bisection is under way, or has named its culprits.
-func (f *tracked) isBisected() bool {
+// isBisectedWithout says that a bisection is under way, or has named culprits that did not move a series.
+func (f *tracked) isBisectedWithout(series int64) bool {
 	bisection, ordered := f.last(Bisection)
-	return ordered && bisection.Finding != Void && bisection.Finding != NotWorse
+	return ordered && bisection.Finding != Void && bisection.Finding != NotWorse && bisection.Verdicts[series].Finding != Worse
 }
 
 // lookedHard says that it was run knowing that its series had stayed worse, so a refutation is final.
@@ -131,9 +131,9 @@ func group(regressions []*tracked, detections []detection, analyses []*analysis)
 		}
 		f.add(s)
 	}
-	// What would be chance anywhere is less so at the very commits of a regression, whose bisection then judges it.
+	// What would be chance anywhere is less so at the very commits of a regression, whose bisection judges it.
 	for _, s := range weak {
-		if f := home(regressions, s); f != nil && f.inEffect() && !f.isBisected() && (s.lasting || s.likeliest.overlaps(f.span())) {
+		if f := home(regressions, s); f != nil && f.inEffect() && !f.isBisectedWithout(s.ID) && (s.lasting || s.likeliest.overlaps(f.span())) {
 			f.add(s)
 		}
 	}

@@ -49,11 +49,11 @@ func (p *project) report(commit int, n night) {
 	p.push(p.commits[commit], fmt.Sprint("run=", commit), tests.String())
 }
 
-// wantInTheEnd runs all that is ordered, and checks the regressions that are not refuted. Each is
-// written as its series, and then its culprits with their metrics.
+// wantInTheEnd runs all that is ordered, and then nothing more. It checks the regressions that
+// are not refuted. Each is written as its series, and then its culprits with their metrics.
 func (p *project) wantInTheEnd(want ...string) {
 	p.t.Helper()
-	servertest.Start(p.t, servertest.Options{DatabaseURL: p.DatabaseURL})
+	defer servertest.Start(p.t, servertest.Options{DatabaseURL: p.DatabaseURL}).Stop()
 	servertest.Eventually(p.t, "the end of all work", func() bool {
 		w, err := p.Instance.Store.WatchOf(p.t.Context(), "nightly")
 		if err != nil {
